@@ -1,0 +1,39 @@
+"""The errors that a user can mend. The command line prints them and exits with 2."""
+
+from collections.abc import Iterable
+from difflib import get_close_matches
+
+
+class PortclustError(Exception):
+    """Base of every error that a user can mend."""
+
+
+class SettingsError(PortclustError, ValueError):
+    """A setting is unknown or has an impossible value."""
+
+
+class DataError(PortclustError, ValueError):
+    """The data cannot be read without guessing, or cannot support the job."""
+
+
+class LimitError(PortclustError):
+    """Weight limits cannot all hold. The message names them."""
+
+
+class SolverError(PortclustError):
+    """A solver gave no usable answer to a problem that has one."""
+
+
+class StepError(PortclustError):
+    """A user's own step failed or returned something unusable."""
+
+
+class OutputError(PortclustError):
+    """A result cannot be written, or a stored one cannot be opened."""
+
+
+def suggest(word: str, valid: Iterable[str]) -> str:
+    """A sentence that offers the nearest valid name, or all of them if none is near."""
+    names = list(valid)
+    nearest = get_close_matches(word.lower(), names, n=1)
+    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
