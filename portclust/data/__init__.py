@@ -1,0 +1,1 @@
+"""Files and frames, turned into one checked table of prices."""
