@@ -1,0 +1,1 @@
+"""Distances between series, linkage trees and their cuts, as functions of arrays."""

@@ -1,0 +1,83 @@
+"""The distance sqrt(2 (1 - c)) between series whose correlation is c."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from portclust.arrays import Floats
+from portclust.compiled import kernel
+from portclust.errors import DataError, SettingsError, suggest
+
+METHODS = ("pearson", "spearman", "residual")
+FLAT = 1e-12  # a series with less spread than this, for its size, is constant but for rounding
+
+
+def correlation_distance(returns: ArrayLike, method: str = "pearson") -> Floats:
+    """The square matrix of distances between the columns of a table of returns.
+
+    `spearman` correlates ranks. `residual` correlates what is left of each series after
+    regressing it on the mean of all of them. A constant series is uncorrelated with any other.
+    """
+    if method not in METHODS:
+        raise SettingsError(f"Unknown distance '{method}'. {suggest(str(method), METHODS)}")
+    window = np.array(returns, np.float64, order="C")
+    if window.ndim != 2 or len(window) < 2 or not np.isfinite(window).all():
+        raise DataError("Returns must be a table of at least two rows, with no missing values.")
+    return scaled_distance(window, standardise(window), method)
+
+
+def scaled_distance(scaled: Floats, volatility: Floats, method: str) -> Floats:
+    """The same for returns that `standardise` has scaled."""
+    if method == "spearman":
+        scaled = _ranks(scaled)
+        standardise(scaled)
+    elif method == "residual":
+        market = scaled @ volatility
+        market /= np.linalg.norm(market) or 1.0
+        scaled = scaled - np.outer(market, market @ scaled)
+        scaled[:, np.abs(scaled).max(axis=0) < FLAT] = 0
+        standardise(scaled)
+    distances = scaled.T @ scaled  # numpy makes this product exactly symmetric
+    _to_distance(distances)
+    return distances
+
+
+def standardise(window: Floats) -> Floats:
+    """Centre each column and scale it to length 1, in place. Return its standard deviation."""
+    sums = np.zeros((3, window.shape[1]))
+    _standardise(window, sums)
+    return sums[2]
+
+
+def _ranks(window: Floats) -> Floats:
+    from scipy.stats import rankdata
+
+    return np.array(rankdata(np.ascontiguousarray(window.T), axis=1).T, np.float64, order="C")
+
+
+@kernel
+def _standardise(window: Floats, sums: Floats) -> None:
+    rows, n = window.shape
+    mean, scale, spread = sums[0], sums[1], sums[2]
+    for t in range(rows):
+        for i in range(n):
+            mean[i] += window[t, i]
+    for i in range(n):
+        mean[i] /= rows
+    for t in range(rows):
+        for i in range(n):
+            scale[i] += (window[t, i] - mean[i]) * (window[t, i] - mean[i])
+    for i in range(n):
+        spread[i] = np.sqrt(scale[i] / rows)
+        scale[i] = 1 / np.sqrt(scale[i]) if spread[i] > FLAT * abs(mean[i]) else 0.0
+    for t in range(rows):
+        for i in range(n):
+            window[t, i] = (window[t, i] - mean[i]) * scale[i]
+
+
+@kernel
+def _to_distance(matrix: Floats) -> None:
+    for i in range(len(matrix)):
+        for j in range(len(matrix)):
+            square = 2 * (1 - matrix[i, j])
+            matrix[i, j] = np.sqrt(square if square > 1e-14 else 0.0)
+        matrix[i, i] = 0.0

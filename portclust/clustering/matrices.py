@@ -1,0 +1,89 @@
+"""Distance matrices, square or condensed, checked and laid out for the merging kernel."""
+
+import math
+from typing import NamedTuple
+
+import numpy as np
+from numba import uint64
+from numpy.typing import ArrayLike
+
+from portclust.arrays import Floats, Ints
+from portclust.compiled import kernel
+from portclust.errors import DataError
+
+INFINITY = int(np.array(np.inf).view(np.uint64))  # NaNs and negative numbers have greater bits
+TILE = 64
+
+
+class Triangles(NamedTuple):
+    """The bits of both halves of a distance matrix, and where each row starts in them."""
+
+    upper: Ints
+    lower: Ints
+    starts: Ints
+
+
+def of_square(distances: Floats) -> Triangles:
+    """A view of a matrix that is known to be symmetric, finite and not negative."""
+    n, bits = len(distances), distances.reshape(-1).view(np.int64)
+    return Triangles(bits, bits, np.arange(0, n * n, n)[None].repeat(2, axis=0))
+
+
+def checked(distances: ArrayLike) -> Triangles:
+    """Check anybody's distances. Of a square matrix that rounding skewed, the top half counts."""
+    try:
+        values = np.require(distances, np.float64, ["C", "W", "E"])
+    except (TypeError, ValueError) as error:
+        raise DataError(f"Distances must be numbers: {error}.") from None
+    if values.size == 0 or values.ndim not in (1, 2) or values.shape[0] != values.shape[-1]:
+        raise DataError(
+            f"Expected a square or condensed distance matrix, not the shape {values.shape}. "
+            "For a table of returns, call correlation_distance first."
+        )
+    square = values.ndim == 2
+    n = len(values) if square else _points_in(len(values))
+    points, upper = np.arange(n), values.reshape(-1).view(np.int64)
+    below = points * (points - 1) // 2
+    starts = np.array([points * n if square else points * (n - 2) - below - 1, below])
+    lower = np.empty(n * (n - 1) // 2, np.int64)
+    greatest, skew = _mirror(upper, lower, starts, square)
+    if greatest >= INFINITY or (square and not np.isfinite(skew)):
+        if not np.isfinite(values).all() or values.min() < -1e-12:
+            raise DataError("Distances must be finite and not negative.")
+        return checked(np.abs(values))
+    tolerance = 1e-6 * np.uint64(greatest).view(np.float64)
+    if square and not np.abs(values.diagonal()).max() <= tolerance:
+        raise DataError("A distance matrix has a zero diagonal. Is this a correlation matrix?")
+    if skew > tolerance:
+        raise DataError("A square distance matrix must be symmetric.")
+    return Triangles(upper, lower, starts)
+
+
+def _points_in(condensed: int) -> int:
+    n = (1 + math.isqrt(1 + 8 * condensed)) // 2
+    if n * (n - 1) // 2 != condensed:
+        raise DataError(f"{condensed} distances are not the pairs of any number of points.")
+    return n
+
+
+@kernel
+def _mirror(upper: Ints, lower: Ints, starts: Ints, square: bool) -> tuple[int, float]:
+    """Transpose `upper` into `lower`. Return the greatest bits, and the largest asymmetry."""
+    n, greatest, skew = starts.shape[1], uint64(0), uint64(0)
+    above = starts[0]
+    for top in range(0, n, TILE):
+        for left in range(0, top + TILE, TILE):
+            for j in range(top, min(top + TILE, n)):
+                at = starts[1, j]
+                for i in range(uint64(left), uint64(min(left + TILE, j))):
+                    lower[uint64(at) + i] = upper[uint64(above[i] + j)]
+        for j in range(top, min(top + TILE, n)):
+            row = lower[starts[1, j] : starts[1, j] + j]
+            for i in range(j):
+                greatest = max(greatest, uint64(row[i]))
+            if square:
+                given = upper[j * n : j * n + j]
+                for i in range(j):
+                    gap = np.int64(given[i]).view(np.float64) - np.int64(row[i]).view(np.float64)
+                    skew = max(skew, np.float64(abs(gap)).view(np.uint64))
+    return greatest, np.uint64(skew).view(np.float64)

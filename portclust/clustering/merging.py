@@ -1,0 +1,195 @@
+"""The compiled agglomeration behind every linkage.
+
+A cluster lives in the slot of its smallest member. Each pair of clusters is the business of the
+younger one (of two lone points, the first), whose row of distances to older clusters never
+changes. So the input is only read, a merge writes O(N) numbers, and a cluster's nearest
+neighbour is sought again only when its turn comes and that neighbour is gone. Nothing assumes
+that merge heights rise, which for Hausdorff linkage they need not.
+
+Floats that are not negative sort as their bits do, and integer minima vectorise, so distances
+are handled as `bits`. Unsigned indices spare numba's test for negative ones.
+"""
+
+import numpy as np
+from numba import uint64
+
+from portclust.arrays import Floats, Ints
+from portclust.compiled import helper, kernel
+
+HAUSDORFF, SINGLE, COMPLETE, AVERAGE, WARD = range(5)
+# numpy's integers, because numba compiles a function again for each literal that it is passed.
+ZERO, ONE = np.int64(0), np.int64(1)
+NEVER = np.int64(2**63 - 1)  # the birth of an empty slot; the distance to no neighbour
+FAR, NEAR = 0, 1
+BLOCK = 256
+
+
+@helper
+def _least(bits: Ints, births: Ints, before: int) -> int:
+    """The first position of the least distance to a cluster born before `before`, or -1."""
+    best, position = NEVER, -1
+    for start in range(0, len(bits), BLOCK):
+        least = NEVER
+        for i in range(uint64(start), uint64(min(start + BLOCK, len(bits)))):
+            least = min(least, (bits[i] | -(births[i] >= before)) & NEVER)
+        if least < best:
+            best, position = least, start
+    if position >= 0:
+        while bits[uint64(position)] != best or births[uint64(position)] >= before:
+            position += 1
+    return position
+
+
+@helper
+def _enter(queue: Ints, slot: int, distance: int, pair: int) -> None:
+    """Set a slot's entry in a tournament whose root holds the closest, then lowest, pair."""
+    node = uint64(len(queue) // 2 + slot)
+    queue[node, 0], queue[node, 1] = distance, pair
+    while node > 1:
+        rival, rival_pair = queue[node ^ uint64(1), 0], queue[node ^ uint64(1), 1]
+        wins = (rival < distance) | ((rival == distance) & (rival_pair < pair))
+        distance, pair = rival if wins else distance, rival_pair if wins else pair
+        node >>= uint64(1)
+        queue[node, 0], queue[node, 1] = distance, pair
+
+
+@helper
+def _join(method: int, to_a: int, to_b: int, a: int, b: int, c: int, apart: float) -> int:
+    """From the union of two clusters of sizes a and b to a third of size c."""
+    if method == SINGLE:
+        return min(to_a, to_b)
+    if method < AVERAGE:
+        return max(to_a, to_b)
+    x, y = np.int64(to_a).view(np.float64), np.int64(to_b).view(np.float64)
+    if method == AVERAGE:
+        joined = (a * x + b * y) / (a + b)
+    else:
+        joined = np.sqrt(abs((a + c) * x * x + (b + c) * y * y - c * apart * apart) / (a + b + c))
+    return int(np.float64(joined).view(np.int64))
+
+
+@helper
+def _absorb(
+    method: int, row: Ints, at: int, far: Ints, near: Ints, a: int, b: int, apart: float
+) -> None:
+    """Join a stretch of another cluster's distances into a row. With a = 0, start the row."""
+    ours, least = row[FAR, at:], row[NEAR, at:]
+    if a == 0:
+        for i in range(len(far)):
+            ours[i] = far[i]
+    else:
+        for i in range(len(far)):
+            ours[i] = _join(method, ours[i], far[i], a, b, ONE, apart)
+    if method == HAUSDORFF:
+        for i in range(len(near)):
+            least[i] = min(least[i], near[i]) if a else near[i]
+
+
+@kernel
+def merge(
+    upper: Ints,
+    lower: Ints,
+    starts: Ints,
+    method: int,
+    tree: Floats,
+    counts: Ints,
+    labels: Ints,
+    between: Ints,
+    rows: Ints,
+    pairs: Ints,
+    state: Ints,
+    queue: Ints,
+) -> None:
+    """Fill `tree`, and at each of the falling `counts`, the `labels` and distances `between`.
+
+    From i to j is `upper[starts[0, i] + j]` for j > i and `lower[starts[1, i] + j]` for j < i.
+    The last four arrays are work space. A cluster of several points has a shelf s:
+    `rows[s, FAR]` is its distance to each older cluster, and `rows[s, NEAR]` its least distance
+    to each point. `pairs[s, t]` runs from shelf to shelf, and is directed for Hausdorff linkage.
+    """
+    n = starts.shape[1]
+    births, shelf, node, size, slot_of = state[0], state[1], state[2], state[3], state[4]
+    shelves, grouped, group, inward, slots = state[5], state[6], state[7], state[8], state[9]
+    for i in range(n):
+        births[i], shelf[i], node[i], size[i], shelves[i] = 0, -1, i, 1, i
+    used = in_groups = step = cuts = 0  # shelves[:used] hold the points grouped[:in_groups]
+    stale, end = 0, n  # the slots whose nearest neighbour must be sought
+
+    while True:
+        for i in range(stale, end):
+            first, at = i + 1 if shelf[i] < 0 else 0, starts[0, i]
+            bits = upper[at + first : at + n] if first else rows[shelf[i], FAR]
+            j = _least(bits, births[first:], max(births[i], 1))
+            low, high = min(i, j + first), max(i, j + first)
+            _enter(queue, i, bits[j] if j >= 0 else NEVER, low << 32 | high << 1 | (i == high))
+
+        if cuts < len(counts) and counts[cuts] == n - step:
+            k = 0
+            for i in range(n):
+                if births[i] != NEVER:
+                    labels[cuts, i], slots[k], k = k, i, k + 1
+            for i in range(in_groups):
+                labels[cuts, grouped[i]] = labels[cuts, slot_of[group[i]]]
+            for u in range(k):
+                for v in range(u + 1, k):
+                    i, j = slots[u], slots[v]
+                    if births[j] > births[i]:
+                        i, j = j, i
+                    gap = upper[starts[0, i] + j] if shelf[i] < 0 else rows[shelf[i], FAR, j]
+                    between[cuts, u, v] = between[cuts, v, u] = gap
+            cuts += 1
+        if step == n - 1:
+            return
+
+        a, b = queue[1, 1] >> 32, (queue[1, 1] & 0xFFFFFFFF) >> 1
+        young, old = (b, a) if queue[1, 1] & 1 else (a, b)
+        if births[old] >= max(births[young], 1):
+            stale, end = young, young + 1
+            continue
+        height = np.int64(queue[1, 0]).view(np.float64)
+        tree[step, 0], tree[step, 1] = min(node[a], node[b]), max(node[a], node[b])
+        tree[step, 2], tree[step, 3] = height, size[a] + size[b]
+
+        # The union takes over the shelf of the younger part, or a free one.
+        fresh, absorbed = shelf[young] < 0, shelf[old]
+        s = shelves[used] if fresh else shelf[young]
+        row, size_a, size_b = rows[s], size[young], size[old]
+        for side in range(2):
+            point, so_far = (old, size_a) if side else (young, 0)
+            if shelf[point] < 0:
+                grouped[in_groups], group[in_groups], in_groups = point, s, in_groups + 1
+                left = lower[starts[1, point] : starts[1, point] + point]
+                right = upper[starts[0, point] + point + 1 : starts[0, point] + n]
+                _absorb(method, row, ZERO, left, left, so_far, size_b, height)
+                _absorb(method, row, point + 1, right, right, so_far, size_b, height)
+        if absorbed >= 0:
+            far, near = rows[absorbed, FAR], rows[absorbed, NEAR]
+            _absorb(method, row, ZERO, far, near, size_a, size_b, height)
+            for i in range(in_groups):
+                group[i] = s if group[i] == absorbed else group[i]
+            k, used = 0, used - 1
+            while shelves[k] != absorbed:
+                k += 1
+            shelves[k], shelves[used] = shelves[used], absorbed
+
+        if method == HAUSDORFF:
+            for i in range(in_groups):
+                t = uint64(group[i])
+                inward[t] = max(inward[t], row[NEAR, uint64(grouped[i])])
+        from_point = NEAR if method == HAUSDORFF else FAR
+        for k in range(used):
+            t = uint64(shelves[k])
+            if t != uint64(s):
+                to_a = rows[t, from_point, uint64(young)] if fresh else pairs[uint64(s), t]
+                to_b = rows[t, from_point, uint64(old)] if absorbed < 0 else pairs[absorbed, t]
+                slot = uint64(slot_of[t])
+                outward = _join(method, to_a, to_b, size_a, size_b, size[slot], height)
+                back = inward[t] if method == HAUSDORFF else outward
+                pairs[s, t], pairs[t, s], row[FAR, slot] = outward, back, max(outward, back)
+            inward[t] = 0
+
+        used, step = used + fresh, step + 1
+        births[a], shelf[a], node[a], slot_of[s] = step, s, n + step - 1, a
+        births[b], size[a], inward[s] = NEVER, size_a + size_b, 0
+        _enter(queue, b, NEVER, NEVER)
+        stale, end = a, a + 1

@@ -1,0 +1,91 @@
+"""Linkage trees in scipy's format, and their cuts by merge order."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from portclust.arrays import Floats, Ints
+from portclust.clustering import merging
+from portclust.clustering.matrices import Triangles, checked
+from portclust.errors import DataError, SettingsError, suggest
+
+METHODS = {
+    "hausdorff": merging.HAUSDORFF,
+    "single": merging.SINGLE,
+    "complete": merging.COMPLETE,
+    "average": merging.AVERAGE,
+    "ward": merging.WARD,
+}
+
+
+class Partition(NamedTuple):
+    """Clusters numbered by their smallest member, and their distances under the linkage."""
+
+    labels: Ints
+    between: Floats
+
+
+def linkage(distances: ArrayLike, method: str = "hausdorff") -> Floats:
+    """Merge the closest pair of clusters until one is left, and return a scipy linkage matrix.
+
+    `distances` is a square or a condensed distance matrix, never a table of observations.
+    `method` is hausdorff, single, complete, average or ward. Among tied pairs, the lowest pair
+    of smallest members merges first. Rows are in merge order. With Hausdorff linkage a later
+    merge can be lower than an earlier one, so cut the tree with `cut`, not with scipy.
+    """
+    if method not in METHODS:
+        raise SettingsError(f"Unknown linkage '{method}'. {suggest(str(method), METHODS)}")
+    return agglomerate(checked(distances), method)[0]
+
+
+def cut(tree: ArrayLike, clusters: int) -> Ints:
+    """Label each point with its cluster once all but the last `clusters` - 1 merges are made.
+
+    Labels run from 0, in the order of each cluster's smallest member.
+    """
+    merges = np.asarray(tree)
+    if merges.ndim != 2 or merges.shape[1] != 4:
+        raise DataError(f"A linkage matrix has four columns, not the shape {merges.shape}.")
+    n = len(merges) + 1
+    if not isinstance(clusters, int | np.integer) or not 1 <= clusters <= n:
+        raise SettingsError(f"clusters must be a whole number from 1 to {n}, not {clusters!r}.")
+    roots = list(range(2 * n - 1))
+    for step, (a, b) in reversed(list(enumerate(merges[: n - clusters, :2].astype(int).tolist()))):
+        roots[a] = roots[b] = roots[n + step]
+    numbers: dict[int, int] = {}
+    return np.array([numbers.setdefault(root, len(numbers)) for root in roots[:n]])
+
+
+def widest_gap(tree: Floats, fewest: int, most: int) -> int:
+    """The number of clusters, within bounds, after which the merge height rises most."""
+    heights = np.concatenate([[0.0], tree[:, 2]])
+    counts = np.arange(max(fewest, 2), min(most, len(heights)) + 1)
+    rises = np.diff(heights)[len(heights) - counts]
+    return int(counts[rises.argmax()])
+
+
+def agglomerate(
+    distances: Triangles, method: str, counts: Iterable[int] = ()
+) -> tuple[Floats, dict[int, Partition]]:
+    """The tree, and its partition into each count of clusters."""
+    n = distances.starts.shape[1]
+    falling = sorted(set(counts), reverse=True)
+    widest, shelves = max(falling, default=0), n // 2
+    tree = np.empty((n - 1, 4))
+    labels = np.empty((len(falling), n), np.int64)
+    between = np.zeros((len(falling), widest, widest))
+    merging.merge(
+        *distances,
+        METHODS[method],
+        tree,
+        np.array(falling, np.int64),
+        labels,
+        between.view(np.int64),
+        np.empty((shelves, 2, n), np.int64),  # The pages of unused shelves are never touched.
+        np.empty((shelves, shelves), np.int64),
+        np.zeros((10, n), np.int64),
+        np.full((2 * n, 2), merging.NEVER),
+    )
+    return tree, {k: Partition(labels[i], between[i, :k, :k].copy()) for i, k in enumerate(falling)}

@@ -1,0 +1,85 @@
+"""Which rows of a price table are trading days, and how often they come."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from portclust.arrays import Bools
+
+MEMORY = 10  # a row is judged against the stocks priced in this many rows before it
+
+
+class Frequency(NamedTuple):
+    name: str
+    periods_per_year: int
+    lookback: int
+
+
+EXCHANGE_DAYS = Frequency("exchange days", 252, 252)
+SEVEN_DAYS = Frequency("seven-day", 365, 365)
+WEEKS = Frequency("weekly", 52, 104)
+MONTHS = Frequency("monthly", 12, 60)
+
+
+class Calendar(NamedTuple):
+    frequency: Frequency
+    kept: Bools
+    """For each row, whether it is a trading day."""
+    dropped: pd.DatetimeIndex
+    """The rows left out because too few stocks have a price."""
+    mixed: bool
+    """Whether seven-day series stand beside exchange-day ones, so that weekends are left out."""
+
+
+def trading_days(prices: pd.DataFrame) -> Calendar:
+    """Drop each row on which under half of the recently priced stocks have a price.
+
+    Beside exchange-day series, seven-day series have no vote.
+    """
+    dates = pd.DatetimeIndex(prices.index)
+    days = dates.to_numpy().astype("datetime64[D]").astype(np.int64)
+    priced = ~np.isnan(prices.to_numpy())
+    kept = _well_attended(priced)
+    frequency = _frequency(days[kept])
+    weekday = (days + 3) % 7
+    weekend, mixed = weekday >= 5, False
+    if frequency is EXCHANGE_DAYS and weekend.any():
+        count = priced.sum(axis=0)
+        both = np.minimum(priced[weekday == 5].sum(axis=0), priced[weekday == 6].sum(axis=0))
+        always_open = both > 0.07 * count
+        on_exchange = ~always_open & (count > 2 * MEMORY)
+        if always_open.any() and on_exchange.any():
+            listed = _recently_priced(priced[:, on_exchange]).any(axis=1)
+            kept = np.where(listed, _well_attended(priced[:, on_exchange]), kept & ~weekend)
+            mixed = True
+        elif always_open.any():
+            frequency = SEVEN_DAYS
+    return Calendar(frequency, kept, dates[~kept & ~(weekend & mixed)], mixed)
+
+
+def _recently_priced(priced: Bools) -> Bools:
+    recent = np.zeros_like(priced)
+    for back in range(1, MEMORY + 1):
+        recent[back:] |= priced[:-back]
+    return recent
+
+
+def _well_attended(priced: Bools) -> Bools:
+    if priced.all():
+        return np.ones(len(priced), bool)
+    recent = _recently_priced(priced)
+    present = np.count_nonzero(recent & priced, axis=1)
+    return (2 * present >= np.count_nonzero(recent, axis=1)) & priced.any(axis=1)
+
+
+def _frequency(days: np.ndarray) -> Frequency:
+    gap = float(np.median(np.diff(days))) if len(days) > 1 else 1.0
+    if gap <= 3:
+        return EXCHANGE_DAYS
+    if gap <= 9:
+        return WEEKS
+    if 26 <= gap <= 35:
+        return MONTHS
+    per_year = max(1, round(365.25 / gap))
+    return Frequency(f"every {gap:g} days", per_year, max(5 * per_year, 20))

@@ -1,0 +1,1 @@
+"""From an index to weekly points, and from points to labels, as functions of arrays."""

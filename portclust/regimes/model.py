@@ -1,0 +1,73 @@
+"""Seeding the states of a regime model, and naming them."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from portclust.arrays import Floats, Ints
+from portclust.regimes.jumps import fit_states
+
+CLASSES = ("upward", "low_upward", "low_downward", "downward", "no_trend")
+MIN_POINTS = 26
+NO_TREND_RADIUS = 0.1  # in standard deviations of the points
+
+
+class Regimes(NamedTuple):
+    """The state of each point, and each state's centre and class."""
+
+    states: Ints
+    centres: Floats
+    classes: tuple[str, ...]
+
+
+def fit_regimes(points: Floats, features: str = "returns", penalty: float = 0.0) -> Regimes | None:
+    """Fit the model to all the points given. None means that they are too few, or too alike."""
+    if len(points) < MIN_POINTS:
+        return None
+    return _by_risk(points, penalty) if features == "risk" else _by_returns(points, penalty)
+
+
+def quadrant_seeds(points: Floats) -> Floats | None:
+    """The mean of each quadrant of the first two coordinates, then the origin."""
+    inside = (points[:, 0] != 0) & (points[:, 1] != 0)
+    members = ((_quadrants(points) == np.arange(4)[:, None]) & inside).astype(np.float64)
+    counts = members.sum(axis=1, keepdims=True)
+    if not counts.all():
+        return None
+    seeds = np.zeros((5, points.shape[1]))
+    seeds[:4] = members @ points / counts
+    return seeds
+
+
+def _quadrants(points: Floats) -> Ints:
+    """Positions in CLASSES, from the signs of this week and the previous one."""
+    return (points[:, 0] < 0) + 2 * (points[:, 1] < 0)
+
+
+def _by_returns(points: Floats, penalty: float) -> Regimes | None:
+    seeds = quadrant_seeds(points)
+    if seeds is None:
+        return None
+    if penalty == 0:
+        return Regimes(*fit_states(points, seeds), CLASSES)
+    # A penalty drags centres far from their seeds, so each is named by where it ends up.
+    variance = points.var(axis=0).mean()
+    states, centres = fit_states(points, seeds, penalty * variance)
+    flat = np.hypot(centres[:, 0], centres[:, 1]) < NO_TREND_RADIUS * np.sqrt(variance)
+    classes = np.where(flat, CLASSES.index("no_trend"), _quadrants(centres))
+    return Regimes(states, centres, tuple(CLASSES[position] for position in classes))
+
+
+def _by_risk(points: Floats, penalty: float) -> Regimes | None:
+    """Two states of standardised points. The one with more downside risk is downward."""
+    mean, spread = points.mean(axis=0), points.std(axis=0)
+    stormy = points[:, -1] > np.median(points[:, -1])
+    if not spread.all() or not stormy.any():
+        return None
+    scaled = (points - mean) / spread
+    seeds = np.array([scaled[~stormy].mean(axis=0), scaled[stormy].mean(axis=0)])
+    states, centres = fit_states(scaled, seeds, penalty)
+    if states.min() == states.max():
+        return Regimes(states, centres * spread + mean, ("no_trend", "no_trend"))
+    classes = ("upward", "downward") if centres[0, -1] <= centres[1, -1] else ("downward", "upward")
+    return Regimes(states, centres * spread + mean, classes)
