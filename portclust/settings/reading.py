@@ -1,8 +1,9 @@
 """How to read a file where the file itself leaves a doubt."""
 
 from typing import Any, Literal
+from zoneinfo import available_timezones
 
-from pydantic import Field, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from portclust.settings.base import Settings
 
@@ -47,3 +48,13 @@ class ReadOptions(Settings):
             name: short.get(name, {}).get(value, value) if isinstance(value, str | bool) else value
             for name, value in values.items()
         }
+
+    @field_validator("timezone")
+    @classmethod
+    def _known_zone(cls, zone: str | None) -> str | None:
+        if zone is None:
+            return None
+        zones = {known.lower(): known for known in available_timezones()}
+        if zone.lower() not in zones:
+            raise ValueError("it must be a zone's name, such as UTC or America/New_York")
+        return zones[zone.lower()]

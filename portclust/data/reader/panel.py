@@ -1,0 +1,133 @@
+"""Numbers by day and ticker: built from rows, and joined across files."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from portclust.data.reader.dates import Dates
+from portclust.data.reader.table import Table, check_size, listed
+from portclust.errors import DataError
+
+_EQUAL = 1e-9  # relative difference below which two prices for one date are the same
+_MOST_NOTES = 20
+
+
+@dataclass
+class Panel:
+    name: str
+    days: np.ndarray  # sorted and distinct
+    tickers: list[str]  # sorted and distinct
+    values: np.ndarray
+    notes: list[str] = field(default_factory=list)
+    holds_returns: bool = False  # a vendor's simple returns, recognised without being asked for
+    vendor_delistings: list[str] = field(default_factory=list)
+
+
+def from_wide(table: Table, dates: Dates, tickers: list[str], values: np.ndarray) -> Panel:
+    """`values` has a row for each of the table's, and a column for each of the sorted tickers."""
+    days = dates.days[dates.codes]
+    if len(np.unique(days)) < len(days):
+        rows, owners = np.nonzero(~np.isnan(values))
+        return from_long(table, dates, tickers, owners, values[rows, owners], rows)
+    check_size(table.name, *values.shape)
+    if (np.diff(days) < 0).any():
+        values = values[np.argsort(days)]
+    return Panel(table.name, np.sort(days), tickers, values, table.notes)
+
+
+def from_long(
+    table: Table,
+    dates: Dates,
+    tickers: list[str],
+    owners: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray | None = None,
+) -> Panel:
+    """Value i is that of ticker `owners[i]` in the table's row `rows[i]` (by default, row i)."""
+    days = np.unique(dates.days[~np.isnat(dates.days)])
+    check_size(table.name, len(days), len(tickers))
+    if rows is None:
+        rows = np.flatnonzero(~np.isnan(values))
+        if len(rows) < len(values):
+            owners, values = owners[rows], values[rows]
+    codes = dates.codes[rows]
+    cells = (np.searchsorted(days, dates.days) * len(tickers))[codes] + owners
+    grid = np.full((len(days), len(tickers)), np.nan)
+    grid.ravel()[cells] = values
+    panel = Panel(table.name, days, tickers, grid, table.notes)
+    if grid.size - np.count_nonzero(np.isnan(grid)) == len(values):
+        return panel
+
+    instants = dates.instants[codes]
+    order = np.lexsort((instants, cells))
+    cells, instants, values = cells[order], instants[order], values[order]
+    same_day = cells[1:] == cells[:-1]
+    same_time = same_day & (instants[1:] == instants[:-1])
+    clashes = same_time & _differ(values[1:], values[:-1])
+    if clashes.any():
+        at = int(clashes.argmax())
+        day, ticker = divmod(cells[at], len(tickers))
+        first, second = table.lines[rows[order[at : at + 2]]]
+        raise table.error(
+            f"{tickers[ticker]} has two values for {days[day]}: {values[at]:.10g} in row {first} "
+            f"and {values[at + 1]:.10g} in row {second}. Remove one. If the rows are different "
+            "stocks, name the column that tells them apart with --ticker-column."
+        )
+    last = np.append(~same_day, True)
+    grid.ravel()[cells[last]] = values[last]
+    if same_time.any():
+        table.notes.append("Rows that repeat a date with equal values were merged.")
+    if (same_day & ~same_time).any():
+        table.notes.append("Intraday rows were reduced to each local day's last price.")
+    return panel
+
+
+def join(panels: list[Panel]) -> Panel:
+    """One panel from many. A ticker may be in several, as long as they agree."""
+    if len(panels) == 1:
+        panels[0].notes = _summarised(panels)
+        return panels[0]
+    name = listed(list(dict.fromkeys(panel.name for panel in panels)), 2)
+    if len({panel.holds_returns for panel in panels}) > 1:
+        raise DataError(f"{name}: some files hold returns and others prices. Give one kind.")
+    days = np.unique(np.concatenate([panel.days for panel in panels]))
+    tickers = sorted({ticker for panel in panels for ticker in panel.tickers})
+    check_size(name, len(days), len(tickers))
+    position = {ticker: column for column, ticker in enumerate(tickers)}
+    values = np.full((len(tickers), len(days)), np.nan).T
+    for panel in panels:
+        columns = np.array([position[ticker] for ticker in panel.tickers])
+        block = np.ix_(np.searchsorted(days, panel.days), columns)
+        earlier = values[block]
+        for row, column in np.argwhere(_differ(earlier, panel.values))[:1]:
+            ticker, day = panel.tickers[column], panel.days[row]
+            other = next(p.name for p in panels if ticker in p.tickers and day in p.days)
+            raise DataError(
+                f"{panel.name}: {ticker} is {panel.values[row, column]:.10g} on {day}, but "
+                f"{earlier[row, column]:.10g} in {other}. Leave one out, or rename the stock."
+            )
+        values[block] = np.where(np.isnan(earlier), panel.values, earlier)
+    delistings = sorted({ticker for panel in panels for ticker in panel.vendor_delistings})
+    return Panel(
+        name, days, tickers, values, _summarised(panels), panels[0].holds_returns, delistings
+    )
+
+
+def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.abs(first - second) > _EQUAL * np.abs(first)
+
+
+def _summarised(panels: list[Panel]) -> list[str]:
+    """Each note once, with the files that it is true of unless that is all of them."""
+    files: dict[str, dict[str, None]] = defaultdict(dict)
+    for panel in panels:
+        for note in panel.notes:
+            files[note][panel.name] = None
+    count = len({panel.name for panel in panels})
+    notes = [
+        note if len(names) == count else f"{listed(list(names), 3)}: {note}"
+        for note, names in files.items()
+    ]
+    return ([f"{count:,} tables were joined."] if count > 1 else []) + notes[:_MOST_NOTES]

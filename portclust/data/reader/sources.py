@@ -1,0 +1,177 @@
+"""Whatever a user points at, opened as tables of cells."""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from io import BytesIO
+from itertools import islice
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+
+from portclust.data.reader.delimited import split_text
+from portclust.data.reader.frames import from_pandas
+from portclust.data.reader.table import Table, check_size, listed, text_column
+from portclust.errors import DataError
+
+MAX_BYTES = 4 << 30  # of one file, unpacked
+
+_SUFFIXES = re.compile(
+    r"(?i)(\.(csv|tsv|tab|txt|dat|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$"
+)
+_NOT_DATA = re.compile(r"(?i)[._]|~\$|(readme|licen[cs]e)\b")
+_UNPACKERS: dict[bytes, Callable[[BytesIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
+}
+_DAMAGE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+    CalamineError,
+)
+
+
+def open_tables(source: Any, sheet: str | None = None, stem: str = "price") -> Iterator[Table]:
+    """One table for each file or frame, opened only when its turn comes."""
+    if isinstance(source, pd.DataFrame | pd.Series):
+        name = f"the {type(source).__name__}" + ("" if stem == "price" else f" of {stem}")
+        yield from_pandas(source, name, stem)
+    elif isinstance(source, str | os.PathLike):
+        for path in _files(Path(source).expanduser()):
+            yield from _open_file(path, sheet)
+    elif isinstance(frames := getattr(source, "data", source), Mapping):  # .data: vectorbt's Data
+        for ticker, item in frames.items():
+            yield from open_tables(item, sheet, str(ticker))
+    elif isinstance(source, list | tuple | set | Iterator):
+        for item in source:
+            yield from open_tables(item, sheet)
+    else:
+        raise DataError(
+            f"Data of type {type(source).__name__} cannot be read. Give a file, a folder, "
+            "a list of files, or a pandas DataFrame or Series."
+        )
+
+
+def open_table(source: Any, sheet: str | None = None) -> Table:
+    tables = list(islice(open_tables(source, sheet), 2))
+    if len(tables) != 1:
+        raise DataError(f"{source}: give exactly one file here.")
+    return tables[0]
+
+
+def _is_data(path: Path) -> bool:
+    return bool(_SUFFIXES.search(path.name)) and not _NOT_DATA.match(path.name)
+
+
+def _files(path: Path) -> list[Path]:
+    try:
+        if not path.is_dir():
+            return [path]
+        files = sorted(file for file in path.iterdir() if _is_data(file) and not file.is_dir())
+    except OSError as error:
+        raise DataError(f"{path}: cannot be opened ({error.strerror}).") from None
+    if not files:
+        raise DataError(f"{path}: the folder holds no CSV, Parquet or Excel file. Check the path.")
+    return files
+
+
+def _open_file(path: Path, sheet: str | None) -> Iterator[Table]:
+    try:
+        _check_bytes(path.stat().st_size, path)
+        data = path.read_bytes()
+    except FileNotFoundError:
+        raise DataError(f"{path}: no such file or folder. Check the path.") from None
+    except OSError as error:
+        raise DataError(f"{path}: cannot be opened ({error.strerror}).") from None
+    try:
+        yield from _open_bytes(data, path, sheet)
+    except _DAMAGE as error:
+        raise DataError(
+            f"{path}: the file is damaged or cut short ({str(error).splitlines()[0]}). "
+            "Export or download it again."
+        ) from None
+
+
+def _check_bytes(size: int, path: Path) -> None:
+    if size > MAX_BYTES:
+        raise DataError(
+            f"{path}: larger than the limit of {MAX_BYTES / 2**30:g} GB. "
+            "Split it into several files, or save it as Parquet."
+        )
+
+
+def _unpack(stream: Any, path: Path) -> bytes:
+    data = BytesIO()
+    while block := stream.read(1 << 24):
+        data.write(block)
+        _check_bytes(data.tell(), path)
+    return data.getvalue()
+
+
+def _open_bytes(data: bytes, path: Path, sheet: str | None) -> Iterator[Table]:
+    """The first bytes tell the format, since a file's name often doesn't."""
+    name, stem = str(path), _SUFFIXES.sub("", path.name)
+    for magic, unpacker in _UNPACKERS.items():
+        if data.startswith(magic):
+            data = _unpack(unpacker(BytesIO(data)), path)
+    archive = zipfile.ZipFile(BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
+    if archive and not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+        members = [member for member in sorted(archive.namelist()) if _is_data(Path(member))]
+        for member in members or archive.namelist():
+            if archive.getinfo(member).flag_bits & 1:
+                raise DataError(f"{name}: the archive has a password. Unpack it first.")
+            yield from _open_bytes(_unpack(archive.open(member), path), path / member, sheet)
+    elif archive or data.startswith(b"\xd0\xcf\x11\xe0"):
+        yield _from_sheet(_choose_sheet(data, name, sheet), name, stem)
+    elif data.startswith(b"PAR1"):
+        from pyarrow.parquet import read_metadata
+
+        shape = read_metadata(pa.BufferReader(data))
+        check_size(name, shape.num_rows, shape.num_columns, dated=False)
+        yield from_pandas(pd.read_parquet(pa.BufferReader(data)), name, stem)
+    else:
+        yield split_text(data, name, stem)
+
+
+def _choose_sheet(data: bytes, name: str, wanted: str | None) -> CalamineSheet:
+    book = CalamineWorkbook.from_filelike(BytesIO(data))
+    if wanted is None:
+        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+        sheets = [s for s in map(book.get_sheet_by_name, shown) if min(s.height, s.width) > 1]
+    else:
+        names = [sheet for sheet in book.sheet_names if sheet.casefold() == wanted.casefold()]
+        sheets = [book.get_sheet_by_name(sheet) for sheet in names]
+    if len(sheets) == 1:
+        return sheets[0]
+    if wanted is None and not sheets:
+        raise DataError(f"{name}: the workbook holds no table. Export it again.")
+    raise DataError(f"{name}: name one of its sheets with --sheet: {listed(book.sheet_names)}.")
+
+
+def _from_sheet(sheet: CalamineSheet, name: str, stem: str) -> Table:
+    check_size(name, sheet.total_height, sheet.total_width, dated=False)
+    rows = [
+        [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
+        for row in sheet.to_python(skip_empty_area=False)
+    ]
+    cells = np.array(rows or [[""]], dtype=object)
+    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
+        merged = cells[top : bottom + 1, left : right + 1]
+        merged[:] = merged[:1, :1]
+    columns = [text_column(column) for column in cells.T]
+    return Table(name, stem, columns, np.arange(1, len(cells) + 1))

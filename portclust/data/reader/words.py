@@ -1,0 +1,109 @@
+"""What the labels of columns mean, and when two spellings are one ticker."""
+
+import re
+import unicodedata
+from collections.abc import Sequence
+from functools import lru_cache
+
+
+def spaced(text: str) -> list[str]:
+    """A list of words, written without the quotes and commas."""
+    return text.split()
+
+
+# The earlier a word stands in its list, the better its claim. All are spelled as `word` gives them.
+DATES = spaced("""
+    date dates tradedate tradingdate dlycaldt mthcaldt caldt datadate pricedate asofdate
+    observationdate datetime timestamp day month period time
+""")
+TICKERS = spaced("""
+    permno lpermno ticker tickers symbol symbols tickersymbol stocksymbol tic sym ric tscode
+    stockcode code instrument secid securityid assetid sid security asset stock isin cusip sedol
+    gvkey id name company
+""")
+CLOSES = spaced("""
+    close closeprice closingprice closing closelast pxlast priceclose lastprice price prices prccd
+    prccm dlyprc mthprc
+""")
+VAGUE_CLOSES = spaced("last prc settle nav value level")  # several are real tickers
+RETURNS = spaced("""
+    ret dlyret mthret return returns totalreturn dailyreturn logreturn logret pctchange
+""")
+OTHER_FIELDS = spaced("""
+    open high low volume vol dividends stocksplits capitalgains vwap bid ask change turnover
+    openint pxopen pxhigh pxlow pxvolume openprice highprice lowprice marketcap shrout dlret
+""")
+BOOKKEEPING = spaced("index row no year quarter month week weekday dayofweek")
+CURRENCIES = spaced("""
+    USD EUR GBP GBX JPY CHF CAD AUD NZD HKD SGD CNY RMB INR KRW TWD SEK NOK DKK PLN CZK HUF BRL
+    MXN ZAR TRY ILS
+""")
+
+_ADJUSTED = re.compile(
+    r"(?!.*(unadj|nonadj|notadj|open|high|low|factor))"
+    r"(.*adj.*(clos|price|prc|last).*|(clos|price).*adj.*|adjusted|tot(al)?returnindex.*)"
+)
+_FIELDS = {*CLOSES, *VAGUE_CLOSES, *RETURNS, *OTHER_FIELDS}
+_UNIT = re.compile(rf"(?i)[(\[].*[)\]]|(in )?({'|'.join(CURRENCIES)}|units?|\W+)")
+
+
+@lru_cache(maxsize=1 << 16)
+def word(label: str) -> str:
+    """`Adj. Close`, `<ADJ_CLOSE>` and `5. adj close (USD)` all give `adjclose`."""
+    text = unicodedata.normalize("NFKC", label).casefold()
+    return re.sub(r"^\d\w?\. |(?<=.)[(\[](?!.*adj).*[)\]]|[\W_]", "", text)
+
+
+def price_rank(label: str) -> int | None:
+    """0 for an adjusted close, more for a lesser claim to be the price, None for no claim."""
+    if _ADJUSTED.fullmatch(word(label)):
+        return 0
+    return rank(label, ["adjclose", *CLOSES, *VAGUE_CLOSES])
+
+
+def rank(label: str, words: Sequence[str]) -> int | None:
+    return words.index(word(label)) if word(label) in words else None
+
+
+def find(labels: Sequence[str], words: Sequence[str]) -> int | None:
+    """The position of the label with the best claim to be one of these words."""
+    spelled = [word(label) for label in labels]
+    return next((spelled.index(wanted) for wanted in words if wanted in spelled), None)
+
+
+def is_field(label: str) -> bool:
+    return word(label) in _FIELDS or bool(_ADJUSTED.fullmatch(word(label)))
+
+
+def is_unit(label: str) -> bool:
+    return bool(_UNIT.fullmatch(label))
+
+
+def looks_like_ticker(label: str) -> bool:
+    """True of `LOW`, `BRK.B` and `0700.HK`, and not of `Low` or `VOLUME`."""
+    return bool(re.fullmatch(r"\^?([A-Z]{1,4}|[A-Z]*\d+[A-Z]*)([-._= ]\w{1,2})*", label))
+
+
+def ticker_text(cell: str) -> str:
+    """A ticker without the padding and the guards that spreadsheets put around text."""
+    text = unicodedata.normalize("NFKC", cell).strip(" \t\r\n\0\ufeff\u200b")
+    return re.sub(r"""^'(?=[=+\-@'\d])|^="(.*)"$|^(\d+)\.0$""", r"\1\2", text)
+
+
+def ticker_key(ticker: object) -> str:
+    """Equal for `BRK.B`, `brk-b`, `BRK_B` and `BRK/B`, and for `0700` and `700`."""
+    text = re.sub(r"[-._/ ]+", ".", ticker_text(str(ticker)).upper()).strip(".")
+    return re.sub(r"^0+(?=\d+(\.|$))", "", text)
+
+
+@lru_cache(maxsize=1 << 16)
+def is_plain_ticker(label: str) -> bool:
+    """Whether a label can only be a ticker, and is spelled as it will stay."""
+    if looks_like_ticker(label):
+        return word(label) not in ("prc", "ret", "dlret")
+    return bool(re.fullmatch(r"[\w^=&+/:.\- ]+", label)) and not (
+        label != ticker_text(label)
+        or re.search(r"(?i)clos|price|adj|px_last|total|sum|average|avg|mean", label)
+        or is_field(label)
+        or word(label) in (*TICKERS, *BOOKKEEPING, *DATES)
+    )
