@@ -1,20 +1,21 @@
 """How every kernel is compiled: cached on disk, and without the GIL so that threads can run it."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager, suppress
 from typing import Any, TypeVar, cast
 
 from numba import njit
+from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
+OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
 
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function on its first call."""
-    compiled = njit(nogil=True, error_model="numpy", no_cfunc_wrapper=True, **options)(function)
-    try:
+    compiled = njit(nogil=True, **OPTIONS, **options)(function)
+    with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
-    except RuntimeError:  # No folder is writable, so each process compiles for itself.
-        return cast(Function, compiled)
     return cast(Function, compiled)
 
 
@@ -25,5 +26,23 @@ def summing_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A function that only kernels call. Without a Python wrapper it compiles sooner."""
-    options = {"no_cpython_wrapper": True, "no_cfunc_wrapper": True, "error_model": "numpy"}
-    return cast(Function, njit(**options)(function))
+    return cast(Function, njit(no_cpython_wrapper=True, **OPTIONS)(function))
+
+
+@contextmanager
+def announcing_compilation(say: Callable[[str], None]) -> Iterator[None]:
+    """Say, once, why a run is slow if it has to compile anything."""
+
+    class Announcer(event.Listener):
+        said = False
+
+        def on_start(self, _: event.Event) -> None:
+            if not self.said:
+                self.said = True
+                say("Compiling the numerical kernels for this machine. Later runs reuse them.")
+
+        def on_end(self, _: event.Event) -> None:
+            """There is nothing to add."""
+
+    with event.install_listener("numba:compile", Announcer()):
+        yield

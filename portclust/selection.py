@@ -1,6 +1,7 @@
 """From clusters to picks: one stock from each of several mutually distant clusters."""
 
 import math
+from collections.abc import Callable
 from typing import Literal
 
 import numpy as np
@@ -40,12 +41,12 @@ def partitions(
 
 
 def representative_scores(
-    rule: str, labels: Ints, distances: Floats, volatility: Floats, growth: Floats
+    rule: str, labels: Ints, distances: Floats, volatility: Floats, growth: Callable[[], Floats]
 ) -> Floats:
     """A score for each stock. The lowest in a cluster represents it."""
     if rule == "medoid":
         return distances.sum(axis=1, where=labels[:, None] == labels)
-    return -growth if rule == "momentum" else volatility
+    return -growth() if rule == "momentum" else volatility
 
 
 def distant_picks(

@@ -74,7 +74,9 @@ class Account(Settings):
         """A year or a month means its first day as a start, and its last as an end."""
         if value is None:
             return None
-        text = str(value).strip().replace("/", "-").replace(".", "-").replace("T", " ").split(" ")[0]
+        text = (
+            str(value).strip().replace("/", "-").replace(".", "-").replace("T", " ").split(" ")[0]
+        )
         for form, days in (("%Y", 366), ("%Y-%m", 31), ("%Y-%m-%d", 0), ("%Y%m%d", 0)):
             try:
                 day = dt.datetime.strptime(text, form).date()

@@ -74,20 +74,20 @@ class Settings(BaseModel):
             return f"Unknown setting '{name}'. {cls._redirect(name)}"
         faults = [fault for fault in error.errors() if fault["loc"][0] == name]
         value, words = values[name], words_of(cls.model_fields[name].annotation)
-        reasons = [str(fault["ctx"]["error"]) for fault in faults if fault["type"] == "value_error"]
-        reasons += [
+        reasons = [
             f"it must be {phrase} {fault['ctx'][bound]:g}"
             for fault in faults
             for bound, phrase in _BOUNDS.items()
             if bound in fault.get("ctx", {})
         ]
+        reasons += [str(f["ctx"]["error"]) for f in faults if f["type"] == "value_error"]
         if reasons:
             remedy = f"{reasons[0][0].upper()}{reasons[0][1:].rstrip('.')}"
             remedy += "" if remedy.endswith("?") else "."
         elif words and isinstance(value, str):
             remedy = suggest(spelling(value), words)
         else:
-            remedy = f"{first['msg']}."
+            remedy = f"{faults[-1]['msg']}."
         shown = repr(value) if isinstance(value, str | int | float | dict | list) else "this value"
         return f"{name} cannot be {shown}. {remedy} ({name}: {cls.model_fields[name].description})"
 

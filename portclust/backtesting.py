@@ -1,0 +1,87 @@
+"""The main job: run a strategy beside its baselines, and store the result."""
+
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from portclust.engine.panel import build_panel
+from portclust.engine.runner import Progress, plan, silent
+from portclust.engine.schedule import schedule
+from portclust.engine.terms import account_terms
+from portclust.errors import SettingsError
+from portclust.output import atomic_folder, write_csv
+from portclust.research.skill import Skill, assess_skill
+from portclust.results.baselines import MARKET, line_up
+from portclust.results.comparison import Comparison
+from portclust.results.runs import Run, hold_market
+from portclust.settings.account import Account
+from portclust.settings.strategy import Strategy
+
+TABLES = ("summary", "evidence", "equity", "weights", "trades", "clusters", "regimes")
+
+
+class Result(Comparison):
+    """What `backtest` returns."""
+
+    def skill(self, portfolios: int = 100, seed: int = 0, progress: Progress = silent) -> Skill:
+        """Set the strategy against random picks, and test it on other costs and trade days."""
+        return assess_skill(self, portfolios, seed, progress)
+
+    def report(self, skill: Skill | None = None) -> str:
+        """The report, as one HTML page that needs no network."""
+        from portclust.report.backtest import backtest_page
+
+        return backtest_page(self, skill)
+
+    def save(
+        self,
+        folder: str | PathLike[str],
+        *,
+        report: bool = True,
+        skill: Skill | None = None,
+        force: bool = False,
+    ) -> Path:
+        """Write the tables, run.json and report.html: all of them, or nothing."""
+        tables: dict[str, pd.DataFrame] = {name: getattr(self, name) for name in TABLES}
+        notes = [{k: v for k, v in note._asdict().items() if v is not None} for note in self.notes]
+        manifest = self.provenance | {"findings": self.findings, "notes": notes}
+        with atomic_folder(folder, force, "backtest", manifest) as draft:
+            for name, table in (tables | (skill.tables() if skill else {})).items():
+                write_csv(table, draft / f"{name}.csv")
+            if report:
+                (draft / "report.html").write_text(self.report(skill), encoding="utf-8")
+        return Path(folder)
+
+
+def backtest(
+    prices: Any, strategy: Strategy | None = None, *, progress: Progress = silent, **account: Any
+) -> Result:
+    """Run a strategy, by default `Strategy()`, beside its baselines.
+
+    `prices` is anything that `read_prices` takes. The other keywords are the fields of `Account`,
+    such as `cost_bps`, `start`, `market`, `membership` and `baselines`. `progress` is called with
+    a task's name, the steps done and the steps in all.
+    """
+    strategy, settings = checked_settings(strategy, account)
+    strategies = line_up(strategy, settings)
+    panel = build_panel(prices, settings)
+    days = schedule(panel, strategy, settings.start)
+    terms = account_terms(panel, settings, int(days.rows[0]))
+    plans = plan(panel, days, list(strategies.values()), terms, progress)
+    runs = {}
+    for name, decided in zip(strategies, plans, strict=True):
+        progress("Trading", len(runs), len(plans))
+        runs[name] = Run.of(panel, terms, decided)
+    if settings.market is not None and settings.baselines:
+        runs[MARKET] = hold_market(panel, terms, int(days.rows[0]))
+    return Result(runs, settings)
+
+
+def checked_settings(strategy: Any, account: dict[str, Any]) -> tuple[Strategy, Account]:
+    if not isinstance(strategy, Strategy | None):
+        raise SettingsError("The strategy must be a Strategy. Read a file with Strategy.from_toml.")
+    for name in account.keys() & Strategy.model_fields.keys():
+        raise SettingsError(f"'{name}' is a setting of the strategy: pass Strategy({name}=...).")
+    return strategy or Strategy(), Account(**account)

@@ -1,0 +1,141 @@
+"""Flags that follow from the settings' declarations, and the arguments that commands share."""
+
+import datetime as dt
+from argparse import SUPPRESS, Action, ArgumentParser, Namespace
+from collections.abc import Iterable
+from glob import glob
+from itertools import count
+from pathlib import Path
+from typing import TYPE_CHECKING, Any, get_args
+
+from portclust.errors import DataError
+from portclust.output import check_destination
+from portclust.settings.account import Account
+from portclust.settings.base import Settings, words_of
+from portclust.settings.files import SOURCES, STEPS
+from portclust.settings.reading import ReadOptions
+from portclust.settings.strategy import Strategy
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def add_settings(
+    parser: ArgumentParser, model: type[Settings], title: str, only: Iterable[str] = ()
+) -> None:
+    """A flag for each field of a model. A flag that is not given leaves no attribute."""
+    group = parser.add_argument_group(title)
+    for name in only or model.model_fields:
+        field, flag = model.model_fields[name], f"--{name.replace('_', '-')}"
+        text = (field.description or "").replace("\n", " ")
+        if words := words_of(field.annotation):
+            text += f" Takes: {', '.join(words)}{', or module:name' * (name in STEPS)}."
+        if isinstance(field.default, str | int | float) and not isinstance(field.default, bool):
+            shown = field.default if isinstance(field.default, str) else f"{field.default:g}"
+            text += f" Default: {shown}."
+        options: dict[str, Any] = {"default": SUPPRESS, "help": text.replace("%", "%%")}
+        extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
+        switch = bool in get_args(field.annotation) and field.default is True
+        if set(get_args(field.annotation) or [field.annotation]) <= {bool, type(None)}:
+            group.add_argument(flag, action="store_true", **options)
+        elif switch or "bare" in extra:
+            bare = extra.get("bare", True)
+            group.add_argument(flag, action=_Bare, nargs="?", const=bare, metavar="X", **options)
+        else:
+            group.add_argument(flag, metavar="FILE" if name in SOURCES[:3] else "X", **options)
+        if switch:
+            off = {"dest": name, "default": SUPPRESS, "help": f"Run without the {name}."}
+            group.add_argument(f"--no-{flag[2:]}", action="store_false", **off)  # type: ignore[arg-type]
+
+
+def flags_of(arguments: Namespace, model: type[Settings]) -> dict[str, Any]:
+    """The flags given for a model's fields. `a=1,b=2` becomes a table where a field takes one."""
+    values = {name: value for name, value in vars(arguments).items() if name in model.model_fields}
+    for name, value in values.items():
+        if "dict[" in str(model.model_fields[name].annotation) and "=" in value:
+            pairs = (pair.rpartition("=") for pair in value.split(","))
+            values[name] = {key.strip(): number for key, _, number in pairs}
+    return values
+
+
+def overridden(settings: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
+    """Flags win over a file's settings; in a table, entry by entry."""
+    tables = {
+        name: settings[name] | value
+        for name, value in flags.items()
+        if isinstance(value, dict) and isinstance(settings.get(name), dict)
+    }
+    return settings | flags | tables
+
+
+def add_strategy(parser: ArgumentParser, account: Iterable[str] = ()) -> None:
+    parser.add_argument("--strategy", metavar="FILE", help="A strategy file. Flags override it.")
+    add_settings(parser, Strategy, "strategy")
+    add_settings(parser, Account, "market and account", account)
+
+
+def strategy_of(arguments: Namespace) -> tuple[Strategy, Account]:
+    file = arguments.strategy
+    decision = Strategy.from_toml(file).given() if file else {}
+    account = Account.from_toml(file).given() if file else {}
+    return (
+        Strategy(**overridden(decision, flags_of(arguments, Strategy))),
+        Account(**overridden(account, flags_of(arguments, Account))),
+    )
+
+
+def add_prices(parser: ArgumentParser, text: str = "Price files or a folder") -> None:
+    described = f"{text} (default: the bundled sample)."
+    parser.add_argument("prices", nargs="*", metavar="PRICES", help=described)
+    add_settings(parser, ReadOptions, "reading prices")
+
+
+def price_source(arguments: Namespace) -> tuple[list[str], dict[str, Any]]:
+    """The paths given, which exist, and the checked options for reading them."""
+    paths = []
+    for text in [*getattr(arguments, "more_prices", []), *arguments.prices]:
+        found = [text] if Path(text).exists() else sorted(glob(text))  # noqa: PTH207
+        if not found:
+            raise DataError(f"{text}: there is no such file or folder.")
+        paths += found
+    return paths, ReadOptions(**flags_of(arguments, ReadOptions)).given()
+
+
+def prices_of(arguments: Namespace) -> "pd.DataFrame":
+    paths, options = price_source(arguments)
+    from portclust.data.prices import read_prices
+    from portclust.data.sample import sample_prices
+
+    if not paths:
+        return sample_prices()
+    return read_prices(paths[0] if len(paths) == 1 else paths, **options)
+
+
+def add_output(parser: ArgumentParser, default: str = "a new dated folder") -> None:
+    parser.add_argument("--out", metavar="DIR", help=f"The output folder (default: {default}).")
+    parser.add_argument("--force", action="store_true", help="Replace an earlier result in it.")
+    add_json(parser)
+
+
+def add_json(parser: ArgumentParser) -> None:
+    parser.add_argument("--json", action="store_true", help="Print the result as JSON.")
+
+
+def output_of(arguments: Namespace, kind: str) -> Path:
+    """The folder to write, refused now if it could not be written later."""
+    if arguments.out:
+        check_destination(arguments.out, arguments.force)
+        return Path(arguments.out)
+    stem = f"portclust-{kind}-{dt.datetime.now():%Y%m%d-%H%M%S}"
+    names = (Path(f"{stem}-{number}" if number > 1 else stem) for number in count(1))
+    return next(name for name in names if not name.exists())
+
+
+class _Bare(Action):
+    """A flag whose value may be left out. A path after it is the prices, not its value."""
+
+    def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
+        if isinstance(values, str) and values is not self.const and Path(values).exists():
+            namespace.more_prices = [*getattr(namespace, "more_prices", []), values]
+            values = self.const
+        setattr(namespace, self.dest, values)

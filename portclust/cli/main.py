@@ -1,0 +1,81 @@
+"""The `portclust` command. Each subcommand is a module with `add_arguments` and `run`."""
+
+import argparse
+import os
+import sys
+from collections.abc import Sequence
+from importlib import import_module
+from typing import NoReturn
+
+import portclust
+from portclust.errors import PortclustError, SettingsError, suggest
+
+COMMANDS = {
+    "backtest": "Backtest a strategy beside its baselines.",
+    "check": "Show how price files are read, and what looks wrong in them.",
+    "fetch": "Download adjusted closes from Yahoo Finance.",
+    "clusters": "Show the clusters period by period, and which stocks moved.",
+    "regimes": "Label the weeks of an index or a universe by regime.",
+    "weights": "Show what to hold on the next trade day, and the orders to get there.",
+    "sweep": "Try a grid of settings, and say how far to trust the best.",
+}
+
+
+class Parser(argparse.ArgumentParser):
+    def error(self, message: str) -> NoReturn:
+        raise SettingsError(f"{message}. See {self.prog} --help.")
+
+
+def main(argv: Sequence[str] | None = None) -> int:
+    """Run a command. Return 0, or 2 after a message about input that the user can mend."""
+    try:
+        _dispatch(list(sys.argv[1:] if argv is None else argv))
+        sys.stdout.flush()
+    except PortclustError as error:
+        print(f"portclust: error: {error}", file=sys.stderr)
+        return 2
+    except KeyboardInterrupt:
+        print("portclust: interrupted", file=sys.stderr)
+        return 130
+    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    return 0
+
+
+def _dispatch(argv: list[str]) -> None:
+    name, *rest = argv or ["--help"]
+    if name == "--version":
+        print(f"portclust {portclust.__version__}")
+    elif name in ("-h", "--help"):
+        print(_overview())
+    elif name not in COMMANDS:
+        raise SettingsError(f"There is no command '{name}'. {suggest(name, COMMANDS)}")
+    else:
+        command = import_module(f"portclust.cli.{name}")
+        parser = Parser(f"portclust {name}", description=COMMANDS[name], allow_abbrev=False)
+        command.add_arguments(parser)
+        flags = [flag for action in parser._actions for flag in action.option_strings]
+        parser.usage = (
+            " ".join(
+                [
+                    "%(prog)s",
+                    *(f"[{a.metavar} ...]" for a in parser._actions if not a.option_strings),
+                ]
+            )
+            + " [options]"
+        )
+        arguments, unknown = parser.parse_known_intermixed_args(rest)
+        for flag in unknown:
+            close = suggest(flag.partition("=")[0], flags).split("Choose")[0]
+            raise SettingsError(f"Unknown option {flag}. {close or f'See {parser.prog} --help.'}")
+        command.run(arguments)
+
+
+def _overview() -> str:
+    commands = "\n".join(f"  {name:<10}{purpose}" for name, purpose in COMMANDS.items())
+    return (
+        "usage: portclust COMMAND [options]\n\n"
+        "Portfolio construction and backtesting with Hausdorff clustering and regime gating.\n\n"
+        f"commands:\n{commands}\n\n"
+        "See portclust COMMAND --help for its options, and portclust --version for the version."
+    )

@@ -1,0 +1,97 @@
+"""Results go to standard output; progress and notes go to standard error."""
+
+import json
+import sys
+import time
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+LOG_EVERY = 10  # seconds between lines of progress, where there is no terminal to redraw
+
+
+def note(*lines: str) -> None:
+    for line in lines:
+        print(line, file=sys.stderr, flush=True)
+
+
+def print_table(table: "pd.DataFrame", formats: Mapping[str, tuple[str, str]]) -> None:
+    """Print the index and the columns in `formats`, which gives each a heading and a format."""
+    from rich import box
+    from rich.console import Console
+    from rich.table import Table
+    from rich.text import Text
+
+    from portclust.formatting import cell
+
+    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
+    drawn.add_column(Text(str(table.index.name or "")), no_wrap=True)
+    for heading, form in formats.values():
+        drawn.add_column(Text(heading), justify="right" if form else "left", no_wrap=True)
+    forms = [form for _, form in formats.values()]
+    for label, *values in table[list(formats)].itertuples():
+        drawn.add_row(*map(Text, [cell(label), *map(cell, values, forms)]))
+    Console(width=1000, highlight=False).print(drawn)  # Never squeezed: a cut figure misleads.
+
+
+def print_sentences(lines: Iterable[str]) -> None:
+    import shutil
+    import textwrap
+
+    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
+    for line in lines:
+        print(
+            textwrap.fill(
+                line, width, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
+            )
+        )
+
+
+def print_json(content: Mapping[str, Any]) -> None:
+    """A table becomes a list of its rows, and a missing or infinite figure becomes null."""
+
+    def rows(value: Any) -> Any:
+        if not hasattr(value, "to_json"):
+            return value.item() if hasattr(value, "item") else str(value)
+        table = value.reset_index() if any(value.index.names) else value
+        dates = {
+            name: table[name].dt.strftime("%Y-%m-%d") for name in table.select_dtypes("datetime")
+        }
+        return table.assign(**dates).to_dict("records")
+
+    strict = json.loads(json.dumps(content, default=rows), parse_constant=lambda _: None)
+    print(json.dumps(strict, indent=1))
+
+
+@contextmanager
+def progress() -> Iterator[Callable[[str, int, int], None]]:
+    """A bar on a terminal; elsewhere a line now and then."""
+    from portclust.compiled import announcing_compilation
+
+    with announcing_compilation(note):
+        if not sys.stderr.isatty():
+            yield _logger()
+            return
+        from rich.console import Console
+        from rich.progress import Progress
+
+        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+            bar = bars.add_task("Starting", total=None)
+            yield lambda task, done, total: bars.update(
+                bar, description=task, completed=done, total=total
+            )
+
+
+def _logger() -> Callable[[str, int, int], None]:
+    due = time.monotonic() + LOG_EVERY / 5
+
+    def log(task: str, done: int, total: int) -> None:
+        nonlocal due
+        if time.monotonic() > due:
+            due = time.monotonic() + LOG_EVERY
+            note(f"{task}: {done:,} of {total:,}")
+
+    return log

@@ -1,0 +1,1 @@
+"""The backtest: `scan` reads prices alone, `walk` carries the picks, and `fills` trades them."""

@@ -1,0 +1,77 @@
+"""Running strategies on one panel through the three stages, doing shared work once."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+
+from portclust.engine.fills import Fills, fill
+from portclust.engine.gate import Gate, Readings
+from portclust.engine.orders import plan_orders
+from portclust.engine.panel import Panel
+from portclust.engine.scan import Candidates, scan, scan_key
+from portclust.engine.schedule import Schedule
+from portclust.engine.targets import Targets, gated_targets
+from portclust.engine.terms import Terms
+from portclust.engine.threads import cores, single_blas_thread
+from portclust.engine.walk import Path, walk, walk_key
+from portclust.engine.weighing import sector_limits
+from portclust.settings.strategy import Strategy
+
+Progress = Callable[[str, int, int], None]  # the task, the steps done, the steps in all
+
+
+@dataclass(eq=False)
+class Plan:
+    """A strategy's decisions, ready to be traded on any terms."""
+
+    strategy: Strategy
+    path: Path
+    readings: Readings | None
+    targets: Targets
+
+    @classmethod
+    def of(cls, panel: Panel, strategy: Strategy, path: Path, readings: Readings | None) -> "Plan":
+        return cls(strategy, path, readings, gated_targets(panel, path, readings))
+
+
+def silent(task: str, done: int, total: int) -> None:
+    """The progress of a run that nobody watches."""
+
+
+def plan(
+    panel: Panel,
+    schedule: Schedule,
+    strategies: Sequence[Strategy],
+    terms: Terms,
+    progress: Progress = silent,
+    gate: Gate | None = None,
+) -> list[Plan]:
+    """The decisions of strategies that share a schedule."""
+    gate = gate or Gate(panel)
+    with single_blas_thread():
+        sector_limits(panel, strategies[0])  # Refuse before the long part.
+        readings = [gate.read(schedule, strategy) for strategy in strategies]
+        candidates = scan_all(panel, schedule, strategies, progress)
+        paths: dict[Hashable, Path] = {}
+        plans = []
+        for strategy, reading in zip(strategies, readings, strict=True):
+            progress("Weighing", len(plans), len(strategies))
+            if (key := walk_key(strategy)) not in paths:
+                found = candidates[scan_key(strategy)]
+                paths[key] = walk(panel, schedule, strategy, found, terms.cash_rates)
+            plans.append(Plan.of(panel, strategy, paths[key], reading))
+    return plans
+
+
+def scan_all(
+    panel: Panel, schedule: Schedule, strategies: Sequence[Strategy], progress: Progress = silent
+) -> dict[Hashable, Sequence[Candidates]]:
+    distinct = {scan_key(strategy): strategy for strategy in strategies}
+    dates = []
+    for found in scan(panel, schedule, list(distinct.values()), cores()):
+        dates.append(found)
+        progress("Clustering", len(dates), len(schedule.rows))
+    return dict(zip(distinct, zip(*dates, strict=True), strict=True))
+
+
+def trade(panel: Panel, terms: Terms, targets: Targets) -> Fills:
+    return fill(panel, terms, plan_orders(panel, terms, targets), int(targets.rows[0]) - 1)

@@ -1,0 +1,59 @@
+"""An account's terms, lined up with a panel's rows and columns."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from portclust.arrays import Floats
+from portclust.data.lookups import read_delisting_returns
+from portclust.data.series import read_cash_rate
+from portclust.engine.panel import Panel, day_numbers
+from portclust.errors import DataError
+from portclust.settings.account import Account
+
+STALE_RATE_DAYS = 100  # rates are published late, so the last one stands for this long
+
+
+class Terms(NamedTuple):
+    capital: float
+    cost: float
+    """A fraction of the value traded."""
+    delist_after: int
+    recovery: Floats
+    """For each column, the share of its last price that a delisting pays."""
+    cash_rates: Floats
+    """The yearly rate known on each row, which cash earns until the next."""
+    cash_index: Floats
+    """What a unit of cash on the first row has grown to."""
+
+
+def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
+    rates = _cash_rates(panel, account, first_trade)
+    growth = np.ones(len(rates))
+    if rates.any():
+        growth[1:] = (1 + rates[:-1]) ** (1 / panel.periods_per_year)
+    if isinstance(account.delisting_return, float):
+        recovery = np.full(len(panel.tickers), 1 + account.delisting_return)
+    else:
+        given = read_delisting_returns(account.delisting_return, panel.tickers)
+        recovery = np.array([1.0 + given.get(ticker, 0.0) for ticker in panel.tickers])
+    if panel.vendor_delistings:
+        recovery[panel.tickers.isin(panel.vendor_delistings)] = 1.0
+    delist_after = account.delist_after or max(1, round(panel.frequency.periods_per_year / 12))
+    cost = account.cost_bps / 10_000
+    return Terms(account.capital, cost, delist_after, recovery, rates, np.cumprod(growth))
+
+
+def _cash_rates(panel: Panel, account: Account, first_trade: int) -> Floats:
+    if isinstance(account.cash_rate, float):
+        return np.full(len(panel.dates), account.cash_rate)
+    series = read_cash_rate(account.cash_rate).dropna()
+    days = day_numbers(series.index)
+    if days[0] > panel.days[first_trade] or days[-1] + STALE_RATE_DAYS < panel.days[-1]:
+        raise DataError(
+            f"The cash rate covers {series.index[0]:%Y-%m-%d} to {series.index[-1]:%Y-%m-%d}, but "
+            f"the run needs {panel.date(first_trade)} to {panel.date(-1)}. "
+            "Give a longer series, or set start and end."
+        )
+    latest = np.searchsorted(days, panel.days, side="right") - 1
+    return np.where(latest >= 0, series.to_numpy()[latest], 0.0)

@@ -1,0 +1,1 @@
+"""Sweeps, and tests of whether a result is skill or luck."""

@@ -1,0 +1,1 @@
+"""From fills to tables, figures, evidence and plain sentences."""

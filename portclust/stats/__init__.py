@@ -1,0 +1,1 @@
+"""Performance figures and tests of them, as functions of arrays."""
