@@ -1,0 +1,1 @@
+"""Descriptions of a universe or an index. Nothing here feeds a backtest."""

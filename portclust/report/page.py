@@ -1,0 +1,137 @@
+"""A page is a list of sections, and a section a list of paragraphs, lists, tables and pictures."""
+
+import base64
+import io
+import warnings
+from collections.abc import Callable, Mapping, Sequence
+from functools import cache
+from typing import Any, NamedTuple
+
+import pandas as pd
+from jinja2 import Environment, PackageLoader, StrictUndefined, Template
+from matplotlib.backends.backend_agg import FigureCanvasAgg
+from matplotlib.figure import Figure
+
+from portclust.formatting import cell
+from portclust.report.style import WIDTH
+
+DPI = 150
+
+
+class Margins(NamedTuple):
+    """In inches. Fixed margins cost nothing, where a layout engine draws everything twice."""
+
+    left: float = 1.0
+    right: float = 0.3
+    top: float = 0.45
+    bottom: float = 0.45
+    between: float = 0.7
+
+
+class Picture(NamedTuple):
+    name: str
+    caption: str
+    png: str
+    """In base 64."""
+
+
+class Table(NamedTuple):
+    caption: str
+    headings: list[str]
+    rows: list[list[str]]
+    numeric: list[bool]
+    colours: Mapping[str, str]
+    """A row whose first cell is a key gets a swatch."""
+
+
+class Section(NamedTuple):
+    title: str
+    blocks: Sequence["str | list[str] | Picture | Table | Section"]
+    """Text is a paragraph, and a section within a section is folded."""
+
+
+Block = str | list[str] | Picture | Table | Section
+PLAIN = Margins()
+
+
+def picture(
+    name: str,
+    caption: str,
+    *panels: Callable[..., Any],
+    height: float = 3.2,
+    margins: Margins = PLAIN,
+    widths: Sequence[float] | None = None,
+) -> Picture:
+    """Call each panel with the `ax` to draw on, from left to right."""
+    figure, count = Figure((WIDTH, height), dpi=DPI, layout="none"), len(panels)
+    each = (WIDTH - margins.left - margins.right - (count - 1) * margins.between) / count
+    grid = {
+        "left": margins.left / WIDTH,
+        "right": 1 - margins.right / WIDTH,
+        "top": 1 - margins.top / height,
+        "bottom": margins.bottom / height,
+        "wspace": margins.between / each,
+        "width_ratios": widths,
+    }
+    axes = figure.subplots(1, count, squeeze=False, gridspec_kw=grid)[0]
+    for draw, ax in zip(panels, axes, strict=True):
+        draw(ax=ax)
+    return Picture(name, caption, base64.b64encode(png(figure)).decode())
+
+
+def png(figure: Figure) -> bytes:
+    canvas, file = FigureCanvasAgg(figure), io.BytesIO()
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables show such names in full.
+        canvas.print_png(file, pil_kwargs={"compress_level": 3})
+    return file.getvalue()
+
+
+def table(
+    frame: pd.DataFrame,
+    formats: Mapping[str, tuple[str, str]],
+    caption: str = "",
+    colours: Mapping[str, str] | None = None,
+) -> Table:
+    """The index, and the columns in `formats`, which gives each a heading and a format."""
+    headings, forms = zip(*formats.values(), strict=True)
+    rows = [
+        [cell(label), *map(cell, values, forms)]
+        for label, *values in frame[list(formats)].itertuples(name=None)
+    ]
+    first = str(frame.index.name or "").capitalize()
+    return Table(caption, [first, *headings], rows, [False, *map(bool, forms)], colours or {})
+
+
+def settings_table(title: str, settings: Mapping[str, Any]) -> Table:
+    def written(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return ", ".join(f"{name} = {written(item)}" for name, item in value.items())
+        return "default" if value is None else str(value)
+
+    rows = [[name, written(value)] for name, value in settings.items()]
+    return Table("", [title.capitalize(), ""], rows, [False, False], {})
+
+
+def settings_section(provenance: Mapping[str, Mapping[str, Any]]) -> Section:
+    parts = [Section(k.capitalize(), [settings_table(k, v)]) for k, v in provenance.items()]
+    return Section("Settings", parts)
+
+
+def page(title: str, description: str, sections: Sequence[Section]) -> str:
+    """One HTML file that needs no network. All text is escaped."""
+    filled = [section for section in sections if any(section.blocks)]
+    return _template().render(title=title, description=description, sections=filled)
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(
+        loader=PackageLoader(__package__, ""),
+        autoescape=True,
+        undefined=StrictUndefined,
+        trim_blocks=True,
+        lstrip_blocks=True,
+    )
+    environment.filters["kind"] = lambda block: type(block).__name__
+    return environment.get_template("page.html")

@@ -1,0 +1,118 @@
+"""Dendrograms, for trees that need not be monotone."""
+
+from collections.abc import Collection, Mapping, Sequence
+
+import numpy as np
+from matplotlib.artist import Artist
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection
+from matplotlib.colors import to_rgba_array
+from numpy.typing import ArrayLike
+
+from portclust.analysis.shapes import backsteps, leaf_order
+from portclust.arrays import Floats, Ints
+from portclust.errors import DataError
+from portclust.report import style
+
+MOST_NAMES = 72  # that fit side by side across a figure
+CLUSTER_COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY, style.INDIGO)
+
+
+def dendrogram(
+    tree: ArrayLike,
+    tickers: Sequence[str],
+    ax: Axes | None = None,
+    *,
+    labels: ArrayLike | None = None,
+    picks: Collection[str] = (),
+    colours: Mapping[str, str] | None = None,
+    most_names: int = MOST_NAMES,
+) -> Axes:
+    """Draw a linkage matrix with every merge at its own height, and backsteps in red.
+
+    `labels`, from `cut`, colour the clusters. `picks` are marked. `colours` gives tickers a colour
+    each, shown in a strip. With over `most_names` tickers, only the picks are named.
+    """
+    merges, n = np.asarray(tree, np.float64), len(tickers)
+    if merges.shape != (n - 1, 4) or n < 2:
+        raise DataError(
+            f"A tree of {n} tickers has the shape {(n - 1, 4)}, not {merges.shape}. "
+            "Pass the result of linkage, and the tickers of its distance matrix."
+        )
+    ax, order = style.styled(ax, "Distance", 4.2), leaf_order(merges)
+    low, high = merges[:, 2].min(), merges[:, 2].max()
+    span = (high - low) or 1.0
+    floor = low - 0.12 * span
+    links, width = _links(merges, order, floor), float(np.clip(9 / n**0.5, 0.25, 1.3))
+    tints = _link_colours(merges, order, labels)
+    ax.add_collection(LineCollection(list(links), colors=tints, lw=width))
+    entries: dict[str, Artist] = {}
+    if (back := backsteps(merges)).any():
+        marks = LineCollection(list(links[back, 1:3]), colors=style.RED, lw=width + 0.9)
+        entries["backstep"] = ax.add_collection(marks)
+
+    names, marked = [tickers[leaf] for leaf in order], set(picks)
+    picked = [place for place, name in enumerate(names) if name in marked]
+    if picked:
+        look = {"color": style.INK, "ms": 5 if n <= most_names else 3.5, "clip_on": False}
+        entries["pick"] = ax.plot(picked, [floor] * len(picked), "o", zorder=4, **look)[0]
+    bottom = floor - 0.05 * span * bool(colours)
+    if colours:
+        strip = to_rgba_array([colours.get(name, "white") for name in names])[None]
+        box = (-0.5, n - 0.5, bottom, floor)
+        ax.imshow(strip, extent=box, aspect="auto", interpolation="nearest")
+    ax.set(xlim=(-0.5 - n / 200, n - 0.5 + n / 200), ylim=(bottom, high + 0.04 * span), xticks=[])
+    ax.spines["bottom"].set_visible(False)
+    named = range(n) if n <= most_names else picked[:: -(-len(picked) // most_names) or 1]
+    _name_leaves(ax, names, list(named), marked)
+    style.legend(ax, entries)
+    return ax
+
+
+def _links(merges: Floats, order: Ints, floor: float) -> Floats:
+    """The four corners of each merge: from one child, to the merge's height, to the other."""
+    n, children = len(order), merges[:, :2].astype(int)
+    x = np.argsort(order).astype(float).tolist()
+    for a, b in children.tolist():
+        x.append((x[a] + x[b]) / 2)
+    y = np.concatenate([np.full(n, floor), merges[:, 2]])
+    ends = np.column_stack(
+        [children[:, 0], np.arange(n, 2 * n - 1)[:, None] + [0, 0], children[:, 1]]
+    )
+    return np.stack([np.array(x)[children[:, [0, 0, 1, 1]]], y[ends]], axis=2)
+
+
+def _link_colours(merges: Floats, order: Ints, labels: ArrayLike | None) -> list[str]:
+    """Clusters take turns at the colours from left to right. Merges above the cut are grey."""
+    if labels is None:
+        return [style.GREY] * len(merges)
+    clusters = np.asarray(labels)
+    several = clusters[order][np.bincount(clusters)[clusters[order]] > 1]
+    turns = enumerate(dict.fromkeys(several.tolist()))
+    colour = {cluster: CLUSTER_COLOURS[turn % len(CLUSTER_COLOURS)] for turn, cluster in turns}
+    owners = clusters.tolist()
+    for a, b in merges[:, :2].astype(int).tolist():
+        owners.append(owners[a] if owners[a] == owners[b] else -1)
+    return [colour.get(owner, "#999999") for owner in owners[len(order) :]]
+
+
+def _name_leaves(ax: Axes, names: list[str], places: list[int], bold: set[str]) -> None:
+    """Under each leaf if all are named. A few among many are spread evenly, with leader lines."""
+    under, spread = ax.get_xaxis_transform(), len(places) < len(names)
+    slots = (np.arange(len(places)) + 0.5) * len(names) / max(len(places), 1) - 0.5
+    if spread:
+        leaders = [[(a, 0), (b, -0.09)] for a, b in zip(places, slots, strict=True)]
+        look = {"colors": style.GREY, "lw": 0.4, "clip_on": False, "transform": under}
+        ax.add_collection(LineCollection(leaders, **look), autolim=False)
+    for place, slot in zip(places, slots, strict=True):
+        ax.text(
+            slot,
+            -0.1 if spread else -0.025,
+            style.literal(names[place], 9),
+            transform=under,
+            rotation=90,
+            ha="center",
+            va="top",
+            size=style.FONT - 1.5,
+            weight="bold" if names[place] in bold and not spread else "normal",
+        )
