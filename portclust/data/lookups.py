@@ -26,7 +26,7 @@ def read_sectors(source: Any, tickers: Sequence[str], **options: Any) -> dict[st
     table, given = read_records(source, "sectors", {"sector": _SECTORS}, ReadOptions(**options))
     spellings: dict[str, str] = {}  # the first of `Energy` and `energy` stands for both
     sectors = [" ".join(words.ticker_text(cell).split()) for cell in table.cells(1, len(table))]
-    sectors = [spellings.setdefault(sector.casefold(), sector) for sector in sectors]
+    sectors = [spellings.setdefault(sector.casefold().rstrip("."), sector) for sector in sectors]
     return _one_each(table, match(given, tickers), sectors)
 
 

@@ -12,7 +12,7 @@ from portclust.data.reader.body import dated_bodies
 from portclust.data.reader.numbers import holds_words, is_blank, read_numbers
 from portclust.data.reader.panel import from_wide
 from portclust.data.reader.sources import open_table
-from portclust.data.reader.table import Table, as_text, listed, matches
+from portclust.data.reader.table import UNNAMED, Table, as_text, listed, matches
 from portclust.errors import DataError
 from portclust.settings.reading import ReadOptions
 
@@ -30,7 +30,7 @@ def read_market(source: Any, **options: Any) -> pd.Series:
             "Keep only the index."
         )
     levels = prices.iloc[:, 0]
-    return levels.rename("market") if levels.name == "price" else levels
+    return levels.rename("market") if levels.name == UNNAMED else levels
 
 
 def read_cash_rate(source: Any, **options: Any) -> pd.Series:
@@ -51,7 +51,9 @@ def read_cash_rate(source: Any, **options: Any) -> pd.Series:
 
     if french:
         gap = np.median(np.diff(days).astype(int)) if len(days) > 1 else 1
-        rates = (1 + rates / 100) ** (252 if gap < 5 else 52 if gap < 10 else 12) - 1
+        rates = (1 + rates.clip(-100, 100) / 100) ** (
+            252 if gap < 5 else 52 if gap < 10 else 12
+        ) - 1
     elif _in_percent(table, column, rates, isinstance(source, pd.Series | pd.DataFrame)):
         rates = rates / 100
     for row in np.flatnonzero((rates < -0.1) | (rates > 2))[:1]:

@@ -16,9 +16,8 @@ from portclust.errors import DataError
 
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier: the last two also occur inside cells
 # Numbers give little to go on, so the choice is among the encodings that spreadsheets write.
-_ENCODINGS = spaced(
-    "ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 cp1252 cp1250 cp1251 cp932 gb18030 cp950 cp949"
-)
+_ENCODINGS = spaced("ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 cp1252 cp932 gb18030 cp949")
+_ANY_MESS = 10.0  # a table is no prose, and must not be rejected for its punctuation
 _SAMPLE_BYTES = 1 << 19
 _SAMPLE_LINES = 100
 _LARGEST_BLOCK = 1 << 26
@@ -41,25 +40,29 @@ def split_text(data: bytes, name: str, stem: str) -> Table:
     elif f'{separator} "' in top:
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
     counts = Counter(widths[separator])
-    usual = max(counts, key=lambda width: (width > 1, counts[width], width))
+    usual = max(counts, key=lambda width: (width > 1, counts[width] * width))
     if len(data) > limits.MAX_CELLS:  # a cell takes at least a byte
         check_size(name, data.count(b"\n"), usual, dated=False)
 
     columns, odd = _split(data, separator, usual, quoted, name)
     count = len(columns[0]) + len(odd)
+    cells = np.full(count, usual, np.int32)
+    cells[[line - 1 for line in odd]] = [len(row) for row in odd.values()]
     return Table(
         name,
         stem,
         _with_rows(columns, odd),
         np.arange(1, count + 1, dtype=np.int32),
-        short=[line for line, cells in odd.items() if len(cells) < usual],
+        widths=cells,
         unended=0 if data.endswith((b"\r", b"\n")) else count,
     )
 
 
 def _as_utf8(data: bytes, name: str) -> bytes:
     evidence = data[:4096] if data.isascii() else data  # more of the same would only cost time
-    found = charset_normalizer.from_bytes(evidence, cp_isolation=_ENCODINGS).best()
+    found = charset_normalizer.from_bytes(
+        evidence, threshold=_ANY_MESS, cp_isolation=_ENCODINGS
+    ).best()
     if found is None or re.search("[\x01-\x08]|\0{64}", str(found)[:4096]):
         raise DataError(f"{name}: this is not text, Parquet or a workbook. Save it as CSV.")
     if found.encoding == "ascii":

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from portclust.data.reader.table import Column, Table, check_size
+from portclust.data.reader.table import UNNAMED, Column, Table, check_size
 
 
 def from_pandas(source: pd.DataFrame | pd.Series, name: str, stem: str) -> Table:
     """The levels of the index become the first columns, and those of the columns the header."""
     frame = source
     if isinstance(source, pd.Series):
-        frame = source.to_frame("price" if source.name is None else source.name)
+        frame = source.to_frame(UNNAMED if source.name is None else source.name)
     check_size(name, *frame.shape, dated=False)
     index = frame.index
     levels = [] if isinstance(index, pd.RangeIndex) else range(index.nlevels)

@@ -62,7 +62,12 @@ def _claim(table: Table, row: list[str], columns: list[int]) -> tuple[bool, bool
     labels, corner = {row[column] for column in columns} - {""}, words.word(row[table.keys[0]])
     units = all(map(words.is_unit, labels))
     full = len(labels) == len(columns)
-    return not units, full and corner in words.TICKERS[:6], len(labels), corner in words.DATES
+    return (
+        not units,
+        full and corner in words.TICKERS[: words.SURE_TICKERS],
+        len(labels),
+        corner in words.DATES,
+    )
 
 
 def _may_name_tickers(table: Table, row: list[str], columns: list[int]) -> bool:

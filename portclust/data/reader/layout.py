@@ -9,9 +9,16 @@ from portclust.data.reader import crsp, words
 from portclust.data.reader.dates import Dates
 from portclust.data.reader.header import read_header
 from portclust.data.reader.lookalikes import is_summary, looks_like_one_stock, may_be_fields
-from portclust.data.reader.numbers import holds_whole_numbers, holds_words, is_blank, read_numbers
+from portclust.data.reader.numbers import (
+    holds_decimals,
+    holds_whole_numbers,
+    holds_words,
+    is_blank,
+    read_numbers,
+)
+from portclust.data.reader.owners import find_ticker_column, read_owners
 from portclust.data.reader.panel import Panel, from_long, from_wide
-from portclust.data.reader.table import Table, as_text, distinct, listed, matches
+from portclust.data.reader.table import UNNAMED, Table, listed
 from portclust.errors import DataError
 from portclust.settings.reading import ReadOptions
 
@@ -20,7 +27,7 @@ def read_panel(table: Table, dates: Dates, options: ReadOptions, *, alone: bool 
     """`alone` is False for one file of several, whose name is then more likely its ticker."""
     if options.returns:  # two returns in a day clash, where the later of two prices would win
         dates = replace(dates, instants=dates.days)
-    if (ticker_column := _ticker_column(table, dates, options.ticker_column)) is not None:
+    if (ticker_column := find_ticker_column(table, dates, options.ticker_column)) is not None:
         table = replace(table, keys=(*table.keys, ticker_column))
     columns = _value_columns(table)
     header = read_header(table, columns, options.price_column)
@@ -30,7 +37,8 @@ def read_panel(table: Table, dates: Dates, options: ReadOptions, *, alone: bool 
         if options.price_column:
             raise _which_column(table, header.tickers, f"none is named {options.price_column!r}")
         label = header.tickers[columns[0]]
-        if len(columns) == 1 and not alone and not label.isupper() and label.isalpha():
+        in_words = not label.isupper() and not any(map(str.isdigit, label))
+        if len(columns) == 1 and in_words and not alone and table.stem != UNNAMED:
             return _wide(table, dates, {columns[0]: table.stem}, options)
         return _wide(table, dates, header.tickers, options, doubt=True)
 
@@ -44,7 +52,7 @@ def read_panel(table: Table, dates: Dates, options: ReadOptions, *, alone: bool 
         column = _price_column(table, header.fields, options)
         return _wide(table, dates, {column: table.stem}, options)
 
-    owners, tickers = _owners(table, ticker_column)
+    owners, tickers = read_owners(table, dates, ticker_column)
     table.notes.append(f"A long table, with tickers in column {table.label(ticker_column)!r}.")
     if crsp.recognises(table, options):
         return crsp.read_panel(table, dates, tickers, owners, options)
@@ -58,72 +66,27 @@ def _numbers(table: Table, columns: list[int], options: ReadOptions) -> np.ndarr
     return read_numbers(table, columns, options.decimal, percent=percent)
 
 
-def _ticker_column(table: Table, dates: Dates, wanted: str | None) -> int | None:
-    """In a wide table ID or RIC is a ticker, so the cells must agree with the label."""
-    others = table.others()
-    names = [words.word(wanted)] if wanted else words.TICKERS
-    claims = sorted(
-        (rank, column)
-        for row in table.head
-        for column in others
-        if (rank := words.rank(row[column], names)) is not None
-    )
-    if wanted and not claims:
-        raise table.error(f"no column is named {wanted!r} (--ticker-column).")
-    repeats = len(dates.days) < len(table)
-    for _, column in claims:
-        cells = table.columns[column]
-        if wanted or not words.looks_like_ticker(table.label(column)) or holds_words(cells):
-            return column
-        if holds_whole_numbers(cells) and (repeats or len(cells.unique()) == 1):
-            return column
-    if 3 * len(dates.days) > 2 * len(table):
-        return None
-    unnamed = [c for c in others if not table.label(c) and holds_whole_numbers(table.columns[c])]
-    texts = [column for column in others if holds_words(table.columns[column])]
-    found = [c for c in texts or unnamed if 1 < len(table.columns[c].unique()) < len(table)]
-    return found[0] if len(found) == 1 else None
-
-
-def _owners(table: Table, column: int) -> tuple[np.ndarray, list[str]]:
-    """Each row's position among the sorted tickers. A ticker's commonest spelling stands."""
-    codes, cells = distinct(table.columns[column])
-    spelled = [words.ticker_text(cell or "") for cell in as_text(cells).to_pylist()]
-    if "" in spelled:
-        row = int(np.argmax(codes == spelled.index("")))
-        raise table.error("there is no ticker. Fill it in, or remove the row.", row, column)
-    keys = [words.ticker_key(ticker) for ticker in spelled]
-    usual = dict(zip(keys, spelled, strict=True))
-    if len(usual) < len(set(spelled)):
-        usual = {keys[code]: spelled[code] for code in np.argsort(np.bincount(codes))}
-        merged = sorted(set(spelled) - set(usual.values()))
-        table.notes.append(f"Taken as other spellings of a ticker: {listed(merged)}.")
-    tickers = sorted(usual.values())
-    position = {ticker: place for place, ticker in enumerate(tickers)}
-    return np.array([position[usual[key]] for key in keys], np.int32)[codes], tickers
-
-
 def _value_columns(table: Table) -> list[int]:
     """The columns that may be prices: not text, row numbers or padding."""
-    columns, texts = [], []
+    columns: list[int] = []
+    left_out: list[str] = []
     for column in table.others():
         cells, label = table.columns[column], table.label(column)
         if not label and is_blank(cells).all():
             continue
         counter = words.word(label) in words.BOOKKEEPING or (not label and column < table.keys[0])
-        if counter and holds_whole_numbers(cells) and not words.looks_like_ticker(label):
-            continue
-        # Text where prices belong is kept, to be refused by its first cell.
-        if holds_words(cells) and not words.is_field(label):
-            priced = matches(as_text(cells[:100]), r"^\D{0,4}\d+([.,]\d+)?[^\d:/.-]*$").mean() > 0.5
-            if not (priced and words.looks_like_ticker(label)):
-                texts.append(label or f"column {column + 1}")
-                continue
-        columns.append(column)
+        if counter and holds_whole_numbers(cells):
+            left_out += [label] if label else []
+        elif holds_words(cells) and not words.is_field(label) and not holds_decimals(cells):
+            left_out.append(label or f"column {column + 1}")
+        else:
+            columns.append(column)
     if not columns:
-        raise table.error(f"no column holds numbers. Beside the dates: {listed(texts) or 'none'}.")
-    if texts:
-        table.notes.append(f"Columns without numbers were left out: {listed(texts)}.")
+        raise table.error(
+            f"no column holds numbers. Beside the dates: {listed(left_out) or 'none'}."
+        )
+    if left_out:
+        table.notes.append(f"Columns without prices were left out: {listed(left_out)}.")
     return columns
 
 
@@ -154,7 +117,8 @@ def _price_column(table: Table, fields: dict[int, str], options: ReadOptions, of
     if len(best) > 1:
         raise _which_column(table, fields, "several may be the closing price")
     strangers = [label for label in fields.values() if not words.is_field(label)]
-    beside_tickers = len(fields) - 1 == len(strangers) > 1 and len(table.keys) == 1
+    sure = [f for f in fields.values() if f not in strangers and not words.looks_like_ticker(f)]
+    beside_tickers = len(table.keys) == 1 and len(sure) < 2 and 2 * len(strangers) > len(fields)
     if beside_tickers and not options.price_column:
         raise _which_column(table, fields, "this may be one stock or several")
     note = f"{'Returns' if options.returns else 'Prices'} are from the column {field!r}."

@@ -28,19 +28,19 @@ def looks_like_one_stock(values: np.ndarray) -> bool:
     counts = (recent == recent.round()).all(axis=0) & (np.median(recent, axis=0) > 1000)
     if (counts & (moves > 0.12) & (moves > 5 * moves.min(initial=np.inf))).any():
         return True
-    levels = np.log(np.median(recent, axis=0))
-    near = [np.flatnonzero(np.abs(levels - level) < 0.2) for level in levels]
-    groups = {four for group in near for four in combinations(group, 4)}
-    return any(_are_bars(recent[:, list(four)]) for four in groups)
+    above = (recent[:, :, None] >= recent[:, None, :]).mean(axis=0) > 0.95
+    above &= ~above.T
+    return any(
+        _are_bars(*recent[:, [high, low, *inner]].T)
+        for high, low in np.argwhere(above.astype(int) @ above > 1)
+        for inner in combinations(np.flatnonzero(above[high] & above[:, low]), 2)
+        if not above[inner] and not above[inner[::-1]]
+    )
 
 
-def _are_bars(four: np.ndarray) -> bool:
-    """Two columns that bound two others, in a band about as wide as a day's move."""
-    low, first, second, high = four[:, np.argsort(four.mean(axis=0))].T
-    inside = (low <= np.minimum(first, second)) & (np.maximum(first, second) <= high)
-    crossing = (first > second).any() and (first < second).any()
-    narrow = np.median(high - low) < 6 * np.abs(np.diff(first)).mean()
-    return bool(inside.mean() > 0.95 and crossing and narrow)
+def _are_bars(high: np.ndarray, low: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
+    """Whether the band around two columns that cross is about as wide as a day's move."""
+    return bool(np.median(high - low) < 6 * np.abs(np.diff([first, second])).mean())
 
 
 def is_summary(label: str, values: np.ndarray, column: int) -> bool:

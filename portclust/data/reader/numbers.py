@@ -16,7 +16,8 @@ _MISSING = (
     r"(?i)^\s*(|[-–—.?]+|n\.?/?a\.?|<na>|nan|nat|nd|n/d|null|none|nil|missing|no data|\\N"  # noqa: RUF001
     r"|#n/?[avd].*)\s*$"
 )
-_CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₩₽₺₪฿円元]|{'|'.join(CURRENCIES)}|kr\.?|zł|Kč|Rs\.?"
+_SIGNS = "$€£¥₹₩₽₺₪฿円元원\uff63\u300d"  # the last two: a lone £ taken for Japanese text
+_CURRENCY = rf"[A-Z]{{0,2}}[{_SIGNS}]|{'|'.join(CURRENCIES)}|kr\.?|zł|Kč|Rs\.?"
 _NUMBER = (
     rf"^[\s'(+\-−]*({_CURRENCY})?[\s\-]*[.,]?\d[\d.,'’\s  ]*([eE][+\-]?\d+)?({_CURRENCY})?[\s%)]*$"  # noqa: RUF001
 )
@@ -44,6 +45,12 @@ def holds_words(column: Column) -> bool:
 def holds_whole_numbers(column: Column) -> bool:
     cells = as_text(column.drop_null()[:_SAMPLE])
     return len(cells) > 0 and bool(matches(cells, r"^\s*\d+(\.0)?\s*$").all())
+
+
+def holds_decimals(cells: Column) -> bool:
+    """Whether a column holds amounts, even if a unit beside them keeps them from being read."""
+    text = as_text(cells.drop_null()[:100])
+    return not len(text) or bool(matches(text, r"^\D{0,4}[\d,]+[.,]\d+\D*$").mean() > 0.5)
 
 
 def is_blank(column: Column) -> np.ndarray:

@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from portclust.data.reader import words
-from portclust.data.reader.body import TOP
+from portclust.data.reader.axis import TOP
 from portclust.data.reader.frames import from_pandas
 from portclust.data.reader.numbers import holds_whole_numbers, is_blank, is_number
 from portclust.data.reader.sources import open_table
@@ -94,13 +94,12 @@ def _filled_rows(table: Table) -> tuple[Table, list[str]]:
     tickers = [words.ticker_text(cell or "") for cell in as_text(table.columns[0]).to_pylist()]
     valued = ~np.all([is_blank(column) for column in table.columns[1:]], axis=0)
     last = max((row for row, ticker in enumerate(tickers) if ticker), default=-1)
+    if tickers and not valued[-1] and words.looks_like_ticker(tickers[-1]):
+        table.check_end(2)
     keep = np.zeros(len(table), bool)
     for row, ticker in enumerate(tickers):
         if not ticker and valued[row] and row < last:
             raise table.error("there is no ticker. Fill it in, or remove the row.", row)
-        cut = table.lines[row] == table.unended and table.unended in table.short
-        if cut and not valued[row] and words.looks_like_ticker(ticker):
-            raise table.error("the last line is cut short. Export the file again.", row)
         header = ticker == table.head[0][0] and table.row(row) == table.head[0]
         total = words.word(ticker) in ("total", "totals", "grandtotal", "accounttotal")
         remark = not valued[row] and (" " in ticker or not any(map(str.isalnum, ticker)))

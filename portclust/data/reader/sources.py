@@ -13,14 +13,14 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
-from python_calamine import CalamineError, CalamineSheet, CalamineWorkbook, SheetVisibleEnum
+from python_calamine import CalamineError
 
 from portclust.data.reader.delimited import split_text
 from portclust.data.reader.frames import from_pandas
-from portclust.data.reader.table import Table, check_size, listed, text_column
+from portclust.data.reader.table import UNNAMED, Table, check_size
+from portclust.data.reader.workbooks import read_sheet
 from portclust.errors import DataError
 
 MAX_BYTES = 4 << 30  # of one file, unpacked
@@ -46,10 +46,10 @@ _DAMAGE = (
 )
 
 
-def open_tables(source: Any, sheet: str | None = None, stem: str = "price") -> Iterator[Table]:
+def open_tables(source: Any, sheet: str | None = None, stem: str = UNNAMED) -> Iterator[Table]:
     """One table for each file or frame, opened only when its turn comes."""
     if isinstance(source, pd.DataFrame | pd.Series):
-        name = f"the {type(source).__name__}" + ("" if stem == "price" else f" of {stem}")
+        name = f"the {type(source).__name__}" + ("" if stem == UNNAMED else f" of {stem}")
         yield from_pandas(source, name, stem)
     elif isinstance(source, str | os.PathLike):
         for path in _files(Path(source).expanduser()):
@@ -137,7 +137,8 @@ def _open_bytes(data: bytes, path: Path, sheet: str | None) -> Iterator[Table]:
                 raise DataError(f"{name}: the archive has a password. Unpack it first.")
             yield from _open_bytes(_unpack(archive.open(member), path), path / member, sheet)
     elif archive or data.startswith(b"\xd0\xcf\x11\xe0"):
-        yield _from_sheet(_choose_sheet(data, name, sheet), name, stem)
+        merges = not (archive and "mimetype" in archive.namelist())  # OpenDocument's can't be had
+        yield read_sheet(data, name, stem, sheet, merges=merges)
     elif data.startswith(b"PAR1"):
         from pyarrow.parquet import read_metadata
 
@@ -146,32 +147,3 @@ def _open_bytes(data: bytes, path: Path, sheet: str | None) -> Iterator[Table]:
         yield from_pandas(pd.read_parquet(pa.BufferReader(data)), name, stem)
     else:
         yield split_text(data, name, stem)
-
-
-def _choose_sheet(data: bytes, name: str, wanted: str | None) -> CalamineSheet:
-    book = CalamineWorkbook.from_filelike(BytesIO(data))
-    if wanted is None:
-        shown = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
-        sheets = [s for s in map(book.get_sheet_by_name, shown) if min(s.height, s.width) > 1]
-    else:
-        names = [sheet for sheet in book.sheet_names if sheet.casefold() == wanted.casefold()]
-        sheets = [book.get_sheet_by_name(sheet) for sheet in names]
-    if len(sheets) == 1:
-        return sheets[0]
-    if wanted is None and not sheets:
-        raise DataError(f"{name}: the workbook holds no table. Export it again.")
-    raise DataError(f"{name}: name one of its sheets with --sheet: {listed(book.sheet_names)}.")
-
-
-def _from_sheet(sheet: CalamineSheet, name: str, stem: str) -> Table:
-    check_size(name, sheet.total_height, sheet.total_width, dated=False)
-    rows = [
-        [str(cell).removesuffix(".0") if isinstance(cell, float) else str(cell) for cell in row]
-        for row in sheet.to_python(skip_empty_area=False)
-    ]
-    cells = np.array(rows or [[""]], dtype=object)
-    for (top, left), (bottom, right) in sheet.merged_cell_ranges or []:
-        merged = cells[top : bottom + 1, left : right + 1]
-        merged[:] = merged[:1, :1]
-    columns = [text_column(column) for column in cells.T]
-    return Table(name, stem, columns, np.arange(1, len(cells) + 1))

@@ -11,6 +11,8 @@ import pyarrow.compute as pc
 from portclust import limits
 from portclust.errors import DataError
 
+UNNAMED = "price"  # the ticker of a series that has no name and no file
+
 Column: TypeAlias = pa.ChunkedArray  # text with null for an empty cell, numbers, or timestamps
 
 
@@ -22,7 +24,7 @@ class Table:
     lines: np.ndarray  # each row's number in its source
     head: list[list[str]] = field(default_factory=list)  # the header rows, once they are known
     keys: tuple[int, ...] = ()  # the columns that identify a row: the date, then any ticker
-    short: list[int] = field(default_factory=list)  # lines with too few cells
+    widths: np.ndarray | None = None  # in a text file, each row's number of cells
     unended: int = 0  # the last line, if no line end follows it
     notes: list[str] = field(default_factory=list)
     facts: dict[str, Any] = field(default_factory=dict)  # what an earlier reading recorded
@@ -55,7 +57,20 @@ class Table:
             columns = [column[rows] for column in self.columns]
         else:
             columns = [column.filter(rows) for column in self.columns]
-        return replace(self, columns=columns, lines=self.lines[rows])
+        widths = None if self.widths is None else self.widths[rows]
+        return replace(self, columns=columns, lines=self.lines[rows], widths=widths)
+
+    def narrower_than(self, cells: int) -> np.ndarray:
+        """The rows that were written with fewer cells."""
+        return np.flatnonzero([] if self.widths is None else self.widths < cells)
+
+    def check_end(self, cells: int) -> None:
+        """Refuse a file that stops in the middle of a row of so many cells."""
+        if len(self) - 1 in self.narrower_than(cells) and self.lines[-1] == self.unended:
+            raise self.cut_short(len(self) - 1)
+
+    def cut_short(self, row: int) -> DataError:
+        return self.error("the last line is cut short. Export or download the file again.", row)
 
     def error(self, message: str, row: int | None = None, column: int | None = None) -> DataError:
         place = self.name

@@ -21,6 +21,7 @@ TICKERS = spaced("""
     stockcode code instrument secid securityid assetid sid security asset stock isin cusip sedol
     gvkey id name company
 """)
+SURE_TICKERS = TICKERS.index("tic")  # the words before it can mean nothing else
 CLOSES = spaced("""
     close closeprice closingprice closing closelast pxlast priceclose lastprice price prices prccd
     prccm dlyprc mthprc
@@ -33,7 +34,7 @@ OTHER_FIELDS = spaced("""
     open high low volume vol dividends stocksplits capitalgains vwap bid ask change turnover
     openint pxopen pxhigh pxlow pxvolume openprice highprice lowprice marketcap shrout dlret
 """)
-BOOKKEEPING = spaced("index row no year quarter month week weekday dayofweek")
+BOOKKEEPING = spaced("id index row no year quarter month week weekday dayofweek")
 CURRENCIES = spaced("""
     USD EUR GBP GBX JPY CHF CAD AUD NZD HKD SGD CNY RMB INR KRW TWD SEK NOK DKK PLN CZK HUF BRL
     MXN ZAR TRY ILS

@@ -30,10 +30,10 @@ def local_days(table: Table, wall: np.ndarray, utc: np.ndarray, zone: str | None
     hours, voters = seconds // 3600, known & (seconds % 900 == 0)
     counts = np.zeros((24, 7), int)
     np.add.at(counts, (hours[voters], (days[voters].astype(int) + 3) % 7), 1)
-    shifts = _shifts(counts)
 
     in_utc = (wall == utc)[known].all()
     naive = np.isnat(utc).all()
+    shifts = _shifts(counts, _FIRST_MIDNIGHT if in_utc or naive else 1)
     daily = len(np.unique(days[known])) == known.sum()
     late = counts[_FIRST_MIDNIGHT:]
     unsettled = in_utc and late.any() and not late[:, [_FRIDAY, _SUNDAY]].any()
@@ -54,14 +54,17 @@ def local_days(table: Table, wall: np.ndarray, utc: np.ndarray, zone: str | None
     return days + shifts[hours]
 
 
-def _shifts(counts: np.ndarray) -> np.ndarray:
-    """The days to add at each hour of the clock, given how often it falls on each weekday."""
+def _shifts(counts: np.ndarray, first: int) -> np.ndarray:
+    """The days to add at each hour of the clock, given how often it falls on each weekday.
+
+    `first` is the earliest hour that may be another zone's next midnight.
+    """
     hours = np.arange(24)
     early = counts[:, _SUNDAY] > 4 * counts[:, _FRIDAY]
-    trades_on_sundays = early[1:_FIRST_MIDNIGHT].any()
-    early &= hours >= (_EVENING if trades_on_sundays else _FIRST_MIDNIGHT)
+    trades_on_sundays = early[1:first].any()
+    early &= hours >= (_EVENING if trades_on_sundays else first)
     # An hour with too few days to speak follows its neighbour: the clocks were changed.
-    silent = ~counts[:, [_FRIDAY, _SUNDAY]].any(axis=1) & (hours >= _FIRST_MIDNIGHT)
+    silent = ~counts[:, [_FRIDAY, _SUNDAY]].any(axis=1) & (hours >= first)
     early |= silent & (np.roll(early, 1) | np.roll(early, -1))
     late = (counts[:, _SATURDAY] > 4 * counts[:, _MONDAY]) & (hours < 3)  # American evenings
     return early.astype(int) - late

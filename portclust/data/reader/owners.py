@@ -1,0 +1,69 @@
+"""The tickers of a long table."""
+
+from collections import defaultdict
+
+import numpy as np
+
+from portclust.data.reader import words
+from portclust.data.reader.dates import Dates
+from portclust.data.reader.numbers import holds_decimals, holds_whole_numbers, holds_words
+from portclust.data.reader.table import Table, as_text, distinct, listed
+
+
+def find_ticker_column(table: Table, dates: Dates, wanted: str | None) -> int | None:
+    """In a wide table ID or RIC is a ticker, so the cells must agree with the label."""
+    others = table.others()
+    names = [words.word(wanted)] if wanted else words.TICKERS
+    claims = sorted(
+        (rank, column)
+        for row in table.head
+        for column in others
+        if (rank := words.rank(row[column], names)) is not None
+    )
+    if wanted and not claims:
+        raise table.error(f"no column is named {wanted!r} (--ticker-column).")
+    repeats = len(dates.days) < len(table)
+    for rank, column in claims:
+        cells = table.columns[column]
+        if rank < words.SURE_TICKERS or holds_words(cells):
+            return column
+        if holds_whole_numbers(cells):
+            if repeats or len(cells.unique()) == 1:
+                return column
+        elif repeats and not holds_decimals(cells):
+            return column  # some tickers are numbers, and some are not
+    if 3 * len(dates.days) > 2 * len(table):
+        return None
+    unnamed = [c for c in others if not table.label(c) and holds_whole_numbers(table.columns[c])]
+    texts = [column for column in others if holds_words(table.columns[column])]
+    found = [c for c in texts or unnamed if 1 < len(table.columns[c].unique()) < len(table)]
+    return found[0] if len(found) == 1 else None
+
+
+def read_owners(table: Table, dates: Dates, column: int) -> tuple[np.ndarray, list[str]]:
+    """Each row's position among the sorted tickers."""
+    codes, cells = distinct(table.columns[column])
+    spelled = [words.ticker_text(cell or "") for cell in as_text(cells).to_pylist()]
+    if "" in spelled:
+        row = int(np.argmax(codes == spelled.index("")))
+        raise table.error("there is no ticker. Fill it in, or remove the row.", row, column)
+    usual = _usual_spellings(spelled, codes, dates)
+    if merged := sorted(set(spelled) - set(usual)):
+        table.notes.append(f"Taken as other spellings of a ticker: {listed(merged)}.")
+    tickers, positions = np.unique(usual, return_inverse=True)
+    return positions.astype(np.int32)[codes], tickers.tolist()
+
+
+def _usual_spellings(spelled: list[str], codes: np.ndarray, dates: Dates) -> list[str]:
+    """`brk.b` is a slip for a commoner `BRK-B`, unless the two have rows on the same date."""
+    groups = defaultdict(list)
+    for code, ticker in enumerate(spelled):
+        groups[words.ticker_key(ticker)].append(code)
+    usual = list(spelled)
+    for group in [group for group in groups.values() if len(group) > 1]:
+        days = {code: np.unique(dates.codes[codes == code]) for code in group}
+        if len(np.unique(np.concatenate(list(days.values())))) == sum(map(len, days.values())):
+            commonest = max(group, key=lambda code: len(days[code]))
+            for code in group:
+                usual[code] = spelled[commonest]
+    return usual
