@@ -118,6 +118,7 @@ LONG = {
     "ticker first": lambda f: f.iloc[:, [1, 2, 0]].to_csv(index=False, sep=";", decimal=","),
     "more columns": lambda f: f.assign(name="Société", listed="1999-01-04", volume=7).to_csv(),
     "adjusted": lambda f: f.assign(adjClose=f["close"], close=1.5).to_csv(index=False),
+    "no header": lambda f: f.to_csv(index=False, header=False),
     "twice": lambda f: pd.concat([f, f]).to_csv(index=False),
     "one ticker mistyped": lambda f: f.to_csv(index=False).replace("AAA", " aaa", 1),
 }
@@ -184,6 +185,7 @@ def test_a_file_for_each_period_must_agree(clean, save):
 @pytest.mark.parametrize("label", ["{t}.{f}", "{f}_{t}", "{t} {f}", "('{f}', '{t}')"])
 def test_labels_that_join_ticker_and_field(label, clean, save):
     fields = {"Close": clean * 2, "Adj Close": clean, "Volume": clean * 0 + 7}
+    fields |= {} if "(" in label else {"Yield": clean / 9}
     table = {label.format(t=t, f=f): frame[t] for f, frame in fields.items() for t in clean}
     assert_frame_equal(read_prices(save(pd.DataFrame(table).to_csv())), clean)
 
@@ -239,6 +241,8 @@ def test_the_adjusted_close_wins_and_is_named(bars, save):
     prices = read_prices(save(bars.to_csv(), "BRK.B.csv"))
     assert prices["BRK.B"].equals(bars["Close"])
     assert "Prices are from the column 'Close'." in prices.attrs["portclust"]["notes"]
+    for spell in ("{} Price".format, "{}_price".format, "4. {}".format, str.upper):
+        assert read_prices(bars.rename(columns=spell)).iloc[:, 0].equals(bars["Close"])
     assert read_prices(bars, price_column="open").iloc[:, 0].equals(bars["Open"])
 
 
@@ -331,6 +335,7 @@ TAIL = "2020-01-06,10.7,20.7\n2020-01-07,10.8,20.8\n"
         ("date,A,A\n" + TAIL, "tickers are repeated: A"),
         ("date,A, Inc,B\n" + TAIL, "the header has more cells than any row"),
         ("date,A,B\n2020-01-02,10.5 dollars,20.5\n", "'10.5 dollars' is not a number"),
+        ("date,A,Volume\n" + TAIL, "'Volume' is no stock"),
         (TAIL, "no header"),
         ("A,B\n1.5,2.5\n1.6,2.6\n", "no column holds dates"),
         ("date,ticker,close\n2020-01-02,A,1.5\n2020-01-02,,2.5\n", "there is no ticker"),

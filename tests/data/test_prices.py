@@ -1,6 +1,7 @@
 """Frames, time zones, returns and limits."""
 
 import json
+from io import StringIO
 from types import SimpleNamespace
 
 import numpy as np
@@ -37,6 +38,7 @@ FRAMES = {
     "fields over tickers": fields,
     "tickers over fields": lambda f: fields(f).swaplevel(axis=1).sort_index(axis=1),
     "parameters over tickers": lambda f: pd.concat({10: f}, axis=1),
+    "read without its header": lambda f: pd.read_csv(StringIO(fields(f).to_csv())),
     "stacked": lambda f: f.stack(),
     "stacked fields": lambda f: fields(f).stack(),
     "a frame for each": lambda f: {t: f[t].to_frame("Close") for t in f},
@@ -119,7 +121,8 @@ def test_closing_times_keep_their_day(zone, hour, clean):
 
 def test_times_that_the_weekdays_cannot_settle_need_the_zone(clean):
     frame = clean.tz_localize("Asia/Tokyo").tz_convert("UTC")
-    for doubtful in (frame[6:9], frame.tz_localize(None)):
+    monthly = clean.set_axis(pd.date_range("2020", periods=40, freq="MS", tz="Asia/Tokyo"))
+    for doubtful in (frame[6:9], frame.tz_localize(None), monthly.tz_convert("UTC")):
         with pytest.raises(DataError, match="--timezone"):
             read_prices(doubtful)
     assert_frame_equal(read_prices(frame[6:9], timezone="asia/tokyo"), clean[6:9])

@@ -26,7 +26,7 @@ class Header:
 
 def read_header(table: Table, columns: list[int], price_column: str | None) -> Header:
     """Pick the rows that name these columns from among titles, groups and units."""
-    rows = [row for row in table.head if any(row[column] for column in columns)]
+    rows = [_unnumbered(row) for row in table.head if any(row[column] for column in columns)]
     if not rows:
         if len(columns) > 1:
             raise table.error("there is no header. Add a first row that names each column.")
@@ -55,6 +55,13 @@ def read_header(table: Table, columns: list[int], price_column: str | None) -> H
         if all(owner.values()) and (len(set(owner.values())) > 1) == repeated:
             return Header(owner, labels)
     return Header(None, labels)
+
+
+def _unnumbered(row: list[str]) -> list[str]:
+    """pandas renames the second `Close` of a header to `Close.1`."""
+    fields = set(filter(words.is_field, row))
+    stems = [re.sub(r"\.\d+$", "", label) for label in row] if fields else row
+    return [stem if stem in fields else label for stem, label in zip(stems, row, strict=True)]
 
 
 def _claim(table: Table, row: list[str], columns: list[int]) -> tuple[bool, bool, int, bool]:
@@ -104,14 +111,21 @@ def _names_fields(labels: list[str], price_column: str | None) -> bool:
 def _unjoined(row: list[str], columns: list[int]) -> Header | None:
     """Tickers and fields from labels that each hold both."""
     for pattern in _JOINED:
-        found = {}
-        for column in columns:
-            match = pattern.fullmatch(row[column])
-            if not match or (words.is_field(row[column]) and "adj" not in match["field"].lower()):
-                break
-            found[column] = match
-        else:
-            tickers = {column: match["ticker"] for column, match in found.items()}
-            if not {"adj", "adjusted"} & set(map(words.word, tickers.values())):
-                return Header(tickers, {column: match["field"] for column, match in found.items()})
+        found = {c: match for c in columns if (match := pattern.fullmatch(row[c]))}
+        tickers = {column: match["ticker"] for column, match in found.items()}
+        fields = {column: match["field"] for column, match in found.items()}
+        known = set(tickers.values())
+        if len(found) < min(2, len(columns)) or any(words.price_rank(row[c]) for c in found):
+            continue  # `4. close` and `Last Price` are fields as a whole
+        for column in set(columns) - set(found):  # another field of one of them, or a plain ticker
+            if known.isdisjoint(re.split(r"[ ._:|]", row[column])):
+                tickers[column], fields[column] = row[column], "price"
+        if not any(map(_is_no_ticker, tickers.values())):
+            return Header(tickers, fields)
     return None
+
+
+def _is_no_ticker(text: str) -> bool:
+    """True of the first word of `Adj Close` and of `Open Price`."""
+    qualifier = words.word(text) in ("adj", "adjusted", "prev", "previous")
+    return qualifier or (words.is_field(text) and not words.looks_like_ticker(text))

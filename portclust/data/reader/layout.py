@@ -158,6 +158,10 @@ def _wide(
             raise _which_column(table, labels, "they look like one stock's prices and volume")
     values = _numbers(table, columns, options)
     if doubt:
+        if (volume := words.find(tickers, ["volume"])) is not None:
+            raise _which_column(
+                table, labels, f"{tickers[volume]!r} is no stock (remove it if the others are)"
+            )
         place = columns.index(max(columns))
         if is_summary(tickers[place], values, place):
             table.notes.append(f"{tickers.pop(place)!r} sums up the others and was left out.")

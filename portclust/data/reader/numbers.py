@@ -155,11 +155,10 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
                     return "point" if points >= commas else "comma"
 
     # Every mark has three digits after it. A point is decimal unless 987 stands beside 1.002.
+    bare = any(matches(table.columns[column], r"^\D*\d{3}\D*$").any() for column in texts)
     for column in texts:
         cells = table.columns[column]
-        doubtful = matches(cells, r"\d,\d{3}")
-        if not doubtful.any() and matches(cells, r"^\D*\d{3}\D*$").any():
-            doubtful = matches(cells, r"^\D*\d\.\d{3}\D*$")
+        doubtful = matches(cells, r"\d[.,]\d{3}" if bare else r"\d,\d{3}")
         if doubtful.any():
             row = int(doubtful.argmax())
             raise table.error(

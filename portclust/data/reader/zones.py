@@ -12,6 +12,7 @@ from portclust.data.reader.table import Table
 _MONDAY, _FRIDAY, _SATURDAY, _SUNDAY = 0, 4, 5, 6
 _FIRST_MIDNIGHT = 11  # New Zealand's, in UTC
 _EVENING = 20
+_AMERICAN_CLOSES = (20, 21)
 
 
 def local_days(table: Table, wall: np.ndarray, utc: np.ndarray, zone: str | None) -> np.ndarray:
@@ -35,9 +36,7 @@ def local_days(table: Table, wall: np.ndarray, utc: np.ndarray, zone: str | None
     naive = np.isnat(utc).all()
     shifts = _shifts(counts, _FIRST_MIDNIGHT if in_utc or naive else 1)
     daily = len(np.unique(days[known])) == known.sum()
-    late = counts[_FIRST_MIDNIGHT:]
-    unsettled = in_utc and late.any() and not late[:, [_FRIDAY, _SUNDAY]].any()
-    if daily and (unsettled or (naive and shifts.max() > 0)):
+    if daily and ((in_utc and _unsettled(counts, shifts)) or (naive and shifts.max() > 0)):
         raise table.error(
             f"a time such as {pd.Timestamp(wall[timed][0])} may be midnight of the next day at the "
             "exchange. Pass its zone, as in --timezone Asia/Tokyo, or --timezone UTC to keep the "
@@ -52,6 +51,14 @@ def local_days(table: Table, wall: np.ndarray, utc: np.ndarray, zone: str | None
         "show. --timezone overrides this."
     )
     return days + shifts[hours]
+
+
+def _unsettled(counts: np.ndarray, shifts: np.ndarray) -> bool:
+    """Whether times that may be midnights fall on both Fridays and Sundays, or on neither."""
+    hours = [hour for hour in range(_FIRST_MIDNIGHT, 24) if hour not in _AMERICAN_CLOSES]
+    weekdays = counts[hours].sum(axis=0)
+    fridays, sundays = weekdays[[_FRIDAY, _SUNDAY]]
+    return bool(weekdays.any() and not shifts.any() and fridays <= 4 * sundays)
 
 
 def _shifts(counts: np.ndarray, first: int) -> np.ndarray:
