@@ -50,7 +50,7 @@ def read_prices(source: Any, **options: Any) -> pd.DataFrame:
     if settings.returns or panel.holds_returns:
         panel.values = compound(panel, settings.returns or "simple")
         facts["from_returns"] = True
-    panel.values = np.ascontiguousarray(panel.values)
+    panel.values = np.require(panel.values, requirements=["C_CONTIGUOUS", "WRITEABLE"])
     return _finished(panel, facts)
 
 

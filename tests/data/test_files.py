@@ -337,6 +337,7 @@ TAIL = "2020-01-06,10.7,20.7\n2020-01-07,10.8,20.8\n"
         ("date,A,B\n2020-01-02,10.5 dollars,20.5\n", "'10.5 dollars' is not a number"),
         ("date,A,Volume\n" + TAIL, "'Volume' is no stock"),
         (TAIL, "no header"),
+        (",\n" + TAIL, "no header"),
         ("A,B\n1.5,2.5\n1.6,2.6\n", "no column holds dates"),
         ("date,ticker,close\n2020-01-02,A,1.5\n2020-01-02,,2.5\n", "there is no ticker"),
         ("date,ticker,open,volume\n2020-01-02,A,1.5,7\n", "--price-column"),

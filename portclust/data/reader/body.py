@@ -58,14 +58,14 @@ def _split_head(table: Table) -> Table:
             head.insert(0, cells)
         elif any(sum(map(bool, cells)) > 1 for cells in head):
             break  # a blank line parts the header from the titles
-    if start and key == 0 and start - 1 in table.narrower_than(len(table.columns)):
+    if head and key == 0 and start - 1 in table.narrower_than(len(table.columns)):
         head = _with_corner(head)
     return replace(table.keep(slice(start, None)), head=table.head + head)
 
 
 def _with_corner(head: list[list[str]]) -> list[list[str]]:
     """R leaves out the label of the first column, so that its header is one cell short."""
-    labels = head[-1] if head else [""]
+    labels = head[-1]
     if all(labels[:-1]) and not labels[-1] and words.rank(labels[0], words.DATES) is None:
         return [*head[:-1], ["", *labels[:-1]]]
     return head

@@ -46,8 +46,10 @@ def split_text(data: bytes, name: str, stem: str) -> Table:
 
     columns, odd = _split(data, separator, usual, quoted, name)
     count = len(columns[0]) + len(odd)
-    cells = np.full(count, usual, np.int32)
-    cells[[line - 1 for line in odd]] = [len(row) for row in odd.values()]
+    cells = np.broadcast_to(usual, count)
+    if odd:
+        cells = cells.copy()
+        cells[[line - 1 for line in odd]] = [len(row) for row in odd.values()]
     return Table(
         name,
         stem,
@@ -91,8 +93,8 @@ def _split(
     """The lines that have the usual number of cells, as columns; the others by line number."""
     odd: dict[int, list[str]] = {}
     names = [str(column) for column in range(width)]
-    # Each block costs something for each column, so there is just one for each core.
-    block = min(len(data) // pa.cpu_count() + _SAMPLE_BYTES, _LARGEST_BLOCK)
+    # Each block costs something for each column, so a wide table has just one for each core.
+    block = _SAMPLE_BYTES + min(len(data) // pa.cpu_count(), width << 20, _LARGEST_BLOCK)
 
     def set_aside(row: pyarrow.csv.InvalidRow) -> str:
         odd[row.number] = _cells(row.text, separator)

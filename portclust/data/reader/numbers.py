@@ -73,6 +73,8 @@ def read_numbers(
     match the pattern `codes` are missing values too.
     """
     decimal = decimal or _decimal_mark(table, columns)
+    if len(columns) == 1:
+        return _convert(table, columns[0], decimal, percent, codes)[:, None]
     values = np.empty((len(table), len(columns)))
 
     def fill(left: int) -> None:

@@ -42,17 +42,19 @@ def from_long(
     tickers: list[str],
     owners: np.ndarray,
     values: np.ndarray,
-    rows: np.ndarray | None = None,
+    rows: np.ndarray | slice | None = None,
 ) -> Panel:
     """Value i is that of ticker `owners[i]` in the table's row `rows[i]` (by default, row i)."""
     days = np.unique(dates.days[~np.isnat(dates.days)])
     check_size(table.name, len(days), len(tickers))
     if rows is None:
-        rows = np.flatnonzero(~np.isnan(values))
-        if len(rows) < len(values):
-            owners, values = owners[rows], values[rows]
+        rows = ~np.isnan(values)
+        if rows.all():
+            rows = slice(None)
+        owners, values = owners[rows], values[rows]
     codes = dates.codes[rows]
-    cells = (np.searchsorted(days, dates.days) * len(tickers))[codes] + owners
+    cells = (np.searchsorted(days, dates.days) * len(tickers))[codes]
+    cells += owners
     grid = np.full((len(days), len(tickers)), np.nan)
     grid.ravel()[cells] = values
     panel = Panel(table.name, days, tickers, grid, table.notes)
@@ -68,7 +70,7 @@ def from_long(
     if clashes.any():
         at = int(clashes.argmax())
         day, ticker = divmod(cells[at], len(tickers))
-        first, second = table.lines[rows[order[at : at + 2]]]
+        first, second = table.lines[rows][order[at : at + 2]]
         raise table.error(
             f"{tickers[ticker]} has two values for {days[day]}: {values[at]:.10g} in row {first} "
             f"and {values[at + 1]:.10g} in row {second}. Remove one. If the rows are different "
