@@ -63,7 +63,8 @@ def test_frames_in_any_form(form, clean):
 
 def test_a_series_and_tickers_that_are_numbers(clean):
     series = clean["BBB"].copy()
-    read_prices(series).iloc[0, 0] = 1.0
+    prices = read_prices(series)
+    prices.iloc[0, 0] = 1.0
     assert_frame_equal(read_prices(series), clean[["BBB"]])
     assert list(read_prices(clean.set_axis([7203, 700, 9], axis=1))) == ["700", "7203", "9"]
     assert read_prices(clean.astype("float32")).to_numpy().dtype == np.float64
