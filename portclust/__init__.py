@@ -23,6 +23,10 @@ _HOMES = {
         "SolverError",
         "StepError",
     ],
+    "live.next_day": ["NextWeights", "next_weights"],
+    "research.sweeps.result": ["Sweep"],
+    "stored": ["load"],
+    "sweeping": ["sweep"],
     "settings.account": ["Account"],
     "settings.strategy": ["Strategy"],
 }

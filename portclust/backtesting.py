@@ -10,14 +10,12 @@ from portclust.engine.panel import build_panel
 from portclust.engine.runner import Progress, plan, silent
 from portclust.engine.schedule import schedule
 from portclust.engine.terms import account_terms
-from portclust.errors import SettingsError
 from portclust.output import atomic_folder, write_csv
 from portclust.research.skill import Skill, assess_skill
 from portclust.results.baselines import MARKET, line_up
 from portclust.results.comparison import Comparison
 from portclust.results.runs import Run, hold_market
-from portclust.settings.account import Account
-from portclust.settings.strategy import Strategy
+from portclust.settings.strategy import Strategy, checked_settings
 
 TABLES = ("summary", "evidence", "equity", "weights", "trades", "clusters", "regimes")
 
@@ -77,11 +75,3 @@ def backtest(
     if settings.market is not None and settings.baselines:
         runs[MARKET] = hold_market(panel, terms, int(days.rows[0]))
     return Result(runs, settings)
-
-
-def checked_settings(strategy: Any, account: dict[str, Any]) -> tuple[Strategy, Account]:
-    if not isinstance(strategy, Strategy | None):
-        raise SettingsError("The strategy must be a Strategy. Read a file with Strategy.from_toml.")
-    for name in account.keys() & Strategy.model_fields.keys():
-        raise SettingsError(f"'{name}' is a setting of the strategy: pass Strategy({name}=...).")
-    return strategy or Strategy(), Account(**account)

@@ -32,8 +32,9 @@ class OutputError(PortclustError):
     """A result cannot be written, or a stored one cannot be opened."""
 
 
-def suggest(word: str, valid: Iterable[str]) -> str:
-    """A sentence that offers the nearest valid name, or all of them if none is near."""
-    names = list(valid)
-    nearest = get_close_matches(word.lower(), names, n=1)
-    return f"Did you mean '{nearest[0]}'?" if nearest else f"Choose from: {', '.join(names)}."
+def suggest(word: str, valid: Iterable[str], otherwise: str | None = None) -> str:
+    """A sentence that offers the nearest valid name, or by default all of them if none is near."""
+    names = {name.lower(): name for name in valid}
+    for nearest in get_close_matches(word.lower(), names, n=1):
+        return f"Did you mean '{names[nearest]}'?"
+    return otherwise or f"Choose from: {', '.join(names.values())}."

@@ -43,7 +43,7 @@ def atomic_folder(
     with _draft(folder) as draft:
         draft.mkdir()
         yield draft
-        write_manifest(draft, kind, manifest)
+        write_manifest(draft, kind, manifest, sorted(file.name for file in draft.iterdir()))
         if not folder.exists():
             draft.rename(folder)
             return
@@ -67,8 +67,8 @@ def atomic_file(path: str | PathLike[str], force: bool) -> Iterator[Path]:
         draft.replace(file)
 
 
-def write_manifest(folder: Path, kind: str, manifest: dict[str, Any]) -> None:
-    files = sorted(f.name for f in folder.iterdir() if f.is_file() and f.name != MANIFEST)
+def write_manifest(folder: Path, kind: str, manifest: dict[str, Any], files: list[str]) -> None:
+    """`files` are the ones that a forced run may remove."""
     record = {"format_version": FORMAT_VERSION, "kind": kind, **manifest, "files": files}
     with atomic_file(folder / MANIFEST, force=True) as draft:
         draft.write_text(json.dumps(record, indent=1, allow_nan=False), encoding="utf-8")

@@ -66,8 +66,8 @@ def _dispatch(argv: list[str]) -> None:
         )
         arguments, unknown = parser.parse_known_intermixed_args(rest)
         for flag in unknown:
-            close = suggest(flag.partition("=")[0], flags).split("Choose")[0]
-            raise SettingsError(f"Unknown option {flag}. {close or f'See {parser.prog} --help.'}")
+            close = suggest(flag.partition("=")[0], flags, f"See {parser.prog} --help.")
+            raise SettingsError(f"Unknown option {flag}. {close}")
         command.run(arguments)
 
 

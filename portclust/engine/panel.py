@@ -71,7 +71,10 @@ def day_numbers(dates: pd.Index) -> Ints:
 
 
 def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = None) -> Panel:
-    """Read and align everything. `next_day` adds a last row that repeats the prices before it."""
+    """Read and align everything.
+
+    `next_day` adds a row on which every stock priced on either of the last two rows has a price.
+    """
     table = read_prices(source)
     reading = table.attrs.get("portclust", {})
     notes = [Note("reading", message) for message in reading.get("notes", [])]
@@ -101,6 +104,8 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
             np.append(rows, rows[-1]),
         )
     closes = np.ascontiguousarray(table.to_numpy()).take(rows, axis=0)
+    if next_day is not None and len(rows) > 2:
+        closes[-1] = np.where(np.isnan(closes[-1]), closes[-3], closes[-1])
 
     members = None
     if account.membership is not None:

@@ -20,6 +20,7 @@ class Schedule(NamedTuple):
     rows: Ints
     lookback: int
     lag: int
+    last_was_due: bool = True
 
 
 def period_starts(days: Ints, period: str) -> Ints:
@@ -42,8 +43,8 @@ def schedule(
         rows = period_starts(panel.days, strategy.rebalance)
     rows = rows[rows >= first] + strategy.rebalance_offset
     rows = rows[rows < size]
-    if last_too and size > ready:
-        rows = np.union1d(rows, [size - 1])
+    if last_too and size > first and size - 1 not in rows:
+        return Schedule(np.append(rows, size - 1), lookback, strategy.lag, last_was_due=False)
     if len(rows):
         return Schedule(rows, lookback, strategy.lag)
     span = f"{size:,} rows ({panel.date(0)} to {panel.date(-1)})"

@@ -27,7 +27,9 @@ def gated_targets(panel: Panel, path: Path, readings: Readings | None) -> Target
         latest = np.searchsorted(rows, readings.rows, side="right") - 1
         acts = (rows[latest] == readings.rows) | (np.diff(exposures, prepend=np.nan) != 0)
         holdings = [
-            holdings[i] if rows[i] == row else holdings[i].drifted(panel, rows[i], row)
+            holdings[i]
+            if rows[i] == row
+            else holdings[i].drifted(panel, rows[i], row, path.schedule.lag)
             for i, row in zip(latest[acts], readings.rows[acts], strict=True)
         ]
         rows, exposures = readings.rows[acts], exposures[acts]

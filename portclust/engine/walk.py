@@ -74,7 +74,11 @@ def walk(
         eligible = today.eligible
         picks = eligible[pick(i, today, previous[eligible])] if len(eligible) >= 2 else eligible[:0]
         if len(picks):
-            drifted = holdings.drifted(panel, since, row) if weigher.minds_turnover else nothing
+            drifted = (
+                holdings.drifted(panel, since, row, schedule.lag)
+                if weigher.minds_turnover
+                else nothing
+            )
             try:
                 holdings, fallbacks = weigher.weigh(row, picks, drifted)
             except (LimitError, SolverError) as error:

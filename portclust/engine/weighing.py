@@ -25,11 +25,15 @@ class Holdings(NamedTuple):
     weights: Floats
     invested: float = 1.0
 
-    def drifted(self, panel: Panel, since: int, row: int) -> "Holdings":
-        """What the weights have become, among the stocks that can be traded on `row`."""
+    def drifted(self, panel: Panel, since: int, row: int, lag: int) -> "Holdings":
+        """What the weights have become, among the stocks that can be traded on `row`.
+
+        They drift up to the last row that the decision may read, never to the trade's own close.
+        """
+        known = max(since, row - lag)
         kept = panel.priced[row, self.columns] & (self.weights > 0)
         columns = self.columns[kept]
-        values = self.weights[kept] * panel.closes[row, columns] / panel.closes[since, columns]
+        values = self.weights[kept] * panel.closes[known, columns] / panel.closes[since, columns]
         return Holdings(columns, values / (values.sum() or 1.0), self.invested)
 
     def weights_of(self, columns: Ints) -> Floats:

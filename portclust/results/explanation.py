@@ -52,8 +52,8 @@ def decision_at(panel: Panel, plan: Plan, date: Any) -> int:
 
 def explain(panel: Panel, plan: Plan, ticker: str, date: Any) -> Explanation:
     if ticker not in panel.tickers:
-        close = suggest(ticker, [name.lower() for name in panel.tickers]).split("Choose")[0]
-        raise SettingsError(f"There is no ticker '{ticker}'. {close}".strip())
+        close = suggest(str(ticker), panel.tickers, "See the columns of the prices.")
+        raise SettingsError(f"There is no ticker '{ticker}'. {close}")
     path, i, column = plan.path, decision_at(panel, plan, date), panel.tickers.get_loc(ticker)
     row, today, picks = int(path.schedule.rows[i]), path.candidates[i], path.picks[i]
     regime, exposure = None, 1.0

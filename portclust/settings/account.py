@@ -1,7 +1,9 @@
 """The settings that describe the market and the account: the keywords of `backtest`."""
 
 import datetime as dt
+import re
 from collections.abc import Mapping
+from contextlib import suppress
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, Self
@@ -17,6 +19,19 @@ Baseline = Literal["hausdorff", "single", "complete", "average", "ward", "ungate
 DEFAULT_BASELINES: tuple[Baseline, ...] = (
     "hausdorff", "single", "complete", "ungated", "equal-weight",
 )  # fmt: skip
+
+
+def parse_day(value: Any, last: bool = False) -> dt.date:
+    """A date with its year first. A year or a month alone means its first day, or its `last`."""
+    text = re.sub("[/.]", "-", re.split("[T ]", str(value).strip())[0])
+    for form, days in (("%Y", 366), ("%Y-%m", 31), ("%Y-%m-%d", 0), ("%Y%m%d", 0)):
+        with suppress(ValueError):
+            day = dt.datetime.strptime(text, form).date()
+            if days and last:
+                return (day + dt.timedelta(days)).replace(day=1) - dt.timedelta(1)
+            if form != "%Y%m%d" or len(text) == 8:
+                return day
+    raise ValueError("it must be a real date with the year first, as in 2005-01-31")
 
 
 def _source(value: Any) -> Any:
@@ -71,21 +86,7 @@ class Account(Settings):
     @field_validator("start", "end", mode="before")
     @classmethod
     def _day(cls, value: Any, info: ValidationInfo) -> Any:
-        """A year or a month means its first day as a start, and its last as an end."""
-        if value is None:
-            return None
-        text = (
-            str(value).strip().replace("/", "-").replace(".", "-").replace("T", " ").split(" ")[0]
-        )
-        for form, days in (("%Y", 366), ("%Y-%m", 31), ("%Y-%m-%d", 0), ("%Y%m%d", 0)):
-            try:
-                day = dt.datetime.strptime(text, form).date()
-            except ValueError:
-                continue
-            if days and info.field_name == "end":
-                return (day + dt.timedelta(days)).replace(day=1) - dt.timedelta(1)
-            return day
-        raise ValueError("write the year first, as in 2005-01-31")
+        return None if value is None else parse_day(value, last=info.field_name == "end")
 
     @field_validator("baselines", mode="before")
     @classmethod

@@ -51,6 +51,9 @@ class Settings(BaseModel):
         """Equal for any two objects that agree on these settings (by default, on all)."""
         return tuple(_hashable(getattr(self, name)) for name in names or type(self).model_fields)
 
+    def __setattr__(self, name: str, value: Any) -> None:
+        raise SettingsError(f"Settings are frozen. Make a copy with replace({name}=...).")
+
     def __hash__(self) -> int:
         return hash(self.key())
 

@@ -161,3 +161,12 @@ class Strategy(Settings):
         if name in Account.model_fields:
             return "It is a keyword of backtest, and in a file it goes under [account]."
         return suggest(name, [*cls.model_fields, *Account.model_fields])
+
+
+def checked_settings(strategy: Any, account: dict[str, Any]) -> tuple[Strategy, Account]:
+    """The strategy, or the default one, and the account that a call's keywords describe."""
+    if not isinstance(strategy, Strategy | None):
+        raise SettingsError("The strategy must be a Strategy. Read a file with Strategy.from_toml.")
+    for name in account.keys() & Strategy.model_fields.keys():
+        raise SettingsError(f"'{name}' is a setting of the strategy: pass Strategy({name}=...).")
+    return strategy or Strategy(), Account(**account)

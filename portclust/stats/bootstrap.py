@@ -37,6 +37,8 @@ def paired_difference(
     n = len(first)
     if n < 2 or (statistic != "mean" and min(first.std(), second.std()) <= CONSTANT):
         return Difference(np.nan, np.nan, np.nan, np.nan)
+    if statistic == "volatility":  # It clusters for months: shorter blocks would reject too often.
+        shortest_block = max(shortest_block, min(n // 8, 400))
     blocks = max(1, n // max(math.isqrt(n), shortest_block))
     powers = np.column_stack([first, first**2, second, second**2, np.ones(n)])
     sums = np.add.reduceat(powers, np.arange(blocks) * n // blocks)

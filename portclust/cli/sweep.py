@@ -1,0 +1,54 @@
+"""`portclust sweep`"""
+
+from argparse import ArgumentParser, Namespace
+
+from portclust.cli import arguments as shared
+from portclust.cli import terminal
+from portclust.formatting import SUMMARY
+from portclust.settings.account import Account
+from portclust.settings.grid import read_grid
+
+SHOWN = 5
+
+
+def add_arguments(parser: ArgumentParser) -> None:
+    grid = "A strategy file in which any value may be a list. Flags override it."
+    parser.add_argument("--grid", metavar="FILE", required=True, help=grid)
+    out = "The output folder. The same command resumes an interrupted sweep in it."
+    parser.add_argument("--out", metavar="DIR", required=True, help=out)
+    parser.add_argument("--force", action="store_true", help="Start again, replacing its content.")
+    parser.add_argument("--workers", type=int, metavar="N", help="Processes (default: every core).")
+    scheduler = "Run on the dask cluster with this scheduler (needs the extra dask)."
+    parser.add_argument("--scheduler", metavar="ADDRESS", help=scheduler)
+    parser.add_argument("--no-report", action="store_true", help="Leave out report.html.")
+    shared.add_json(parser)
+    account = [name for name in Account.model_fields if name != "baselines"]
+    shared.add_settings(parser, Account, "market and account", account)
+    shared.add_prices(parser)
+
+
+def run(arguments: Namespace) -> None:
+    account = Account(**shared.flags_of(arguments, Account)).given()
+    read_grid(arguments.grid, **account)  # Refuse a bad grid before the slow imports.
+    prices = shared.prices_of(arguments)
+    from portclust.sweeping import sweep
+
+    terminal.note(*prices.attrs["portclust"]["notes"])
+    how = {name: getattr(arguments, name) for name in ("out", "workers", "scheduler", "force")}
+    with terminal.progress() as progress:
+        report = not arguments.no_report
+        result = sweep(prices, arguments.grid, report=report, progress=progress, **how, **account)
+
+    if arguments.json:
+        tables = {name: getattr(result, name) for name in ("assessment", "yearly", "trials")}
+        terminal.print_json(tables | {"findings": result.findings, "folder": arguments.out})
+    else:
+        print(result.description)
+        trials = result.trials
+        formats = {name: (name, "") for name in result.varied if name in trials} | SUMMARY
+        for label, own in trials.groupby("account", sort=False):
+            print(f"\nThe best by Sharpe ratio{f', with {label}' if label else ''}\n")
+            terminal.print_table(own.dropna(subset="rank").nsmallest(SHOWN, "rank"), formats)
+        print()
+        terminal.print_sentences(result.findings)
+    terminal.note(f"Saved in {arguments.out}")

@@ -1,0 +1,68 @@
+"""What a worker does. It is sent the panels once, and each job names one of them."""
+
+from collections.abc import Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any, NamedTuple
+
+from portclust.engine.gate import Readings
+from portclust.engine.panel import Panel
+from portclust.engine.runner import Plan
+from portclust.engine.scan import Candidates, scan
+from portclust.engine.schedule import Schedule
+from portclust.engine.terms import Terms
+from portclust.engine.walk import Path, walk, walk_key
+from portclust.errors import PortclustError
+from portclust.results.runs import Run
+from portclust.settings.strategy import Strategy
+
+Outcome = dict[str, Any]  # "trial", and either its figures and "returns", or an "error"
+
+
+@dataclass
+class ScanJob:
+    """The candidates of several strategies on a stretch of trade days."""
+
+    panel: int
+    schedule: Schedule
+    strategies: list[Strategy]
+
+    def __call__(self, panels: Sequence[Panel]) -> list[list[Candidates]] | str:
+        try:
+            return list(scan(panels[self.panel], self.schedule, self.strategies))
+        except Exception as error:
+            return describe(error)
+
+
+class Order(NamedTuple):
+    trial: int
+    strategy: Strategy
+    readings: Readings | None
+    terms: Terms
+
+
+@dataclass
+class TradeJob:
+    """Trials that share their candidates, walked and traded."""
+
+    panel: int
+    schedule: Schedule
+    candidates: Sequence[Candidates]
+    orders: list[Order]
+
+    def __call__(self, panels: Sequence[Panel]) -> list[Outcome]:
+        panel, outcomes = panels[self.panel], []
+        paths: dict[Hashable, Path] = {}
+        for trial, strategy, readings, terms in self.orders:
+            try:
+                rates = terms.cash_rates
+                if (key := (walk_key(strategy), rates.tobytes())) not in paths:
+                    paths[key] = walk(panel, self.schedule, strategy, self.candidates, rates)
+                run = Run.of(panel, terms, Plan.of(panel, strategy, paths[key], readings))
+                outcomes.append({"trial": trial, **run.figures(), "returns": run.returns})
+            except Exception as error:
+                outcomes.append({"trial": trial, "error": describe(error)})
+        return outcomes
+
+
+def describe(error: Exception) -> str:
+    return str(error) if isinstance(error, PortclustError) else f"{type(error).__name__}: {error}"

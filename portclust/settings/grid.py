@@ -1,0 +1,77 @@
+"""A grid: a strategy file in which any value may be a list."""
+
+import math
+from collections.abc import Mapping
+from itertools import product
+from os import PathLike
+from typing import Any, NamedTuple
+
+from portclust.errors import SettingsError
+from portclust.limits import MAX_TRIALS
+from portclust.settings.account import Account
+from portclust.settings.files import in_file, read_toml
+from portclust.settings.strategy import Strategy
+
+
+class Grid(NamedTuple):
+    """The values of each setting. An entry of a table has a dotted name: exposure.downward."""
+
+    decision: dict[str, list[Any]]
+    account: dict[str, list[Any]]
+
+
+def read_grid(grid: str | PathLike[str] | Mapping[str, Any], **overrides: Any) -> Grid:
+    """Check every value by itself. Values that only clash with each other fail their own trial."""
+    if isinstance(grid, Mapping):
+        decision = {name: value for name, value in grid.items() if name != "account"}
+        return _checked(decision, dict(grid.get("account", {})), overrides)
+    decision, account = read_toml(grid)
+    with in_file(grid):
+        return _checked(decision, account, overrides)
+
+
+def combinations(axes: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
+
+
+def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
+    """Dotted names back into tables."""
+    settings: dict[str, Any] = {}
+    for name, value in flat.items():
+        table, dot, entry = name.partition(".")
+        settings[table] = {**settings.get(table, {}), entry: value} if dot else value
+    return settings
+
+
+def _checked(decision: dict[str, Any], account: dict[str, Any], overrides: dict[str, Any]) -> Grid:
+    for name, value in overrides.items():
+        (decision if name in Strategy.model_fields else account)[name] = value
+    account.pop("baselines", None)  # A trial runs alone.
+    grid = Grid(_axes(decision), _axes(account))
+    for model, axes in zip((Strategy, Account), grid, strict=True):
+        for name, values in axes.items():
+            if not values:
+                raise SettingsError(f"{name} is an empty list. Give it at least one value.")
+            distinct = {}
+            for value in values:
+                distinct.setdefault(model(**nested({name: value})).key(), value)
+            axes[name] = list(distinct.values())
+    trials = math.prod(len(values) for axes in grid for values in axes.values())
+    if trials > MAX_TRIALS:
+        raise SettingsError(f"The grid has {trials:,} trials, and the limit is {MAX_TRIALS:,}.")
+    return grid
+
+
+def _axes(settings: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]:
+    def listed(value: Any) -> bool:
+        return isinstance(value, list | tuple | range) or type(value).__name__ == "ndarray"
+
+    axes = {}
+    for name, value in settings.items():
+        if isinstance(value, Mapping) and (name == "exposure" or any(map(listed, value.values()))):
+            axes |= _axes(value, f"{name}.")
+        elif listed(value):
+            axes[prefix + name] = value.tolist() if hasattr(value, "tolist") else list(value)
+        else:
+            axes[prefix + name] = [value]
+    return axes

@@ -1,0 +1,167 @@
+import json
+import os
+import subprocess
+import sys
+
+import pytest
+
+import portclust as pc
+from portclust.cli.main import COMMANDS, main
+from tests.markets import market
+
+
+@pytest.fixture
+def run(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    market().to_csv("prices.csv")
+
+    def command(line):
+        return main(line.split()), *capsys.readouterr()
+
+    return command
+
+
+def test_the_sample_runs_into_a_new_dated_folder(run, tmp_path):
+    code, out, err = run("backtest")
+    (folder,) = tmp_path.glob("portclust-backtest-*")
+    assert code == 0 and "7,624,152" in out and "for examples only" in err
+    tables = ["clusters", "equity", "evidence", "regimes", "summary", "trades", "weights"]
+    assert {file.name for file in folder.iterdir()} == {
+        "report.html",
+        "run.json",
+        *(f"{t}.csv" for t in tables),
+    }
+    assert (
+        (folder / "summary.csv")
+        .read_text()
+        .startswith(
+            "strategy,cagr,volatility,sharpe,max_drawdown,turnover,exposure,pick_correlation,"
+        )
+    )
+
+
+def test_flags_override_the_file_and_equal_python(run, tmp_path):
+    (tmp_path / "s.toml").write_text(
+        "picks = 3\nlookback = 60\nexposure.upward = 0.9\n[account]\ncost_bps = 50\ncapital = 7"
+    )
+    flags = (
+        "--picks 4 --exposure downward=0.2 --cost-bps 5 --delisting-return -0.3 --baselines ward"
+    )
+    _, out, _ = run(
+        f"backtest --strategy s.toml {flags} --gate prices.csv --json --no-report --random 3"
+    )
+    strategy = pc.Strategy(picks=4, lookback=60, exposure={"upward": 0.9, "downward": 0.2})
+    expected = pc.backtest(
+        market(), strategy, cost_bps=5, capital=7, baselines=["ward"]
+    ).equity.iloc[-1]
+    printed = json.loads(out)
+    assert {row["strategy"]: row["final_equity"] for row in printed["summary"]} == pytest.approx(
+        expected.to_dict()
+    )
+    assert len(printed["skill"]["random"]) == len(pc.load(printed["folder"]).random) == 3
+
+
+def test_every_setting_has_a_flag_and_every_command_has_help(run, capsys):
+    for command in COMMANDS:
+        assert command in run("--help")[1]
+        with pytest.raises(SystemExit, match="0"):
+            run(f"{command} --help")
+        text = capsys.readouterr().out
+        for name in [*pc.Strategy.model_fields, *pc.Account.model_fields] * (command == "backtest"):
+            assert f"--{name.replace('_', '-')} " in text
+
+
+@pytest.mark.parametrize(
+    ("line", "message"),
+    [
+        ("bactest", "Did you mean 'backtest'"),
+        ("backtest --stickyness 0", "Did you mean '--stickiness'"),
+        ("backtest --picks 1", "at least 2"),
+        ("backtest --picks", "expected one argument"),
+        ("backtest missing.csv", "missing.csv"),
+        ("backtest --strategy missing.toml", "missing.toml"),
+        ("backtest --out prices.csv", "a file is in the way"),
+        ("backtest --random 0", "at least 1"),
+        ("backtest prices.csv --sector-max 0.5", "--sectors"),
+        ("backtest prices.csv --max-weight 0.1", "max_weight 0.1 cannot hold"),
+        ("weights prices.csv --trade-date tomorrow", "year first"),
+        ("weights prices.csv --cash -5", "0 or more"),
+        ("sweep prices.csv", "--grid"),
+    ],
+)
+def test_mistakes_exit_with_2_and_write_nothing(run, tmp_path, line, message):
+    code, out, err = run(line)
+    assert (code, out) == (2, "") and message in err
+    assert [file.name for file in tmp_path.iterdir()] == ["prices.csv"]
+
+
+def test_nothing_is_overwritten_without_force_and_force_spares_other_files(run, tmp_path):
+    assert run("backtest prices.csv --out out")[0] == 0
+    (tmp_path / "out/mine.txt").write_text("keep")
+    assert "--force" in run("backtest prices.csv --out out --picks 3")[2]
+    assert pc.load("out").run["strategy"]["picks"] is None
+    assert run("backtest prices.csv --out out --picks 3 --force --no-report")[0] == 0
+    assert pc.load("out").run["strategy"]["picks"] == 3
+    assert (tmp_path / "out/mine.txt").exists() and not (tmp_path / "out/report.html").exists()
+    assert "not a folder that portclust wrote" in run("backtest prices.csv --out . --force")[2]
+
+
+def test_an_interrupted_save_leaves_nothing(run, tmp_path, monkeypatch):
+    def interrupt(*_):
+        raise KeyboardInterrupt
+
+    monkeypatch.setattr(pc.Result, "report", interrupt)
+    assert run("backtest prices.csv --out out")[0] == 130
+    assert [file.name for file in tmp_path.iterdir()] == ["prices.csv"]
+
+
+def test_weights_writes_weights_and_orders(run, tmp_path):
+    (tmp_path / "held.csv").write_text("Symbol;Quantity\nS01;100\n")
+    code, out, _ = run("weights prices.csv --holdings held.csv --cash 5000 --out w")
+    expected = pc.next_weights(market(), holdings={"S01": 100}, cash=5000)
+    assert code == 0 and "Trade on 2016-08-11, from prices up to 2016-08-10" in out
+    assert pc.load("w").weights.set_index("ticker")["weight"].to_dict() == pytest.approx(
+        expected.weights.to_dict()
+    )
+    assert pc.load("w").orders["shares"].tolist() == expected.orders["shares"].tolist()
+
+
+def test_sweep_prints_the_best_trials_and_their_assessment(run, tmp_path):
+    (tmp_path / "grid.toml").write_text("picks = [3, 4]\nlookback = 60")
+    code, out, _ = run("sweep prices.csv --grid grid.toml --out s --cost-bps 3")
+    assert code == 0 and "deflated Sharpe ratio" in out
+    assert pc.Account.from_toml("s/best.toml").cost_bps == 3
+    assert (
+        len(
+            json.loads(run("sweep prices.csv --grid grid.toml --out s --cost-bps 3 --json")[1])[
+                "trials"
+            ]
+        )
+        == 2
+    )
+
+
+@pytest.mark.parametrize("command", COMMANDS)
+def test_help_and_refusals_import_nothing_heavy(command):
+    script = f"""
+import sys
+from portclust.cli.main import main
+assert main([{command!r}, "--no-such-flag"]) == main([{command!r}, "no-such.csv"]) == 2
+sys.exit(" ".join({{"numpy", "pandas"}} & set(sys.modules)) or 0)
+"""
+    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+
+
+def test_kernels_run_where_no_cache_can_be_written(tmp_path):
+    (tmp_path / "file").touch()
+    nowhere = {
+        "NUMBA_CACHE_LOCATOR_CLASSES": "UserProvidedCacheLocator",
+        "NUMBA_CACHE_DIR": str(tmp_path / "file/cache"),
+    }
+    script = (
+        "import portclust as pc; print(pc.correlation_distance([[1, 2], [2, 1]])[0, 1].round(6))"
+    )
+    done = subprocess.run(
+        [sys.executable, "-c", script], env=os.environ | nowhere, capture_output=True, text=True
+    )
+    assert done.stdout == "2.0\n"
