@@ -18,7 +18,7 @@ from portclust.report.page import (
 )
 from portclust.report.skill import skill_section
 from portclust.report.style import strategy_colours
-from portclust.report.trees import dendrogram
+from portclust.report.trees import MOST_NAMES, dendrogram
 from portclust.research.skill import Skill
 from portclust.results.comparison import Comparison
 from portclust.results.findings import WORDS
@@ -108,7 +108,7 @@ def _diversification(result: Comparison) -> list[Block]:
         "lower than a cluster it joins, so the cut goes by merge order and not by height.",
         partial(dendrogram, tree.linkage, tree.tickers, labels=tree.labels, picks=tree.picks),
         height=4.6,
-        margins=Margins(bottom=1.1),
+        margins=Margins(bottom=0.8 if len(tree.tickers) <= MOST_NAMES else 1.05),
     )
     return [later, latest]
 

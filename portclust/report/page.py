@@ -11,6 +11,7 @@ import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined, Template
 from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
+from matplotlib.style import context
 
 from portclust.formatting import cell
 from portclust.report.style import WIDTH
@@ -54,6 +55,7 @@ Block = str | list[str] | Picture | Table | Section
 PLAIN = Margins()
 
 
+@context("default")  # A page looks the same whatever style the caller has set, which is kept.
 def picture(
     name: str,
     caption: str,

@@ -2,9 +2,12 @@
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
+from matplotlib.colors import to_rgba
 from matplotlib.lines import Line2D
+from matplotlib.patches import Patch
 
 from portclust.report import style
 from portclust.results.comparison import Comparison
@@ -77,13 +80,14 @@ def lines(result: Comparison, curves: pd.DataFrame, ax: Axes, width: float = 0.9
 
 def by_year(result: Comparison, table: pd.DataFrame, ax: Axes) -> None:
     colours, places = style.strategy_colours(result.runs), np.arange(len(table))
+    fill = to_rgba(colours[result.name], 0.3)
     corners = [
         [(x - 0.4, 0), (x - 0.4, y), (x + 0.4, y), (x + 0.4, 0)]
         for x, y in enumerate(table[result.name])
     ]
-    ax.add_collection(PolyCollection(corners, facecolors=colours[result.name], alpha=0.85))
+    ax.add_collection(PolyCollection(corners, fc=fill, ec=colours[result.name], lw=0.8))
     ax.axhline(0, color=style.GREY, lw=0.6)
-    drawn: dict[str, Line2D | str] = {result.name: colours[result.name]}
+    drawn: dict[str, Artist] = {result.name: Patch(fc=fill, ec=colours[result.name])}
     others = table.columns[1:]
     for name, shift in zip(others, np.linspace(-0.4, 0.4, len(others) + 2)[1:], strict=False):
         look = {"color": colours[name], "ms": 4.5, "mec": "white", "mew": 0.4}

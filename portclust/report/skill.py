@@ -61,7 +61,7 @@ def skill_section(skill: Skill, colours: dict[str, str]) -> Section:
     histograms = [
         picture(
             f"random-{row + 1}",
-            f"{', '.join(NAMES[f] for f in figures)}: {count:,} portfolios of random picks with "
+            f"{count:,} portfolios of random picks, with "
             "the strategy's count, turnover, weights rule, gate and costs.",
             *(partial(random_picks, skill, figure=figure) for figure in figures),
             height=2.5,

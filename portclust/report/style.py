@@ -1,5 +1,6 @@
 """The look of every figure. It is set on each Axes, and never in matplotlib's global settings."""
 
+from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
@@ -34,13 +35,21 @@ REGIMES = {
     "downward": RED,
 }
 WIDTH, FONT = 10.0, 9  # inches, points
-LEGEND_LETTERS = 135  # that fit in one row across a figure
+LEGEND_LETTERS = 125  # that fit in one row across a figure
 
 
 def strategy_colours(names: Iterable[str]) -> dict[str, str]:
     """Blue for the first, light blue for it without the gate, and a baseline's own for the rest."""
     first, *others = names
     return {first: BLUE} | {name: BASELINES.get(name, SKY) for name in others}
+
+
+def sector_colours(sectors: Mapping[str, str] | None) -> tuple[dict[str, str], dict[str, str]]:
+    """The colour of each ticker, and the legend. Beyond the palette, small sectors share one."""
+    largest = [name for name, _ in Counter((sectors or {}).values()).most_common()]
+    key = dict(zip(sorted(largest[: len(PALETTE)]), PALETTE, strict=False))
+    colours = {ticker: key.get(sector, PALE) for ticker, sector in (sectors or {}).items()}
+    return colours, key | ({"other sectors": PALE} if len(largest) > len(key) else {})
 
 
 def styled(ax: Axes | None, ylabel: str = "", height: float = 3.4, width: float = WIDTH) -> Axes:

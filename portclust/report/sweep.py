@@ -37,8 +37,8 @@ def heat_map(
         for (row, column), mean in np.ma.ndenumerate(cells):
             ink = "white" if image.norm(mean) < 0.6 else "black"
             ax.text(column, row, f"{mean:{form}}", ha="center", va="center", size=8, color=ink)
-    style.label_places(ax.xaxis, grid.columns, MOST_ACROSS, 18)
-    style.label_places(ax.yaxis, grid.index, MOST_DOWN, 18)
+    style.label_places(ax.xaxis, grid.columns, MOST_ACROSS, 20)
+    style.label_places(ax.yaxis, grid.index, MOST_DOWN, 20)
     if grid.shape[1] * max(map(len, grid.columns)) > 36:
         ax.tick_params(axis="x", rotation=25, rotation_mode="xtick")
     ax.tick_params(length=0, labelsize=style.FONT - 1)
@@ -105,7 +105,7 @@ def _maps(trials: pd.DataFrame, varied: list[str], most: int, number: int) -> li
             "Trust a broad plateau more than a lone peak.",
             *(partial(heat_map, trials, x, y) for x, y in pairs[first : first + 2]),
             height=3.6 if len(leading) > 1 else 2.0,
-            margins=Margins(left=1.4, right=0.7, top=0.3, bottom=0.9, between=2.1),
+            margins=Margins(left=1.6, right=0.7, top=0.3, bottom=0.9, between=2.3),
         )
         for first in range(0, len(pairs), 2)
     ]

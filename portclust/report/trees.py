@@ -25,13 +25,13 @@ def dendrogram(
     *,
     labels: ArrayLike | None = None,
     picks: Collection[str] = (),
-    colours: Mapping[str, str] | None = None,
+    sectors: Mapping[str, str] | None = None,
     most_names: int = MOST_NAMES,
 ) -> Axes:
     """Draw a linkage matrix with every merge at its own height, and backsteps in red.
 
-    `labels`, from `cut`, colour the clusters. `picks` are marked. `colours` gives tickers a colour
-    each, shown in a strip. With over `most_names` tickers, only the picks are named.
+    `labels`, from `cut`, colour the clusters. `picks` are marked. `sectors`, by ticker, are shown
+    in a strip. With over `most_names` tickers, only the picks are named.
     """
     merges, n = np.asarray(tree, np.float64), len(tickers)
     if merges.shape != (n - 1, 4) or n < 2:
@@ -56,6 +56,7 @@ def dendrogram(
     if picked:
         look = {"color": style.INK, "ms": 5 if n <= most_names else 3.5, "clip_on": False}
         entries["pick"] = ax.plot(picked, [floor] * len(picked), "o", zorder=4, **look)[0]
+    colours, key = style.sector_colours(sectors)
     bottom = floor - 0.05 * span * bool(colours)
     if colours:
         strip = to_rgba_array([colours.get(name, "white") for name in names])[None]
@@ -65,7 +66,7 @@ def dendrogram(
     ax.spines["bottom"].set_visible(False)
     named = range(n) if n <= most_names else picked[:: -(-len(picked) // most_names) or 1]
     _name_leaves(ax, names, list(named), marked)
-    style.legend(ax, entries)
+    style.legend(ax, {**entries, **key})
     return ax
 
 
@@ -113,6 +114,6 @@ def _name_leaves(ax: Axes, names: list[str], places: list[int], bold: set[str]) 
             rotation=90,
             ha="center",
             va="top",
-            size=style.FONT - 1.5,
+            size=style.FONT - 2,
             weight="bold" if names[place] in bold and not spread else "normal",
         )

@@ -1,0 +1,146 @@
+"""Clusters from period to period: a box for each cluster, and a band for the stocks that pass."""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.collections import PolyCollection
+from matplotlib.lines import Line2D
+
+from portclust.analysis.clusters import Clusters
+from portclust.analysis.tracking import ALONE
+from portclust.arrays import Floats
+from portclust.report import style
+
+MOST_NAMED, MOST_PERIODS = 45, 7
+APPEARED = {"marker": ">", "ms": 6, "color": style.INK, "ls": "", "mec": "white", "mew": 0.4}
+VANISHED = APPEARED | {"marker": "*", "ms": 10}
+
+
+def cluster_flows(
+    history: Clusters, ax: Axes | None = None, *, periods: Sequence[object] | None = None
+) -> Axes:
+    """Follow the clusters through `periods`, by default the last seven.
+
+    Stocks that change cluster have strong bands, and those that stay have pale ones. Boxes are
+    coloured by cluster, or by sector if sectors were given. Up to 45 stocks are named.
+    """
+    wanted = periods or list(history.periods)[-MOST_PERIODS:]
+    names = [history.period(name).span.name for name in wanted]
+    numbers = [history.numbers[name] for name in names]
+    named = max(map(len, numbers)) <= MOST_NAMED
+    ax, half = style.styled(ax, height=7), 0.24 if named else 0.09
+    columns = _columns(numbers, named)
+    tints, key = style.sector_colours(history.panel.sectors)
+    for x, column in enumerate(columns):
+        column["colour"] = (
+            [tints.get(ticker, "white") for ticker in column.index]
+            if tints
+            else column["cluster"].map(_colour)
+        )
+        _boxes(ax, column, x, half, named)
+    for x, (before, after) in enumerate(pairwise(columns)):
+        _bands(ax, before, after, (x + half, x + 1 - half), named, bool(tints))
+    ax.set_xlim(-half - 0.1, len(names) - 0.9 + half)
+    ax.set_ylim(max(column["y"].max() for column in columns) + 1.5, -0.5)
+    ax.set_xticks(range(len(names)), names, size=style.FONT + 1)
+    ax.set_yticks([])
+    ax.tick_params(length=0)
+    ax.spines[:].set_visible(False)
+    marks = {"appears": Line2D([], [], **APPEARED), "vanishes": Line2D([], [], **VANISHED)}
+    alone = {} if tints else {"stocks that are alone": style.GRID}
+    style.legend(ax, {**marks, **alone, **key})
+    return ax
+
+
+def _colour(cluster: int) -> str:
+    return style.PALE if cluster == ALONE else style.PALETTE[(cluster - 1) % len(style.PALETTE)]
+
+
+def _columns(numbers: list[pd.Series], named: bool) -> list[pd.DataFrame]:
+    """Each stock's cluster and top edge. Stocks and clusters stay near where they last stood."""
+    gap, columns = 0.6 if named else max(map(len, numbers)) / 200, []
+    earlier = numbers[min(1, len(numbers) - 1)].rank(method="first")
+    for clusters in numbers:
+        column = pd.DataFrame({"cluster": clusters, "was": earlier.reindex(clusters.index)})
+        middles = column.groupby("cluster")["was"].transform("median")
+        column = column.assign(alone=clusters == ALONE, middle=middles)
+        column = column.sort_values(["alone", "middle", "cluster", "was"])
+        boxes = column["cluster"].factorize()[0]
+        column["y"] = earlier = pd.Series(np.arange(len(column)) + gap * boxes, column.index)
+        columns.append(column[["cluster", "y"]].assign(box=boxes))
+    return columns
+
+
+def _boxes(ax: Axes, column: pd.DataFrame, x: int, half: float, named: bool) -> None:
+    def box(top: float, size: int) -> list[tuple[float, float]]:
+        return [(x - half, top), (x + half, top), (x + half, top + size), (x - half, top + size)]
+
+    cells = column if named else column.sort_values(["box", "colour"]).assign(y=column["y"].values)
+    fills = [box(y, 1) for y in cells["y"]]
+    look = {"lw": 0, "antialiased": False, "alpha": 0.4 if named else 0.9}
+    ax.add_collection(PolyCollection(fills, facecolors=list(cells["colour"]), **look))
+    groups = column.groupby("cluster")["y"].agg(["min", "size"])
+    outlines = [box(*place) for place in groups.drop(ALONE, errors="ignore").to_numpy()]
+    ax.add_collection(PolyCollection(outlines, fc="none", ec=style.INK, lw=0.7 if named else 0.3))
+    if named:
+        for ticker, y in column["y"].items():
+            ax.text(x, y + 0.56, style.literal(ticker, 8), ha="center", va="center", size=8)
+        return
+    backing = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.8}
+    for cluster, (top, size) in groups[groups["size"] > len(column) / 30].iterrows():
+        ax.text(
+            x, top + size / 2, cluster or "alone", ha="center", va="center", size=7, bbox=backing
+        )
+
+
+def _bands(
+    ax: Axes,
+    before: pd.DataFrame,
+    after: pd.DataFrame,
+    ends: tuple[float, float],
+    named: bool,
+    grey: bool,
+) -> None:
+    """A band for each named stock, or else for all that go from one cluster to another."""
+    for own, other, x, mark in (
+        (before, after, ends[0] + 0.045, VANISHED),
+        (after, before, ends[1] - 0.035, APPEARED),
+    ):
+        changed = own[~own["cluster"].isin([ALONE, *other["cluster"]])]
+        middles = changed.groupby("cluster")["y"].mean() + 0.5
+        small = {} if named else {"ms": mark["ms"] * 0.7}
+        ax.plot(np.full(len(middles), x), middles.to_numpy(), zorder=4, **mark | small)
+    if not named:  # Within a box, stocks line up by the box at their band's other end.
+        before, after = (
+            own.assign(other=other["box"]).sort_values(["box", "other"]).assign(y=own["y"].values)
+            for own, other in ((before, after), (after, before))
+        )
+    both = before.join(after, how="inner", rsuffix="_next")
+    bands = both.groupby(both.index if named else ["cluster", "cluster_next"]).agg(
+        left=("y", "min"),
+        right=("y_next", "min"),
+        size=("y", "size"),
+        origin=("cluster", "first"),
+        goal=("cluster_next", "first"),
+    )
+    for moved, part in bands.groupby(bands["origin"] != bands["goal"]):
+        inset = (0.38 if moved else 0.0) if named else 0.0
+        shapes = [
+            _band(ends, left + inset, right + inset, size - 2 * inset)
+            for left, right, size in part[["left", "right", "size"]].to_numpy()
+        ]
+        colours = [style.GREY if grey else _colour(origin) for origin in part["origin"]]
+        alpha = (0.9 if named else 0.5) if moved else 0.16
+        edge = {"ec": colours, "lw": 0.5} if moved and named else {"lw": 0}
+        ax.add_collection(PolyCollection(shapes, fc=colours, alpha=alpha, **edge))
+
+
+def _band(ends: tuple[float, float], left: float, right: float, size: float) -> Floats:
+    t = np.linspace(0, 1, 24)
+    top = np.column_stack(
+        [ends[0] + t * np.diff(ends), left + (right - left) * t * t * (3 - 2 * t)]
+    )
+    return np.vstack([top, top[::-1] + np.array([0, size])])

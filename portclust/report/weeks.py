@@ -1,0 +1,131 @@
+"""The figures of an index's regimes."""
+
+from collections.abc import Collection
+
+import numpy as np
+from matplotlib.axes import Axes
+from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.dates import date2num
+from matplotlib.ticker import MaxNLocator
+
+from portclust.analysis.regimes import LABELS, REGIMES, Weeks
+from portclust.arrays import Floats
+from portclust.engine.gate import WARMING_UP
+from portclust.errors import SettingsError, suggest
+from portclust.report import style
+from portclust.settings.strategy import REGIME_OF
+
+TITLES = {"walk_forward": "Walk-forward", "hindsight": "Hindsight: description only"}
+
+
+def weekly_scatter(
+    history: Weeks, ax: Axes | None = None, *, folded: bool = False, start: int = 0
+) -> Axes:
+    """The weeks by hindsight class, or `folded` into regimes, with the centres.
+
+    `start` is a row of `history.seeds`: 0 for the predefined seeds. Voronoi cells are drawn where
+    they are the true borders, which is for k-means on two weeks. The farthest 0.5% are cut off.
+    """
+    if start not in range(len(history.fits)):
+        raise SettingsError(f"start must be from 0 to {len(history.fits) - 1}, not {start}.")
+    fit, points = history.fits[start], history.points[:, :2]
+    returns, centres = history.strategy.regime_features == "returns", fit.centres[:, :2]
+    ax = style.styled(ax, "The previous week's return" if returns else "Volatility a row", 5, 5)
+    ax.set_xlabel("This week's return" if returns else "Mean return a row")
+    names = [REGIME_OF[name] if folded else name for name in fit.classes]
+    colours = np.array([style.REGIMES[name] for name in names])
+    size = float(np.clip(300 / len(points) ** 0.5, 3, 14))
+    ax.scatter(*points.T, size, colours[fit.states], lw=0, alpha=0.85)
+    ax.scatter(*centres.T, 70, colours, marker="X", edgecolors=style.INK, lw=0.9, zorder=4)
+    if returns:
+        reach = max(np.quantile(np.abs(points), 0.995), 1.15 * np.abs(centres).max())
+        if history.plain and history.points.shape[1] == 2:
+            cells = _voronoi_cells(centres, 100 * reach)
+            ax.add_collection(PolyCollection(cells, fc=colours, alpha=0.1, lw=0, zorder=0))
+            ax.add_collection(PolyCollection(cells, fc="none", ec=style.INK, lw=0.6))
+        ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
+    for axis in (ax.xaxis, ax.yaxis):
+        axis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+        style.percent_axis(axis)
+    ax.grid(color=style.GRID)
+    ax.text(0.02, 0.015, TITLES["hindsight"], transform=ax.transAxes, size=7.5, color=style.GREY)
+    _key(ax, names, 52)
+    return ax
+
+
+def index_by_regime(
+    history: Weeks, ax: Axes | None = None, *, labels: str = "walk_forward", last: int | None = None
+) -> Axes:
+    """The index, with each week in its regime's colour: all weeks, or the `last` so many."""
+    weeks = history.weeks.tail(last or len(history.weeks))
+    ax, regimes = style.styled(ax, "Index"), weeks[f"{_checked(labels)}_regime"].iloc[1:]
+    path = np.column_stack([date2num(weeks.index.to_numpy()), weeks["close"]])
+    colours = [style.REGIMES.get(name, style.INK) for name in regimes]
+    steps = list(np.stack([path[:-1], path[1:]], axis=1))
+    width = 2.2 if len(steps) < 400 else 1.3
+    ax.add_collection(LineCollection(steps, colors=colours, lw=width, capstyle="round"))
+    style.log_axis(ax, path[:, 1])
+    ax.autoscale_view()
+    style.date_axis(ax, weeks.index)
+    ax.set_title(TITLES[labels], size=style.FONT, loc="right", color=style.GREY)
+    _key(ax, list(regimes))
+    return ax
+
+
+def regime_durations(
+    history: Weeks, ax: Axes | None = None, *, labels: str = "walk_forward"
+) -> Axes:
+    """For each regime, the share of its spells that last at least so many weeks."""
+    ax, spells = (
+        style.styled(ax, "Spells that last so long", width=5),
+        history.spells(_checked(labels)),
+    )
+    weeks = np.arange(1, spells["weeks"].max() + 2)
+    for regime, lengths in spells.groupby("regime")["weeks"]:
+        shares = (lengths.to_numpy()[:, None] >= weeks).mean(axis=0)
+        ax.plot(weeks, shares, color=style.REGIMES[regime], lw=1.8, drawstyle="steps-pre")
+    ax.set(xlabel=f"Weeks ({TITLES[labels].lower()})", ylim=(0, 1.02), xlim=(1, weeks[-1]))
+    ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
+    style.percent_axis(ax.yaxis)
+    _key(ax, list(spells["regime"]), 60)
+    return ax
+
+
+def next_week(history: Weeks, ax: Axes | None = None, *, figure: str = "mean_return") -> Axes:
+    """The `mean_return`, with its 95% interval, or the `volatility` of the week after each regime."""
+    titles = {"mean_return": "The next week's mean return", "volatility": "Its volatility, yearly"}
+    ax = style.styled(ax, titles[_checked(figure, titles)], width=5)
+    table, drawn = history.next_week[history.next_week["level"] == "regime"], {}
+    for labels, shift, fill in zip(LABELS, (-0.1, 0.1), (style.INK, "white"), strict=True):
+        rows = table[table["labels"] == labels]
+        places = [REGIMES.index(name) + shift for name in rows["name"]]
+        if figure == "mean_return":
+            margin = 1.96 * rows["standard_error"]
+            ax.vlines(places, rows[figure] - margin, rows[figure] + margin, color=style.GREY)
+        drawn[TITLES[labels]] = ax.plot(places, rows[figure], "o", color=style.INK, mfc=fill)[0]
+    ax.axhline(0, color=style.GREY, lw=0.6)
+    style.label_places(ax.xaxis, [f"after {name}".replace("_", " ") for name in REGIMES], 3, 20)
+    ax.set_xlim(-0.5, 2.5)
+    style.percent_axis(ax.yaxis)
+    style.legend(ax, drawn)
+    return ax
+
+
+def _checked(word: str, known: Collection[str] = LABELS) -> str:
+    if word not in known:
+        raise SettingsError(f"'{word}' is not an option here. {suggest(word, known)}")
+    return word
+
+
+def _key(ax: Axes, names: list[str], letters: int = style.LEGEND_LETTERS) -> None:
+    colours = style.REGIMES | {WARMING_UP: style.INK}
+    present = {name.replace("_", " "): c for name, c in colours.items() if name in names}
+    style.legend(ax, present, letters)
+
+
+def _voronoi_cells(centres: Floats, far: float) -> list[Floats]:
+    """Four more centres, too far away to be seen, close every cell."""
+    from scipy.spatial import Voronoi
+
+    diagram = Voronoi(np.vstack([centres, far * np.array([[1, 1], [1, -1], [-1, 1], [-1, -1]])]))
+    return [diagram.vertices[diagram.regions[i]] for i in diagram.point_region[: len(centres)]]
