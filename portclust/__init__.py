@@ -24,6 +24,7 @@ _HOMES = {
         "StepError",
     ],
     "live.next_day": ["NextWeights", "next_weights"],
+    "plugins.estimators": ["DistantClusterSelector", "HausdorffClustering", "RegimeKMeans"],
     "research.sweeps.result": ["Sweep"],
     "stored": ["load"],
     "sweeping": ["sweep"],

@@ -81,8 +81,13 @@ class Weigher:
         objective, turnover = strategy.weights, None
         if self._own_weights:
             past = past_returns(panel, last, self._schedule.lookback, picks)
-            offered = pd.DataFrame(risk, past.columns, past.columns)
-            objective = own_weights(objective, past, covariance=offered)
+            objective = own_weights(
+                objective,
+                past,
+                covariance=pd.DataFrame(risk, past.columns, past.columns),
+                min_weight=limits.least,
+                max_weight=limits.most,
+            )
         if len(drifted.columns):
             held = drifted.weights_of(picks)
             turnover = Turnover(held, strategy.max_turnover, strategy.turnover_penalty)

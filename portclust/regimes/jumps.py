@@ -14,20 +14,36 @@ def fit_states(points: Floats, seeds: Floats, penalty: float = 0.0) -> tuple[Int
     Minimises half the squared distances to the centres, plus `penalty` for each switch.
     With no penalty this is Lloyd's k-means. An empty state keeps its centre.
     """
-    centres = np.array(seeds, np.float64, order="C")
-    labels = np.full((2, len(points)), -1)
-    cost, sums = np.empty((len(seeds), len(points))), np.empty((len(seeds), points.shape[1] + 1))
-    _refine(np.array(points.T, np.float64, order="C"), centres, float(penalty), labels, cost, sums)
+    labels, centres = _run(points, seeds, penalty, MAX_ROUNDS)
     return labels[0], centres
+
+
+def online_states(points: Floats, centres: Floats, penalty: float = 0.0) -> Ints:
+    """For fixed centres, the label of each point when it is the last: no later point counts."""
+    return _run(points, centres, penalty, 1)[0][1]
+
+
+def _run(points: Floats, seeds: Floats, penalty: float, rounds: int) -> tuple[Ints, Floats]:
+    columns, centres = (np.array(given, np.float64, order="C") for given in (points.T, seeds))
+    labels = np.full((2, len(points)), -1)
+    cost, sums = np.empty((len(seeds), len(points))), np.empty((len(seeds), len(columns) + 1))
+    _refine(columns, centres, float(penalty), rounds, labels, cost, sums)
+    return labels, centres
 
 
 @kernel
 def _refine(
-    columns: Floats, centres: Floats, penalty: float, both: Ints, cost: Floats, sums: Floats
+    columns: Floats,
+    centres: Floats,
+    penalty: float,
+    rounds: int,
+    both: Ints,
+    cost: Floats,
+    sums: Floats,
 ) -> None:
     (width, n), states = columns.shape, len(centres)
     labels, cheapest = both[0], both[1]
-    for _ in range(MAX_ROUNDS):
+    for _ in range(rounds):
         for k in range(states):
             for t in range(n):
                 cost[k, t] = 0.0

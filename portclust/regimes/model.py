@@ -27,6 +27,12 @@ def fit_regimes(points: Floats, features: str = "returns", penalty: float = 0.0)
     return _by_risk(points, penalty) if features == "risk" else _by_returns(points, penalty)
 
 
+def units(points: Floats, features: str) -> Floats:
+    """The length that counts as 1 along each coordinate. A penalty is in their squares."""
+    variances = points.var(axis=0)
+    return np.sqrt(variances if features == "risk" else np.full_like(variances, variances.mean()))
+
+
 def quadrant_seeds(points: Floats) -> Floats | None:
     """The mean of each quadrant of the first two coordinates, then the origin."""
     inside = (points[:, 0] != 0) & (points[:, 1] != 0)
@@ -51,16 +57,16 @@ def _by_returns(points: Floats, penalty: float) -> Regimes | None:
     if penalty == 0:
         return Regimes(*fit_states(points, seeds), CLASSES)
     # A penalty drags centres far from their seeds, so each is named by where it ends up.
-    variance = points.var(axis=0).mean()
-    states, centres = fit_states(points, seeds, penalty * variance)
-    flat = np.hypot(centres[:, 0], centres[:, 1]) < NO_TREND_RADIUS * np.sqrt(variance)
+    unit = units(points, "returns")[0]
+    states, centres = fit_states(points, seeds, penalty * unit**2)
+    flat = np.hypot(centres[:, 0], centres[:, 1]) < NO_TREND_RADIUS * unit
     classes = np.where(flat, CLASSES.index("no_trend"), _quadrants(centres))
     return Regimes(states, centres, tuple(CLASSES[position] for position in classes))
 
 
 def _by_risk(points: Floats, penalty: float) -> Regimes | None:
     """Two states of standardised points. The one with more downside risk is downward."""
-    mean, spread = points.mean(axis=0), points.std(axis=0)
+    mean, spread = points.mean(axis=0), units(points, "risk")
     stormy = points[:, -1] > np.median(points[:, -1])
     if not spread.all() or not stormy.any():
         return None

@@ -7,11 +7,12 @@ import numpy as np
 
 from portclust.arrays import Floats
 from portclust.errors import SolverError
-from portclust.weights.limits import TOLERANCE, Limits
+from portclust.weights.limits import DUST, TOLERANCE, Limits
 from portclust.weights.problems import Shape, compiled
 
 # These take turnover into their own problem. The others set a target, which is then tracked.
 ADDITIVE = ("min_variance", "mean_variance", "min_cvar")
+LAST_RESORT = 1e4
 
 
 class Turnover(NamedTuple):
@@ -22,8 +23,8 @@ class Turnover(NamedTuple):
     penalty: float
 
     def to(self, weights: Floats) -> float:
-        """One-way turnover. Whatever is held outside the picks is sold."""
-        return float(np.abs(weights - self.held).sum() + 1 - self.held.sum()) / 2
+        """One-way turnover, which is what is bought. Whatever is held outside the picks is sold."""
+        return float((weights - self.held).clip(0).sum())
 
 
 @dataclass(slots=True)
@@ -60,9 +61,8 @@ class Allocator:
             best = self._solve(kind, data) if additive else target
         if turnover is None or turnover.cap is None or turnover.to(best) <= turnover.cap:
             return best
-        possible = 1 - turnover.held.sum() <= turnover.cap
-        capped = self._attempt(kind, data, turnover) if possible else None
-        return best if capped is None else capped
+        possible = self.limits.least_turnover(turnover.held) < turnover.cap - TOLERANCE
+        return self._solve(kind, data, turnover) if possible else best
 
     def _additive(self, objective: str) -> tuple[str, dict[str, Any]]:
         if objective == "min_cvar":
@@ -90,6 +90,7 @@ class Allocator:
         if objective == "inverse_volatility":
             return self._within_limits(1 / np.maximum(volatility, 1e-12))
         if objective == "risk_parity":
+            data["barred"] = self.limits.barred(len(volatility))
             return self._or_min_variance("parity", data, "risk_parity has no solution")
         if objective == "max_diversification":
             failure = "max_diversification has no solution"
@@ -114,10 +115,11 @@ class Allocator:
             return weights
         if fallback:
             self.fallbacks.append(f"{fallback} (min_weight, max_weight or sectors) and were moved")
-        stiffness = 1 / np.maximum(wanted * len(wanted), 1e-4)
-        return self._solve(
-            "quadratic", {"risk": np.diag(stiffness), "gain": 2 * stiffness * wanted}
-        )
+        # Minimise the sum of (weight - wanted)^2 / wanted. An unwanted stock is a last resort.
+        n, unwanted = len(wanted), wanted <= DUST
+        stiffness = 1 / np.where(unwanted, 1.0, n * wanted)
+        gain = np.where(unwanted, -LAST_RESORT, 2.0) / n
+        return self._solve("quadratic", {"risk": np.diag(stiffness), "gain": gain})
 
     def _solve(self, kind: str, data: dict[str, Any], turnover: Turnover | None = None) -> Floats:
         weights = self._attempt(kind, data, turnover)
@@ -146,15 +148,15 @@ class Allocator:
         if turnover is not None:
             held, cap, penalty = turnover
             shape = shape._replace(capped=cap is not None, penalised=penalty > 0)
-            budget = (cap or 0) - (1 - held.sum()) / 2
-            data = data | {"held": held, "budget": budget, "penalty": penalty / data["unit"]}
-        for tried, solver in enumerate(compiled(shape).solvers):
-            weights = solver(data)
+            data = data | {"held": held, "cap": cap, "penalty": penalty / data["unit"]}
+        solvers = compiled(shape)
+        for tried, weights in enumerate(solvers.answers(data)):
             if weights is None or not self.limits.met(weights):
                 continue
             if turnover is not None and cap is not None and turnover.to(weights) > cap + TOLERANCE:
                 continue
             if tried:
-                self.fallbacks.append("DAQP stalled; Clarabel solved the same problem")
+                first, last = solvers.kinds[0].name, solvers.kinds[tried].name
+                self.fallbacks.append(f"{first} stalled; {last} solved the same problem")
             return weights
         return None

@@ -36,12 +36,10 @@ class Limits(NamedTuple):
         if self.sectors is None:
             return
         names, members, least, most = self.sectors
-        counts = members.sum(axis=1)
-        floors, ceilings = (
-            np.maximum(least, counts * self.least),
-            np.minimum(most, counts * self.most),
-        )
+        counts, (floors, ceilings) = members.sum(axis=1), self._ranges(self.sectors)
         for k in np.flatnonzero(floors > ceilings + slack):
+            if not counts[k]:
+                raise LimitError(f"sector_min cannot hold for {names[k]}: no pick is in it.")
             low = "sector_min" if floors[k] == least[k] else "min_weight"
             high = "sector_max" if ceilings[k] == most[k] else "max_weight"
             raise LimitError(
@@ -54,6 +52,22 @@ class Limits(NamedTuple):
         if (need := floors.sum() + free * self.least) > 1 + slack:
             raise LimitError(f"sector_min and min_weight need {need:.1%} of the portfolio.")
 
+    def least_turnover(self, held: Floats) -> float:
+        """The least that must be bought to get from `held` to weights that meet the limits."""
+        kept = held.clip(self.least, self.most)
+        bought, total = (kept - held).clip(0).sum(), kept.sum()
+        if self.sectors is not None:
+            sums = self.sectors.members @ kept
+            changes = sums.clip(*self._ranges(self.sectors)) - sums
+            bought, total = bought + changes.clip(0).sum(), total + changes.sum()
+        return float(bought + max(1 - total, 0))
+
+    def barred(self, n: int) -> Floats:
+        """1 for each stock whose sector may have no weight, and otherwise 0."""
+        if self.sectors is None:
+            return np.zeros(n)
+        return (self.sectors.most == 0) @ self.sectors.members
+
     def met(self, weights: Floats) -> bool:
         """Scale weights to sum to 1 and clear their dust, in place. Do they meet the limits?"""
         if not _tidy(weights, self.least, self.most):
@@ -63,6 +77,12 @@ class Limits(NamedTuple):
         _, members, least, most = self.sectors
         sums = members @ weights
         return bool(((least - TOLERANCE <= sums) & (sums <= most + TOLERANCE)).all())
+
+    def _ranges(self, sectors: Sectors) -> tuple[Floats, Floats]:
+        """The least and the most that each sector can hold, given its number of picks."""
+        counts = sectors.members.sum(axis=1)
+        floors = np.maximum(sectors.least, counts * self.least)
+        return floors, np.minimum(sectors.most, counts * self.most)
 
 
 @kernel

@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 
 import cvxpy as cp
 
-from portclust.weights.solving import CompiledProblem
+from portclust.weights.compiling import Program
+from portclust.weights.solving import Clarabel, Daqp, Highs, Solvers
+
+LARGE = 100  # stocks; a larger problem takes megabytes to keep, and as long to solve as to compile
 
 
 class Shape(NamedTuple):
@@ -24,8 +27,23 @@ class Shape(NamedTuple):
     penalised: bool = False
 
 
-@lru_cache(maxsize=256)
-def compiled(shape: Shape) -> CompiledProblem:
+def compiled(shape: Shape) -> Solvers:
+    return (_few if shape.n > LARGE else _many)(shape)
+
+
+def _compile(shape: Shape) -> Solvers:
+    program = Program(*stated(shape))
+    if shape.kind == "cvar":
+        return Solvers(program, (Highs, Clarabel))
+    plain = shape.kind != "parity" and not (shape.capped or shape.penalised)
+    return Solvers(program, (Daqp, Clarabel) if plain else (Clarabel,))
+
+
+_few, _many = lru_cache(maxsize=6)(_compile), lru_cache(maxsize=256)(_compile)
+
+
+def stated(shape: Shape) -> tuple[cp.Problem, cp.Variable]:
+    """The problem, and its weights."""
     scaled = shape.kind in ("ratio", "parity")
     bounds = [0, None] if scaled else [shape.least, shape.most]
     weights = cp.Variable(shape.n, bounds=bounds, name="weights")
@@ -39,16 +57,14 @@ def compiled(shape: Shape) -> CompiledProblem:
         # A row is +-(members - bound), so that it says "at most 0" whatever the scale.
         constraints.append(_data("sectors", 2 * shape.sectors, shape.n) @ weights <= 0)
     if shape.capped or shape.penalised:
-        moves = cp.Variable(shape.n)
-        constraints.append(cp.abs(weights - _data("held", shape.n)) <= moves)
-        turnover = cp.sum(moves) / 2
+        # Sales pay for purchases, so the purchases alone are the one-way turnover.
+        bought = cp.Variable(shape.n, nonneg=True)
+        constraints.append(bought >= weights - _data("held", shape.n))
         if shape.capped:
-            constraints.append(turnover <= _data("budget"))
+            constraints.append(cp.sum(bought) <= _data("cap"))
         if shape.penalised:
-            objective += _data("penalty") * turnover
-
-    plain = shape.kind in ("quadratic", "ratio") and not (shape.capped or shape.penalised)
-    return CompiledProblem(cp.Problem(cp.Minimize(objective), constraints), weights, dense=plain)
+            objective += _data("penalty") * cp.sum(bought)
+    return cp.Problem(cp.Minimize(objective), constraints), weights
 
 
 Statement = tuple[Any, list[Any], Any]  # the objective, its constraints, the sum of the weights
@@ -67,7 +83,8 @@ def _ratio(weights: cp.Variable, shape: Shape) -> Statement:
 def _parity(weights: cp.Variable, shape: Shape) -> Statement:
     """Equal contributions to risk, or as near as the limits allow."""
     scale = cp.Variable()
-    return _variance(weights) / 2 - cp.sum(cp.log(weights)), [cp.sum(weights) == scale], scale
+    spread = cp.sum(cp.log(weights + _data("barred", shape.n)))  # 1 where a weight must be 0
+    return _variance(weights) / 2 - spread, [cp.sum(weights) == scale], scale
 
 
 def _cvar(weights: cp.Variable, shape: Shape) -> Statement:

@@ -1,148 +1,132 @@
-"""Solving a cvxpy problem many times without cvxpy's cost for each call.
+"""The solvers, each fed from a compiled program. One that finds no optimum gives None."""
 
-cvxpy compiles a problem into sparse matrices that map its parameters to a solver's input.
-Applying them directly holds no state, so threads can share a problem and no solve sways another.
-"""
-
-from functools import cached_property
+from collections.abc import Iterator
 from typing import Any
 
 import clarabel
-import cvxpy as cp
 import daqp
+import highspy
 import numpy as np
-from cvxpy.reductions.solvers.conic_solvers.clarabel_conif import dims_to_solver_cones
 from scipy import sparse
 
-from portclust.arrays import Floats, Ints
+from portclust.arrays import Floats
+from portclust.weights.compiling import Pattern, Program, Values
 
-EQUALITY = 5  # DAQP's code for such a constraint
-
-
-class CompiledProblem:
-    """`solvers` lists ways to solve it, the fastest first. Each gives None if it finds nothing."""
-
-    def __init__(self, problem: cp.Problem, variable: cp.Variable, dense: bool) -> None:
-        self._problem, self._variable = problem, variable
-        self.solvers = (self._daqp, self._clarabel) if dense else (self._clarabel,)
-
-    def _daqp(self, values: dict[str, Any]) -> Floats | None:
-        return self._dense.solve(values)
-
-    def _clarabel(self, values: dict[str, Any]) -> Floats | None:
-        return self._conic.solve(values)
-
-    @cached_property
-    def _dense(self) -> "_Dense":
-        return _Dense(self._problem, self._variable, cp.DAQP)
-
-    @cached_property
-    def _conic(self) -> "_Conic":
-        return _Conic(self._problem, self._variable, cp.CLARABEL)
+PRECISION = 1e-10
 
 
-class _Program:
-    """min x'Px / 2 + q'x, with Ax + b in a cone, as linear maps of the parameters.
+class Daqp:
+    """An active-set solver, exact and very fast on dense quadratic problems."""
 
-    cvxpy flattens by columns, and keeps b as a last column of A.
-    """
+    name = "DAQP"
+    EQUALITY, HUGE = 5, 1e30  # its codes for such a constraint, and for no bound
 
-    def __init__(self, problem: cp.Problem, variable: cp.Variable, solver: str) -> None:
-        for parameter in problem.parameters():
-            parameter.value = np.zeros(parameter.shape)
-        program = problem.get_problem_data(solver, enforce_dpp=True)[0][cp.settings.PARAM_PROB]
-        self._n, self._m = program.x.size, program.constr_size
-        # Attributes such as bounds can make cvxpy replace a variable, but it keeps the id.
-        first = program.var_id_to_col[variable.id]
-        self._answer = slice(first, first + variable.size)
-        self._width = program.total_param_size + 1
-        self._places = {
-            p.name(): slice(program.param_id_to_col[p.id], program.param_id_to_col[p.id] + p.size)
-            for p in problem.parameters()
-        }
-        no_p = sparse.coo_array((self._n**2, self._width))
-        self._lay_out(program, no_p if program.P is None else program.P)
-
-    def _lay_out(self, program: Any, quadratic: Any) -> None:
-        raise NotImplementedError
-
-    def _vector(self, values: dict[str, Any]) -> Floats:
-        vector = np.empty(self._width)
-        vector[-1] = 1.0
-        for name, place in self._places.items():
-            value = values[name]
-            vector[place] = value.ravel("F") if isinstance(value, np.ndarray) else value
-        return vector
-
-
-class _Dense(_Program):
-    """For DAQP, an active-set solver that is exact and very fast on small quadratic problems."""
-
-    def _lay_out(self, program: Any, quadratic: Any) -> None:
-        n, m, equalities = self._n, self._m, program.cone_dims.zero
-        constraints = sparse.csr_array(program.A)
-        by_rows, offsets = np.arange(n * m).reshape(n, m).T.ravel(), constraints[n * m :]
-
-        def constants(values: Any) -> Any:
-            column = np.clip(values, -1e30, 1e30)[:, None]
-            return sparse.hstack([sparse.csr_array((len(column), self._width - 1)), column])
-
-        least = np.full(n, -np.inf) if program.lower_bounds is None else program.lower_bounds
-        most = np.full(n, np.inf) if program.upper_bounds is None else program.upper_bounds
-        upper = [constants(most), -offsets[:equalities], constants(np.full(m - equalities, np.inf))]
-        parts = [quadratic, sparse.csr_array(program.q)[:n], constraints[by_rows], *upper]
-        self._map = sparse.csr_array(sparse.vstack([*parts, constants(least), -offsets]))
+    def __init__(self, program: Program) -> None:
+        n, m, equalities, a = program.n, program.m, program.equalities, program.a
+        by_rows = sparse.coo_array((a.data, (a.row % m * n + a.row // m, a.col)), a.shape)
+        upper = [
+            program.constant(program.upper.clip(max=self.HUGE)),
+            -program.b[:equalities],
+            program.constant(np.full(m - equalities, self.HUGE)),
+        ]
+        lower = [program.constant(program.lower.clip(min=-self.HUGE)), -program.b]
+        self._map = sparse.vstack([program.p, program.q, by_rows, *upper, *lower], "csr")
         self._ends = np.cumsum([n * n, n, m * n, n + m]).tolist()
         self._sense = np.zeros(n + m, np.intc)
-        self._sense[n : n + equalities] = EQUALITY
+        self._sense[n : n + equalities] = self.EQUALITY
 
-    def solve(self, values: dict[str, Any]) -> Floats | None:
-        n, (h, f, a, upper) = self._n, self._ends
-        data = self._map @ self._vector(values)
+    def solve(self, vector: Floats) -> Floats | None:
+        data, (p, q, a, upper) = self._map @ vector, self._ends
+        n = q - p
         x, _, status, _ = daqp.solve(
-            data[:h].reshape(n, n),
-            data[h:f],
-            data[f:a].reshape(-1, n),
+            data[:p].reshape(n, n),
+            data[p:q],
+            data[q:a].reshape(-1, n),
             data[a:upper],
             data[upper:],
             self._sense.copy(),
-            primal_tol=1e-10,
+            primal_tol=PRECISION,
             iter_limit=1000 + 10 * n,
         )
-        return x[self._answer] if status == 1 else None
+        return x if status == 1 else None
 
 
-class _Conic(_Program):
-    """For Clarabel, an interior-point solver that takes every problem."""
+class Highs:
+    """The simplex method, for linear problems."""
 
-    def _lay_out(self, program: Any, quadratic: Any) -> None:
-        n, m = self._n, self._m
-        p, a = sparse.coo_array(quadratic), sparse.coo_array(program.A)
-        self._p = _Pattern(p, p.row % n <= p.row // n, (n, n))
-        self._a = _Pattern(-a, a.row < n * m, (m, n))
-        self._b = sparse.csr_array(program.A)[n * m :]
-        self._q = sparse.csr_array(program.q)[:n]
-        self._dims = program.cone_dims
+    name = "HiGHS"
 
-    def solve(self, values: dict[str, Any]) -> Floats | None:
-        vector, settings = self._vector(values), clarabel.DefaultSettings()
+    def __init__(self, program: Program) -> None:
+        self._program, a, m = program, program.a, program.m
+        self._a = Pattern(a.row % m, a.row // m, a, (m, program.n))
+
+    def solve(self, vector: Floats) -> Floats | None:
+        program, a = self._program, self._a.fill(vector)
+        least = -(program.b @ vector)
+        most = np.where(np.arange(program.m) < program.equalities, least, np.inf)
+        highs = highspy.Highs()
+        highs.silent()
+        highs.setOptionValue("presolve", "off")
+        highs.setOptionValue("primal_feasibility_tolerance", 10 * PRECISION)
+        highs.passModel(
+            *(program.n, program.m, a.nnz, highspy.MatrixFormat.kColwise),
+            *(highspy.ObjSense.kMinimize, 0.0, program.q @ vector),
+            *(program.lower, program.upper, least, most),
+            *(a.indptr[:-1], a.indices, a.data, np.zeros(program.n, np.int32)),
+        )
+        highs.run()
+        solved = highs.getModelStatus() == highspy.HighsModelStatus.kOptimal
+        return np.array(highs.getSolution().col_value) if solved else None
+
+
+class Clarabel:
+    """An interior-point solver that takes every problem. It wants b - Ax in the cone."""
+
+    name = "Clarabel"
+
+    def __init__(self, program: Program) -> None:
+        n, m, p, a = program.n, program.m, program.p, program.a
+        top = p.row % n <= p.row // n
+        p = sparse.coo_array((p.data[top], (p.row[top], p.col[top])), p.shape)
+        self._p, self._q = Pattern(p.row % n, p.row // n, p, (n, n)), program.q
+
+        # The arguments of each exponential cone come together, and the bounds follow as rows.
+        linear = program.equalities + program.inequalities
+        order = np.append(np.arange(linear), np.arange(linear, m).reshape(3, -1).T)
+        limits = np.append(-program.lower, program.upper)
+        bounded = np.flatnonzero(np.isfinite(limits))
+        rows = np.append(np.argsort(order)[a.row % m], m + np.arange(len(bounded)))
+        terms = sparse.vstack([-a, program.constant(np.where(bounded < n, -1.0, 1.0))], "coo")
+        self._a = Pattern(rows, np.append(a.row // m, bounded % n), terms, (m + len(bounded), n))
+        self._b = sparse.vstack([program.b[order], program.constant(limits[bounded])], "csr")
+        self._cones = [
+            clarabel.ZeroConeT(program.equalities),
+            clarabel.NonnegativeConeT(program.inequalities),
+            *[clarabel.ExponentialConeT()] * ((m - linear) // 3),
+            clarabel.NonnegativeConeT(len(bounded)),
+        ]
+
+    def solve(self, vector: Floats) -> Floats | None:
+        settings = clarabel.DefaultSettings()
         settings.verbose, settings.max_threads = False, 1
-        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = 1e-10
+        settings.tol_gap_abs = settings.tol_gap_rel = settings.tol_feas = PRECISION
         data = self._p.fill(vector), self._q @ vector, self._a.fill(vector), self._b @ vector
-        solution = clarabel.DefaultSolver(*data, dims_to_solver_cones(self._dims), settings).solve()
+        solution = clarabel.DefaultSolver(*data, self._cones, settings).solve()
         solved = str(solution.status) in ("Solved", "AlmostSolved")
-        return np.array(solution.x)[self._answer] if solved else None
+        return np.array(solution.x) if solved else None
 
 
-class _Pattern:
-    """A sparse matrix whose entries are a linear map of the parameters."""
+class Solvers:
+    """The solvers that suit a program, the fastest first. Each is set up when first needed."""
 
-    def __init__(self, tensor: Any, wanted: Any, shape: tuple[int, int]) -> None:
-        cells, entry = np.unique(tensor.row[wanted], return_inverse=True)
-        size = (len(cells), tensor.shape[1])
-        self._map = sparse.csr_array((tensor.data[wanted], (entry, tensor.col[wanted])), size)
-        starts: Ints = np.searchsorted(cells // shape[0], np.arange(shape[1] + 1))
-        self._layout, self._shape = (cells % shape[0], starts), shape
+    def __init__(self, program: Program, kinds: tuple[Any, ...]) -> None:
+        self._program, self.kinds = program, kinds
+        self._ready: dict[Any, Any] = {}
 
-    def fill(self, vector: Floats) -> Any:
-        return sparse.csc_array((self._map @ vector, *self._layout), self._shape)
+    def answers(self, values: Values) -> Iterator[Floats | None]:
+        vector = self._program.vector(values)
+        for kind in self.kinds:
+            if kind not in self._ready:
+                self._ready[kind] = kind(self._program)
+            x = self._ready[kind].solve(vector)
+            yield None if x is None else x[self._program.answer]

@@ -1,0 +1,1 @@
+"""Thin layers that put the steps into scikit-learn, skfolio and vectorbt."""

@@ -1,0 +1,54 @@
+"""A run's targets, laid out for a user's own call of vectorbt's `Portfolio.from_orders`."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portclust.arrays import Floats
+from portclust.engine.fills import WORTHLESS
+from portclust.engine.orders import DELISTED
+from portclust.errors import SettingsError, suggest
+from portclust.results.comparison import Comparison
+
+
+def order_arguments(result: Comparison, name: str | None = None) -> dict[str, Any]:
+    """Keywords with which `Portfolio.from_orders` gives a strategy's equity, costs and all.
+
+    `size` holds the target weights, shrunk to leave the costs in cash: 0 for an exit, and NaN
+    where there is no order. `price` and `fees` differ from the usual only for a delisting.
+    """
+    name = name or result.name
+    if name not in result.runs:
+        raise SettingsError(f"There is no strategy '{name}'. {suggest(name, result.runs)}")
+    run = result.runs[name]
+    panel, terms, fills, orders = run.panel, run.terms, run.fills, run.fills.orders
+    if run.cash_returns.any():
+        raise SettingsError(
+            "from_orders pays no interest on cash. Run without cash_rate, or use result.portfolio()."
+        )
+    traded = np.unique(orders.column) if len(orders.row) else np.array([0])
+    close = panel.prices().ffill().iloc[fills.first :, traded]
+    rows, columns = orders.row - fills.first, np.searchsorted(traded, orders.column)
+
+    def table(values: Floats, otherwise: Any) -> pd.DataFrame:
+        cells = np.full(close.shape, otherwise, np.float64)
+        cells[rows, columns] = values
+        return pd.DataFrame(cells, close.index, close.columns)
+
+    before_costs = fills.equity + np.bincount(rows, fills.fees, len(close))
+    values = orders.shares * orders.price
+    weights = np.divide(values, before_costs[rows], out=np.zeros(len(rows)), where=values > 0)
+    return {
+        "close": close,
+        "size": table(weights, np.nan),
+        "size_type": "targetpercent",
+        "price": table(np.maximum(orders.price, WORTHLESS), close.to_numpy()),
+        "fees": table(terms.cost * (orders.reason != DELISTED), terms.cost),
+        "init_cash": terms.capital,
+        "direction": "longonly",
+        "group_by": True,
+        "cash_sharing": True,
+        "call_seq": "auto",  # sales first
+        "freq": pd.Timedelta(days=365) / panel.periods_per_year,  # vectorbt's year is 365 days
+    }
