@@ -68,7 +68,7 @@ def backtest(
     days = schedule(panel, strategy, settings.start)
     terms = account_terms(panel, settings, int(days.rows[0]))
     plans = plan(panel, days, list(strategies.values()), terms, progress)
-    runs = {}
+    runs: dict[str, Run] = {}
     for name, decided in zip(strategies, plans, strict=True):
         progress("Trading", len(runs), len(plans))
         runs[name] = Run.of(panel, terms, decided)

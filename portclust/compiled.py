@@ -2,18 +2,19 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager, suppress
+from functools import partial
 from typing import Any, TypeVar, cast
 
-from numba import njit
+import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-OPTIONS = {"error_model": "numpy", "no_cfunc_wrapper": True}
+njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
 
 
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function on its first call."""
-    compiled = njit(nogil=True, **OPTIONS, **options)(function)
+    compiled = njit(nogil=True, **options)(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
     return cast(Function, compiled)
@@ -26,7 +27,7 @@ def summing_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A function that only kernels call. Without a Python wrapper it compiles sooner."""
-    return cast(Function, njit(no_cpython_wrapper=True, **OPTIONS)(function))
+    return cast(Function, njit(no_cpython_wrapper=True)(function))
 
 
 @contextmanager

@@ -139,5 +139,5 @@ def test_what_cannot_run_is_refused(prices, settings, message):
 
 def test_too_many_eligible_stocks_are_refused(monkeypatch):
     monkeypatch.setattr("portclust.engine.scan.MAX_ELIGIBLE", 10)
-    with pytest.raises(pc.DataError, match="12 stocks are eligible .* the limit is 10"):
+    with pytest.raises(pc.DataError, match=r"12 stocks are eligible .* the limit is 10"):
         pc.backtest(market())

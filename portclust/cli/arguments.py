@@ -107,7 +107,7 @@ def prices_of(arguments: Namespace) -> "pd.DataFrame":
     from portclust.data.sample import sample_prices
 
     if not paths:
-        return sample_prices()
+        return read_prices(sample_prices(), **options)
     return read_prices(paths[0] if len(paths) == 1 else paths, **options)
 
 

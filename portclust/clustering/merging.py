@@ -10,6 +10,8 @@ Floats that are not negative sort as their bits do, and integer minima vectorise
 are handled as `bits`. Unsigned indices spare numba's test for negative ones.
 """
 
+from typing import Any
+
 import numpy as np
 from numba import uint64
 
@@ -18,8 +20,9 @@ from portclust.compiled import helper, kernel
 
 HAUSDORFF, SINGLE, COMPLETE, AVERAGE, WARD = range(5)
 # numpy's integers, because numba compiles a function again for each literal that it is passed.
-ZERO, ONE = np.int64(0), np.int64(1)
-NEVER = np.int64(2**63 - 1)  # the birth of an empty slot; the distance to no neighbour
+ZERO: Any = np.int64(0)
+ONE: Any = np.int64(1)
+NEVER: Any = np.int64(2**63 - 1)  # the birth of an empty slot; the distance to no neighbour
 FAR, NEAR = 0, 1
 BLOCK = 256
 

@@ -26,8 +26,8 @@ def read_prices(source: Any, **options: Any) -> pd.DataFrame:
     `DataError`.
 
     `attrs["portclust"]` of the result holds `notes` on how it was read, `vendor_delistings` (the
-    tickers whose prices include a delisting return) and `from_returns` (whether the prices are
-    compounded levels, not quotes).
+    tickers whose prices include a delisting return), `from_returns` (whether the prices are
+    compounded levels, not quotes) and `spelling` (the options that side files inherit).
     """
     settings = ReadOptions(**options)
     if all(value is None for _, value in settings) and (panel := _already_clean(source)):
@@ -39,6 +39,8 @@ def read_prices(source: Any, **options: Any) -> pd.DataFrame:
         raise DataError("No prices were given. Name at least one file.")
     alone = len(first) == 1
     facts = dict(first[0].facts) if alone else {}
+    if spelling := settings.model_dump(include={"date_order", "decimal"}, exclude_none=True):
+        facts["spelling"] = spelling
     panel = join(
         [
             read_panel(body, dates, settings, alone=alone)
@@ -111,6 +113,7 @@ def _finished(panel: Panel, facts: dict[str, Any]) -> pd.DataFrame:
         "notes": list(dict.fromkeys([*facts.get("notes", []), *notes])),
         "vendor_delistings": sorted(delistings.intersection(tickers)),
         "from_returns": facts.get("from_returns", False),
+        "spelling": facts.get("spelling", {}),
     }
     return prices
 

@@ -29,7 +29,9 @@ def exclusions(panel: Panel, schedule: Schedule, row: int) -> Ints:
 
 
 @kernel
-def _exclude(closes: Floats, priced: Bools, first: int, last: int, row: int, counts: Ints) -> None:
+def _exclude(
+    closes: Floats, priced: Bools, first: int, last: int, row: int, counts: np.ndarray
+) -> None:
     reason, quotes, moves = counts[0], counts[1], counts[2]
     for t in range(first + 1, last + 1):
         before, now, quoted = closes[t - 1], closes[t], priced[t]

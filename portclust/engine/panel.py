@@ -14,6 +14,7 @@ from portclust.data.lookups import read_sectors
 from portclust.data.membership import membership_mask, read_membership
 from portclust.data.prices import read_prices
 from portclust.data.series import read_market
+from portclust.data.side_files import read_beside
 from portclust.engine.notes import Note
 from portclust.errors import DataError
 from portclust.settings.account import Account
@@ -38,7 +39,8 @@ class Panel:
     sectors: dict[str, str] | None
     frequency: Frequency
     periods_per_year: float
-    vendor_delistings: list[str]
+    reading: dict[str, Any]
+    """What `read_prices` recorded about the table."""
     notes: list[Note]
 
     @cached_property
@@ -76,8 +78,8 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
     `next_day` adds a row on which every stock priced on either of the last two rows has a price.
     """
     table = read_prices(source)
-    reading = table.attrs.get("portclust", {})
-    notes = [Note("reading", message) for message in reading.get("notes", [])]
+    reading = table.attrs["portclust"]
+    notes = [Note("reading", message) for message in reading["notes"]]
     if account.end is not None:
         if account.end < table.index[0].date():
             raise DataError(f"end is before the first price, on {table.index[0]:%Y-%m-%d}.")
@@ -109,7 +111,8 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
 
     members = None
     if account.membership is not None:
-        members, absent = membership_mask(read_membership(account.membership), dates, tickers)
+        spells = read_beside(reading, read_membership, account.membership)
+        members, absent = membership_mask(spells, dates, tickers)
         members = np.array(members, order="C")
         if not members.any():
             raise DataError("No ticker of the prices is a member on any date. Check membership.")
@@ -122,6 +125,8 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
     _fill_and_average(closes, priced, priced if members is None else members, gappy, mean, ticks)
     if account.market is None:
         market = pd.Series(np.cumprod(1 + mean), dates, name="market")
+        if members is not None:  # Before its first member there is no market, not a flat one.
+            market = market.iloc[max(0, int((members & priced).any(axis=1).argmax()) - 1) :]
         for row in np.flatnonzero(ticks):
             moves = closes[row] / closes[row - 1] - 1
             counted = priced[row - 1] & (members is None or members[row])
@@ -129,7 +134,8 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
                 why = f"A move of {moves[i]:+.0%} was left out of the market's mean."
                 notes.append(Note("market_move", why, f"{dates[row]:%Y-%m-%d}", tickers[i]))
     else:
-        market = _given_market(account.market, table.index, calendar.frequency)
+        market = read_beside(reading, read_market, account.market).dropna()
+        _require_cover(market, table.index, calendar.frequency)
 
     return Panel(
         dates=dates,
@@ -142,20 +148,18 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
         sectors=None if account.sectors is None else read_sectors(account.sectors, tickers),
         frequency=calendar.frequency,
         periods_per_year=account.periods_per_year or calendar.frequency.periods_per_year,
-        vendor_delistings=list(reading.get("vendor_delistings", [])),
+        reading=reading,
         notes=notes,
     )
 
 
-def _given_market(source: Any, dates: pd.Index, frequency: Frequency) -> pd.Series:
-    market = read_market(source).dropna()
+def _require_cover(market: pd.Series, dates: pd.Index, frequency: Frequency) -> None:
     patience = pd.Timedelta(days=max(14, 2 * 365 // frequency.periods_per_year))
     if market.index[-1] + patience < dates[-1] or market.index[0] > dates[-1]:
         raise DataError(
             f"The market index covers {market.index[0]:%Y-%m-%d} to {market.index[-1]:%Y-%m-%d}, "
             f"but the prices end on {dates[-1]:%Y-%m-%d}. Give a longer index, or set end."
         )
-    return market
 
 
 @kernel

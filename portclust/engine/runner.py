@@ -52,7 +52,7 @@ def plan(
         readings = [gate.read(schedule, strategy) for strategy in strategies]
         candidates = scan_all(panel, schedule, strategies, progress)
         paths: dict[Hashable, Path] = {}
-        plans = []
+        plans: list[Plan] = []
         for strategy, reading in zip(strategies, readings, strict=True):
             progress("Weighing", len(plans), len(strategies))
             if (key := walk_key(strategy)) not in paths:

@@ -52,9 +52,7 @@ def scan(
     listed = int(np.count_nonzero(panel.priced[schedule.rows], axis=1).max())
     if listed > MAX_ELIGIBLE and any(strategy.clustered for strategy in strategies):
         for row in schedule.rows:
-            _require_size(
-                panel, row, np.count_nonzero(exclusions(panel, schedule, row) == ELIGIBLE)
-            )
+            _require_size(panel, row, int((exclusions(panel, schedule, row) == ELIGIBLE).sum()))
     if listed < WORTH_THREADS or any(is_own(strategy.distance) for strategy in strategies):
         threads = 1
     trees: dict[Hashable, dict[str, list[int]]] = {}

@@ -11,7 +11,7 @@ from portclust.engine.walk import Path
 
 
 class Targets(NamedTuple):
-    """On `rows[i]`, hold `weights[starts[i] : starts[i + 1]]` of those `columns`; the rest is cash."""
+    """The columns and weights of `rows[i]` run from `starts[i]` up to `starts[i + 1]`."""
 
     rows: Ints
     starts: Ints

@@ -7,6 +7,7 @@ import numpy as np
 from portclust.arrays import Floats
 from portclust.data.lookups import read_delisting_returns
 from portclust.data.series import read_cash_rate
+from portclust.data.side_files import read_beside
 from portclust.engine.panel import Panel, day_numbers
 from portclust.errors import DataError
 from portclust.settings.account import Account
@@ -35,19 +36,21 @@ def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
     if isinstance(account.delisting_return, float):
         recovery = np.full(len(panel.tickers), 1 + account.delisting_return)
     else:
-        given = read_delisting_returns(account.delisting_return, panel.tickers)
+        given = read_beside(
+            panel.reading, read_delisting_returns, account.delisting_return, panel.tickers
+        )
         recovery = np.array([1.0 + given.get(ticker, 0.0) for ticker in panel.tickers])
-    if panel.vendor_delistings:
-        recovery[panel.tickers.isin(panel.vendor_delistings)] = 1.0
+    if included := panel.reading["vendor_delistings"]:
+        recovery[panel.tickers.isin(included)] = 1.0
     delist_after = account.delist_after or max(1, round(panel.frequency.periods_per_year / 12))
     cost = account.cost_bps / 10_000
-    return Terms(account.capital, cost, delist_after, recovery, rates, np.cumprod(growth))
+    return Terms(account.capital, cost, delist_after, recovery, rates, growth.cumprod(dtype=float))
 
 
 def _cash_rates(panel: Panel, account: Account, first_trade: int) -> Floats:
     if isinstance(account.cash_rate, float):
         return np.full(len(panel.dates), account.cash_rate)
-    series = read_cash_rate(account.cash_rate).dropna()
+    series = read_beside(panel.reading, read_cash_rate, account.cash_rate).dropna()
     days = day_numbers(series.index)
     if days[0] > panel.days[first_trade] or days[-1] + STALE_RATE_DAYS < panel.days[-1]:
         raise DataError(

@@ -13,6 +13,7 @@ import pandas as pd
 from portclust.data.calendar import SEVEN_DAYS, trading_days
 from portclust.data.lookups import read_holdings
 from portclust.data.prices import read_prices
+from portclust.data.side_files import read_beside
 from portclust.engine.panel import Panel, build_panel
 from portclust.engine.runner import Plan, Progress, plan, silent
 from portclust.engine.schedule import period_starts, schedule
@@ -82,13 +83,12 @@ def next_weights(
     eve = min(settings.end or day.date(), (day - pd.Timedelta(days=1)).date())
     panel = build_panel(table, settings.model_copy(update={"end": eve}), next_day=day)
     row = len(panel.dates) - 1
-    held, file_cash = ({}, None) if holdings is None else read_holdings(holdings, panel.tickers)
-    for ticker in held:
-        if held[ticker] and not panel.priced[row - 1, panel.tickers.get_loc(ticker)]:
-            raise DataError(
-                f"{ticker} is held, but has no price on {panel.date(row - 1)}. "
-                "Add its price, or take it out of the holdings."
-            )
+    ordering = holdings is not None or cash is not None
+    if ordering and panel.reading["from_returns"]:
+        raise DataError(
+            "Orders in shares need quoted prices, but these were compounded from returns."
+        )
+    held, file_cash = ({}, None) if holdings is None else _priced_holdings(panel, holdings)
 
     days = schedule(panel, strategy, settings.start, last_too=True)
     notes = []
@@ -109,7 +109,7 @@ def next_weights(
     notes += _price_doubts(panel, weights)
 
     orders = cash_after = None
-    if holdings is not None or cash is not None:
+    if ordering:
         if cash is None and file_cash is None:
             notes.append("No cash was given (--cash), so the orders assume none.")
         funds = (file_cash or 0.0) if cash is None else cash
@@ -133,6 +133,17 @@ def _trade_day(table: pd.DataFrame, account: Account, wanted: Any) -> pd.Timesta
         raise DataError(f"end is before the first price, on {table.index[0]:%Y-%m-%d}.")
     every_day = trading_days(known).frequency == SEVEN_DAYS
     return known.index[-1] + (pd.Timedelta(days=1) if every_day else pd.offsets.BDay())
+
+
+def _priced_holdings(panel: Panel, source: Any) -> tuple[dict[str, float], float | None]:
+    held, cash = read_beside(panel.reading, read_holdings, source, panel.tickers)
+    for ticker in panel.tickers[~panel.priced[-2]]:
+        if held.get(ticker):
+            raise DataError(
+                f"{ticker} is held, but has no price on {panel.date(-2)}. "
+                "Add its price, or take it out of the holdings."
+            )
+    return held, cash
 
 
 def _last_targets(panel: Panel, decided: Plan) -> tuple[pd.Series, str | None, float]:

@@ -16,4 +16,4 @@ def whole_share_orders(
     value = after = cash + held @ prices
     for _ in range(20):
         after = value - cost * np.abs(weights * after - held * prices).sum()
-    return np.maximum(np.floor(weights * max(after, 0.0) / prices - held), -held)
+    return np.maximum(np.floor(weights * np.maximum(after, 0.0) / prices - held), -held)

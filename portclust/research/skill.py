@@ -1,5 +1,6 @@
 """Is a backtest skill or luck? Random picks, each step's part, costs, and other trade days."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import count
 from typing import Any
@@ -16,6 +17,7 @@ from portclust.errors import DataError, LimitError, SettingsError
 from portclust.research.chance import random_twin
 from portclust.results.baselines import equal_weight
 from portclust.results.comparison import Comparison
+from portclust.results.findings import WORDS
 from portclust.results.runs import Run
 from portclust.stats.performance import sharpe
 
@@ -42,43 +44,41 @@ class Skill:
 
     @property
     def findings(self) -> list[str]:
-        ranks, added = self.ranks, self.attribution.iloc[1:]
-        beaten = [
-            f"{ranks.loc[figure, 'share_beaten']:.0%} on {word} (p = {ranks.loc[figure, 'p_value']:.2f})"
-            for figure, word in (
-                ("sharpe", "Sharpe ratio"),
-                ("volatility", "volatility"),
-                ("pick_correlation", "pick correlation"),
-            )
-        ]
-        steps = [
+        """The tables in plain sentences."""
+        beaten = ", ".join(
+            "{share_beaten:.0%} on {} (p = {p_value:.2f})".format(word, **self.ranks.loc[figure])
+            for figure, word in WORDS.items()
+        )
+        steps = "; ".join(
             f"{step} {row['sharpe_added']:+.2f} and {row['cagr_added']:+.1%}"
-            for step, row in added.iterrows()
+            for step, row in self.attribution.iloc[1:].iterrows()
+        )
+        return [
+            f"Of {len(self.random)} portfolios of random picks, the strategy beat {beaten}.",
+            f"Added to equal weight's Sharpe ratio and yearly return: {steps}.",
+            *self._on_costs(),
+            *self._on_offsets(),
         ]
-        lines = [
-            f"Of {len(self.random)} portfolios of random picks, the strategy beat {', '.join(beaten)}.",
-            f"Added to equal weight's Sharpe ratio and yearly return: {'; '.join(steps)}.",
-        ]
-        for name, cost in self.break_even["cost_bps"].items():
-            lines.append(
-                f"It has no lead in Sharpe ratio over {name}, even without costs."
-                if cost == 0
-                else f"Its Sharpe ratio is above that of {name} at any cost up to {HIGHEST_COST_BPS:g} bps."
-                if np.isinf(cost)
-                else f"Its lead in Sharpe ratio over {name} is gone at a cost of {cost:.0f} bps."
-            )
+
+    def _on_costs(self) -> Iterator[str]:
+        costs = self.break_even["cost_bps"]
+        if never := ", ".join(costs.index[costs == 0]):
+            yield f"Even without costs, it has no lead in Sharpe ratio over {never}."
+        for name, cost in costs[costs > 0].items():
+            end = f"is gone at {cost:.0f}" if cost < np.inf else f"outlasts {HIGHEST_COST_BPS:g}"
+            yield f"Its lead in Sharpe ratio over {name} {end} bps of costs."
+
+    def _on_offsets(self) -> Iterator[str]:
         ratios = self.offsets.pivot(index="offset", columns="strategy", values="sharpe")
         own, gap = ratios[self.offsets["strategy"].iloc[0]], np.ptp(ratios.iloc[0])
         if len(own) > 1:
-            wider = "more" if np.ptp(own) > gap else "less"
             beside = (
-                f", {wider} than the {gap:.2f} between the linkages" if ratios.shape[1] > 1 else ""
+                f", {'more' if np.ptp(own) > gap else 'less'} than the {gap:.2f} between linkages"
             )
-            lines.append(
+            yield (
                 f"Moving the trade days by up to {np.ptp(own.index)} rows moves its Sharpe ratio "
-                f"between {own.min():.2f} and {own.max():.2f}{beside}."
+                f"between {own.min():.2f} and {own.max():.2f}{beside * (ratios.shape[1] > 1)}."
             )
-        return lines
 
 
 def assess_skill(result: Comparison, portfolios: int, seed: int, progress: Progress) -> Skill:

@@ -13,7 +13,7 @@ from portclust.results.runs import Run
 
 
 def exit_notes(run: Run) -> Iterator[Note]:
-    """Each delisted holding with its weight, what it missed if prices resume, and each late sale."""
+    """Delisted holdings with their weights, what they missed if prices resume, and late sales."""
     panel, orders = run.panel, run.fills.orders
     for k, weight in zip(*run.exit_weights(), strict=True):
         row, column = orders.row[k], orders.column[k]
@@ -26,7 +26,7 @@ def exit_notes(run: Run) -> Iterator[Note]:
             missed = (
                 weight * (panel.closes[back, column] - orders.price[k]) / panel.closes[row, column]
             )
-            why = f"Its prices resume on {panel.date(back)}; the run left out {missed:+.2%} of equity."
+            why = f"Priced again on {panel.date(back)}; the run left out {missed:+.2%} of equity."
             yield Note("resumed", why, *where, value=missed)
     for k in np.flatnonzero(orders.reason == AFTER_HALT):
         why = "It had no price on a trade day, and was sold on this one."
@@ -86,7 +86,7 @@ def digest(notes: Sequence[Note]) -> list[str]:
             "market_move": f"Moves above +100% left out of the market's mean: {count}.",
             "in_cash": f"trade days in cash for want of stocks: {count}.",
             "fallback": f"fallbacks: {count}. Most often: {commonest[0][0]}.",
-            "delisted": f"holdings delisted: {count}, with weights that add up to {values.sum():.0%}.",
+            "delisted": f"holdings delisted: {count}, weighing {values.sum():.0%} in all.",
             "resumed": f"delisted holdings whose prices resume: {count}; "
             f"the run left out {values.sum():+.2%} of equity.",
             "suspect_move": f"suspect moves in stocks held: {count}, which changed final equity by "

@@ -54,7 +54,7 @@ class Comparison:
     def description(self) -> str:
         panel, trade_days = self.panel, len(self._plans[self.name].path.picks)
         return (
-            f"{len(panel.tickers):,} stocks, {self._dates[1]:%Y-%m-%d} to {self._dates[-1]:%Y-%m-%d}, "
+            f"{len(panel.tickers):,} stocks, {self._dates[1]:%Y-%m-%d} to {panel.date(-1)}, "
             f"{trade_days:,} trade days, {panel.periods_per_year:g} rows a year "
             f"({panel.frequency.name}), costs of {self.account.cost_bps:g} bps"
         )

@@ -15,7 +15,7 @@ from portclust.settings.strategy import REGIME_OF
 
 @dataclass
 class Explanation:
-    """Print it for a few sentences. `distances` are to the chosen clusters, named by their picks."""
+    """It prints as sentences. `distances` are to the chosen clusters, named by their picks."""
 
     ticker: str
     date: pd.Timestamp

@@ -55,9 +55,9 @@ class Account(Settings):
     """The first date that may be traded (YYYY-MM-DD); earlier rows serve as history."""
     end: dt.date | None = None
     """The last date to use (YYYY-MM-DD)."""
-    capital: float = Field(100_000.0, ge=1, le=1e15)
+    capital: float = Field(default=100_000.0, ge=1, le=1e15)
     """Starting equity."""
-    cost_bps: float = Field(10.0, ge=0, le=1000)
+    cost_bps: float = Field(default=10.0, ge=0, le=1000)
     """The cost of a trade, in basis points of its value."""
     cash_rate: Annotated[float, Field(ge=-0.1, lt=1)] | Source = 0.0
     """Yearly interest on cash, as a fraction (0.04), or a FRED or Ken French file."""

@@ -52,7 +52,7 @@ def _checked(decision: dict[str, Any], account: dict[str, Any], overrides: dict[
         for name, values in axes.items():
             if not values:
                 raise SettingsError(f"{name} is an empty list. Give it at least one value.")
-            distinct = {}
+            distinct: dict[object, Any] = {}
             for value in values:
                 distinct.setdefault(model(**nested({name: value})).key(), value)
             axes[name] = list(distinct.values())
@@ -66,7 +66,7 @@ def _axes(settings: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]
     def listed(value: Any) -> bool:
         return isinstance(value, list | tuple | range) or type(value).__name__ == "ndarray"
 
-    axes = {}
+    axes: dict[str, list[Any]] = {}
     for name, value in settings.items():
         if isinstance(value, Mapping) and (name == "exposure" or any(map(listed, value.values()))):
             axes |= _axes(value, f"{name}.")

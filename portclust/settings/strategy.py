@@ -46,9 +46,9 @@ class Strategy(Settings):
 
     rebalance: Literal["week", "month", "quarter", "year"] | Annotated[int, Field(ge=1)] = "month"
     """Trade on the first row of each period, or every so many rows."""
-    rebalance_offset: int = Field(0, ge=0)
+    rebalance_offset: int = Field(default=0, ge=0)
     """Move each trade day this many rows later."""
-    lag: int = Field(1, ge=1)
+    lag: int = Field(default=1, ge=1)
     """Rows from the last price that a decision reads to its trade."""
     lookback: Annotated[int, Field(ge=3)] | None = None
     """Returns in the window (default: 252 exchange days, 365 days, 104 weeks or 60 months)."""
@@ -63,7 +63,7 @@ class Strategy(Settings):
     """Pick from mutually distant clusters, or simply the least volatile stocks."""
     picks: Literal["all"] | AtLeastTwo | None = None
     """Stocks to pick (default: the square root of the number eligible, rounded up)."""
-    stickiness: float = Field(0.1, ge=0, le=1000)
+    stickiness: float = Field(default=0.1, ge=0, le=1000)
     """The advantage of previous picks; 0 forgets them."""
     representative: Literal["least_volatile", "medoid", "momentum"] = "least_volatile"
     """The stock that a chosen cluster gives."""
@@ -74,9 +74,9 @@ class Strategy(Settings):
     """The covariance estimator."""
     covariance_halflife: Annotated[float, Field(ge=1)] | None = None
     """Half-life in rows of the exponential covariance (default: a quarter of the lookback)."""
-    risk_aversion: float = Field(1.0, gt=0)
+    risk_aversion: float = Field(default=1.0, gt=0)
     """mean_variance maximises the mean less this times the variance."""
-    cvar_level: float = Field(0.95, gt=0, lt=1)
+    cvar_level: float = Field(default=0.95, gt=0, lt=1)
     """min_cvar minimises the mean loss beyond this quantile."""
     min_weight: Fraction = 0.0
     """The least weight of a pick, before the gate."""
@@ -88,7 +88,7 @@ class Strategy(Settings):
     """The greatest weight of every sector, or of named ones. Needs sectors."""
     max_turnover: PositiveFraction | None = None
     """The most one-way turnover in a rebalance, against the drifted holdings, before the gate."""
-    turnover_penalty: float = Field(0.0, ge=0)
+    turnover_penalty: float = Field(default=0.0, ge=0)
     """Added to the objective for each unit of one-way turnover."""
     volatility_target: Annotated[float, Field(gt=0, le=2)] | None = None
     """Scale exposure down to this expected yearly volatility, as a fraction."""
@@ -99,11 +99,11 @@ class Strategy(Settings):
     """When the gate is read."""
     exposure: dict[str, Fraction] = Field(default_factory=dict, validate_default=True)
     """Exposure by regime or class (default: upward=1,downward=0.5,no_trend=1)."""
-    regime_weeks: int = Field(2, ge=2, le=52)
+    regime_weeks: int = Field(default=2, ge=2, le=52)
     """Weekly returns in each point of the regime model."""
     regime_features: Literal["returns", "risk"] = "returns"
     """Cluster weeks by their returns, or by smoothed return, volatility and downside risk."""
-    jump_penalty: float = Field(0.0, ge=0)
+    jump_penalty: float = Field(default=0.0, ge=0)
     """The cost of each switch of regime; 0 is k-means, more makes regimes last."""
 
     @classmethod

@@ -62,5 +62,5 @@ def overfitting_probability(excess: Floats, blocks: int = 16) -> float:
         later = ratios(1 - part)
         winner = np.take_along_axis(later, ratios(part).argmax(axis=1)[:, None], axis=1)
         rank = (later < winner) @ copies + ((later == winner) @ copies + 1) / 2
-        failures += np.count_nonzero(rank <= (trials + 1) / 2)
+        failures += int((rank <= (trials + 1) / 2).sum())
     return failures / len(halves)

@@ -166,3 +166,22 @@ def test_a_weekly_gate_trades_only_when_exposure_changes():
     assert len(changes.difference(trade_days())) > 5
     assert result.targets().index.equals(trade_days().union(changes))
     np.testing.assert_allclose(result.exposure.loc[changes, "hausdorff"], exposure[changes])
+
+
+def test_there_is_no_market_before_the_first_member():
+    spells = pd.DataFrame({"ticker": PRICES.columns, "start": "2015-09-01", "end": None})
+    strategy = pc.Strategy(lookback=20, rebalance="week")
+    late = pc.backtest(PRICES, strategy, membership=spells, start="2015-10").regimes
+    pd.testing.assert_frame_equal(
+        late, pc.backtest(PRICES["2015-08-31":], strategy, start="2015-10").regimes
+    )
+
+
+def test_an_ambiguous_side_file_takes_the_date_order_of_the_prices(tmp_path):
+    file = tmp_path / "members.csv"
+    file.write_text("ticker,start,end\n" + "".join(f"{t},01/02/2016,\n" for t in PRICES))
+    with pytest.raises(pc.DataError, match="--date-order"):
+        pc.backtest(PRICES, membership=file)
+    for order, first in (("dmy", "2016-03-01"), ("mdy", "2016-02-01")):
+        result = pc.backtest(pc.read_prices(PRICES, date_order=order), membership=file)
+        assert result.weights["date"].min() == pd.Timestamp(first)

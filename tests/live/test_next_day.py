@@ -92,3 +92,10 @@ def test_a_held_ticker_without_a_price_is_an_error(ticker):
     prices.iloc[-1, 3] = np.nan
     with pytest.raises(pc.DataError, match=ticker):
         pc.next_weights(prices, SHORT, holdings={ticker: 10})
+
+
+def test_orders_are_refused_on_levels_compounded_from_returns():
+    levels = pc.read_prices(PRICES.pct_change(), returns=True)
+    assert len(pc.next_weights(levels, SHORT).weights)
+    with pytest.raises(pc.DataError, match="quoted prices"):
+        pc.next_weights(levels, SHORT, cash=1000)

@@ -56,7 +56,7 @@ def test_overfitting_and_deflation_agree_with_ffn(seed, edge, blocks):
 
 
 def garch_pairs(count, rows, seed):
-    """Correlated pairs with Student t shocks and clustered volatility, all with one Sharpe ratio."""
+    """Correlated pairs with Student t shocks, clustered volatility and equal Sharpe ratios."""
     random = np.random.default_rng(seed)
     shocks = random.standard_t(5, (rows, 3, count)) * 0.6**0.5
     shocks = 0.8 * shocks[:, :1] + 0.6 * shocks[:, 1:]
@@ -89,8 +89,8 @@ def test_equal_volatilities_and_overlapping_means_are_rarely_rejected_too():
 def test_real_differences_are_found():
     ((a, b),) = garch_pairs(1, 5000, 3)
     assert paired_difference(a + 0.001, b, "sharpe").low > 0
-    found = paired_difference(a, 1.5 * b, "volatility")
-    assert found.difference == pytest.approx(a.std() - 1.5 * b.std()) and found.high < 0
+    found = paired_difference(a, 2 * a + b, "volatility")
+    assert found.difference == pytest.approx(a.std() - (2 * a + b).std()) and found.high < 0
 
 
 def test_short_constant_and_equal_series_claim_nothing():

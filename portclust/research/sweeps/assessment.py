@@ -31,7 +31,8 @@ def assess(
     years = pd.DatetimeIndex(returns.index).year.to_numpy()
     learning = min(LEARNING_YEARS * periods_per_year, max(len(years) / 3, periods_per_year / 2))
     firsts = [row for row in np.flatnonzero(np.diff(years)) + 1 if row >= learning]
-    rows, lived = [], []
+    rows: list[tuple[int, int, float, float]] = []
+    lived = []
     for first, end in zip(firsts, [*firsts[1:], len(years)], strict=False):
         choice = int(np.nan_to_num(sharpe(excess[:first]), nan=-np.inf).argmax())
         year = returns.to_numpy()[first:end]

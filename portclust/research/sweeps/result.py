@@ -33,7 +33,7 @@ class Sweep:
 
     @cached_property
     def trials(self) -> pd.DataFrame:
-        """A row for each trial: its settings, its rank by Sharpe ratio, its figures or its error."""
+        """A row for each trial: its settings, rank by Sharpe ratio, and figures or error."""
         grid, trials = self._study.grid, self._study.trials
         axes = grid.decision | grid.account
         texts = {name: {id(v): shown(axis, v) for v in axis} for name, axis in axes.items()}
