@@ -6,7 +6,6 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from backtests.speed.timing import best_of
 from skfolio import RiskMeasure
 from skfolio import optimization as sk
 from skfolio.model_selection import WalkForward, cross_val_predict
@@ -14,6 +13,7 @@ from skfolio.moments import LedoitWolf
 from skfolio.prior import EmpiricalPrior
 
 import portclust as pc
+from backtests.speed.timing import best_of
 
 ROWS, LOOKBACK, EVERY = 5_040, 252, 21
 # skfolio's solver stops sooner than ours: with its own tolerances, weights agree only this well.
@@ -31,9 +31,8 @@ def rows() -> Iterator[Row]:
         our_seconds, result = best_of(partial(_ours, prices, strategy), 15)
         their_seconds, theirs = best_of(partial(_theirs, prices, peer), 2)
         ours = result.targets()
-        plain = ~ours.index.isin(
-            [pd.Timestamp(n.date) for n in result.notes if n.kind == "fallback"]
-        )
+        fell_back = [note.date for note in result.notes if note.kind == "fallback"]
+        plain = ~ours.index.isin(pd.to_datetime(fell_back))
         gaps = np.abs(ours.to_numpy() - theirs)[plain]
         assert plain.mean() > 0.95 and gaps.max() < AGREEMENT, (objective, gaps.max())
         work = f"{objective}, 20 stocks, {ROWS:,} rows, every {EVERY} rows"

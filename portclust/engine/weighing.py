@@ -104,7 +104,7 @@ class Weigher:
         if strategy.volatility_target:
             if holdings.columns is not picks:
                 risk = self._estimate(last, holdings.columns)[1]
-            variance = panel.periods_per_year * holdings.weights @ risk @ holdings.weights
+            variance = panel.periods_per_year * float(holdings.weights @ risk @ holdings.weights)
             if variance > strategy.volatility_target**2:
                 holdings = holdings._replace(invested=strategy.volatility_target / variance**0.5)
         return holdings, allocator.fallbacks

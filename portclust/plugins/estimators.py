@@ -131,7 +131,9 @@ class RegimeKMeans(ClusterMixin, BaseEstimator):
     alike make one state, warming_up. Only the last of `labels_` is free of hindsight.
     """
 
-    def __init__(self, jump_penalty: float = 0.0, *, features: str = "returns") -> None:
+    def __init__(
+        self, jump_penalty: float = 0.0, *, features: Literal["returns", "risk"] = "returns"
+    ) -> None:
         self.jump_penalty, self.features = jump_penalty, features
 
     def points(self, market: Any, weeks: int = 2) -> pd.DataFrame:

@@ -88,7 +88,7 @@ def _compounded(returns: pd.DataFrame) -> pd.DataFrame:
     """Prices from a base on one more row, so that every return counts."""
     dates = returns.index
     step = dates.diff().median()
-    exchange_days = step.days == 1 and dates.dayofweek.max() < 5
+    exchange_days = step.days == 1 and dates.day_of_week.max() < 5
     base = (returns.iloc[:1] * 0).set_axis(
         dates[:1] - (pd.offsets.BDay() if exchange_days else step)
     )

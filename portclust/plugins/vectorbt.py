@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from portclust.arrays import Floats
-from portclust.engine.fills import WORTHLESS
 from portclust.engine.orders import DELISTED
 from portclust.errors import SettingsError, suggest
 from portclust.results.comparison import Comparison
+
+LEAST_PRICE = 1e-11  # vectorbt cannot value a holding at less
 
 
 def order_arguments(result: Comparison, name: str | None = None) -> dict[str, Any]:
@@ -25,7 +26,7 @@ def order_arguments(result: Comparison, name: str | None = None) -> dict[str, An
     panel, terms, fills, orders = run.panel, run.terms, run.fills, run.fills.orders
     if run.cash_returns.any():
         raise SettingsError(
-            "from_orders pays no interest on cash. Run without cash_rate, or use result.portfolio()."
+            "from_orders pays no interest on cash. Drop cash_rate, or use result.portfolio()."
         )
     traded = np.unique(orders.column) if len(orders.row) else np.array([0])
     close = panel.prices().ffill().iloc[fills.first :, traded]
@@ -43,7 +44,7 @@ def order_arguments(result: Comparison, name: str | None = None) -> dict[str, An
         "close": close,
         "size": table(weights, np.nan),
         "size_type": "targetpercent",
-        "price": table(np.maximum(orders.price, WORTHLESS), close.to_numpy()),
+        "price": table(np.maximum(orders.price, LEAST_PRICE), close.to_numpy()),
         "fees": table(terms.cost * (orders.reason != DELISTED), terms.cost),
         "init_cash": terms.capital,
         "direction": "longonly",

@@ -4,7 +4,7 @@ Applying the maps directly avoids cvxpy's cost for each call. They hold no state
 share them and no solve sways another.
 """
 
-from typing import Any, ClassVar
+from typing import Any
 
 import cvxpy as cp
 import numpy as np
@@ -21,7 +21,7 @@ class Program:
 
     `p`, `q`, `a` and `b` map `vector(values)` to those arrays, flattened by columns. Of the `m`
     rows of Ax + b, the first `equalities` are 0, the next `inequalities` are at least 0, and the
-    rest are the three arguments of the exponential cones, one argument after another.
+    rest, when taken in `order`, are in exponential cones, three to each.
     """
 
     def __init__(self, problem: cp.Problem, variable: cp.Variable) -> None:
@@ -32,6 +32,10 @@ class Program:
         self.n, self.m = n, m = stuffed.x.size, stuffed.constr_size
         self.width = stuffed.total_param_size + 1
         self.equalities, self.inequalities = stuffed.cone_dims.zero, stuffed.cone_dims.nonneg
+        linear = self.equalities + self.inequalities
+        self.order = np.arange(m)
+        if not stuffed.formatted:  # Before cvxpy 1.10 they come one argument after another.
+            self.order[linear:] = np.arange(linear, m).reshape(3, -1).T.ravel()
         self.p = sparse.coo_array((n * n, self.width) if stuffed.P is None else stuffed.P)
         self.q = sparse.csr_array(stuffed.q)[:n]
         both = sparse.csr_array(stuffed.A)  # cvxpy keeps b as a last column of A
@@ -78,11 +82,12 @@ class Pattern:
 class _StandardForm(ConicSolver):
     """A solver that only keeps what cvxpy hands it.
 
-    cvxpy's own layout for a conic solver takes time and memory cubic in the number of stocks.
+    cvxpy 1.9's own layout for a conic solver takes time and memory cubic in the number of stocks.
     """
 
-    SUPPORTED_CONSTRAINTS: ClassVar = [*ConicSolver.SUPPORTED_CONSTRAINTS, cp.ExpCone]
+    SUPPORTED_CONSTRAINTS: Any = (*ConicSolver.SUPPORTED_CONSTRAINTS, cp.ExpCone)
     BOUNDED_VARIABLES = True
+    EXP_CONE_ORDER: Any = (0, 1, 2)
 
     def name(self) -> str:
         return "STANDARD_FORM"

@@ -64,7 +64,7 @@ class Highs:
         program, a = self._program, self._a.fill(vector)
         least = -(program.b @ vector)
         most = np.where(np.arange(program.m) < program.equalities, least, np.inf)
-        highs = highspy.Highs()
+        highs: Any = highspy.Highs()
         highs.silent()
         highs.setOptionValue("presolve", "off")
         highs.setOptionValue("primal_feasibility_tolerance", 10 * PRECISION)
@@ -90,9 +90,8 @@ class Clarabel:
         p = sparse.coo_array((p.data[top], (p.row[top], p.col[top])), p.shape)
         self._p, self._q = Pattern(p.row % n, p.row // n, p, (n, n)), program.q
 
-        # The arguments of each exponential cone come together, and the bounds follow as rows.
-        linear = program.equalities + program.inequalities
-        order = np.append(np.arange(linear), np.arange(linear, m).reshape(3, -1).T)
+        # The bounds follow the constraints, as more rows.
+        linear, order = program.equalities + program.inequalities, program.order
         limits = np.append(-program.lower, program.upper)
         bounded = np.flatnonzero(np.isfinite(limits))
         rows = np.append(np.argsort(order)[a.row % m], m + np.arange(len(bounded)))

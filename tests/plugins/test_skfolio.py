@@ -1,0 +1,111 @@
+import importlib
+import sys
+
+import numpy as np
+import pytest
+from scipy.cluster.hierarchy import leaves_list
+from scipy.spatial.distance import pdist, squareform
+from skfolio import optimization as sk
+from skfolio.model_selection import WalkForward, cross_val_predict
+from skfolio.seriation import HierarchicalSeriation
+from sklearn import config_context
+from sklearn.pipeline import make_pipeline
+
+import portclust as pc
+from portclust.plugins.skfolio import HausdorffTree, StrategyOptimizer
+
+PRICES = pc.sample_prices().loc["2007":"2009"]
+RETURNS = PRICES.pct_change().iloc[1:]
+TREE = pc.linkage(pc.correlation_distance(RETURNS))
+
+
+def test_a_missing_skfolio_is_explained(monkeypatch):
+    monkeypatch.setitem(sys.modules, "skfolio.cluster", None)
+    monkeypatch.delitem(sys.modules, "portclust.plugins.skfolio")
+    with pytest.raises(ImportError, match=r"portclust\[skfolio\]"):
+        importlib.import_module("portclust.plugins.skfolio")
+
+
+def test_a_tree_that_steps_back_is_cut_by_merge_order():
+    matrix = squareform(pdist([[3, 0], [9, 5], [2, 7], [5, 0]]))
+    assert HausdorffTree(2).fit(matrix).labels_.tolist() == [0, 1, 1, 0]
+    assert HausdorffTree(9).fit(matrix).n_clusters_ == 4
+    automatic = HausdorffTree().fit(matrix)
+    assert automatic.n_clusters_ == len(set(automatic.labels_)) > 1
+
+
+@pytest.mark.filterwarnings("error")
+def test_hrp_follows_the_hausdorff_tree():
+    seriation = HierarchicalSeriation(
+        hierarchical_clustering_estimator=HausdorffTree(), optimal_ordering=False
+    )
+    fitted = sk.HierarchicalRiskParity(seriation_estimator=seriation).fit(RETURNS)
+    np.testing.assert_array_equal(fitted.seriation_estimator_.ordering_, leaves_list(TREE))
+
+
+@pytest.mark.parametrize("count", [2, 7, 13])
+def test_herc_and_nco_use_the_hausdorff_clusters(count):
+    labels = pc.cut(TREE, count)
+    herc = sk.HierarchicalEqualRiskContribution(
+        hierarchical_clustering_estimator=HausdorffTree(count)
+    ).fit(RETURNS)
+    scaled = herc.weights_ * RETURNS.var()  # Within a cluster, weights are as 1 / variance.
+    np.testing.assert_allclose(scaled, scaled.groupby(labels).transform("first"))
+
+    equal = {"inner_estimator": sk.EqualWeighted(), "outer_estimator": sk.EqualWeighted()}
+    for clusterer in (HausdorffTree(count), pc.HausdorffClustering(count, metric="precomputed")):
+        nco = sk.NestedClustersOptimization(clustering_estimator=clusterer, **equal).fit(RETURNS)
+        np.testing.assert_allclose(nco.weights_, 1 / count / np.bincount(labels)[labels])
+
+
+def test_the_selector_leads_a_pipeline():
+    pipeline = make_pipeline(pc.DistantClusterSelector(log=True), sk.EqualWeighted())
+    with config_context(transform_output="pandas"):
+        folds = cross_val_predict(pipeline, RETURNS, cv=WalkForward(63, 252, reduce_test=True))
+    strategy = pc.Strategy(rebalance=63, stickiness=0)
+    weights = pc.backtest(PRICES, strategy.replace(weights="equal"), baselines=False).weights
+    assert [list(fold.assets) for fold in folds] == weights.groupby("date")["ticker"].agg(
+        list
+    ).tolist()
+
+
+@pytest.mark.parametrize("expanding", [True, False])
+def test_the_optimizer_gives_the_backtests_weights(expanding):
+    """A rolling window holds no earlier trade day, and too few weeks for the same gate."""
+    strategy = pc.Strategy(rebalance=42, max_turnover=0.3)
+    folds = WalkForward(42, 252, expand_train=expanding, reduce_test=True)
+    if not expanding:
+        strategy = strategy.replace(gate=False)
+    theirs = cross_val_predict(StrategyOptimizer(strategy), RETURNS.iloc[:, ::-1], cv=folds)
+    if not expanding:
+        strategy = strategy.replace(stickiness=0, max_turnover=None)
+    ours = pc.backtest(PRICES, strategy, baselines=False).targets()
+    np.testing.assert_allclose([fold.weights[::-1] for fold in theirs], ours, atol=1e-6)
+    assert ours.sum(axis=1).min() == pytest.approx(0.5 if expanding else 1)
+
+
+def test_the_optimizer_takes_late_listings_and_the_accounts_keywords():
+    prices, market = PRICES.copy(), pc.sample_prices()["GE"]
+    prices.iloc[:300, :2] = prices.iloc[:600, 2:9] = np.nan
+    fitted = StrategyOptimizer(account={"market": market}).fit(prices.pct_change().iloc[1:])
+    expected = pc.next_weights(prices, market=market)
+    weights = expected.weights.reindex(prices.columns, fill_value=0)
+    np.testing.assert_allclose(fitted.weights_, weights, atol=1e-9)
+    assert (fitted.regime_, fitted.exposure_) == (expected.regime, expected.exposure)
+
+
+def test_the_optimizer_needs_dates():
+    with pytest.raises(pc.DataError, match="needs dates"):
+        StrategyOptimizer().fit(RETURNS.to_numpy())
+
+
+def test_drifting_folds_give_the_backtests_equity_with_the_gates_cash():
+    strategy = pc.Strategy(rebalance=42)
+    optimizer = StrategyOptimizer(strategy, portfolio_params={"weight_drift": True})
+    folds = WalkForward(42, 252, expand_train=True, reduce_test=True)
+    # skfolio buys at the close before a fold, and we buy at its first. Make those the same.
+    prices, days = PRICES.copy(), PRICES.index[253::42]
+    prices.loc[days] = PRICES.shift().loc[days]
+    theirs = cross_val_predict(optimizer, prices.pct_change().iloc[1:], cv=folds)
+    ours = pc.backtest(prices, strategy, cost_bps=0, baselines=False).equity["hausdorff"]
+    np.testing.assert_allclose(theirs.returns, ours.pct_change().iloc[1:], atol=1e-9)

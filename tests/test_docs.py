@@ -1,0 +1,72 @@
+"""Every page's examples run, in order, in an empty folder that has a copy of strategies/.
+
+A `python` block is executed, and so is each `portclust` line of an `sh` block. A `toml` block
+that starts with `# NAME.toml` is saved under that name and loaded.
+"""
+
+import re
+import shlex
+import shutil
+import sys
+import tomllib
+from itertools import takewhile
+from pathlib import Path
+from textwrap import dedent
+
+import pytest
+
+from portclust.cli.main import main
+
+ROOT = Path(__file__).parents[1]
+PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
+BLOCK = re.compile(r"^ *```(\w*)\n(.*?)^ *```$", re.MULTILINE | re.DOTALL)
+
+
+def run_page(page: Path) -> None:
+    text, namespace = page.read_text(encoding="utf-8"), {"__name__": "__main__"}
+    for block in BLOCK.finditer(text):
+        language, code = block[1], dedent(block[2])
+        if language == "python":
+            above = "\n" * text.count("\n", 0, block.start(2))  # Tracebacks give the page's lines.
+            exec(compile(above + code, page, "exec"), namespace)
+        elif language == "sh":
+            for line in code.replace("\\\n", " ").splitlines():
+                if line.startswith("portclust "):
+                    assert exit_code(line) == 0, line
+        elif language == "toml" and (named := re.match(r"# (\S+\.toml)\n", code)):
+            tomllib.loads(code)
+            Path(named[1]).write_text(code, encoding="utf-8")
+
+
+def exit_code(line: str) -> int | str | None:
+    words = takewhile(lambda word: word not in ("|", ">"), shlex.split(line, comments=True)[1:])
+    try:
+        return main(list(words))
+    except SystemExit as stop:  # after --help
+        return stop.code
+
+
+@pytest.fixture(autouse=True)
+def folder(tmp_path, monkeypatch):
+    shutil.copytree(ROOT / "strategies", tmp_path / "strategies")
+    monkeypatch.chdir(tmp_path)
+    monkeypatch.setitem(sys.modules, "yfinance", None)  # No example may download.
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_page(page):
+    run_page(page)
+
+
+@pytest.mark.parametrize(
+    ("block", "error"),
+    [
+        ("python\n1 / 0", ZeroDivisionError),
+        ("sh\nportclust backtest \\\n  --picks 1", AssertionError),
+        ("toml\n# mine.toml\nlinkage = ward", tomllib.TOMLDecodeError),
+    ],
+)
+def test_a_broken_example_fails(block, error, tmp_path):
+    (page := tmp_path / "page.md").write_text(f"# Page\n\n```{block}\n```\n")
+    with pytest.raises(error):
+        run_page(page)
