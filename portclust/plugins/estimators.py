@@ -1,6 +1,6 @@
 """The clusters, the picks and the regimes as scikit-learn estimators."""
 
-from collections.abc import Sequence
+from collections.abc import Collection
 from typing import Any, Literal, Self
 
 import numpy as np
@@ -76,7 +76,7 @@ class DistantClusterSelector(SelectorMixin, BaseEstimator):
         distance: str = "pearson",
         representative: str = "least_volatile",
         stickiness: float = 0.1,
-        previous: Sequence[str] | Sequence[int] = (),
+        previous: Collection[str] | Collection[int] | None = None,
         log: bool = False,
     ) -> None:
         self.picks, self.clusters, self.linkage, self.distance = picks, clusters, linkage, distance
@@ -90,9 +90,8 @@ class DistantClusterSelector(SelectorMixin, BaseEstimator):
         if self.log and X.min() <= -1:
             raise DataError(f"log=True takes simple returns, which cannot be {X.min():g}.")
         names = getattr(self, "feature_names_in_", np.arange(X.shape[1]))
-        held = np.array(
-            [i in self.previous or name in self.previous for i, name in enumerate(names)]
-        )
+        previous = set(() if self.previous is None else self.previous)
+        held = np.array([i in previous or name in previous for i, name in enumerate(names)])
         order = np.argsort(names)  # Ties go by name, whatever the order of the columns.
         columns = order[np.ptp(X, axis=0)[order] > 0]
         returns = np.log1p(X[:, columns]) if self.log else X[:, columns]

@@ -75,7 +75,7 @@ class StrategyOptimizer(BaseOptimization):
             raise DataError(
                 "The strategy needs dates: pass returns as a DataFrame indexed by date."
             )
-        returns = X.rename(columns=str)
+        returns = X.rename(columns=lambda name: str(name).strip())
         decision = next_weights(_compounded(returns), self.strategy, **self.account or {})
         self.weights_ = np.zeros(returns.shape[1])
         places = [returns.columns.get_loc(ticker) for ticker in decision.weights.index]

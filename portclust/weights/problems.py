@@ -47,7 +47,7 @@ def stated(shape: Shape) -> tuple[cp.Problem, cp.Variable]:
     scaled = shape.kind in ("ratio", "parity")
     bounds = [0, None] if scaled else [shape.least, shape.most]
     weights = cp.Variable(shape.n, bounds=bounds, name="weights")
-    objective, constraints, scale = STATEMENTS[shape.kind](weights, shape)
+    variance, cost, constraints, scale = STATEMENTS[shape.kind](weights, shape)
 
     if scaled and shape.least > 0:
         constraints.append(weights >= shape.least * scale)
@@ -63,36 +63,42 @@ def stated(shape: Shape) -> tuple[cp.Problem, cp.Variable]:
         if shape.capped:
             constraints.append(cp.sum(bought) <= _data("cap"))
         if shape.penalised:
-            objective += _data("penalty") * cp.sum(bought)
-    return cp.Problem(cp.Minimize(objective), constraints), weights
+            cost += _data("penalty") * cp.sum(bought)
+    if shape.n > LARGE and isinstance(variance, cp.Expression) and isinstance(cost, cp.Expression):
+        # cvxpy makes a dense table of a quadratic objective's variables by all the parameters.
+        bound = cp.Variable()
+        constraints.append(cost <= bound)
+        cost = bound
+    return cp.Problem(cp.Minimize(variance + cost), constraints), weights
 
 
-Statement = tuple[Any, list[Any], Any]  # the objective, its constraints, the sum of the weights
+# The objective's variance term and the rest of it, the constraints, and the sum of the weights.
+Statement = tuple[Any, Any, list[Any], Any]
 
 
 def _quadratic(weights: cp.Variable, shape: Shape) -> Statement:
     """Minimum variance, mean-variance, and the nearest weights to a target."""
-    return _variance(weights) - _data("gain", shape.n) @ weights, [cp.sum(weights) == 1], 1
+    return _variance(weights), -_data("gain", shape.n) @ weights, [cp.sum(weights) == 1], 1
 
 
 def _ratio(weights: cp.Variable, shape: Shape) -> Statement:
     """The most gain for each unit of volatility: maximum Sharpe ratio or diversification."""
-    return _variance(weights), [_data("gain", shape.n) @ weights == 1], cp.sum(weights)
+    return _variance(weights), 0, [_data("gain", shape.n) @ weights == 1], cp.sum(weights)
 
 
 def _parity(weights: cp.Variable, shape: Shape) -> Statement:
     """Equal contributions to risk, or as near as the limits allow."""
     scale = cp.Variable()
     spread = cp.sum(cp.log(weights + _data("barred", shape.n)))  # 1 where a weight must be 0
-    return _variance(weights) / 2 - spread, [cp.sum(weights) == scale], scale
+    return _variance(weights) / 2, -spread, [cp.sum(weights) == scale], scale
 
 
 def _cvar(weights: cp.Variable, shape: Shape) -> Statement:
     """The mean loss in the worst scenarios (Rockafellar and Uryasev)."""
     threshold, beyond = cp.Variable(), cp.Variable(shape.scenarios, nonneg=True)
     losses = -_data("returns", shape.scenarios, shape.n) @ weights
-    objective = threshold + _data("tail_share") * cp.sum(beyond)
-    return objective, [beyond >= losses - threshold, cp.sum(weights) == 1], 1
+    cvar = threshold + _data("tail_share") * cp.sum(beyond)
+    return 0, cvar, [beyond >= losses - threshold, cp.sum(weights) == 1], 1
 
 
 def _variance(weights: cp.Variable) -> Any:

@@ -41,7 +41,7 @@ def test_the_selector_makes_the_backtests_picks(settings):
     result = pc.backtest(PRICES, pc.Strategy(**settings), baselines=False)
     previous = []
     for day, picks in result.clusters.query("picked").groupby("date")["ticker"]:
-        selector = pc.DistantClusterSelector(previous=previous, log=True, **settings)
+        selector = pc.DistantClusterSelector(previous=pd.Series(previous), log=True, **settings)
         window = RETURNS.loc[:day].iloc[-253:-1, ::-1]
         previous = sorted(selector.fit(window).get_feature_names_out())
         assert previous == list(picks)

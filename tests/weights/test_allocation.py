@@ -1,5 +1,6 @@
 """Limits, turnover, awkward inputs and failing solvers."""
 
+import tracemalloc
 from typing import get_args
 
 import cvxpy as cp
@@ -159,3 +160,21 @@ def test_no_solve_sways_a_later_one(objective, returns):
     first = allocator(returns.iloc[:100], 0, 0.1).weights(objective)
     allocator(returns.iloc[100:200], 0, 0.1).weights(objective)
     np.testing.assert_array_equal(allocator(returns.iloc[:100], 0, 0.1).weights(objective), first)
+
+
+@pytest.mark.parametrize("objective", ["min_variance", "risk_parity"])
+def test_many_stocks_need_no_cubic_memory(objective):
+    random = np.random.default_rng(0)
+    ours = allocator(random.normal(0, 0.01, (252, 400)) + random.normal(0, 0.01, (252, 1)))
+    tracemalloc.start()
+    try:
+        weights = ours.weights(objective)
+        peak = tracemalloc.get_traced_memory()[1]
+    finally:
+        tracemalloc.stop()
+    assert peak < 8 * 400**3 / 4
+    marginal = ours.covariance @ weights
+    if objective == "min_variance":
+        np.testing.assert_allclose(marginal[weights > 0], marginal.min(), rtol=1e-6)
+    else:
+        np.testing.assert_allclose(weights * marginal, weights @ marginal / 400, rtol=1e-4)
