@@ -27,7 +27,7 @@ FEWEST_RETURNS, NOISY_BELOW = 3, 50
 
 class Clusters:
     TABLES: ClassVar[tuple[str, ...]] = (
-        "summary",
+        "overview",
         "members",
         "moves",
         "events",
@@ -107,7 +107,7 @@ class Clusters:
     @cached_property
     def linkages(self) -> pd.DataFrame:
         """A row for each period and linkage, all cut into the same number of clusters."""
-        rows, earlier = [], {}
+        rows, earlier = [], dict[str, pd.Series]()
         sectors = pd.Series(self.panel.sectors or {})
         for name, period in self.periods.items():
             cuts = {method: period.labels(method) for method in period.trees}
@@ -129,7 +129,7 @@ class Clusters:
         return pd.DataFrame(rows)
 
     @cached_property
-    def summary(self) -> pd.DataFrame:
+    def overview(self) -> pd.DataFrame:
         """A row for each period, under the chosen linkage."""
         names = pd.Index(list(self.periods), name="period")
         sizes = [(p.span.returns, len(p.tickers), p.clusters) for p in self.periods.values()]
@@ -164,7 +164,7 @@ class Clusters:
         def by_linkage(column: str, form: str) -> str:
             return ", ".join(f"{name} {value:{form}}" for name, value in means[column].items())
 
-        stepping = int((self.summary["backsteps"] > 0).sum())
+        stepping = int((self.overview["backsteps"] > 0).sum())
         lines = [
             f"The largest cluster's mean share of the stocks: {by_linkage('largest', '.0%')}.",
             f"Trees with a backstep: {stepping} of {len(self.periods)}.",
@@ -184,9 +184,11 @@ class Clusters:
         lines = digest([note for note in self.panel.notes if note.kind != "market_move"])
         if self.skipped:
             lines.append(f"Left out for too few rows or stocks: {listed(self.skipped)}.")
-        if (usual := self.summary["returns"].median()) < NOISY_BELOW:
+        if (usual := self.overview["returns"].median()) < NOISY_BELOW:
             lines.append(f"A period has about {usual:.0f} returns, so its correlations are noisy.")
         sectors, tickers = self.panel.sectors, self.members["ticker"].unique()
+        if never := self.panel.tickers.difference(tickers).tolist():
+            lines.append(f"Not eligible in any period: {listed(never)}.")
         if sectors is not None and (unknown := [t for t in tickers if t not in sectors]):
             lines.append(f"Without a sector, and not scored against sectors: {listed(unknown)}.")
         return lines

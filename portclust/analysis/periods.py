@@ -13,11 +13,11 @@ from portclust.engine.eligibility import ELIGIBLE, exclusions
 from portclust.engine.panel import Panel
 from portclust.engine.scan import distances_on
 from portclust.engine.schedule import Schedule, period_starts
-from portclust.engine.threads import single_blas_thread
 from portclust.errors import DataError
 from portclust.limits import MAX_ELIGIBLE
 from portclust.selection import partitions, pick_count
 from portclust.settings.strategy import Strategy
+from portclust.threads import single_blas_thread
 
 LINKAGES = ("hausdorff", "single", "complete")
 

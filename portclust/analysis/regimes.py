@@ -16,7 +16,6 @@ from portclust.data.prices import read_prices
 from portclust.engine.gate import WARMING_UP, weekly_points
 from portclust.engine.panel import Panel, build_panel, day_numbers
 from portclust.engine.runner import Progress
-from portclust.engine.threads import cores, in_order, single_blas_thread
 from portclust.errors import DataError
 from portclust.regimes.model import CLASSES, MIN_POINTS, Regimes, fit_regimes
 from portclust.results.audit import digest
@@ -24,6 +23,7 @@ from portclust.settings.account import Account
 from portclust.settings.analysis import RegimeOptions
 from portclust.settings.strategy import REGIME_OF, Strategy
 from portclust.stats.bootstrap import LEVEL
+from portclust.threads import cores, in_order, single_blas_thread
 
 LABELS = ("walk_forward", "hindsight")
 REGIMES = ("upward", "no_trend", "downward")
@@ -61,7 +61,7 @@ class Weeks:
             raise DataError("Regimes label weekly returns. Give daily or weekly prices.")
         points, ends = weekly_points(index.to_numpy(), day_numbers(index.index), strategy)
         closes = index.iloc[ends]
-        weekdays = closes.index.weekday
+        weekdays = closes.index.day_of_week
         self.unfinished = len(ends) > 1 and weekdays[-1] < np.bincount(weekdays).argmax()
         first = int(closes.index.searchsorted(str(account.start))) if account.start else 0
         shown = range(first, len(ends) - int(self.unfinished))
@@ -94,7 +94,7 @@ class Weeks:
         """By each week's last date: its close, the next week's return, and its labels."""
         table = self.closes.to_frame("close").rename_axis("date")
         table["next_return"] = table["close"].pct_change().shift(-1)
-        described = np.array(self.hindsight.classes)[self.hindsight.states]
+        described = [self.hindsight.classes[state] for state in self.hindsight.states]
         for labels, classes in zip(LABELS, (self._known, described), strict=True):
             table[f"{labels}_class"] = classes
             table[f"{labels}_regime"] = [REGIME_OF.get(name, name) for name in classes]
@@ -150,7 +150,7 @@ class Weeks:
 
     @cached_property
     def seeds(self) -> pd.DataFrame:
-        """Start 0 has the predefined seeds: inertia (as a multiple of its), same_class, quadrants."""
+        """Each fit against start 0, the predefined seeds: inertia, same_class, quadrants."""
         return compare(self.points, self.fits)
 
     @cached_property
@@ -167,11 +167,12 @@ class Weeks:
             "weeks the same regime.",
         ]
         if len(random := self.seeds.iloc[1:]):
+            inertia, coherent = random["inertia"], (random["quadrants"] == 4).sum()
             lines.append(
-                f"Of {len(random)} fits from random seeds, {(random['inertia'] < 0.999).sum()} are "
-                f"tighter than that from the predefined seeds, and {(random['quadrants'] == 4).sum()} "
-                "have an outer centre in every quadrant. The predefined seeds end in "
-                f"{self.seeds.loc[0, 'quadrants']} of the 4."
+                f"Fits from {len(random)} random starts have {inertia.min():.3f} to "
+                f"{inertia.max():.3f} times the sum of squares of the predefined seeds, and "
+                f"{coherent} of them have an outer centre in every quadrant. The predefined seeds "
+                f"end in {self.seeds.loc[0, 'quadrants']} of the 4 quadrants."
             )
         return lines
 
@@ -197,8 +198,9 @@ class Weeks:
         p = math.erfc(abs(up["mean_return"] - down["mean_return"]) / error / math.sqrt(2))
         return [
             f"{'In hindsight' if labels == 'hindsight' else 'Walking forward'}, the next week "
-            f"returned {up['mean_return']:+.2%} after an upward week and {down['mean_return']:+.2%} "
-            f"after a downward one: {'no' if p > LEVEL else 'a'} reliable difference "
+            f"returned {up['mean_return']:+.2%} after an upward week and "
+            f"{down['mean_return']:+.2%} after a downward one: "
+            f"{'no' if p > LEVEL else 'a'} reliable difference "
             f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). Its volatility was "
             f"{up['volatility']:.1%} and {down['volatility']:.1%}."
         ]

@@ -10,7 +10,7 @@ from portclust.regimes.model import Regimes
 
 
 def random_fits(points: Floats, predefined: Regimes, count: int, seed: int) -> list[Regimes]:
-    """Each starts from random weeks. Its states take the names that agree most with `predefined`."""
+    """Each starts from random weeks. Its states are named to agree most with `predefined`."""
     random, size, fits = np.random.default_rng(seed), len(predefined.centres), []
     for _ in range(count):
         states, centres = fit_states(points, random.choice(points, size, replace=False))

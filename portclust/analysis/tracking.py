@@ -1,10 +1,10 @@
 """Following clusters from one period to the next."""
 
+from collections import Counter
 from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
-from scipy.optimize import linear_sum_assignment
 
 ALONE = 0  # the number of a stock that is a cluster by itself
 FEWEST_SHARED = 2
@@ -13,8 +13,8 @@ FEWEST_SHARED = 2
 def follow(partitions: Iterable[pd.Series]) -> Iterator[pd.Series]:
     """Renumber each period's labels, by ticker, so that a cluster that goes on keeps its number.
 
-    Clusters are paired one to one for the greatest total Jaccard overlap, and a pair shares at
-    least two stocks. New clusters get new numbers from 1, the largest first.
+    Clusters are paired one to one: first those that share the most stocks, and at least two, with
+    ties going to the smaller clusters. New clusters get new numbers from 1, the largest first.
     """
     before, used = pd.Series(dtype=np.int64), 0
     for labels in partitions:
@@ -57,12 +57,13 @@ def agreement(one: pd.Series, other: pd.Series) -> float:
 
 def _heirs(before: pd.Series, after: pd.Series) -> dict[int, int]:
     """For each label of `after` that continues a cluster of `before`, that cluster's number."""
-    common = before.index.intersection(after.index)
-    if common.empty:
-        return {}
-    table = pd.crosstab(before[common], after[common])
-    shared = table.to_numpy()
-    union = shared.sum(axis=0) + shared.sum(axis=1, keepdims=True) - shared
-    overlap = np.where(shared >= FEWEST_SHARED, shared / union, 0)
-    pairs = zip(*linear_sum_assignment(overlap, maximize=True), strict=True)
-    return {table.columns[new]: table.index[old] for old, new in pairs if overlap[old, new]}
+    shared = Counter((old, after[ticker]) for ticker, old in before.items() if ticker in after)
+    sizes, heirs = (Counter(before), Counter(after)), dict[int, int]()
+
+    def precedence(pair: tuple[int, int]) -> tuple[int, int]:
+        return -shared[pair], sizes[0][pair[0]] + sizes[1][pair[1]]
+
+    for old, new in sorted(shared, key=precedence):
+        if shared[old, new] >= FEWEST_SHARED and new not in heirs and old not in heirs.values():
+            heirs[new] = old
+    return heirs

@@ -22,7 +22,7 @@ def run(arguments: Namespace) -> None:
     history = analyse(arguments, ClusterOptions, "clusters", "cluster_history")
     if arguments.json:
         return
-    terminal.print_table(history.summary, period_formats(history.summary.columns))
+    terminal.print_table(history.overview, period_formats(history.overview.columns))
     terminal.print_sentences([PERIODS_LEGEND])
     period, numbers = next(reversed(history.numbers.items()))
     if len(numbers) <= MOST_NAMED:

@@ -40,7 +40,7 @@ def period_tree(
     linkage: str | None = None,
     most_names: int = MOST_NAMES,
 ) -> Axes:
-    """One period's dendrogram, by default the latest, above a strip of sectors if they are known."""
+    """One period's dendrogram, by default the latest, above a strip of any sectors."""
     found, method = history.period(period), linkage or history.strategy.linkage
     if method not in found.trees:
         raise SettingsError(f"There is no {method} tree. {suggest(method, found.trees)}")
@@ -63,7 +63,7 @@ def correlation_matrix(history: Clusters, ax: Axes | None = None, *, period: obj
         sums = np.add.reduceat(np.add.reduceat(cells, edges), edges, axis=1)
         cells = sums / np.outer(*[np.diff(edges, append=n)] * 2)
     box = (-0.5, n - 0.5, n - 0.5, -0.5)
-    image = ax.imshow(cells, cmap="RdBu_r", vmin=-1, vmax=1, extent=box)
+    image = ax.imshow(cells, cmap="RdBu_r", vmin=-1, vmax=1, extent=box, interpolation="nearest")
     numbers = history.numbers[history.period(period).span.name][matrix.index].to_numpy()
     spans = (np.flatnonzero(numbers == number) for number in set(numbers) - {ALONE})
     ends = [(places[0] - 0.5, places[-1] + 0.5) for places in spans]
@@ -74,7 +74,7 @@ def correlation_matrix(history: Clusters, ax: Axes | None = None, *, period: obj
     ax.tick_params(length=0, labelsize=style.FONT - 1.5)
     ax.tick_params(axis="x", rotation=90)
     ax.grid(visible=False)
-    style.colour_bar(ax, image, "Correlation", ".1f")
+    style.colour_bar(ax, image, "Correlation")
     return ax
 
 
@@ -99,17 +99,19 @@ def linkage_scores(history: Clusters, ax: Axes | None = None, *, score: str = "l
 
 
 def clusters_page(history: Clusters, provenance: dict[str, Any]) -> str:
-    names, summary = list(history.periods), history.summary
+    names, overview = list(history.periods), history.overview
     listed, drawn = names[-MOST_LISTED:], names[-history.options.detail :]
-    overview = table(summary, period_formats(summary.columns), PERIODS_LEGEND)
+    figures = table(overview, period_formats(overview.columns), PERIODS_LEGEND)
     latest, *earlier = (
         Section(name, [*_members(history, name), *(_drawn(history, name) if name in drawn else ())])
         for name in reversed(max(listed, drawn, key=len))
     )
     cut_short = [f"This page shows the last {len(listed)} periods."] * (listed != names)
+    flows = list(_flows(history, listed))
+    folded = [Section("Earlier periods", flows[1:])] if flows[1:] else []
     sections = [
-        Section("Findings", [history.findings, Section("Each period in figures", [overview])]),
-        Section("Clusters through time", [*cut_short, *_flows(history, listed)]),
+        Section("Findings", [history.findings, Section("Each period in figures", [figures])]),
+        Section("Clusters through time", [*flows[:1], *folded, *cut_short]),
         Section(f"The clusters of {latest.title}", latest.blocks),
         Section("Earlier periods", earlier),
         Section("The linkages compared", list(_scores(history))),
@@ -125,11 +127,12 @@ def _flows(history: Clusters, names: list[str]) -> Iterator[Picture]:
         periods = names[max(0, last + 1 - MOST_PERIODS) : last + 1]
         stocks = max(len(history.numbers[name]) for name in periods)
         top = 1.0 if history.panel.sectors else 0.45
+        last_box = "are alone" if stocks <= MOST_NAMED else "are alone or in a small cluster"
         yield picture(
             f"flows-{periods[-1]}",
             f"{periods[0]} to {periods[-1]}. A box is a cluster. Strong bands are stocks that "
-            "changed cluster, and pale ones those that stayed. Stocks that are alone stand at the "
-            "bottom. The vertical order has no meaning.",
+            f"changed cluster, and pale ones those that stayed. Stocks that {last_box} share the "
+            "bottom box. The vertical order has no meaning.",
             partial(cluster_flows, history, periods=periods),
             height=top + (1.2 + 0.165 * stocks if stocks <= MOST_NAMED else 7),
             margins=Margins(left=0.2, right=0.2, top=top, bottom=0.35),
@@ -191,6 +194,6 @@ def _scores(history: Clusters) -> Iterator[Picture]:
         "sector_agreement": "The adjusted Rand index of the clusters with the sectors.",
     }
     for score, caption in captions.items():
-        if score in history.linkages and history.summary[score].count() > 1:
+        if score in history.linkages and history.overview[score].count() > 1:
             draw = partial(linkage_scores, history, score=score)
             yield picture(score.replace("_", "-"), caption, draw, height=2.7)

@@ -1,7 +1,7 @@
 """Clusters from period to period: a box for each cluster, and a band for the stocks that pass."""
 
 from collections.abc import Sequence
-from itertools import pairwise
+from itertools import cycle, pairwise
 
 import numpy as np
 import pandas as pd
@@ -15,8 +15,16 @@ from portclust.arrays import Floats
 from portclust.report import style
 
 MOST_NAMED, MOST_PERIODS = 45, 7
-APPEARED = {"marker": ">", "ms": 6, "color": style.INK, "ls": "", "mec": "white", "mew": 0.4}
-VANISHED = APPEARED | {"marker": "*", "ms": 10}
+SMALL = 0.015  # among many stocks, clusters with a smaller share are drawn as one
+APPEARED: style.Look = {
+    "marker": ">",
+    "ms": 6,
+    "color": style.INK,
+    "ls": "",
+    "mec": "white",
+    "mew": 0.4,
+}
+VANISHED: style.Look = APPEARED | {"marker": "*", "ms": 10}
 
 
 def cluster_flows(
@@ -25,7 +33,8 @@ def cluster_flows(
     """Follow the clusters through `periods`, by default the last seven.
 
     Stocks that change cluster have strong bands, and those that stay have pale ones. Boxes are
-    coloured by cluster, or by sector if sectors were given. Up to 45 stocks are named.
+    coloured by cluster, or by sector if sectors were given. Up to 45 stocks are named. With
+    more, clusters of under 1.5% of the stocks share a box with the stocks that are alone.
     """
     wanted = periods or list(history.periods)[-MOST_PERIODS:]
     names = [history.period(name).span.name for name in wanted]
@@ -34,15 +43,16 @@ def cluster_flows(
     ax, half = style.styled(ax, height=7), 0.24 if named else 0.09
     columns = _columns(numbers, named)
     tints, key = style.sector_colours(history.panel.sectors)
+    shown = pd.concat(columns)["cluster"].value_counts().index.drop(ALONE, errors="ignore")
+    own = {ALONE: style.PALE} | dict(zip(shown, cycle(style.PALETTE)))
     for x, column in enumerate(columns):
+        column["band"] = style.GREY if tints else column["cluster"].map(own)
         column["colour"] = (
-            [tints.get(ticker, "white") for ticker in column.index]
-            if tints
-            else column["cluster"].map(_colour)
+            [tints.get(ticker, "white") for ticker in column.index] if tints else column["band"]
         )
         _boxes(ax, column, x, half, named)
     for x, (before, after) in enumerate(pairwise(columns)):
-        _bands(ax, before, after, (x + half, x + 1 - half), named, bool(tints))
+        _bands(ax, before, after, (x + half, x + 1 - half), named)
     ax.set_xlim(-half - 0.1, len(names) - 0.9 + half)
     ax.set_ylim(max(column["y"].max() for column in columns) + 1.5, -0.5)
     ax.set_xticks(range(len(names)), names, size=style.FONT + 1)
@@ -50,27 +60,27 @@ def cluster_flows(
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     marks = {"appears": Line2D([], [], **APPEARED), "vanishes": Line2D([], [], **VANISHED)}
-    alone = {} if tints else {"stocks that are alone": style.GRID}
+    alone = {} if tints else {"alone" if named else "alone or in a small cluster": style.PALE}
     style.legend(ax, {**marks, **alone, **key})
     return ax
 
 
-def _colour(cluster: int) -> str:
-    return style.PALE if cluster == ALONE else style.PALETTE[(cluster - 1) % len(style.PALETTE)]
-
-
 def _columns(numbers: list[pd.Series], named: bool) -> list[pd.DataFrame]:
-    """Each stock's cluster and top edge. Stocks and clusters stay near where they last stood."""
-    gap, columns = 0.6 if named else max(map(len, numbers)) / 200, []
+    """Each stock's box and top edge. Stocks and clusters stay near where they last stood."""
+    gap, columns = 0.6 if named else max(map(len, numbers)) / 80, []
     earlier = numbers[min(1, len(numbers) - 1)].rank(method="first")
-    for clusters in numbers:
-        column = pd.DataFrame({"cluster": clusters, "was": earlier.reindex(clusters.index)})
+    for true in numbers:
+        sizes = true.groupby(true).transform("size")
+        clusters = true.where(sizes >= SMALL * len(true), ALONE)
+        column = pd.DataFrame(
+            {"cluster": clusters, "true": true, "was": earlier.reindex(clusters.index)}
+        )
         middles = column.groupby("cluster")["was"].transform("median")
         column = column.assign(alone=clusters == ALONE, middle=middles)
         column = column.sort_values(["alone", "middle", "cluster", "was"])
         boxes = column["cluster"].factorize()[0]
         column["y"] = earlier = pd.Series(np.arange(len(column)) + gap * boxes, column.index)
-        columns.append(column[["cluster", "y"]].assign(box=boxes))
+        columns.append(column[["cluster", "true", "y"]].assign(box=boxes))
     return columns
 
 
@@ -80,7 +90,7 @@ def _boxes(ax: Axes, column: pd.DataFrame, x: int, half: float, named: bool) -> 
 
     cells = column if named else column.sort_values(["box", "colour"]).assign(y=column["y"].values)
     fills = [box(y, 1) for y in cells["y"]]
-    look = {"lw": 0, "antialiased": False, "alpha": 0.4 if named else 0.9}
+    look: style.Look = {"lw": 0, "antialiased": False, "alpha": 0.4 if named else 0.9}
     ax.add_collection(PolyCollection(fills, facecolors=list(cells["colour"]), **look))
     groups = column.groupby("cluster")["y"].agg(["min", "size"])
     outlines = [box(*place) for place in groups.drop(ALONE, errors="ignore").to_numpy()]
@@ -90,51 +100,46 @@ def _boxes(ax: Axes, column: pd.DataFrame, x: int, half: float, named: bool) -> 
             ax.text(x, y + 0.56, style.literal(ticker, 8), ha="center", va="center", size=8)
         return
     backing = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.8}
-    for cluster, (top, size) in groups[groups["size"] > len(column) / 30].iterrows():
+    for cluster, (top, size) in groups[groups["size"] > len(column) / 45].iterrows():
         ax.text(
-            x, top + size / 2, cluster or "alone", ha="center", va="center", size=7, bbox=backing
+            x, top + size / 2, cluster or "rest", ha="center", va="center", size=7, bbox=backing
         )
 
 
 def _bands(
-    ax: Axes,
-    before: pd.DataFrame,
-    after: pd.DataFrame,
-    ends: tuple[float, float],
-    named: bool,
-    grey: bool,
+    ax: Axes, before: pd.DataFrame, after: pd.DataFrame, ends: tuple[float, float], named: bool
 ) -> None:
     """A band for each named stock, or else for all that go from one cluster to another."""
     for own, other, x, mark in (
         (before, after, ends[0] + 0.045, VANISHED),
         (after, before, ends[1] - 0.035, APPEARED),
     ):
-        changed = own[~own["cluster"].isin([ALONE, *other["cluster"]])]
+        changed = own[~own["cluster"].isin([ALONE, *other["true"]])]
         middles = changed.groupby("cluster")["y"].mean() + 0.5
-        small = {} if named else {"ms": mark["ms"] * 0.7}
-        ax.plot(np.full(len(middles), x), middles.to_numpy(), zorder=4, **mark | small)
+        ax.plot(np.full(len(middles), x), middles.to_numpy(), zorder=4, **mark)
     if not named:  # Within a box, stocks line up by the box at their band's other end.
         before, after = (
             own.assign(other=other["box"]).sort_values(["box", "other"]).assign(y=own["y"].values)
             for own, other in ((before, after), (after, before))
         )
-    both = before.join(after, how="inner", rsuffix="_next")
+    both = before.join(after.add_suffix("_next"), how="inner")
     bands = both.groupby(both.index if named else ["cluster", "cluster_next"]).agg(
         left=("y", "min"),
         right=("y_next", "min"),
         size=("y", "size"),
         origin=("cluster", "first"),
         goal=("cluster_next", "first"),
+        colour=("band", "first"),
     )
     for moved, part in bands.groupby(bands["origin"] != bands["goal"]):
-        inset = (0.38 if moved else 0.0) if named else 0.0
+        inset = 0.38 if moved and named else 0.0
         shapes = [
             _band(ends, left + inset, right + inset, size - 2 * inset)
             for left, right, size in part[["left", "right", "size"]].to_numpy()
         ]
-        colours = [style.GREY if grey else _colour(origin) for origin in part["origin"]]
+        colours = list(part["colour"])
         alpha = (0.9 if named else 0.5) if moved else 0.16
-        edge = {"ec": colours, "lw": 0.5} if moved and named else {"lw": 0}
+        edge: style.Look = {"ec": colours, "lw": 0.5} if moved and named else {"lw": 0}
         ax.add_collection(PolyCollection(shapes, fc=colours, alpha=alpha, **edge))
 
 

@@ -32,8 +32,7 @@ class Margins(NamedTuple):
 class Picture(NamedTuple):
     name: str
     caption: str
-    png: str
-    """In base 64."""
+    png: bytes
 
 
 class Table(NamedTuple):
@@ -62,10 +61,9 @@ def picture(
     *panels: Callable[..., Any],
     height: float = 3.2,
     margins: Margins = PLAIN,
-    widths: Sequence[float] | None = None,
 ) -> Picture:
     """Call each panel with the `ax` to draw on, from left to right."""
-    figure, count = Figure((WIDTH, height), dpi=DPI, layout="none"), len(panels)
+    figure, count = Figure((WIDTH, height), dpi=DPI), len(panels)
     each = (WIDTH - margins.left - margins.right - (count - 1) * margins.between) / count
     grid = {
         "left": margins.left / WIDTH,
@@ -73,15 +71,14 @@ def picture(
         "top": 1 - margins.top / height,
         "bottom": margins.bottom / height,
         "wspace": margins.between / each,
-        "width_ratios": widths,
     }
     axes = figure.subplots(1, count, squeeze=False, gridspec_kw=grid)[0]
     for draw, ax in zip(panels, axes, strict=True):
         draw(ax=ax)
-    return Picture(name, caption, base64.b64encode(png(figure)).decode())
+    return Picture(name, caption, _png(figure))
 
 
-def png(figure: Figure) -> bytes:
+def _png(figure: Figure) -> bytes:
     canvas, file = FigureCanvasAgg(figure), io.BytesIO()
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables show such names in full.
@@ -136,4 +133,5 @@ def _template() -> Template:
         lstrip_blocks=True,
     )
     environment.filters["kind"] = lambda block: type(block).__name__
+    environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
     return environment.get_template("page.html")

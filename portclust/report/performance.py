@@ -90,7 +90,7 @@ def by_year(result: Comparison, table: pd.DataFrame, ax: Axes) -> None:
     drawn: dict[str, Artist] = {result.name: Patch(fc=fill, ec=colours[result.name])}
     others = table.columns[1:]
     for name, shift in zip(others, np.linspace(-0.4, 0.4, len(others) + 2)[1:], strict=False):
-        look = {"color": colours[name], "ms": 4.5, "mec": "white", "mew": 0.4}
+        look: style.Look = {"color": colours[name], "ms": 4.5, "mec": "white", "mew": 0.4}
         drawn[name] = ax.plot(places + shift, table[name].to_numpy(), "o", **look)[0]
     style.label_places(ax.xaxis, table.index, 18)
     ax.autoscale_view()

@@ -9,10 +9,11 @@ from portclust.analysis.formats import DURATIONS, NEXT_WEEK
 from portclust.analysis.regimes import CAUTION, LABELS, Weeks
 from portclust.report import weeks
 from portclust.report.page import Block, Margins, Section, page, picture, settings_section, table
+from portclust.report.style import Look
 
 RECENT_WEEKS = 156
 PAIR = Margins(left=0.8, right=0.2, top=0.45, bottom=0.55, between=0.9)
-SQUARES = {"height": 5.2, "margins": PAIR._replace(top=0.6)}
+SQUARES: Look = {"height": 5.2, "margins": PAIR._replace(top=0.6)}
 
 
 def regimes_page(history: Weeks, provenance: dict[str, Any]) -> str:

@@ -11,7 +11,7 @@ from matplotlib.axis import Axis
 from matplotlib.cm import ScalarMappable
 from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Patch
-from matplotlib.ticker import FuncFormatter, LogLocator, NullLocator
+from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
 # Okabe and Ito's colours, then Paul Tol's: both stay distinct for colour-blind readers.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
@@ -34,6 +34,7 @@ REGIMES = {
     "low_downward": ORANGE,
     "downward": RED,
 }
+Look = dict[str, Any]  # keywords for matplotlib
 WIDTH, FONT = 10.0, 9  # inches, points
 LEGEND_LETTERS = 125  # that fit in one row across a figure
 
@@ -64,7 +65,7 @@ def styled(ax: Axes | None, ylabel: str = "", height: float = 3.4, width: float 
     ax.grid(axis="y", color=GRID)
     ax.set_axisbelow(True)
     ax.set_ylabel(ylabel, size=FONT)
-    ax.xaxis.label.set_size(FONT)
+    ax.xaxis.label.set_fontsize(FONT)
     return ax
 
 
@@ -96,10 +97,13 @@ def legend(ax: Axes, entries: Mapping[str, Artist | str], letters: int = LEGEND_
         )
 
 
-def colour_bar(ax: Axes, image: ScalarMappable, label: str, form: str) -> None:
+def colour_bar(ax: Axes, image: ScalarMappable, label: str, percent: bool = False) -> None:
     """Beside the Axes, which keeps its size."""
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.015, 0, 0.018, 1)), format=f"{{x:{form}}}")
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.015, 0, 0.018, 1)))
     bar.set_label(label, size=FONT)
+    bar.ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
+    if percent:
+        percent_axis(bar.ax.yaxis)
     bar.ax.spines["outline"].set_visible(False)
     bar.ax.tick_params(labelsize=FONT - 1, color=PALE)
 
@@ -125,7 +129,7 @@ def log_axis(ax: Axes, values: Any) -> None:
         ax.yaxis.set_major_locator(LogLocator(subs=steps, numticks=20))
         ax.yaxis.set_minor_locator(NullLocator())
         ax.set_ylabel(f"{ax.get_ylabel()} (log scale)")
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda x, _: f"{x:,.10g}"))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda x, _: _amount(x)))
 
 
 def label_places(axis: Axis, labels: Sequence[object], most: int, letters: int = 12) -> None:
@@ -139,3 +143,10 @@ def nothing(ax: Axes, why: str) -> Axes:
     ax.text(0.5, 0.5, why, transform=ax.transAxes, ha="center", color=GREY, size=FONT + 1)
     ax.set_axis_off()
     return ax
+
+
+def _amount(value: float) -> str:
+    for unit, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
+        if value >= unit:
+            return f"{value / unit:,.7g}{letter}"
+    return f"{value:,.8g}"

@@ -35,7 +35,7 @@ def heat_map(
     image = ax.imshow(cells, cmap="viridis", aspect="auto", origin="lower")
     if len(grid) <= MOST_DOWN and grid.shape[1] <= MOST_ACROSS:
         for (row, column), mean in np.ma.ndenumerate(cells):
-            ink = "white" if image.norm(mean) < 0.6 else "black"
+            ink = "white" if mean <= cells.min() + 0.6 * np.ptp(cells.compressed()) else "black"
             ax.text(column, row, f"{mean:{form}}", ha="center", va="center", size=8, color=ink)
     style.label_places(ax.xaxis, grid.columns, MOST_ACROSS, 20)
     style.label_places(ax.yaxis, grid.index, MOST_DOWN, 20)
@@ -44,7 +44,7 @@ def heat_map(
     ax.tick_params(length=0, labelsize=style.FONT - 1)
     ax.set_xlabel(style.literal(x))
     ax.grid(visible=False)
-    style.colour_bar(ax, image, "", ".3f" if value == "sharpe" else form)
+    style.colour_bar(ax, image, "", form.endswith("%"))
     ax.set_title(f"Mean {style.literal(heading)}", size=style.FONT, loc="left")
     return ax
 

@@ -56,7 +56,7 @@ def holdings(result: Comparison, ax: Axes | None = None, *, most: int = MOST_HOL
     style.label_places(ax.yaxis, weights.columns, most, 10)
     ax.tick_params(axis="y", length=0, labelsize=style.FONT - 1)
     style.date_axis(ax, result.equity.index)
-    style.colour_bar(ax, image, "Target weight", ".1%" if held.max() < 0.08 else ".0%")
+    style.colour_bar(ax, image, "Target weight", percent=True)
     return ax
 
 

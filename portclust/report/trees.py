@@ -1,5 +1,6 @@
 """Dendrograms, for trees that need not be monotone."""
 
+from collections import Counter
 from collections.abc import Collection, Mapping, Sequence
 
 import numpy as np
@@ -30,8 +31,8 @@ def dendrogram(
 ) -> Axes:
     """Draw a linkage matrix with every merge at its own height, and backsteps in red.
 
-    `labels`, from `cut`, colour the clusters. `picks` are marked. `sectors`, by ticker, are shown
-    in a strip. With over `most_names` tickers, only the picks are named.
+    `labels`, from `cut`, colour the clusters. `picks` are marked. `sectors`, by ticker, take the
+    colours instead, in a strip. With over `most_names` tickers, only the picks are named.
     """
     merges, n = np.asarray(tree, np.float64), len(tickers)
     if merges.shape != (n - 1, 4) or n < 2:
@@ -42,9 +43,9 @@ def dendrogram(
     ax, order = style.styled(ax, "Distance", 4.2), leaf_order(merges)
     low, high = merges[:, 2].min(), merges[:, 2].max()
     span = (high - low) or 1.0
-    floor = low - 0.12 * span
+    floor = max(low - 0.12 * span, 0.0)
     links, width = _links(merges, order, floor), float(np.clip(9 / n**0.5, 0.25, 1.3))
-    tints = _link_colours(merges, order, labels)
+    tints = _link_colours(merges, order, labels, (style.INK,) if sectors else CLUSTER_COLOURS)
     ax.add_collection(LineCollection(list(links), colors=tints, lw=width))
     entries: dict[str, Artist] = {}
     if (back := backsteps(merges)).any():
@@ -54,7 +55,11 @@ def dendrogram(
     names, marked = [tickers[leaf] for leaf in order], set(picks)
     picked = [place for place, name in enumerate(names) if name in marked]
     if picked:
-        look = {"color": style.INK, "ms": 5 if n <= most_names else 3.5, "clip_on": False}
+        look: style.Look = {
+            "color": style.INK,
+            "ms": 5 if n <= most_names else 3.5,
+            "clip_on": False,
+        }
         entries["pick"] = ax.plot(picked, [floor] * len(picked), "o", zorder=4, **look)[0]
     colours, key = style.sector_colours(sectors)
     bottom = floor - 0.05 * span * bool(colours)
@@ -65,7 +70,7 @@ def dendrogram(
     ax.set(xlim=(-0.5 - n / 200, n - 0.5 + n / 200), ylim=(bottom, high + 0.04 * span), xticks=[])
     ax.spines["bottom"].set_visible(False)
     named = range(n) if n <= most_names else picked[:: -(-len(picked) // most_names) or 1]
-    _name_leaves(ax, names, list(named), marked)
+    _name_leaves(ax, names, list(named), marked, most_names)
     style.legend(ax, {**entries, **key})
     return ax
 
@@ -83,27 +88,36 @@ def _links(merges: Floats, order: Ints, floor: float) -> Floats:
     return np.stack([np.array(x)[children[:, [0, 0, 1, 1]]], y[ends]], axis=2)
 
 
-def _link_colours(merges: Floats, order: Ints, labels: ArrayLike | None) -> list[str]:
-    """Clusters take turns at the colours from left to right. Merges above the cut are grey."""
+def _link_colours(
+    merges: Floats, order: Ints, labels: ArrayLike | None, palette: Sequence[str]
+) -> list[str]:
+    """From the largest down, a cluster takes the least used colour that no neighbour has."""
     if labels is None:
         return [style.GREY] * len(merges)
     clusters = np.asarray(labels)
-    several = clusters[order][np.bincount(clusters)[clusters[order]] > 1]
-    turns = enumerate(dict.fromkeys(several.tolist()))
-    colour = {cluster: CLUSTER_COLOURS[turn % len(CLUSTER_COLOURS)] for turn, cluster in turns}
+    sizes = Counter(clusters[order].tolist())
+    row = [cluster for cluster, size in sizes.items() if size > 1]
+    colour, used = dict[int, str](), dict.fromkeys(palette, 0)
+    for place, cluster in sorted(enumerate(row), key=lambda pair: -sizes[pair[1]]):
+        beside = [colour.get(other) for other in row[max(place - 1, 0) : place + 2]]
+        colour[cluster] = min(palette, key=lambda tint: (tint in beside, used[tint]))
+        used[colour[cluster]] += sizes[cluster]
     owners = clusters.tolist()
     for a, b in merges[:, :2].astype(int).tolist():
         owners.append(owners[a] if owners[a] == owners[b] else -1)
-    return [colour.get(owner, "#999999") for owner in owners[len(order) :]]
+    return [colour.get(owner, "#A8A8A8") for owner in owners[len(order) :]]
 
 
-def _name_leaves(ax: Axes, names: list[str], places: list[int], bold: set[str]) -> None:
-    """Under each leaf if all are named. A few among many are spread evenly, with leader lines."""
+def _name_leaves(ax: Axes, names: list[str], places: list[int], bold: set[str], most: int) -> None:
+    """Under each leaf if all are named. A few among many are nudged apart, on leader lines."""
     under, spread = ax.get_xaxis_transform(), len(places) < len(names)
-    slots = (np.arange(len(places)) + 0.5) * len(names) / max(len(places), 1) - 0.5
-    if spread:
+    steps = np.arange(len(places)) * len(names) / most
+    slots = np.array(places, float)
+    if spread and places:
+        slack = np.maximum.accumulate(slots - steps)
+        slots = steps + np.minimum(slack, len(names) - 1 - steps[-1])
         leaders = [[(a, 0), (b, -0.09)] for a, b in zip(places, slots, strict=True)]
-        look = {"colors": style.GREY, "lw": 0.4, "clip_on": False, "transform": under}
+        look: style.Look = {"colors": style.GREY, "lw": 0.4, "clip_on": False, "transform": under}
         ax.add_collection(LineCollection(leaders, **look), autolim=False)
     for place, slot in zip(places, slots, strict=True):
         ax.text(

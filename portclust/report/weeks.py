@@ -1,10 +1,11 @@
 """The figures of an index's regimes."""
 
 from collections.abc import Collection
+from itertools import pairwise
 
 import numpy as np
 from matplotlib.axes import Axes
-from matplotlib.collections import LineCollection, PolyCollection
+from matplotlib.collections import PolyCollection
 from matplotlib.dates import date2num
 from matplotlib.ticker import MaxNLocator
 
@@ -15,6 +16,7 @@ from portclust.errors import SettingsError, suggest
 from portclust.report import style
 from portclust.settings.strategy import REGIME_OF
 
+COLOURS = style.REGIMES | {WARMING_UP: style.GRID}
 TITLES = {"walk_forward": "Walk-forward", "hindsight": "Hindsight: description only"}
 
 
@@ -35,8 +37,8 @@ def weekly_scatter(
     names = [REGIME_OF[name] if folded else name for name in fit.classes]
     colours = np.array([style.REGIMES[name] for name in names])
     size = float(np.clip(300 / len(points) ** 0.5, 3, 14))
-    ax.scatter(*points.T, size, colours[fit.states], lw=0, alpha=0.85)
-    ax.scatter(*centres.T, 70, colours, marker="X", edgecolors=style.INK, lw=0.9, zorder=4)
+    ax.scatter(points[:, 0], points[:, 1], size, colours[fit.states], lw=0, alpha=0.85)
+    ax.plot(centres[:, 0], centres[:, 1], "X", color=style.INK, mec="white", ms=9, zorder=4)
     if returns:
         reach = max(np.quantile(np.abs(points), 0.995), 1.15 * np.abs(centres).max())
         if history.plain and history.points.shape[1] == 2:
@@ -56,16 +58,16 @@ def weekly_scatter(
 def index_by_regime(
     history: Weeks, ax: Axes | None = None, *, labels: str = "walk_forward", last: int | None = None
 ) -> Axes:
-    """The index, with each week in its regime's colour: all weeks, or the `last` so many."""
+    """The index, shaded with each week's regime: all weeks, or the `last` so many."""
     weeks = history.weeks.tail(last or len(history.weeks))
     ax, regimes = style.styled(ax, "Index"), weeks[f"{_checked(labels)}_regime"].iloc[1:]
     path = np.column_stack([date2num(weeks.index.to_numpy()), weeks["close"]])
-    colours = [style.REGIMES.get(name, style.INK) for name in regimes]
-    steps = list(np.stack([path[:-1], path[1:]], axis=1))
-    width = 2.2 if len(steps) < 400 else 1.3
-    ax.add_collection(LineCollection(steps, colors=colours, lw=width, capstyle="round"))
+    colours = [COLOURS[name] for name in regimes]
+    ax.plot(path[:, 0], path[:, 1], color=style.INK, lw=0.8)
     style.log_axis(ax, path[:, 1])
-    ax.autoscale_view()
+    floor = ax.set_ylim(ax.get_ylim())[0]
+    areas = [[(a[0], floor), a, b, (b[0], floor)] for a, b in pairwise(path)]
+    ax.add_collection(PolyCollection(areas, fc=colours, lw=0, antialiased=False))
     style.date_axis(ax, weeks.index)
     ax.set_title(TITLES[labels], size=style.FONT, loc="right", color=style.GREY)
     _key(ax, list(regimes))
@@ -80,10 +82,16 @@ def regime_durations(
         style.styled(ax, "Spells that last so long", width=5),
         history.spells(_checked(labels)),
     )
-    weeks = np.arange(1, spells["weeks"].max() + 2)
+    weeks = np.arange(1, max(12, spells["weeks"].quantile(0.99)) + 1)
     for regime, lengths in spells.groupby("regime")["weeks"]:
         shares = (lengths.to_numpy()[:, None] >= weeks).mean(axis=0)
-        ax.plot(weeks, shares, color=style.REGIMES[regime], lw=1.8, drawstyle="steps-pre")
+        ax.plot(
+            weeks,
+            shares,
+            color=style.REGIMES[regime],
+            lw=1.5,
+            marker="." if len(weeks) < 40 else "",
+        )
     ax.set(xlabel=f"Weeks ({TITLES[labels].lower()})", ylim=(0, 1.02), xlim=(1, weeks[-1]))
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     style.percent_axis(ax.yaxis)
@@ -92,8 +100,11 @@ def regime_durations(
 
 
 def next_week(history: Weeks, ax: Axes | None = None, *, figure: str = "mean_return") -> Axes:
-    """The `mean_return`, with its 95% interval, or the `volatility` of the week after each regime."""
-    titles = {"mean_return": "The next week's mean return", "volatility": "Its volatility, yearly"}
+    """The week after each regime: its `mean_return` with a 95% interval, or its `volatility`."""
+    titles = {
+        "mean_return": "The next week's mean return",
+        "volatility": "The next week's volatility",
+    }
     ax = style.styled(ax, titles[_checked(figure, titles)], width=5)
     table, drawn = history.next_week[history.next_week["level"] == "regime"], {}
     for labels, shift, fill in zip(LABELS, (-0.1, 0.1), (style.INK, "white"), strict=True):
@@ -118,8 +129,7 @@ def _checked(word: str, known: Collection[str] = LABELS) -> str:
 
 
 def _key(ax: Axes, names: list[str], letters: int = style.LEGEND_LETTERS) -> None:
-    colours = style.REGIMES | {WARMING_UP: style.INK}
-    present = {name.replace("_", " "): c for name, c in colours.items() if name in names}
+    present = {name.replace("_", " "): c for name, c in COLOURS.items() if name in names}
     style.legend(ax, present, letters)
 
 

@@ -1,0 +1,31 @@
+"""The whole report of five strategies, beside quantstats' report of one of them."""
+
+from collections.abc import Iterator
+from pathlib import Path
+from tempfile import TemporaryDirectory
+
+from backtests.reference import reference
+from backtests.speed.timing import best_of
+from portclust.backtesting import backtest
+from portclust.data.prices import read_prices
+
+TARGET, MOST_BYTES, REPEATS = 2, 3_000_000, 3
+
+
+def rows() -> Iterator[tuple[str, str, float, float, float]]:
+    import matplotlib
+
+    matplotlib.use("agg")
+    import quantstats
+
+    prices = read_prices(reference("data/us_stocks_1990_2024.parquet"))
+    fresh = [backtest(prices) for _ in range(REPEATS)]  # A result keeps the tables it has made.
+    returns = fresh[0].equity["hausdorff"].pct_change().dropna()
+    our_seconds, page = best_of(lambda: fresh.pop().report(), REPEATS)
+    size = len(page.encode())
+    assert size < MOST_BYTES, f"The report has {size:,} bytes."
+    with TemporaryDirectory() as folder:
+        file = str(Path(folder) / "theirs.html")
+        their_seconds, _ = best_of(lambda: quantstats.reports.html(returns, output=file), REPEATS)
+    work = f"Report on 507 stocks over 34 years ({size / 1e6:.1f} MB)"
+    yield work, "quantstats, one series", our_seconds, their_seconds, TARGET
