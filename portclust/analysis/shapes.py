@@ -7,9 +7,14 @@ from portclust.arrays import Bools, Floats, Ints
 
 def leaf_order(tree: Floats) -> Ints:
     """The points from left to right, so that every cluster is a stretch of them."""
-    from scipy.cluster.hierarchy import leaves_list
-
-    return leaves_list(tree).astype(np.int64)
+    n, children = len(tree) + 1, tree[:, :2].astype(int).tolist()
+    order, waiting = [], [2 * n - 2]
+    while waiting:
+        if (node := waiting.pop()) < n:
+            order.append(node)
+        else:
+            waiting += reversed(children[node - n])
+    return np.array(order)
 
 
 def backsteps(tree: Floats) -> Bools:

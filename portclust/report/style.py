@@ -123,7 +123,7 @@ def percent_axis(axis: Axis) -> None:
 def log_axis(ax: Axes, values: Any) -> None:
     """A log scale with plain numbers, if the values span enough to need one."""
     lowest, highest = np.nanmin(values), np.nanmax(values)
-    if lowest > 0 and highest > 4 * lowest:
+    if 4 * lowest < highest < 1e9 * lowest:  # Beyond that, the low end is the dust of a total loss.
         ax.set_yscale("log")
         steps = (1.0, 2.0, 5.0) if highest < 2000 * lowest else (1.0,)
         ax.yaxis.set_major_locator(LogLocator(subs=steps, numticks=20))

@@ -50,7 +50,7 @@ def holdings(result: Comparison, ax: Axes | None = None, *, most: int = MOST_HOL
     edges = np.append(edges, max(date2num(result.equity.index[-1]), edges[-1] + 1))
     held = np.ma.masked_equal(weights.to_numpy().T, 0)
     rows = np.arange(len(held) + 1) - 0.5
-    image = ax.pcolorfast(edges, rows, held, cmap="viridis_r", vmin=0)
+    image = ax.pcolorfast(edges, rows, held, cmap="viridis_r", vmin=0, zorder=1)
     ax.hlines(rows, edges[0], edges[-1], color="white", lw=1.5)
     ax.set_ylim(rows[-1], rows[0])
     style.label_places(ax.yaxis, weights.columns, most, 10)
