@@ -14,6 +14,7 @@ _HOMES = {
     "data.prices": ["read_prices"],
     "data.sample": ["sample_prices"],
     "data.yahoo": ["fetch"],
+    "describing": ["ClusterHistory", "RegimeHistory", "cluster_history", "regime_history"],
     "errors": [
         "DataError",
         "LimitError",
@@ -38,6 +39,8 @@ __all__ = sorted(_HOME_OF)
 def __getattr__(name: str) -> Any:
     if name == "__version__":
         return import_module("importlib.metadata").version(__name__)
+    if name == "plot":
+        return import_module(f"{__name__}.plot")
     if name not in _HOME_OF:
         raise AttributeError(f"module {__name__!r} has no attribute {name!r}")
     return getattr(import_module(f"{__name__}.{_HOME_OF[name]}"), name)

@@ -9,7 +9,8 @@ import numba
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
-njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True)
+# Kernels allocate nothing, so they do without reference counts, and both compile and run sooner.
+njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 
 
 def kernel(function: Function, **options: Any) -> Function:

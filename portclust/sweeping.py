@@ -8,7 +8,6 @@ from typing import Any
 
 from portclust.data.prices import read_prices
 from portclust.engine.runner import Progress, silent
-from portclust.engine.threads import cores, single_blas_thread
 from portclust.errors import PortclustError, SettingsError
 from portclust.output import atomic_file, write_csv, write_manifest
 from portclust.research.sweeps.dispatch import Dispatcher
@@ -20,6 +19,7 @@ from portclust.research.sweeps.trials import Study, Trial, prepare
 from portclust.results.provenance import describe_data, versions
 from portclust.settings.files import plain
 from portclust.settings.grid import read_grid
+from portclust.threads import cores, single_blas_thread
 
 # Trade days x stocks x trials below which starting processes takes longer than the work.
 WORTH_PROCESSES = 1_500_000

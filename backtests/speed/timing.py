@@ -1,8 +1,11 @@
 """Timing on a noisy machine."""
 
+import os
+import subprocess
+import sys
 import time
 from collections.abc import Callable
-from typing import Any
+from typing import Any, NamedTuple
 
 
 def best_of(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
@@ -14,3 +17,44 @@ def best_of(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
         answer = work()
         times.append(time.perf_counter() - began)
     return min(times), answer
+
+
+class Row(NamedTuple):
+    """The target is met if the peer takes `target` times as long, and no memory limit is passed."""
+
+    work: str
+    beside: str
+    ours: float
+    theirs: float
+    target: float
+    gigabytes: float | None = None
+    memory_limit: float | None = None
+
+
+class Process(NamedTuple):
+    seconds: float
+    gigabytes: float
+    code: int
+    output: str
+
+
+# A child starts with its parent's peak memory, so a small launcher stands between them.
+LAUNCHER = """
+import resource, subprocess, sys, time
+began = time.perf_counter()
+code = subprocess.run(sys.argv[1:], stderr=subprocess.STDOUT).returncode
+peak = resource.getrusage(resource.RUSAGE_CHILDREN).ru_maxrss
+print("", time.perf_counter() - began, peak / (1e9 if sys.platform == "darwin" else 1e6), code)
+"""
+
+
+def python(*arguments: object, repeats: int = 1, expect: int = 0, **environment: str) -> Process:
+    """The fastest of several runs of Python, with the peak memory of its largest process."""
+    runs = []
+    for _ in range(repeats):
+        command = [sys.executable, "-c", LAUNCHER, sys.executable, *map(str, arguments)]
+        done = subprocess.run(command, capture_output=True, text=True, env=os.environ | environment)
+        output, seconds, gigabytes, code = done.stdout.rsplit(" ", 3)
+        assert int(code) == expect, output
+        runs.append(Process(float(seconds), float(gigabytes), int(code), output))
+    return min(runs)

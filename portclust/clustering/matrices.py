@@ -1,7 +1,8 @@
 """Distance matrices, square or condensed, checked and laid out for the merging kernel."""
 
 import math
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
@@ -10,9 +11,10 @@ from numpy.typing import ArrayLike
 from portclust.arrays import Floats, Ints
 from portclust.compiled import kernel
 from portclust.errors import DataError
+from portclust.threads import cores, in_order
 
 INFINITY = int(np.array(np.inf).view(np.uint64))  # NaNs and negative numbers have greater bits
-TILE = 64
+TILE, POINTS_PER_THREAD = 64, 1000
 
 
 class Triangles(NamedTuple):
@@ -46,12 +48,17 @@ def checked(distances: ArrayLike) -> Triangles:
     below = points * (points - 1) // 2
     starts = np.array([points * n if square else points * (n - 2) - below - 1, below])
     lower = np.empty(n * (n - 1) // 2, np.int64)
-    greatest, skew = _mirror(upper, lower, starts, square)
-    if greatest >= INFINITY or (square and not np.isfinite(skew)):
+    threads = min(cores(), 1 + n // POINTS_PER_THREAD)
+    shares = in_order(
+        partial(_mirror, upper, lower, starts, square, threads), range(threads), threads
+    )
+    greatest, asymmetry = map(max, zip(*shares, strict=True))
+    largest, skew = np.array([greatest, asymmetry], np.uint64).view(np.float64).tolist()
+    if greatest >= INFINITY or asymmetry >= INFINITY:
         if not np.isfinite(values).all() or values.min() < -1e-12:
             raise DataError("Distances must be finite and not negative.")
         return checked(np.abs(values))
-    tolerance = 1e-6 * np.uint64(greatest).view(np.float64)
+    tolerance = 1e-6 * largest
     if square and not np.abs(values.diagonal()).max() <= tolerance:
         raise DataError("A distance matrix has a zero diagonal. Is this a correlation matrix?")
     if skew > tolerance:
@@ -67,11 +74,13 @@ def _points_in(condensed: int) -> int:
 
 
 @kernel
-def _mirror(upper: Ints, lower: Ints, starts: Ints, square: bool) -> tuple[int, float]:
-    """Transpose `upper` into `lower`. Return the greatest bits, and the largest asymmetry."""
+def _mirror(
+    upper: Ints, lower: Ints, starts: Ints, square: bool, shares: int, share: int
+) -> tuple[Any, Any]:
+    """Transpose a share of `upper` into `lower`. Return the bits of its maximum and asymmetry."""
     n, greatest, skew = starts.shape[1], uint64(0), uint64(0)
     above = starts[0]
-    for top in range(0, n, TILE):
+    for top in range(share * TILE, n, shares * TILE):
         for left in range(0, top + TILE, TILE):
             for j in range(top, min(top + TILE, n)):
                 at = starts[1, j]
@@ -86,4 +95,4 @@ def _mirror(upper: Ints, lower: Ints, starts: Ints, square: bool) -> tuple[int, 
                 for i in range(j):
                     gap = np.int64(given[i]).view(np.float64) - np.int64(row[i]).view(np.float64)
                     skew = max(skew, np.float64(abs(gap)).view(np.uint64))
-    return greatest, np.uint64(skew).view(np.float64)
+    return greatest, skew

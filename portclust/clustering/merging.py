@@ -37,10 +37,12 @@ def _least(bits: Ints, births: Ints, before: int) -> int:
             least = min(least, (bits[i] | -(births[i] >= before)) & NEVER)
         if least < best:
             best, position = least, start
-    if position >= 0:
-        while bits[uint64(position)] != best or births[uint64(position)] >= before:
-            position += 1
-    return position
+    if position < 0:
+        return -1
+    first = NEVER
+    for i in range(uint64(position), uint64(min(position + BLOCK, len(bits)))):
+        first = min(first, (np.int64(i) | -((bits[i] != best) | (births[i] >= before))) & NEVER)
+    return first
 
 
 @helper

@@ -11,10 +11,10 @@ from portclust.engine.scan import Candidates, scan, scan_key
 from portclust.engine.schedule import Schedule
 from portclust.engine.targets import Targets, gated_targets
 from portclust.engine.terms import Terms
-from portclust.engine.threads import cores, single_blas_thread
 from portclust.engine.walk import Path, walk, walk_key
 from portclust.engine.weighing import sector_limits
 from portclust.settings.strategy import Strategy
+from portclust.threads import cores, single_blas_thread
 
 Progress = Callable[[str, int, int], None]  # the task, the steps done, the steps in all
 

@@ -18,12 +18,12 @@ from portclust.engine.eligibility import ELIGIBLE, exclusions
 from portclust.engine.own_steps import own_distance, past_returns
 from portclust.engine.panel import Panel
 from portclust.engine.schedule import Schedule
-from portclust.engine.threads import in_order
 from portclust.errors import DataError
 from portclust.limits import MAX_ELIGIBLE
 from portclust.selection import partitions, pick_count, representative_scores
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy
+from portclust.threads import in_order
 
 THREAD_MEMORY = 1.5e9  # bytes for the matrices of all threads together
 WORTH_THREADS = 64  # with fewer stocks, threads mostly wait for the GIL

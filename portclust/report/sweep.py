@@ -27,7 +27,8 @@ def heat_map(
         raise SettingsError(f"The trials have no column '{name}'. {suggest(str(name), known)}")
     ax = style.styled(ax, style.literal(y or ""), 3.4, 5)
     rows = _levels(trials[y]) if y else pd.Categorical([""] * len(trials))
-    means = trials[value].astype(float).groupby([rows, _levels(trials[x])], observed=False).mean()
+    cells = pd.DataFrame({"y": rows, "x": _levels(trials[x]), "value": trials[value].astype(float)})
+    means = cells.groupby(["y", "x"], observed=False)["value"].mean()
     grid, (heading, form) = means.unstack(), SUMMARY.get(value, (value, ".3g"))
     cells = np.ma.masked_invalid(grid.to_numpy())
     if not cells.count():

@@ -12,7 +12,6 @@ from portclust.clustering.trees import METHODS
 from portclust.engine.gate import Gate
 from portclust.engine.runner import Progress, plan
 from portclust.engine.schedule import schedule
-from portclust.engine.threads import single_blas_thread
 from portclust.errors import DataError, LimitError, SettingsError
 from portclust.research.chance import random_twin
 from portclust.results.baselines import equal_weight
@@ -20,6 +19,7 @@ from portclust.results.comparison import Comparison
 from portclust.results.findings import WORDS
 from portclust.results.runs import Run
 from portclust.stats.performance import sharpe
+from portclust.threads import single_blas_thread
 
 FIGURES = ["cagr", "volatility", "sharpe", "max_drawdown", "turnover", "pick_correlation"]
 LOWER_IS_BETTER = ("volatility", "turnover", "pick_correlation")

@@ -14,7 +14,6 @@ from portclust.engine.fills import daily_portfolio
 from portclust.engine.notes import Note
 from portclust.engine.runner import Plan
 from portclust.engine.scan import distances_on
-from portclust.engine.threads import single_blas_thread
 from portclust.errors import SettingsError, suggest
 from portclust.results import audit, tables
 from portclust.results.evidence import CONSTANT_EXPOSURE, MEASURES, evidence_table
@@ -23,9 +22,10 @@ from portclust.results.findings import findings
 from portclust.results.provenance import provenance
 from portclust.results.runs import Run
 from portclust.settings.account import Account
+from portclust.threads import single_blas_thread
 
 if TYPE_CHECKING:
-    import vectorbt as vbt
+    from portclust.engine.fills import vbt
 
 
 class Tree(NamedTuple):

@@ -52,7 +52,7 @@ class Account(Settings):
     """Where a strategy runs, what it pays, and what it is compared with."""
 
     start: dt.date | None = None
-    """The first date that may be traded (YYYY-MM-DD); earlier rows serve as history."""
+    """The first date of the run (YYYY-MM-DD); earlier rows serve as history."""
     end: dt.date | None = None
     """The last date to use (YYYY-MM-DD)."""
     capital: float = Field(default=100_000.0, ge=1, le=1e15)
@@ -66,7 +66,7 @@ class Account(Settings):
     membership: Source | None = None
     """Spells of index membership (ticker, start, end); only members are eligible."""
     sectors: Source | None = None
-    """The sector of each ticker, for sector limits."""
+    """The sector of each ticker (ticker, sector)."""
     delisting_return: Annotated[float, Field(ge=-1, le=10)] | Source = 0.0
     """The return on a delisted holding, or a file with one for each ticker."""
     delist_after: Annotated[int, Field(ge=1)] | None = None

@@ -4,6 +4,7 @@ Ratios are optimised over weights times a free positive scale, so limits carry t
 """
 
 from functools import lru_cache
+from threading import Lock
 from typing import Any, NamedTuple
 
 import cvxpy as cp
@@ -12,6 +13,7 @@ from portclust.weights.compiling import Program
 from portclust.weights.solving import Clarabel, Daqp, Highs, Solvers
 
 LARGE = 100  # stocks; a larger problem takes megabytes to keep, and as long to solve as to compile
+_COMPILING = Lock()  # cvxpy keeps global state while it compiles
 
 
 class Shape(NamedTuple):
@@ -32,7 +34,8 @@ def compiled(shape: Shape) -> Solvers:
 
 
 def _compile(shape: Shape) -> Solvers:
-    program = Program(*stated(shape))
+    with _COMPILING:
+        program = Program(*stated(shape))
     if shape.kind == "cvar":
         return Solvers(program, (Highs, Clarabel))
     plain = shape.kind != "parity" and not (shape.capped or shape.penalised)

@@ -92,3 +92,9 @@ def test_a_bad_file_is_named(tmp_path, text, message):
 )
 def test_the_ready_files_say_what_they_mean(name, settings):
     assert pc.Strategy.from_toml(STRATEGIES / f"{name}.toml").key() == pc.Strategy(**settings).key()
+
+
+def test_the_manual_describes_each_setting_as_its_help_does():
+    page = (STRATEGIES.parent / "docs/settings.md").read_text()
+    for name, field in (pc.Strategy.model_fields | pc.Account.model_fields).items():
+        assert f"| `{name}` |" in page and field.description in page

@@ -9,9 +9,9 @@ import distributed
 
 import portclust
 from portclust.engine.panel import Panel
-from portclust.engine.threads import single_blas_thread
 from portclust.errors import SettingsError
 from portclust.research.sweeps.pools import Job, Pool
+from portclust.threads import single_blas_thread
 
 PATIENCE = 15  # seconds to wait for the scheduler, and for its first worker
 

@@ -9,7 +9,7 @@ from concurrent.futures import FIRST_COMPLETED, Future, wait
 from typing import Any
 
 from portclust.engine.panel import Panel
-from portclust.engine.threads import single_blas_thread
+from portclust.threads import single_blas_thread
 
 Job = Callable[[Sequence[Panel]], Any]
 _panels: list[Panel] = []  # in a worker process

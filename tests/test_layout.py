@@ -1,0 +1,48 @@
+import ast
+from graphlib import TopologicalSorter
+from pathlib import Path
+
+import portclust as pc
+
+PACKAGE = Path(pc.__file__).parent
+LAYERS = [
+    "errors limits arrays compiled threads formatting output",
+    "settings",
+    "data selection clustering regimes weights stats",
+    "engine",
+    "results",
+    "research analysis",
+    "report",
+    "backtesting sweeping describing live stored plot",
+    "cli plugins __init__ __main__",
+]
+LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
+
+
+def imports(file):
+    for node in ast.walk(ast.parse(file.read_text(encoding="utf-8"))):
+        if isinstance(node, ast.ImportFrom):
+            yield from (node.module, *(f"{node.module}.{name.name}" for name in node.names))
+        elif isinstance(node, ast.Import):
+            yield from (name.name for name in node.names)
+
+
+GRAPH = {
+    ".".join(file.relative_to(PACKAGE.parent).with_suffix("").parts): set(imports(file))
+    for file in PACKAGE.rglob("*.py")
+}
+
+
+def test_imports_run_one_way():
+    assert len(list(TopologicalSorter(GRAPH).static_order())) > len(GRAPH)  # It raises on a cycle.
+    for module, imported in GRAPH.items():
+        for other in imported & GRAPH.keys():
+            assert LEVEL[other.split(".")[1]] <= LEVEL[module.split(".")[1]], (module, other)
+
+
+def test_one_file_knows_vectorbt():
+    assert [module for module in GRAPH if "vectorbt" in GRAPH[module]] == ["portclust.engine.fills"]
+
+
+def test_every_public_name_exists():
+    assert all(getattr(pc, name).__name__ == name for name in pc.__all__)
