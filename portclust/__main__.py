@@ -1,6 +1,4 @@
-import sys
-
-from portclust.cli.main import main
+from portclust.cli.main import program
 
 if __name__ == "__main__":
-    sys.exit(main())
+    program()

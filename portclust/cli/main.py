@@ -1,6 +1,7 @@
 """The `portclust` command. Each subcommand is a module with `add_arguments` and `run`."""
 
 import argparse
+import gc
 import os
 import sys
 from collections.abc import Sequence
@@ -24,6 +25,14 @@ COMMANDS = {
 class Parser(argparse.ArgumentParser):
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message}. See {self.prog} --help.")
+
+
+def program() -> NoReturn:
+    """`main` as a whole process. The collector would spend a second on the libraries' objects."""
+    gc.set_threshold(200_000)
+    code = main()
+    gc.freeze()
+    sys.exit(code)
 
 
 def main(argv: Sequence[str] | None = None) -> int:

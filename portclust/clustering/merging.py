@@ -116,7 +116,7 @@ def merge(
     births, shelf, node, size, slot_of = state[0], state[1], state[2], state[3], state[4]
     shelves, grouped, group, inward, slots = state[5], state[6], state[7], state[8], state[9]
     for i in range(n):
-        births[i], shelf[i], node[i], size[i], shelves[i] = 0, -1, i, 1, i
+        births[i], shelf[i], node[i], size[i] = 0, -1, i, 1
     used = in_groups = step = cuts = 0  # shelves[:used] hold the points grouped[:in_groups]
     stale, end = 0, n  # the slots whose nearest neighbour must be sought
 
@@ -157,7 +157,12 @@ def merge(
 
         # The union takes over the shelf of the younger part, or a free one.
         fresh, absorbed = shelf[young] < 0, shelf[old]
-        s = shelves[used] if fresh else shelf[young]
+        s = shelf[young]
+        if fresh:  # Shelves stay in rising order, so that memory is walked in order.
+            s = used
+            while s > 0 and shelves[s - 1] != s - 1:
+                shelves[s], s = shelves[s - 1], s - 1
+            shelves[s], used = s, used + 1
         row, size_a, size_b = rows[s], size[young], size[old]
         for side in range(2):
             point, so_far = (old, size_a) if side else (young, 0)
@@ -172,10 +177,9 @@ def merge(
             _absorb(method, row, ZERO, far, near, size_a, size_b, height)
             for i in range(in_groups):
                 group[i] = s if group[i] == absorbed else group[i]
-            k, used = 0, used - 1
-            while shelves[k] != absorbed:
-                k += 1
-            shelves[k], shelves[used] = shelves[used], absorbed
+            used -= 1
+            for k in range(used):
+                shelves[k] = shelves[k + (shelves[k] >= absorbed)]
 
         if method == HAUSDORFF:
             for i in range(in_groups):
@@ -193,8 +197,8 @@ def merge(
                 pairs[s, t], pairs[t, s], row[FAR, slot] = outward, back, max(outward, back)
             inward[t] = 0
 
-        used, step = used + fresh, step + 1
+        step += 1
         births[a], shelf[a], node[a], slot_of[s] = step, s, n + step - 1, a
-        births[b], size[a], inward[s] = NEVER, size_a + size_b, 0
+        births[b], size[a] = NEVER, size_a + size_b
         _enter(queue, b, NEVER, NEVER)
         stale, end = a, a + 1

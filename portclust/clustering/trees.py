@@ -84,7 +84,7 @@ def agglomerate(
         labels,
         between.view(np.int64),
         np.empty((shelves, 2, n), np.int64),  # The pages of unused shelves are never touched.
-        np.empty((shelves, shelves), np.int64),
+        np.empty((shelves, (shelves | 15) + 9), np.int64),  # An odd count of cache lines a row.
         np.zeros((10, n), np.int64),
         np.full((2 * n, 2), merging.NEVER),
     )

@@ -26,7 +26,8 @@ def online_states(points: Floats, centres: Floats, penalty: float = 0.0) -> Ints
 def _run(points: Floats, seeds: Floats, penalty: float, rounds: int) -> tuple[Ints, Floats]:
     columns, centres = (np.array(given, np.float64, order="C") for given in (points.T, seeds))
     labels = np.full((2, len(points)), -1)
-    cost, sums = np.empty((len(seeds), len(points))), np.empty((len(seeds), len(columns) + 1))
+    cost = np.empty((len(seeds) + 1, len(points)))
+    sums = np.zeros((len(seeds) + 1, len(columns) + 1))
     _refine(columns, centres, float(penalty), rounds, labels, cost, sums)
     return labels, centres
 
@@ -42,7 +43,7 @@ def _refine(
     sums: Floats,
 ) -> None:
     (width, n), states = columns.shape, len(centres)
-    labels, cheapest = both[0], both[1]
+    labels, cheapest, least = both[0], both[1], cost[states]
     for _ in range(rounds):
         for k in range(states):
             for t in range(n):
@@ -52,32 +53,35 @@ def _refine(
                 for t in range(n):
                     cost[k, t] += 0.5 * (columns[d, t] - centre) * (columns[d, t] - centre)
 
-        least = 0.0
-        for t in range(n):  # Make cost[k, t] that of the best path that is in state k at t.
-            switch, least, state = least + penalty, np.inf, 0
+        if penalty == 0:  # Points are independent, so this order vectorises.
             for k in range(states):
-                if penalty > 0 and t > 0:
+                for t in range(n):
+                    closer = (k == 0) | (cost[k, t] < least[t])
+                    cheapest[t] = k if closer else cheapest[t]
+                    least[t] = cost[k, t] if closer else least[t]
+        for t in range(n if penalty else 0):  # cost[k, t] becomes that of the best path to k at t.
+            state, lowest = 0, np.inf
+            for k in range(states):
+                if t > 0:
+                    switch = least[t - 1] + penalty
                     cost[k, t] += cost[k, t - 1] if cost[k, t - 1] < switch else switch
-                state = k if cost[k, t] < least else state
-                least = cost[k, t] if cost[k, t] < least else least
-            cheapest[t] = state
+                if cost[k, t] < lowest:
+                    state, lowest = k, cost[k, t]
+            cheapest[t], least[t] = state, lowest
 
         changed, state = False, cheapest[n - 1]
-        for t in range(n - 1, -1, -1):
-            if penalty == 0 or cost[state, t] >= cost[cheapest[t], t] + penalty:
+        for back in range(n):
+            t = np.uint64(n - 1 - back)
+            if penalty == 0 or cost[state, t] >= least[t] + penalty:
                 state = cheapest[t]
-            changed |= labels[t] != state
-            labels[t] = state
+            if labels[t] != state:  # Move the point's sums; the last row takes those of no state.
+                for d in range(width + 1):
+                    share = columns[d, t] if d < width else 1.0
+                    sums[labels[t], d] -= share
+                    sums[state, d] += share
+                labels[t], changed = state, True
         if not changed:
             return
-
-        for k in range(states):
-            for d in range(width + 1):
-                sums[k, d] = 0.0
-        for t in range(n):
-            sums[np.uint64(labels[t]), width] += 1
-            for d in range(width):
-                sums[np.uint64(labels[t]), d] += columns[d, t]
         for k in range(states):
             for d in range(width if sums[k, width] else 0):
                 centres[k, d] = sums[k, d] / sums[k, width]

@@ -8,7 +8,6 @@ import numpy as np
 from portclust.arrays import Floats
 from portclust.errors import SolverError
 from portclust.weights.limits import DUST, TOLERANCE, Limits
-from portclust.weights.problems import Shape, compiled
 
 # These take turnover into their own problem. The others set a target, which is then tracked.
 ADDITIVE = ("min_variance", "mean_variance", "min_cvar")
@@ -134,6 +133,8 @@ class Allocator:
         self, kind: str, data: dict[str, Any], turnover: Turnover | None = None
     ) -> Floats | None:
         """The first solver's answer that passes every check."""
+        from portclust.weights.problems import Shape, compiled  # cvxpy is slow to import.
+
         least, most, sectors = self.limits
         scenarios = len(data["returns"]) if kind == "cvar" else 0
         sector_count = len(sectors.names) if sectors else 0

@@ -8,7 +8,6 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import partial
-from itertools import chain
 from typing import Any, TypeVar
 
 import numpy as np
@@ -94,7 +93,7 @@ class Dispatcher:
                 self._record([{"trial": trial.number, "error": errors[0]} for trial in window])
                 return
             size = min(BATCH, -(-len(window) // self._pool.workers))
-            for cut, candidates in zip(cuts, zip(*chain(*parts), strict=True), strict=True):
+            for cut, candidates in zip(cuts, zip(*parts, strict=True), strict=True):
                 for orders in _batches(self._orders(cut), size):
                     job = TradeJob(panel, schedule, candidates, orders)
                     self._queue.appendleft(_Task(job, self._record))

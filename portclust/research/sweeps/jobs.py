@@ -1,5 +1,6 @@
 """What a worker does. It is sent the panels once, and each job names one of them."""
 
+import pickle
 from collections.abc import Hashable, Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
@@ -7,7 +8,7 @@ from typing import Any, NamedTuple
 from portclust.engine.gate import Readings
 from portclust.engine.panel import Panel
 from portclust.engine.runner import Plan
-from portclust.engine.scan import Candidates, scan
+from portclust.engine.scan import scan
 from portclust.engine.schedule import Schedule
 from portclust.engine.terms import Terms
 from portclust.engine.walk import Path, walk, walk_key
@@ -20,15 +21,19 @@ Outcome = dict[str, Any]  # "trial", and either its figures and "returns", or an
 
 @dataclass
 class ScanJob:
-    """The candidates of several strategies on a stretch of trade days."""
+    """The candidates of several strategies on a stretch of trade days.
+
+    Each strategy's come back pickled, so that they pass on to a `TradeJob` unopened.
+    """
 
     panel: int
     schedule: Schedule
     strategies: list[Strategy]
 
-    def __call__(self, panels: Sequence[Panel]) -> list[list[Candidates]] | str:
+    def __call__(self, panels: Sequence[Panel]) -> list[bytes] | str:
         try:
-            return list(scan(panels[self.panel], self.schedule, self.strategies))
+            found = scan(panels[self.panel], self.schedule, self.strategies)
+            return [pickle.dumps(dates, protocol=5) for dates in zip(*found, strict=True)]
         except Exception as error:
             return describe(error)
 
@@ -46,17 +51,18 @@ class TradeJob:
 
     panel: int
     schedule: Schedule
-    candidates: Sequence[Candidates]
+    stretches: Sequence[bytes]
     orders: list[Order]
 
     def __call__(self, panels: Sequence[Panel]) -> list[Outcome]:
         panel, outcomes = panels[self.panel], []
+        candidates = [today for stretch in self.stretches for today in pickle.loads(stretch)]
         paths: dict[Hashable, Path] = {}
         for trial, strategy, readings, terms in self.orders:
             try:
                 rates = terms.cash_rates
                 if (key := (walk_key(strategy), rates.tobytes())) not in paths:
-                    paths[key] = walk(panel, self.schedule, strategy, self.candidates, rates)
+                    paths[key] = walk(panel, self.schedule, strategy, candidates, rates)
                 run = Run.of(panel, terms, Plan.of(panel, strategy, paths[key], readings))
                 outcomes.append({"trial": trial, **run.figures(), "returns": run.returns})
             except Exception as error:

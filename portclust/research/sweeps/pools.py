@@ -1,5 +1,6 @@
 """Where jobs run: in this process, or in processes on this machine."""
 
+import gc
 import os
 import pickle
 import threading
@@ -69,6 +70,7 @@ class ProcessPool(Pool):
 
 
 def _begin(parcel: bytes, parent: int) -> None:
+    gc.set_threshold(200_000)  # Importing the libraries makes many objects, and no garbage.
     _panels[:] = pickle.loads(parcel)
     if os.getppid() == parent:
         threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
