@@ -13,7 +13,7 @@ import pandas as pd
 from portclust.analysis.seeds import compare, random_fits
 from portclust.arrays import Floats
 from portclust.data.prices import read_prices
-from portclust.engine.gate import WARMING_UP, weekly_points
+from portclust.engine.gate import WARMING_UP, latest_class, weekly_points
 from portclust.engine.panel import Panel, build_panel, day_numbers
 from portclust.engine.runner import Progress
 from portclust.errors import DataError
@@ -74,7 +74,9 @@ class Weeks:
         self.hindsight = fit
         self._known: list[str] = []
         with single_blas_thread():
-            for known in in_order(lambda week: self._latest(points[: week + 1]), shown, cores()):
+            for known in in_order(
+                lambda week: latest_class(points[: week + 1], self.strategy), shown, cores()
+            ):
                 progress("Walking forward", len(self._known), len(shown))
                 self._known.append(known)
 
@@ -183,10 +185,6 @@ class Weeks:
 
     def _fit(self, points: Floats) -> Regimes | None:
         return fit_regimes(points, self.strategy.regime_features, self.strategy.jump_penalty)
-
-    def _latest(self, points: Floats) -> str:
-        fit = self._fit(points)
-        return fit.classes[fit.states[-1]] if fit else WARMING_UP
 
     def _contrast(self, labels: str) -> list[str]:
         """The week after an upward week against that after a downward one, by Welch's test."""

@@ -14,8 +14,10 @@ from portclust.regimes.features import return_points, risk_points, week_ends, we
 from portclust.regimes.model import fit_regimes
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy
+from portclust.threads import cores, in_order
 
 WARMING_UP, OWN = "warming_up", "own"
+WORTH_THREADS = 2000  # weeks
 
 
 class Readings(NamedTuple):
@@ -57,10 +59,17 @@ class Gate:
         counts = np.minimum(over, np.searchsorted(ends, known)).tolist()
         model = strategy.key("regime_weeks", "regime_features", "jump_penalty")
         classes = self._classes.setdefault(model, {})
-        for count in set(counts) - classes.keys():
-            fit = fit_regimes(points[:count], strategy.regime_features, strategy.jump_penalty)
-            classes[count] = fit.classes[fit.states[-1]] if fit else WARMING_UP
+        new = sorted(set(counts) - classes.keys())
+        threads = cores() if len(points) > WORTH_THREADS else 1
+        labels = in_order(lambda count: latest_class(points[:count], strategy), new, threads)
+        classes.update(zip(new, labels, strict=True))
         return [classes[count] for count in counts]
+
+
+def latest_class(points: Floats, strategy: Strategy) -> str:
+    """The class of the last point, from a fit to all of them."""
+    fit = fit_regimes(points, strategy.regime_features, strategy.jump_penalty)
+    return fit.classes[fit.states[-1]] if fit else WARMING_UP
 
 
 def weekly_points(levels: Floats, days: Ints, strategy: Strategy) -> tuple[Floats, Ints]:

@@ -46,19 +46,18 @@ def _refine(
     labels, cheapest, least = both[0], both[1], cost[states]
     for _ in range(rounds):
         for k in range(states):
-            for t in range(n):
-                cost[k, t] = 0.0
             for d in range(width):
                 centre = centres[k, d]
                 for t in range(n):
-                    cost[k, t] += 0.5 * (columns[d, t] - centre) * (columns[d, t] - centre)
+                    gap = columns[d, t] - centre
+                    cost[k, t] = 0.5 * gap * gap + (cost[k, t] if d else 0.0)
 
         if penalty == 0:  # Points are independent, so this order vectorises.
             for k in range(states):
                 for t in range(n):
-                    closer = (k == 0) | (cost[k, t] < least[t])
-                    cheapest[t] = k if closer else cheapest[t]
-                    least[t] = cost[k, t] if closer else least[t]
+                    ours, best, state = cost[k, t], least[t], cheapest[t]
+                    closer = (k == 0) | (ours < best)
+                    cheapest[t], least[t] = state + closer * (k - state), ours if closer else best
         for t in range(n if penalty else 0):  # cost[k, t] becomes that of the best path to k at t.
             state, lowest = 0, np.inf
             for k in range(states):
