@@ -1,5 +1,6 @@
 """Where a table's dates are: down one of its columns, or across the top."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 
@@ -14,6 +15,7 @@ from portclust.errors import DataError
 
 TOP = 60  # rows in which the header is looked for
 _LEFT = 40  # columns in which the dates are looked for first
+_WHOLE_MINUTE = re.compile(r"1\d{8}0{4}(000){0,2}")  # Unix time, in milliseconds or finer
 
 
 def with_date_column(table: Table, wanted: str | None) -> Table:
@@ -41,7 +43,8 @@ def _date_column(table: Table, wanted: str | None) -> int | None:
             certain = 2 * sum(map(is_date, dates[:5])) > len(dates[:5])
             if certain and column == 0 and not wanted:
                 ranks.append(len(names) - 4)  # as good as a vague name, such as DAY
-            if certain or (across is None and (ranks or (column < 2 and _in_order(dates)))):
+            likely = (column < 2 and _in_order(dates)) or all(map(_WHOLE_MINUTE.fullmatch, dates))
+            if certain or (across is None and (ranks or likely)):
                 claims.append((min(ranks, default=len(names)), not certain, column))
         if claims and (not wanted or min(claims)[0] == 0):
             return min(claims)[2]

@@ -18,7 +18,7 @@ _MISSING_CODES = [-44, -55, -66, -77, -88, -99]
 
 
 def recognises(table: Table, options: ReadOptions) -> bool:
-    """Whether a long table holds CRSP's returns, and nothing else was asked for."""
+    """Whether a table holds CRSP's returns, and nothing else was asked for."""
     return (
         _column(table, _RETURNS) is not None
         and _column(table, ["permno", "lpermno", "dlret", *_QUOTES]) is not None
@@ -63,7 +63,7 @@ def quotes(table: Table, column: int, values: np.ndarray) -> np.ndarray:
     """The values of a column; if it is PRC, without the sign of a midpoint or the 0 of no quote."""
     if column != _column(table, _QUOTES):
         return values
-    table.notes.append("CRSP's quotes are not adjusted for splits or dividends. Its RET is.")
+    table.notes.append("CRSP's quotes leave out dividends, and splits too without CFACPR. Use RET.")
     return np.where(values == 0, np.nan, np.abs(values))
 
 

@@ -38,7 +38,8 @@ def _column(values: pd.Series | pd.Index) -> Column:
     if isinstance(array, pd.arrays.PeriodArray):
         array = array.to_timestamp(how="end").normalize()
     if array.dtype.kind == "f":
-        array = array.to_numpy(dtype=float, na_value=np.nan)
+        width = np.float32 if values.dtype == np.float32 else float  # widened once, when read
+        array = array.to_numpy(dtype=width, na_value=np.nan)
     elif array.dtype.kind not in "iuM":
         array = pd.array(array, dtype="str")
     column = pa.array(array, from_pandas=True)

@@ -8,12 +8,15 @@ from portclust.data.reader.table import Table
 
 _FIELD = (
     r"(?P<field>adj(?:usted)?[ ._]?close|adjusted|close|open|high|low|volume|price|px_last"
-    r"|dividends|stock splits|capital gains)"
+    r"|dividends|stock splits|capital gains|tot return ind|market value|turnover by volume)"
 )
 _JOINED = [  # AAPL.Close, Close_AAPL, ('Close', 'AAPL')
     re.compile(rf"(?i)[(']*{first}[ ._:|,'-]+{second}[')]*")
     for first, second in [("(?P<ticker>.+?)", _FIELD), (_FIELD, "(?P<ticker>.+?)")]
 ]
+_BARS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
+_DATATYPES = {"RI": "total return index", "P": "price", "PI": "price", "UP": "last"}
+_TYPED = re.compile(r"(\S+)\(([A-Z]{1,4})(?:#\w)?\)(?:~.+)?")  # U:IBM(RI)
 
 
 @dataclass(frozen=True)
@@ -34,8 +37,12 @@ def read_header(table: Table, columns: list[int], price_column: str | None) -> H
 
     ranked = sorted(rows, key=lambda row: _claim(table, row, columns))[::-1]
     names = ranked[0]
-    if len(table.keys) == 1 and (joined := _unjoined(names, columns)):
-        return joined
+    if set("ohlc") <= set(names) and not price_column:
+        return Header(None, {column: _BARS.get(names[column], names[column]) for column in columns})
+    if len(table.keys) == 1:
+        typed = next(filter(None, (_typed(row, columns, price_column) for row in ranked)), None)
+        if joined := typed or _unjoined(names, columns, price_column):
+            return joined
     fields = [row for row in rows if _names_fields([row[c] for c in columns], price_column)]
     if len(table.keys) > 1:
         row = names if names in fields or not fields else fields[-1]
@@ -97,6 +104,8 @@ def _names_fields(labels: list[str], price_column: str | None) -> bool:
     named = set(labels) - {""}
     if price_column and words.word(price_column) in map(words.word, named):
         return True
+    if {"prc", "ret"} <= set(map(words.word, named)):
+        return True
     fields = [label for label in named if words.is_field(label)]
     closes = [label for label in fields if words.word(label) not in words.OTHER_FIELDS]
     if any(words.word(label) not in (*words.VAGUE_CLOSES, *words.RETURNS) for label in closes):
@@ -108,8 +117,19 @@ def _names_fields(labels: list[str], price_column: str | None) -> bool:
     return bool(sure) and 2 * len(fields) > len(named) and bool(closes or volume or fields[2:])
 
 
-def _unjoined(row: list[str], columns: list[int]) -> Header | None:
+def _typed(row: list[str], columns: list[int], price_column: str | None) -> Header | None:
+    """Tickers and fields from labels that all end in a datatype's code, as Datastream's do."""
+    found = {column: match for column in columns if (match := _TYPED.fullmatch(row[column]))}
+    if len(found) < len(columns) or _DATATYPES.keys().isdisjoint(m[2] for m in found.values()):
+        return None
+    meanings = {} if price_column else _DATATYPES
+    tickers = {column: match[1] for column, match in found.items()}
+    return Header(tickers, {column: meanings.get(m[2], m[2]) for column, m in found.items()})
+
+
+def _unjoined(row: list[str], columns: list[int], price_column: str | None) -> Header | None:
     """Tickers and fields from labels that each hold both."""
+    closes = [words.word(price_column or "close"), *words.CLOSES]
     for pattern in _JOINED:
         found = {c: match for c in columns if (match := pattern.fullmatch(row[c]))}
         tickers = {column: match["ticker"] for column, match in found.items()}
@@ -117,8 +137,11 @@ def _unjoined(row: list[str], columns: list[int]) -> Header | None:
         known = set(tickers.values())
         if len(found) < min(2, len(columns)) or any(words.price_rank(row[c]) for c in found):
             continue  # `4. close` and `Last Price` are fields as a whole
-        for column in set(columns) - set(found):  # another field of one of them, or a plain ticker
-            if known.isdisjoint(re.split(r"[ ._:|]", row[column])):
+        rest = set(columns) - set(found)
+        if found and any(words.word(row[column]) in closes for column in rest):
+            continue  # HIGH_1 and LOW_1, beside a close
+        for column in rest:  # another field of one of them, or a plain ticker
+            if row[column] in known or known.isdisjoint(re.split(r"[ ._:|]", row[column])):
                 tickers[column], fields[column] = row[column], "price"
         if not any(map(_is_no_ticker, tickers.values())):
             return Header(tickers, fields)

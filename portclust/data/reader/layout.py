@@ -1,11 +1,13 @@
 """Which columns hold the prices, and whose they are: wide, long, or one stock's."""
 
+import re
 from collections import Counter, defaultdict
 from dataclasses import replace
 
 import numpy as np
 
-from portclust.data.reader import crsp, words
+from portclust.data.reader import crsp, factors, words
+from portclust.data.reader.axis import TOP
 from portclust.data.reader.dates import Dates
 from portclust.data.reader.header import read_header
 from portclust.data.reader.lookalikes import is_summary, looks_like_one_stock, may_be_fields
@@ -16,7 +18,7 @@ from portclust.data.reader.numbers import (
     is_blank,
     read_numbers,
 )
-from portclust.data.reader.owners import find_ticker_column, read_owners
+from portclust.data.reader.owners import check_renamed, find_ticker_column, read_owners
 from portclust.data.reader.panel import Panel, from_long, from_wide
 from portclust.data.reader.table import UNNAMED, Table, listed
 from portclust.errors import DataError
@@ -48,17 +50,37 @@ def read_panel(table: Table, dates: Dates, options: ReadOptions, *, alone: bool 
             groups[ticker][column] = header.fields[column]
         chosen = {_price_column(table, fields, options, t): t for t, fields in groups.items()}
         return _wide(table, dates, chosen, options)
-    if ticker_column is None:
-        column = _price_column(table, header.fields, options)
-        return _wide(table, dates, {column: table.stem}, options)
 
-    owners, tickers = read_owners(table, dates, ticker_column)
-    table.notes.append(f"A long table, with tickers in column {table.label(ticker_column)!r}.")
+    if ticker_column is None:
+        owners, tickers = np.zeros(len(table), np.int32), [words.ticker_text(table.stem)]
+    else:
+        owners, tickers = read_owners(table, dates, ticker_column)
+        if not options.ticker_column:
+            check_renamed(table, dates, owners, tickers)
+        table.notes.append(f"A long table, with tickers in column {table.label(ticker_column)!r}.")
     if crsp.recognises(table, options):
         return crsp.read_panel(table, dates, tickers, owners, options)
-    column = _price_column(table, header.fields, options)
+    return _long(table, dates, tickers, owners, header.fields, options)
+
+
+def _long(
+    table: Table,
+    dates: Dates,
+    tickers: list[str],
+    owners: np.ndarray,
+    fields: dict[int, str],
+    options: ReadOptions,
+) -> Panel:
+    """Rows that each hold the fields of one stock."""
+    column = _price_column(table, fields, options)
+    as_given = options.price_column or options.returns
+    powers = {} if as_given else factors.find_factors(table, fields, column)
     values = crsp.quotes(table, column, _numbers(table, [column], options)[:, 0])
-    return from_long(table, dates, tickers, owners, values)
+    panel = from_long(table, dates, tickers, owners, values)
+    for factor, power in powers.items():
+        given = from_long(table, dates, tickers, owners, _numbers(table, [factor], options)[:, 0])
+        panel.values *= factors.filled(given.values) ** power
+    return panel
 
 
 def _numbers(table: Table, columns: list[int], options: ReadOptions) -> np.ndarray:
@@ -74,8 +96,7 @@ def _value_columns(table: Table) -> list[int]:
         cells, label = table.columns[column], table.label(column)
         if not label and is_blank(cells).all():
             continue
-        counter = words.word(label) in words.BOOKKEEPING or (not label and column < table.keys[0])
-        if counter and holds_whole_numbers(cells):
+        if _is_counter(table, column):
             left_out += [label] if label else []
         elif holds_words(cells) and not words.is_field(label) and not holds_decimals(cells):
             left_out.append(label or f"column {column + 1}")
@@ -88,6 +109,18 @@ def _value_columns(table: Table) -> list[int]:
     if left_out:
         table.notes.append(f"Columns without prices were left out: {listed(left_out)}.")
     return columns
+
+
+def _is_counter(table: Table, column: int) -> bool:
+    """Whole numbers that are named as bookkeeping, or that number the rows ahead of the dates."""
+    label, ahead = table.label(column), column < table.keys[0]
+    named = words.word(label) in words.BOOKKEEPING or re.match(r"Unnamed: \d", label)
+    if not (named or ahead) or not holds_whole_numbers(table.columns[column]):
+        return False
+    if named or not label:
+        return True
+    top = [float(cell) for cell in table.cells(column, TOP) if cell]
+    return len(top) > 5 and not words.is_field(label) and bool((np.diff(top) > 0).all())
 
 
 def _price_column(table: Table, fields: dict[int, str], options: ReadOptions, of: str = "") -> int:

@@ -119,7 +119,9 @@ def _convert(
         row = int(bad.argmax())
         cell = str(cells[row].as_py()).strip()
         if valid[row]:
-            problem = "is a percentage. For a table of returns, pass --returns."
+            problem = (
+                "is a percentage. Give a plain number, or for a table of returns, pass --returns."
+            )
         elif is_number(cell):
             problem = f"is not a number with a decimal {decimal}. Correct it, or pass --decimal."
         else:

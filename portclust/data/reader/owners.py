@@ -3,10 +3,11 @@
 from collections import defaultdict
 
 import numpy as np
+import pandas as pd
 
 from portclust.data.reader import words
 from portclust.data.reader.dates import Dates
-from portclust.data.reader.numbers import holds_decimals, holds_whole_numbers, holds_words
+from portclust.data.reader.numbers import holds_decimals, holds_whole_numbers, holds_words, is_blank
 from portclust.data.reader.table import Table, as_text, distinct, listed
 
 
@@ -25,6 +26,8 @@ def find_ticker_column(table: Table, dates: Dates, wanted: str | None) -> int | 
     repeats = len(dates.days) < len(table)
     for rank, column in claims:
         cells = table.columns[column]
+        if len(table.head) > 1 and table.cells(column, 3) == ["0", "1", "2"]:
+            continue  # row numbers, under the names of the header's levels
         if rank < words.SURE_TICKERS or holds_words(cells):
             return column
         if holds_whole_numbers(cells):
@@ -47,11 +50,40 @@ def read_owners(table: Table, dates: Dates, column: int) -> tuple[np.ndarray, li
     if "" in spelled:
         row = int(np.argmax(codes == spelled.index("")))
         raise table.error("there is no ticker. Fill it in, or remove the row.", row, column)
+    fields = [
+        name for name in spelled if words.is_field(name) and not words.looks_like_ticker(name)
+    ]
+    if len(fields) > 1 and 2 * len(fields) > len(spelled):
+        raise table.error(
+            f"{listed(fields)} are fields, not stocks. Keep only the rows of closing prices, or "
+            "give each field a column.",
+            column=column,
+        )
     usual = _usual_spellings(spelled, codes, dates)
     if merged := sorted(set(spelled) - set(usual)):
         table.notes.append(f"Taken as other spellings of a ticker: {listed(merged)}.")
     tickers, positions = np.unique(usual, return_inverse=True)
     return positions.astype(np.int32)[codes], tickers.tolist()
+
+
+def check_renamed(table: Table, dates: Dates, owners: np.ndarray, tickers: list[str]) -> None:
+    """Refuse to take a change of ticker, which a lasting id reveals, for a delisting."""
+    key = table.keys[1]
+    ids = [c for c in table.others() if words.word(table.label(c)) in words.LASTING_IDS]
+    if not ids or "permno" in words.word(table.label(key)):
+        return
+    cells = table.columns[ids[0]]
+    rows = pd.DataFrame({"id": distinct(cells)[0], "owner": owners, "day": dates.days[dates.codes]})
+    spans = rows[~is_blank(cells)].groupby(["id", "owner"])["day"].agg(["min", "max"])
+    spans = spans.sort_values(["id", "min"]).reset_index()
+    before = spans.groupby("id").shift()
+    for at in np.flatnonzero(spans["min"] > before["max"])[:1]:  # share classes overlap in time
+        old, new = (tickers[owner] for owner in spans["owner"][[at - 1, at]])
+        label = table.label(ids[0])
+        raise table.error(
+            f"{old} becomes {new} under one {label}. Pass --ticker-column {label} to follow each "
+            f"stock through such changes, or --ticker-column {table.label(key)} to keep them apart."
+        )
 
 
 def _usual_spellings(spelled: list[str], codes: np.ndarray, dates: Dates) -> list[str]:

@@ -6,6 +6,7 @@ from dataclasses import dataclass, field
 import numpy as np
 
 from portclust.data.reader.dates import Dates
+from portclust.data.reader.numbers import holds_words
 from portclust.data.reader.table import Table, check_size, listed
 from portclust.errors import DataError
 
@@ -70,11 +71,11 @@ def from_long(
     if clashes.any():
         at = int(clashes.argmax())
         day, ticker = divmod(cells[at], len(tickers))
-        first, second = table.lines[rows][order[at : at + 2]]
+        pair = np.arange(len(table))[rows][order[at : at + 2]]
+        first, second = table.lines[pair]
         raise table.error(
             f"{tickers[ticker]} has two values for {days[day]}: {values[at]:.10g} in row {first} "
-            f"and {values[at + 1]:.10g} in row {second}. Remove one. If the rows are different "
-            "stocks, name the column that tells them apart with --ticker-column."
+            f"and {values[at + 1]:.10g} in row {second}. {_remedy(table, *pair)}"
         )
     last = np.append(~same_day, True)
     grid.ravel()[cells[last]] = values[last]
@@ -83,6 +84,21 @@ def from_long(
     if (same_day & ~same_time).any():
         table.notes.append("Intraday rows were reduced to each local day's last price.")
     return panel
+
+
+def _remedy(table: Table, first: int, second: int) -> str:
+    """What to do about two rows that clash."""
+    for column in table.others() if len(table.keys) > 1 else []:
+        one, other = table.cell(first, column), table.cell(second, column)
+        if one != other and holds_words(table.columns[column]):
+            return (
+                f"Their {table.label(column)} is {one!r} and {other!r}. Keep the rows of one kind, "
+                "or if that column tells stocks apart, name it with --ticker-column."
+            )
+    return (
+        "Remove one. If the rows are different stocks, name the column that tells them apart with "
+        "--ticker-column."
+    )
 
 
 def join(panels: list[Panel]) -> Panel:

@@ -8,18 +8,20 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
-from io import BytesIO
+from io import BytesIO, IOBase
 from itertools import islice
 from pathlib import Path
 from typing import Any
+from urllib.parse import unquote
 
 import pandas as pd
 import pyarrow as pa
 from python_calamine import CalamineError
 
+from portclust.data.reader import words
 from portclust.data.reader.delimited import split_text
 from portclust.data.reader.frames import from_pandas
-from portclust.data.reader.table import UNNAMED, Table, check_size
+from portclust.data.reader.table import UNNAMED, Table, check_size, listed
 from portclust.data.reader.workbooks import read_sheet
 from portclust.errors import DataError
 
@@ -52,18 +54,19 @@ def open_tables(source: Any, sheet: str | None = None, stem: str = UNNAMED) -> I
         name = f"the {type(source).__name__}" + ("" if stem == UNNAMED else f" of {stem}")
         yield from_pandas(source, name, stem)
     elif isinstance(source, str | os.PathLike):
-        for path in _files(Path(source).expanduser()):
-            yield from _open_file(path, sheet)
+        yield from _open_path(Path(source).expanduser(), sheet)
+    elif hasattr(source, "to_pandas"):  # polars and Arrow
+        yield from open_tables(source.to_pandas(), sheet, stem)
     elif isinstance(frames := getattr(source, "data", source), Mapping):  # .data: vectorbt's Data
         for ticker, item in frames.items():
             yield from open_tables(item, sheet, str(ticker))
-    elif isinstance(source, list | tuple | set | Iterator):
+    elif isinstance(source, list | tuple | set | Iterator) and not isinstance(source, IOBase):
         for item in source:
             yield from open_tables(item, sheet)
     else:
         raise DataError(
-            f"Data of type {type(source).__name__} cannot be read. Give a file, a folder, "
-            "a list of files, or a pandas DataFrame or Series."
+            f"Data of type {type(source).__name__} cannot be read. Give the path of a file or "
+            "a folder, a list of paths, or a pandas DataFrame or Series."
         )
 
 
@@ -78,26 +81,44 @@ def _is_data(path: Path) -> bool:
     return bool(_SUFFIXES.search(path.name)) and not _NOT_DATA.match(path.name)
 
 
-def _files(path: Path) -> list[Path]:
+def _files(folder: Path) -> list[Path]:
+    """A folder's own data files, or if it has none, those of the folders in it."""
+    entries = sorted(entry for entry in folder.iterdir() if not _NOT_DATA.match(entry.name))
+    own = [entry for entry in entries if _is_data(entry) and not entry.is_dir()]
+    return own or [file for entry in entries if entry.is_dir() for file in _files(entry)]
+
+
+def _open_path(path: Path, sheet: str | None) -> Iterator[Table]:
     try:
-        if not path.is_dir():
-            return [path]
-        files = sorted(file for file in path.iterdir() if _is_data(file) and not file.is_dir())
+        files = _files(path) if path.is_dir() else [path]
+        if not files:
+            raise DataError(
+                f"{path}: the folder holds no CSV, Parquet or Excel file. Check the path."
+            )
+        filled = [file for file in files if file.stat().st_size] or files
+        empty = sorted(file.name for file in set(files) - set(filled))
+        for file in filled:
+            for table in _open_file(file, sheet):
+                if empty:
+                    table.notes.append(f"Empty files were left out: {listed(empty)}.")
+                yield table
+    except FileNotFoundError as error:
+        raise DataError(f"{error.filename}: no such file or folder. Check the path.") from None
     except OSError as error:
-        raise DataError(f"{path}: cannot be opened ({error.strerror}).") from None
-    if not files:
-        raise DataError(f"{path}: the folder holds no CSV, Parquet or Excel file. Check the path.")
-    return files
+        raise DataError(f"{error.filename or path}: cannot be opened ({error.strerror}).") from None
+
+
+def _stem(path: Path) -> str:
+    """The file's name, or the ticker in a partition's path: `ticker=AAPL/part-0.parquet`."""
+    for key, named, value in (part.partition("=") for part in path.parent.parts):
+        if named and words.word(key) in words.TICKERS:
+            return unquote(value)
+    return _SUFFIXES.sub("", path.name)
 
 
 def _open_file(path: Path, sheet: str | None) -> Iterator[Table]:
-    try:
-        _check_bytes(path.stat().st_size, path)
-        data = path.read_bytes()
-    except FileNotFoundError:
-        raise DataError(f"{path}: no such file or folder. Check the path.") from None
-    except OSError as error:
-        raise DataError(f"{path}: cannot be opened ({error.strerror}).") from None
+    _check_bytes(path.stat().st_size, path)
+    data = path.read_bytes()
     try:
         yield from _open_bytes(data, path, sheet)
     except _DAMAGE as error:
@@ -125,7 +146,7 @@ def _unpack(stream: Any, path: Path) -> bytes:
 
 def _open_bytes(data: bytes, path: Path, sheet: str | None) -> Iterator[Table]:
     """The first bytes tell the format, since a file's name often doesn't."""
-    name, stem = str(path), _SUFFIXES.sub("", path.name)
+    name, stem = str(path), _stem(path)
     for magic, unpacker in _UNPACKERS.items():
         if data.startswith(magic):
             data = _unpack(unpacker(BytesIO(data)), path)

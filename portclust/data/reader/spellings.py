@@ -6,26 +6,38 @@ import unicodedata
 from datetime import date
 from itertools import pairwise
 
-from portclust.data.reader.words import spaced
-
 ORDERS = ("dmy", "mdy", "ymd")
 
-_MONTH_NAMES = spaced("""
-    january february march april may june july august september october november december
-""")
+# English, German, French, Spanish, Portuguese, Italian and Dutch, without accents.
+_MONTH_NAMES = """\
+    january janner janvier enero janeiro gennaio januari
+    february fevrier febrero fevereiro febbraio februari
+    march marz mrz mars marzo marco maart mrt
+    april avril abril aprile
+    may mai mayo maio maggio mei
+    june juni juin junio junho giugno
+    july juli juillet julio julho luglio
+    august aout agosto augustus
+    september septembre septiembre setembro settembre
+    october oktober octobre octubre outubro ottobre
+    november novembre noviembre novembro
+    december dezember decembre diciembre dezembro dicembre"""
 _MONTHS = {
-    spelled: number
-    for number, name in enumerate(_MONTH_NAMES, 1)
-    for spelled in (name, name[:3], name[:4])
+    name[:length]: number
+    for number, names in enumerate(_MONTH_NAMES.splitlines(), 1)
+    for name in names.split()
+    for length in range(3, len(name) + 1)
+    if name[:length] != "jui"  # June or July
 }
 _FILLER = re.compile(
-    r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|[年月日년월일']"
+    r"\b(mon|tue|wed|thu|fri|sat|sun)[a-z]*|(?<=\d)(st|nd|rd|th)\b|\bde\b|[年月日년월일']"
 )
 
 
 def read_day(text: str, order: str) -> date | None:
     """`order` matters only where the spelling leaves it open. A month gives its last day."""
     text = _FILLER.sub(" ", unicodedata.normalize("NFKC", text).lower()).strip()
+    text = re.sub("[\u0300-\u036f]", "", unicodedata.normalize("NFD", text))
     if compact := re.fullmatch(r"((?:1[89]|20)\d\d)(\d\d)(\d\d)?(?:\.0)?", text):
         parts = [part for part in compact.groups() if part]
     elif re.fullmatch(r"[-/., \da-z]+", text) and not re.fullmatch(r"[\d ]+[.,]\d+|-.*", text):

@@ -17,14 +17,15 @@ DATES = spaced("""
     observationdate datetime timestamp day month period time
 """)
 TICKERS = spaced("""
-    permno lpermno ticker tickers symbol symbols tickersymbol stocksymbol tic sym ric tscode
-    stockcode code instrument secid securityid assetid sid security asset stock isin cusip sedol
-    gvkey id name company
+    permno lpermno ticker tickers symbol symbols tickersymbol stocksymbol tckrsymb tic cotic sym
+    ric tscode stockcode code instrument secid securityid assetid sid security asset stock isin
+    cusip sedol gvkey id name company
 """)
+LASTING_IDS = spaced("permaticker gvkey secid securityid assetid sid figi isin cusip sedol")
 SURE_TICKERS = TICKERS.index("tic")  # the words before it can mean nothing else
 CLOSES = spaced("""
     close closeprice closingprice closing closelast pxlast priceclose lastprice price prices prccd
-    prccm dlyprc mthprc
+    prccm dlyprc mthprc clspric trdprc1
 """)
 VAGUE_CLOSES = spaced("last prc settle nav value level")  # several are real tickers
 RETURNS = spaced("""
@@ -33,6 +34,7 @@ RETURNS = spaced("""
 OTHER_FIELDS = spaced("""
     open high low volume vol dividends stocksplits capitalgains vwap bid ask change turnover
     openint pxopen pxhigh pxlow pxvolume openprice highprice lowprice marketcap shrout dlret
+    marketvalue turnoverbyvolume cfacpr
 """)
 BOOKKEEPING = spaced("id index row no year quarter month week weekday dayofweek")
 CURRENCIES = spaced("""
@@ -41,8 +43,9 @@ CURRENCIES = spaced("""
 """)
 
 _ADJUSTED = re.compile(
-    r"(?!.*(unadj|nonadj|notadj|open|high|low|factor))"
-    r"(.*adj.*(clos|price|prc|last).*|(clos|price).*adj.*|adjusted|tot(al)?returnindex.*)"
+    r"(?!.*(unadj|nonadj|notadj|open|high|low|factor)|(cum)?ret)"
+    r"(.*adj.*(clos|price|prc|px|last).*|(clos|price|prc|px).*adj.*|adjusted|fclose|close[qh]fq"
+    r"|tot(al)?returnind.*)"
 )
 _FIELDS = {*CLOSES, *VAGUE_CLOSES, *RETURNS, *OTHER_FIELDS}
 _UNIT = re.compile(rf"(?i)[(\[].*[)\]]|(in )?({'|'.join(CURRENCIES)}|units?|\W+)")
@@ -104,7 +107,7 @@ def is_plain_ticker(label: str) -> bool:
         return word(label) not in ("prc", "ret", "dlret")
     return bool(re.fullmatch(r"[\w^=&+/:.\- ]+", label)) and not (
         label != ticker_text(label)
-        or re.search(r"(?i)clos|price|adj|px_last|total|sum|average|avg|mean", label)
+        or re.search(r"(?i)clos|price|adj|px_last|tot|sum|average|avg|mean|vol|market", label)
         or is_field(label)
         or word(label) in (*TICKERS, *BOOKKEEPING, *DATES)
     )

@@ -21,7 +21,10 @@ def read_sheet(data: bytes, name: str, stem: str, wanted: str | None, *, merges:
     if names and not sheets:
         raise DataError(f"{name}: the sheet holds no table. Export it again.")
     if len(sheets) != 1:
-        raise DataError(f"{name}: name one of its sheets with --sheet: {listed(book.sheet_names)}.")
+        raise DataError(
+            f"{name}: name one of its sheets with --sheet: {listed(book.sheet_names)}. "
+            "If each holds one stock, save each as a file of its own."
+        )
 
     (sheet,) = sheets
     check_size(name, sheet.total_height, sheet.total_width, dated=False)
