@@ -50,7 +50,11 @@ def atomic_folder(
         # The folder may be somebody's working directory, so it stays. Its manifest goes first
         # and comes back last: a folder without one is never opened as a result.
         if any(folder.iterdir()):
-            for name in (MANIFEST, *_written_files(folder)):
+            earlier = (MANIFEST, *_written_files(folder))
+            for file in draft.iterdir():
+                if file.name not in earlier and (folder / file.name).exists():
+                    raise OutputError(f"{folder / file.name} is not portclust's. Move it first.")
+            for name in earlier:
                 (folder / name).unlink(missing_ok=True)
         for file in sorted(draft.iterdir(), key=lambda file: file.name == MANIFEST):
             shutil.move(file, folder / file.name)

@@ -29,8 +29,9 @@ class Stored:
 
 def load(folder: str | PathLike[str]) -> Stored:
     """Open the folder of a backtest, a sweep or any other command."""
-    manifest = read_manifest(Path(folder))
-    files = [Path(folder) / Path(name).name for name in manifest["files"] if name.endswith(".csv")]
+    folder = Path(folder).expanduser()
+    manifest = read_manifest(folder)
+    files = [folder / Path(name).name for name in manifest["files"] if name.endswith(".csv")]
     return Stored(manifest, {file.stem: _table(file) for file in files})
 
 

@@ -9,7 +9,7 @@ from typing import Any
 from portclust.data.prices import read_prices
 from portclust.engine.runner import Progress, silent
 from portclust.errors import PortclustError, SettingsError
-from portclust.output import atomic_file, write_csv, write_manifest
+from portclust.output import atomic_file, read_manifest, write_csv, write_manifest
 from portclust.research.sweeps.dispatch import Dispatcher
 from portclust.research.sweeps.jobs import Outcome
 from portclust.research.sweeps.pools import Pool, ProcessPool
@@ -74,7 +74,7 @@ def sweep(
         result = Sweep(study, store.outcomes)
         manifest |= {"finished": True, "findings": result.findings}
     if store.folder:
-        _write(result, store.folder, manifest, report)
+        _write(result, store.folder, manifest, report, keep=store.finished)
     return result
 
 
@@ -93,22 +93,23 @@ def _pool(study: Study, left: list[Trial], workers: int | None, scheduler: str |
     return ProcessPool(study.panels, workers) if workers > 1 else Pool(study.panels)
 
 
-def _write(result: Sweep, folder: Path, manifest: dict[str, Any], report: bool) -> None:
-    texts = {}
-    for position, trial in enumerate(result.assessment.get("best_trial", ())):
-        texts[f"best-{position + 1}.toml" if position else "best.toml"] = result.strategy_file(
-            trial
-        )
+def _write(result: Sweep, folder: Path, manifest: dict[str, Any], report: bool, keep: bool) -> None:
+    """`keep` spares the files of a finished sweep, which a user may have edited."""
+    files: dict[str, Any] = {
+        f"best-{position}.toml" if position > 1 else "best.toml": result.strategy_file(trial)
+        for position, trial in enumerate(result.assessment["best_trial"], 1)
+    }
     if report:
         from portclust.report.sweep import sweep_page
 
-        content = result.description, result.findings, result.trials, result.varied, result.yearly
-        texts["report.html"] = sweep_page(*content)
-    for name, text in texts.items():
-        with atomic_file(folder / name, force=True) as draft:
-            draft.write_text(text, encoding="utf-8")
-    tables = {f"{name}.csv": getattr(result, name) for name in ("assessment", "yearly", "trials")}
-    for name, table in tables.items():
-        with atomic_file(folder / name, force=True) as draft:
-            write_csv(table, draft)
-    write_manifest(folder, "sweep", manifest, [*texts, *tables])
+        content = [*result.findings, *result.remarks], result.trials, result.varied, result.yearly
+        files["report.html"] = sweep_page(result.description, *content)
+    files |= {f"{name}.csv": getattr(result, name) for name in ("assessment", "yearly", "trials")}
+    for name, written in files.items():
+        if not (keep and (folder / name).exists()):
+            with atomic_file(folder / name, force=True) as draft:
+                if isinstance(written, str):
+                    draft.write_text(written, encoding="utf-8")
+                else:
+                    write_csv(written, draft)
+    write_manifest(folder, "sweep", manifest, sorted({*files, *read_manifest(folder)["files"]}))

@@ -1,5 +1,6 @@
 """What each released format version wrote must keep opening. Never rewrite tests/stored/."""
 
+import shutil
 from pathlib import Path
 
 import pandas as pd
@@ -37,3 +38,11 @@ def test_a_version_1_sweep_opens_and_its_strategy_file_runs():
         pc.sample_prices(), pc.Strategy.from_toml(best), **pc.Account.from_toml(best).given()
     )
     assert again.summary["sharpe"].iloc[0] == pytest.approx(stored.trials["sharpe"].max())
+
+
+def test_a_version_1_sweep_resumes_from_its_parts(tmp_path):
+    folder, steps = shutil.copytree(STORED / "1/sweep", tmp_path / "sweep"), []
+    options = {"start": "2022-11", "report": False, "progress": lambda *step: steps.append(step)}
+    swept = pc.sweep(pc.sample_prices(), {"picks": [3, 4]}, folder, **options)
+    assert not steps
+    assert swept.trials["sharpe"].tolist() == pc.load(folder).trials["sharpe"].tolist()

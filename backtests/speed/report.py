@@ -1,5 +1,6 @@
 """The whole report of five strategies, beside quantstats' report of one of them."""
 
+import logging
 from collections.abc import Iterator
 from pathlib import Path
 from tempfile import TemporaryDirectory
@@ -17,6 +18,8 @@ def rows() -> Iterator[tuple[str, str, float, float, float]]:
 
     matplotlib.use("agg")
     import quantstats
+
+    logging.getLogger("matplotlib.font_manager").disabled = True  # It asks for Arial each time.
 
     prices = read_prices(reference("data/us_stocks_1990_2024.parquet"))
     fresh = [backtest(prices) for _ in range(REPEATS)]  # A result keeps the tables it has made.

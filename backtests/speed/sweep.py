@@ -6,7 +6,7 @@ from tempfile import TemporaryDirectory
 
 from backtests.reference import reference
 from backtests.speed.inputs import LARGE, script_on
-from backtests.speed.timing import Row, python
+from backtests.speed.timing import Process, Row, python
 
 GRID = """
 lookback = [126, 252, 378, 504]
@@ -18,26 +18,24 @@ account.cost_bps = [5, 20]
 """
 
 
-def rows() -> Iterator[Row]:
+def by_workers(grid: str, repeats: int) -> list[Process]:
+    """With one worker and with two."""
     with TemporaryDirectory() as scratch:
         folder = Path(scratch)
-        (folder / "grid.toml").write_text(GRID)
+        (folder / "grid.toml").write_text(grid)
         command = ("-m", "portclust", "sweep", reference(LARGE), "--grid", folder / "grid.toml")
-        one, two = (
-            python(
-                *command, "--no-report", "--force", "--workers", n, "--out", folder / n, repeats=2
-            )
-            for n in "12"
-        )
+        command += ("--no-report", "--force")
+        runs = [
+            python(*command, "--workers", n, "--out", folder / n, repeats=repeats) for n in "12"
+        ]
         assert (folder / "1/trials.csv").read_bytes() == (folder / "2/trials.csv").read_bytes()
-    work = "`portclust sweep`, 1,080 trials, two workers"
-    yield Row(
-        work,
-        "Three runs of the plain script",
-        two.seconds,
-        3 * script_on(LARGE)[0],
-        1,
-        two.gigabytes,
-        2,
-    )
+    return runs
+
+
+def rows() -> Iterator[Row]:
+    one, two = by_workers(GRID, 2)
+    work, script = "`portclust sweep`, 1,080 trials, two workers", script_on(LARGE)[0]
+    yield Row(work, "Three runs of the plain script", two.seconds, 3 * script, 1, two.gigabytes, 2)
     yield Row(work, "One worker", two.seconds, one.seconds, 1.7)
+    one, two = by_workers(f"rebalance_offset = [0, 4, 8, 12, 16]{GRID}", 1)
+    yield Row("The same, 5,400 trials", "One worker", two.seconds, one.seconds, 1.7)

@@ -10,10 +10,10 @@ from typing import TYPE_CHECKING, Any, get_args
 
 from portclust.errors import DataError
 from portclust.output import check_destination
-from portclust.settings.account import Account
-from portclust.settings.base import Settings, words_of
+from portclust.settings.account import Account, Baseline
+from portclust.settings.base import Settings, spelling, words_of
 from portclust.settings.files import SOURCES, STEPS
-from portclust.settings.reading import ReadOptions
+from portclust.settings.reading import ReadOptions, ReturnKind
 from portclust.settings.strategy import Strategy
 
 if TYPE_CHECKING:
@@ -135,7 +135,8 @@ class _Bare(Action):
     """A flag whose value may be left out. A path after it is the prices, not its value."""
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:
-        if isinstance(values, str) and values is not self.const and Path(values).exists():
+        words = map(spelling, words_of(ReturnKind | Baseline))
+        if isinstance(values, str) and spelling(values) not in words and Path(values).exists():
             namespace.more_prices = [*getattr(namespace, "more_prices", []), values]
             values = self.const
         setattr(namespace, self.dest, values)

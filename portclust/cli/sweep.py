@@ -33,19 +33,21 @@ def run(arguments: Namespace) -> None:
     prices = shared.prices_of(arguments)
     from portclust.sweeping import sweep
 
-    terminal.note(*prices.attrs["portclust"]["notes"])
     how = {name: getattr(arguments, name) for name in ("out", "workers", "scheduler", "force")}
     with terminal.progress() as progress:
         report = not arguments.no_report
         result = sweep(prices, arguments.grid, report=report, progress=progress, **how, **account)
 
+    terminal.note(*result.remarks)
     if arguments.json:
         tables = {name: getattr(result, name) for name in ("assessment", "yearly", "trials")}
         terminal.print_json(tables | {"findings": result.findings, "folder": arguments.out})
     else:
         print(result.description)
         trials = result.trials
-        formats = {name: (name, "") for name in result.varied if name in trials} | SUMMARY
+        formats = {name: (name, "") for name in result.varied} | SUMMARY
+        if trials["first_trade"].nunique() > 1:
+            formats["shared_sharpe"] = ("Shared Sharpe", ".2f")
         for label, own in trials.groupby("account", sort=False):
             print(f"\nThe best by Sharpe ratio{f', with {label}' if label else ''}\n")
             terminal.print_table(own.dropna(subset="rank").nsmallest(SHOWN, "rank"), formats)

@@ -22,7 +22,7 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--trade-date",
         metavar="DATE",
         help="The day of the trade (YYYY-MM-DD); only earlier prices are read (default: the next "
-        "weekday, or the next day in a seven-day market).",
+        "day of the week on which the market opens).",
     )
     parser.add_argument("--holdings", metavar="FILE", help="Tickers and shares held now.")
     parser.add_argument("--cash", type=float, help="Cash held now (default: the CASH row, or 0).")
@@ -40,11 +40,13 @@ def run(arguments: Namespace) -> None:
     from portclust.live.next_day import next_weights
 
     today = {name: getattr(arguments, name) for name in ("trade_date", "holdings", "cash")}
+    # A file's `end` closes the backtest that it came from; it must not hide today's prices.
+    account = account.replace(end=getattr(arguments, "end", None))
     with terminal.progress() as progress:
         found = next_weights(prices, strategy, progress=progress, **today, **account.given())
     found.save(folder, force=arguments.force)
 
-    terminal.note(*prices.attrs["portclust"]["notes"], *found.notes)
+    terminal.note(*found.notes)
     weights = found.weights.to_frame()
     if arguments.json:
         tables = {"weights": weights, "orders": found.orders}

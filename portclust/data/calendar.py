@@ -8,6 +8,7 @@ import pandas as pd
 from portclust.arrays import Bools
 
 MEMORY = 10  # a row is judged against the stocks priced in this many rows before it
+DAILY = 4  # rows at most this many days apart are counted by the week
 
 
 class Frequency(NamedTuple):
@@ -41,21 +42,26 @@ def trading_days(prices: pd.DataFrame) -> Calendar:
     days = dates.to_numpy().astype("datetime64[D]").astype(np.int64)
     priced = ~np.isnan(prices.to_numpy())
     kept = _well_attended(priced)
-    frequency = _frequency(days[kept])
     weekday = (days + 3) % 7
     weekend, mixed = weekday >= 5, False
-    if frequency is EXCHANGE_DAYS and weekend.any():
+    if weekend.any() and _typical_gap(days[kept]) <= DAILY:
         count = priced.sum(axis=0)
         both = np.minimum(priced[weekday == 5].sum(axis=0), priced[weekday == 6].sum(axis=0))
         always_open = both > 0.07 * count
-        on_exchange = ~always_open & (count > 2 * MEMORY)
-        if always_open.any() and on_exchange.any():
+        life = days[len(days) - 1 - priced[::-1].argmax(axis=0)] - days[priced.argmax(axis=0)]
+        on_exchange = ~always_open & (count > 2 * MEMORY) & (count > life / 2)
+        if mixed := bool(always_open.any() and on_exchange.any()):
             listed = _recently_priced(priced[:, on_exchange]).any(axis=1)
             kept = np.where(listed, _well_attended(priced[:, on_exchange]), kept & ~weekend)
-            mixed = True
-        elif always_open.any():
-            frequency = SEVEN_DAYS
-    return Calendar(frequency, kept, dates[~kept & ~(weekend & mixed)], mixed)
+    return Calendar(_frequency(days[kept]), kept, dates[~kept & ~(weekend & mixed)], mixed)
+
+
+def last_change_of_spacing(days: np.ndarray, frequency: Frequency) -> int | None:
+    """The last row of the last stretch whose rows come at quite another rate than `frequency`."""
+    gaps = np.diff(days) * (frequency.periods_per_year / 365)
+    unusual = np.concatenate([[0], np.cumsum((gaps > 3) | (gaps < 1 / 2))])
+    stretches = np.flatnonzero(unusual[MEMORY:] - unusual[:-MEMORY] >= MEMORY - 2)
+    return int(stretches[-1]) + MEMORY if len(stretches) else None
 
 
 def _recently_priced(priced: Bools) -> Bools:
@@ -73,10 +79,17 @@ def _well_attended(priced: Bools) -> Bools:
     return (2 * present >= np.count_nonzero(recent, axis=1)) & priced.any(axis=1)
 
 
+def _typical_gap(days: np.ndarray) -> float:
+    return float(np.median(np.diff(days))) if len(days) > 1 else 1.0
+
+
 def _frequency(days: np.ndarray) -> Frequency:
-    gap = float(np.median(np.diff(days))) if len(days) > 1 else 1.0
-    if gap <= 3:
-        return EXCHANGE_DAYS
+    gap = _typical_gap(days)
+    if gap <= DAILY:
+        weeks = np.unique((days + 3) // 7, return_counts=True)[1][1:-1]
+        rows = round(np.quantile(weeks, 0.6)) if len(weeks) else 5  # Holidays only take rows away.
+        unusual = Frequency(f"{rows} days a week", 52 * rows, 52 * rows)
+        return {5: EXCHANGE_DAYS, 7: SEVEN_DAYS}.get(rows, unusual)
     if gap <= 9:
         return WEEKS
     if 26 <= gap <= 35:

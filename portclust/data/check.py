@@ -8,12 +8,9 @@ import pandas as pd
 
 from portclust.data.calendar import Frequency, trading_days
 from portclust.data.prices import read_prices
-from portclust.data.suspects import suspect_moves
+from portclust.data.suspects import has_left, survivorship, suspect_moves
 
 STALE_ROWS = 20  # equal prices in a row
-_SURVIVOR_STOCKS = 20
-_SURVIVOR_YEARS = 3
-_LEFT_DAYS = 30  # without a price at the end of the table
 
 
 @dataclass(frozen=True)
@@ -70,16 +67,9 @@ def check(source: Any, **options: Any) -> Findings:
     unfinished = np.logical_or.accumulate(priced[::-1])[::-1]
     repeated = np.zeros_like(priced)
     repeated[1:] = values[1:] == values[:-1]
-    recent = traded.index >= traded.index[-1] - pd.Timedelta(days=_LEFT_DAYS)
-    ended = list(prices.columns[~priced[recent].any(axis=0)])
+    ended = list(prices.columns[has_left(traded.index, priced)])
 
-    warnings = []
-    years = (prices.index[-1] - prices.index[0]).days / 365.25
-    if not ended and prices.shape[1] >= _SURVIVOR_STOCKS and years >= _SURVIVOR_YEARS:
-        warnings.append(
-            f"Survivorship: none of the {prices.shape[1]:,} stocks leaves in {years:.0f} years. "
-            "A table of survivors overstates returns; add the stocks that were delisted."
-        )
+    warnings = survivorship(traded.index, priced)
     if calendar.mixed:
         warnings.append("Seven-day and exchange-day series are mixed: backtests skip weekends.")
     holes = np.diff(traded.index.to_numpy()) / np.timedelta64(1, "D")

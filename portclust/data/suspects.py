@@ -74,3 +74,19 @@ def _is_split(move: float, around: np.ndarray, two_rows: np.ndarray) -> bool:
     if size < np.log(_HUGE):  # so many real falls are by a third that 3-for-2 must fit closely
         return bool(move < 0 and abs(size - _SPLITS[0]) < 0.75 * _NEAR and unrest < _CALM / 2)
     return bool(np.abs(size - _SPLITS).min() < _NEAR + min(unrest, _CALM) and unrest < 1.5 * _CALM)
+
+
+def has_left(dates: pd.Index, priced: np.ndarray) -> np.ndarray:
+    """For each stock, whether it has no price in the table's last month."""
+    return ~priced[dates >= dates[-1] - pd.Timedelta(days=30)].any(axis=0)
+
+
+def survivorship(dates: pd.Index, priced: np.ndarray) -> list[str]:
+    """A warning if none of 20 or more stocks leaves in three or more years."""
+    stocks, years = priced.shape[1], (dates[-1] - dates[0]).days / 365.25
+    if stocks < 20 or years < 3 or has_left(dates, priced).any():
+        return []
+    return [
+        f"Survivorship: none of the {stocks:,} stocks leaves in {years:.0f} years. "
+        "A table of survivors overstates returns; add the stocks that were delisted."
+    ]

@@ -43,8 +43,7 @@ class Gate:
         if strategy.gate_every == "week":
             weekly = period_starts(panel.days, "week")
             rows = np.union1d(rows, weekly[weekly > rows[0]])
-        # The market's rows that lie before the first row that each decision may not read.
-        known = np.searchsorted(self._days, panel.days[rows - schedule.lag + 1])
+        known = np.searchsorted(self._days, panel.days[rows - schedule.lag], side="right")
         if is_own(strategy.gate):
             pasts = (panel.market.iloc[:count].copy(deep=True) for count in known)
             exposures = [own_exposure(strategy.gate, past) if len(past) else 1.0 for past in pasts]
@@ -55,6 +54,7 @@ class Gate:
 
     def _label(self, rows: Ints, known: Ints, strategy: Strategy) -> list[str]:
         points, ends = weekly_points(self._panel.market.to_numpy(), self._days, strategy)
+        self._require_last_week(rows[-1])
         over = np.searchsorted(week_numbers(self._days[ends]), week_numbers(self._panel.days[rows]))
         counts = np.minimum(over, np.searchsorted(ends, known)).tolist()
         model = strategy.key("regime_weeks", "regime_features", "jump_penalty")
@@ -64,6 +64,19 @@ class Gate:
         labels = in_order(lambda count: latest_class(points[:count], strategy), new, threads)
         classes.update(zip(new, labels, strict=True))
         return [classes[count] for count in counts]
+
+    def _require_last_week(self, row: int) -> None:
+        """An index that stops early would have an old or a partial week pass for the latest."""
+        panel, days = self._panel, self._days
+        weeks = week_numbers(panel.days)
+        needed = int(np.searchsorted(weeks, weeks[row])) - 1
+        slack = 6 if len(days) > 1 and np.median(np.diff(days)) > 4 else 1  # weekly; a holiday
+        if needed >= 0 and days[-1] + slack < panel.days[needed]:
+            raise DataError(
+                f"The market index ends on {panel.market.index[-1]:%Y-%m-%d}, but the gate on "
+                f"{panel.date(row)} reads it up to {panel.date(needed)}. Bring it up to date, "
+                "or set end."
+            )
 
 
 def latest_class(points: Floats, strategy: Strategy) -> str:

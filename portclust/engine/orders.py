@@ -42,7 +42,7 @@ def plan_orders(panel: Panel, terms: Terms, targets: Targets) -> Orders:
         *targets,
         terms.capital,
         terms.cost,
-        terms.delist_after,
+        panel.delist_after,
         terms.recovery,
         terms.cash_index,
         whole,

@@ -15,12 +15,13 @@ from portclust.data.membership import membership_mask, read_membership
 from portclust.data.prices import read_prices
 from portclust.data.series import read_market
 from portclust.data.side_files import read_beside
+from portclust.data.suspects import survivorship
 from portclust.engine.notes import Note
 from portclust.errors import DataError
 from portclust.settings.account import Account
 
 BAD_TICK = 1.0  # a greater return is left out of the market's mean
-PANEL_SETTINGS = ("end", "market", "membership", "sectors", "periods_per_year")
+PANEL_SETTINGS = ("end", "market", "membership", "sectors", "periods_per_year", "delist_after")
 
 
 @dataclass(eq=False)
@@ -39,6 +40,7 @@ class Panel:
     sectors: dict[str, str] | None
     frequency: Frequency
     periods_per_year: float
+    delist_after: int
     reading: dict[str, Any]
     """What `read_prices` recorded about the table."""
     notes: list[Note]
@@ -94,7 +96,8 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
         notes.append(
             Note("calendar", "Some series trade seven days a week; exchange days are used.")
         )
-    why = "Not a trading day: under half of the stocks have a price."
+    voters = "exchange-day stocks" if calendar.mixed else "stocks"
+    why = f"Not a trading day: under half of the {voters} have a price."
     notes += [Note("dropped_row", why, f"{day:%Y-%m-%d}") for day in calendar.dropped]
     dates, tickers, rows = table.index, table.columns, np.flatnonzero(calendar.kept)
     if not len(rows):
@@ -121,6 +124,7 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
         ]
 
     priced = ~np.isnan(closes)
+    notes += [Note("survivorship", warning) for warning in survivorship(dates, priced)]
     gappy, mean, ticks = np.zeros(len(rows), bool), np.zeros(len(rows)), np.zeros(len(rows), bool)
     _fill_and_average(closes, priced, priced if members is None else members, gappy, mean, ticks)
     if account.market is None:
@@ -135,7 +139,6 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
                 notes.append(Note("market_move", why, f"{dates[row]:%Y-%m-%d}", tickers[i]))
     else:
         market = read_beside(reading, read_market, account.market).dropna()
-        _require_cover(market, table.index, calendar.frequency)
 
     return Panel(
         dates=dates,
@@ -148,18 +151,11 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
         sectors=None if account.sectors is None else read_sectors(account.sectors, tickers),
         frequency=calendar.frequency,
         periods_per_year=account.periods_per_year or calendar.frequency.periods_per_year,
+        delist_after=account.delist_after
+        or max(1, round(calendar.frequency.periods_per_year / 12)),
         reading=reading,
         notes=notes,
     )
-
-
-def _require_cover(market: pd.Series, dates: pd.Index, frequency: Frequency) -> None:
-    patience = pd.Timedelta(days=max(14, 2 * 365 // frequency.periods_per_year))
-    if market.index[-1] + patience < dates[-1] or market.index[0] > dates[-1]:
-        raise DataError(
-            f"The market index covers {market.index[0]:%Y-%m-%d} to {market.index[-1]:%Y-%m-%d}, "
-            f"but the prices end on {dates[-1]:%Y-%m-%d}. Give a longer index, or set end."
-        )
 
 
 @kernel

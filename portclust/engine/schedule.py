@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from portclust.arrays import Ints
+from portclust.data.calendar import last_change_of_spacing
 from portclust.engine.panel import Panel
 from portclust.errors import DataError
 from portclust.regimes.features import week_numbers
@@ -41,16 +42,32 @@ def schedule(
         rows = np.arange(first, size, strategy.rebalance)
     else:
         rows = period_starts(panel.days, strategy.rebalance)
-    rows = rows[rows >= first] + strategy.rebalance_offset
-    rows = rows[rows < size]
+    due = rows[rows >= first]
+    rows = due[due + strategy.rebalance_offset < size] + strategy.rebalance_offset
+    if len(rows):
+        _require_even_spacing(panel, int(rows[0]), ready)
     if last_too and size > first and size - 1 not in rows:
         return Schedule(np.append(rows, size - 1), lookback, strategy.lag, last_was_due=False)
     if len(rows):
         return Schedule(rows, lookback, strategy.lag)
     span = f"{size:,} rows ({panel.date(0)} to {panel.date(-1)})"
+    if len(due):
+        raise DataError(f"rebalance_offset moves every trade day past the end of the {span}.")
     if first > ready:
         raise DataError(f"The {span} hold no trade day from {start} on. Choose an earlier start.")
     raise DataError(
         f"The history is too short: {span} hold no trade day after a window of {lookback} "
         "returns. Give more history, or a shorter lookback."
     )
+
+
+def _require_even_spacing(panel: Panel, first_trade: int, history: int) -> None:
+    """Yearly figures and windows count rows, so daily and monthly stretches cannot be mixed."""
+    first = first_trade - history
+    change = last_change_of_spacing(panel.days[first:], panel.frequency)
+    if change is not None:
+        raise DataError(
+            f"Most rows are {panel.frequency.name}, but not those just before "
+            f"{panel.date(first + change)}. Use one spacing throughout, or set start or end "
+            "so that the run and its first window avoid the others."
+        )

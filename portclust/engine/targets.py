@@ -8,6 +8,7 @@ from portclust.arrays import Floats, Ints
 from portclust.engine.gate import Readings
 from portclust.engine.panel import Panel
 from portclust.engine.walk import Path
+from portclust.engine.weighing import Holdings
 
 
 class Targets(NamedTuple):
@@ -24,18 +25,26 @@ def gated_targets(panel: Panel, path: Path, readings: Readings | None) -> Target
     rows, holdings = path.schedule.rows, path.holdings
     exposures = np.ones(len(rows)) if readings is None else readings.exposures
     if readings is not None and len(readings.rows) > len(rows):
-        latest = np.searchsorted(rows, readings.rows, side="right") - 1
-        acts = (rows[latest] == readings.rows) | (np.diff(exposures, prepend=np.nan) != 0)
-        holdings = [
-            holdings[i]
-            if rows[i] == row
-            else holdings[i].drifted(panel, rows[i], row, path.schedule.lag)
-            for i, row in zip(latest[acts], readings.rows[acts], strict=True)
-        ]
+        acts = np.isin(readings.rows, rows) | (np.diff(exposures, prepend=np.nan) != 0)
         rows, exposures = readings.rows[acts], exposures[acts]
+        holdings = holdings_on(panel, path, rows.tolist())
     columns, weights, invested = zip(*holdings, strict=True)
     sizes = [len(part) for part in columns]
     scaled = np.concatenate(weights) * np.repeat(exposures * invested, sizes)
     held = scaled > 0
     starts = np.concatenate([[0], np.cumsum(held)])[np.cumsum([0, *sizes])]
     return Targets(rows, starts, np.concatenate(columns)[held], scaled[held])
+
+
+def holdings_on(panel: Panel, path: Path, rows: list[int]) -> list[Holdings]:
+    """The holdings wanted on rising rows of trading, which include every trade day."""
+    decided = dict(zip(path.schedule.rows.tolist(), path.holdings, strict=True))
+    wanted = []
+    for row in rows:
+        if row in decided:
+            since, base = row, decided[row]
+            wanted.append(base)
+        else:  # A stock that has no price now is sold at its next, and stays sold.
+            base = base._replace(weights=base.weights * panel.priced[row, base.columns])
+            wanted.append(base.drifted(panel, since, row, path.schedule.lag))
+    return wanted

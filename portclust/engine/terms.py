@@ -3,8 +3,9 @@
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from portclust.arrays import Floats
+from portclust.arrays import Floats, Ints
 from portclust.data.lookups import read_delisting_returns
 from portclust.data.series import read_cash_rate
 from portclust.data.side_files import read_beside
@@ -12,6 +13,7 @@ from portclust.engine.panel import Panel, day_numbers
 from portclust.errors import DataError
 from portclust.settings.account import Account
 
+STALE_INDEX_DAYS = 14  # beyond its own spacing; exchanges close for up to ten
 STALE_RATE_DAYS = 100  # rates are published late, so the last one stands for this long
 
 
@@ -19,7 +21,6 @@ class Terms(NamedTuple):
     capital: float
     cost: float
     """A fraction of the value traded."""
-    delist_after: int
     recovery: Floats
     """For each column, the share of its last price that a delisting pays."""
     cash_rates: Floats
@@ -29,6 +30,10 @@ class Terms(NamedTuple):
 
 
 def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
+    if account.market is not None:
+        gaps = np.diff(day_numbers(panel.market.index))
+        patience = STALE_INDEX_DAYS + int(np.median(gaps) if len(gaps) else 0)
+        _latest("market index", panel.market, panel, first_trade, patience)
     rates = _cash_rates(panel, account, first_trade)
     growth = np.ones(len(rates))
     if rates.any():
@@ -42,21 +47,28 @@ def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
         recovery = np.array([1.0 + given.get(ticker, 0.0) for ticker in panel.tickers])
     if included := panel.reading["vendor_delistings"]:
         recovery[panel.tickers.isin(included)] = 1.0
-    delist_after = account.delist_after or max(1, round(panel.frequency.periods_per_year / 12))
     cost = account.cost_bps / 10_000
-    return Terms(account.capital, cost, delist_after, recovery, rates, growth.cumprod(dtype=float))
+    return Terms(account.capital, cost, recovery, rates, growth.cumprod(dtype=float))
 
 
 def _cash_rates(panel: Panel, account: Account, first_trade: int) -> Floats:
     if isinstance(account.cash_rate, float):
         return np.full(len(panel.dates), account.cash_rate)
     series = read_beside(panel.reading, read_cash_rate, account.cash_rate).dropna()
-    days = day_numbers(series.index)
-    if days[0] > panel.days[first_trade] or days[-1] + STALE_RATE_DAYS < panel.days[-1]:
-        raise DataError(
-            f"The cash rate covers {series.index[0]:%Y-%m-%d} to {series.index[-1]:%Y-%m-%d}, but "
-            f"the run needs {panel.date(first_trade)} to {panel.date(-1)}. "
-            "Give a longer series, or set start and end."
-        )
-    latest = np.searchsorted(days, panel.days, side="right") - 1
+    latest = _latest("cash rate", series, panel, first_trade, STALE_RATE_DAYS)
     return np.where(latest >= 0, series.to_numpy()[latest], 0.0)
+
+
+def _latest(name: str, series: pd.Series, panel: Panel, first_trade: int, patience: int) -> Ints:
+    """For each row, the series' last entry up to it. No row of the run may wait too long."""
+    days = day_numbers(series.index)
+    latest = np.searchsorted(days, panel.days, side="right") - 1
+    uncovered = ((latest < 0) | (panel.days - days[latest] > patience))[first_trade:]
+    if uncovered.any():
+        first, last = np.flatnonzero(uncovered)[[0, -1]] + first_trade
+        raise DataError(
+            f"The {name} covers {series.index[0]:%Y-%m-%d} to {series.index[-1]:%Y-%m-%d}, but "
+            f"lacks values that the run needs between {panel.date(first)} and {panel.date(last)}. "
+            "Give a fuller series, or set start and end."
+        )
+    return latest

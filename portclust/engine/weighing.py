@@ -26,12 +26,15 @@ class Holdings(NamedTuple):
     invested: float = 1.0
 
     def drifted(self, panel: Panel, since: int, row: int, lag: int) -> "Holdings":
-        """What the weights have become, among the stocks that can be traded on `row`.
+        """What the weights have become, among the stocks never delisted and priced on `row`.
 
         They drift up to the last row that the decision may read, never to the trade's own close.
         """
         known = max(since, row - lag)
         kept = panel.priced[row, self.columns] & (self.weights > 0)
+        if row - since > panel.delist_after and panel.gappy[since:row].any():
+            quotes = panel.priced[since:row, self.columns].cumsum(axis=0)
+            kept &= (quotes[panel.delist_after :] > quotes[: -panel.delist_after]).all(axis=0)
         columns = self.columns[kept]
         values = self.weights[kept] * panel.closes[known, columns] / panel.closes[since, columns]
         return Holdings(columns, values / (values.sum() or 1.0), self.invested)

@@ -10,17 +10,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust.data.calendar import SEVEN_DAYS, trading_days
+from portclust.data.calendar import trading_days
 from portclust.data.lookups import read_holdings
 from portclust.data.prices import read_prices
 from portclust.data.side_files import read_beside
 from portclust.engine.panel import Panel, build_panel
 from portclust.engine.runner import Plan, Progress, plan, silent
-from portclust.engine.schedule import period_starts, schedule
+from portclust.engine.schedule import Schedule, period_starts, schedule
+from portclust.engine.targets import holdings_on
 from portclust.engine.terms import account_terms
 from portclust.errors import DataError, SettingsError
-from portclust.live.shares import whole_share_orders
+from portclust.live.shares import order_table
 from portclust.output import atomic_folder, write_csv
+from portclust.results.audit import digest
 from portclust.results.provenance import provenance
 from portclust.settings.account import Account, parse_day
 from portclust.settings.strategy import REGIME_OF, Strategy, checked_settings
@@ -71,7 +73,7 @@ def next_weights(
 ) -> NextWeights:
     """What the backtest would hold after trading on `trade_date`, from the prices before it.
 
-    The date defaults to the next weekday, or the next day in a seven-day market. With `holdings`
+    The date defaults to the next day of the week on which the market opens. With `holdings`
     (a file, or shares by ticker) or `cash`, it also gives orders at the last prices. The other
     keywords are those of `backtest`.
     """
@@ -90,30 +92,29 @@ def next_weights(
         )
     held, file_cash = ({}, None) if holdings is None else _priced_holdings(panel, holdings)
 
-    days = schedule(panel, strategy, settings.start, last_too=True)
-    notes = []
-    if not days.last_was_due:
-        weekly = strategy.gate is not False and strategy.gate_every == "week"
-        if weekly and len(days.rows) > 1 and row in period_starts(panel.days, "week"):
-            days = days._replace(rows=days.rows[:-1])
-            notes.append("Only the gate is read on this day: these are the drifted holdings.")
-        else:
-            notes.append(
-                f"The backtest would not rebalance on {panel.date(row)} (rebalance is "
-                f"{strategy.rebalance}). These are the weights that it would take if it did."
-            )
+    days, rebalances, notes = _schedule(panel, strategy, settings)
     terms = account_terms(panel, settings, int(days.rows[0]))
     (decided,) = plan(panel, days, [strategy], terms, progress)
     weights, regime, exposure = _last_targets(panel, decided)
     notes += [note.message for note in decided.path.notes if note.date == panel.date(row)]
     notes += _price_doubts(panel, weights)
+    if settings.end and table.index[-1].date() > settings.end == eve:
+        notes.append(f"end hides the prices after {settings.end}.")
 
     orders = cash_after = None
     if ordering:
         if cash is None and file_cash is None:
             notes.append("No cash was given (--cash), so the orders assume none.")
         funds = (file_cash or 0.0) if cash is None else cash
-        orders, cash_after = _orders(panel, weights, held, funds, terms.cost)
+        orders, cash_after, short = order_table(panel, weights, held, funds, terms.cost)
+        if not rebalances and decided.targets.rows[-1] != row and any(held.values()):
+            notes.append("The exposure is unchanged, so the backtest makes no trade on this day.")
+            orders, cash_after = orders.iloc[:0], funds
+        elif short:
+            notes.append(
+                f"Whole shares leave these under half of their targets: {', '.join(short)}."
+            )
+    notes = [*digest(panel.notes), *notes]
     dates = day.date(), panel.dates[row - 1].date()
     made_by = provenance(panel, strategy, settings)
     return NextWeights(weights, *dates, regime, exposure, orders, cash_after, notes, made_by)
@@ -131,8 +132,29 @@ def _trade_day(table: pd.DataFrame, account: Account, wanted: Any) -> pd.Timesta
     known = table.loc[: account.end and pd.Timestamp(account.end)]
     if known.empty:
         raise DataError(f"end is before the first price, on {table.index[0]:%Y-%m-%d}.")
-    every_day = trading_days(known).frequency == SEVEN_DAYS
-    return known.index[-1] + (pd.Timedelta(days=1) if every_day else pd.offsets.BDay())
+    calendar = trading_days(known)
+    sessions = np.bincount(known.index[calendar.kept][-30:].day_of_week, minlength=7)
+    daily = calendar.frequency.periods_per_year > 52 and sessions.max() > 1
+    weekmask = sessions > 1 if daily else np.arange(7) < 5
+    return pd.Timestamp(np.busday_offset(known.index[-1].date(), 1, "backward", weekmask))
+
+
+def _schedule(
+    panel: Panel, strategy: Strategy, account: Account
+) -> tuple[Schedule, bool, list[str]]:
+    """The trade days, whether the added day is one of them, and a note if it was not due."""
+    days, row = schedule(panel, strategy, account.start, last_too=True), len(panel.dates) - 1
+    if days.last_was_due:
+        return days, True, []
+    weekly = strategy.gate is not False and strategy.gate_every == "week"
+    if weekly and len(days.rows) > 1 and row in period_starts(panel.days, "week"):
+        note = "Only the gate is read on this day: these are the drifted holdings."
+        return days._replace(rows=days.rows[:-1]), False, [note]
+    note = (
+        f"The backtest would not rebalance on {panel.date(row)} (rebalance is "
+        f"{strategy.rebalance}). These are the weights that it would take if it did."
+    )
+    return days, True, [note]
 
 
 def _priced_holdings(panel: Panel, source: Any) -> tuple[dict[str, float], float | None]:
@@ -147,11 +169,8 @@ def _priced_holdings(panel: Panel, source: Any) -> tuple[dict[str, float], float
 
 
 def _last_targets(panel: Panel, decided: Plan) -> tuple[pd.Series, str | None, float]:
-    row, since = len(panel.dates) - 1, int(decided.path.schedule.rows[-1])
-    holdings = decided.path.holdings[-1]
-    holdings = (
-        holdings if since == row else holdings.drifted(panel, since, row, decided.path.schedule.lag)
-    )
+    rows = np.union1d(decided.targets.rows, [len(panel.dates) - 1])
+    holdings = holdings_on(panel, decided.path, rows.tolist())[-1]
     regime, exposure = None, 1.0
     if decided.readings:
         name, exposure = decided.readings.classes[-1], float(decided.readings.exposures[-1])
@@ -170,27 +189,3 @@ def _price_doubts(panel: Panel, weights: pd.Series) -> list[str]:
     if age > STALE_DAYS + 365 / panel.frequency.periods_per_year:
         doubts.append(f"The last prices are {age} days older than the trade date.")
     return doubts
-
-
-def _orders(
-    panel: Panel, weights: pd.Series, holdings: dict[str, float], cash: float, cost: float
-) -> tuple[pd.DataFrame, float]:
-    tickers = weights.index.union([t for t in holdings if holdings[t]]).rename("ticker")
-    held = np.array([holdings.get(ticker, 0.0) for ticker in tickers], np.float64)
-    prices = panel.closes[-1, panel.tickers.get_indexer(tickers)]
-    if cash + held @ prices * (1 - cost) <= 0:
-        raise DataError("The holdings and the cash are worth nothing, so nothing can be bought.")
-    wanted = weights.reindex(tickers, fill_value=0.0).to_numpy()
-    shares = whole_share_orders(wanted, held, prices, cash, cost)
-    values = shares * prices
-    columns = {
-        "action": np.where(shares > 0, "buy", "sell"),
-        "shares": shares,
-        "price": prices,
-        "value": values,
-        "held": held,
-        "target": held + shares,
-    }
-    orders = pd.DataFrame(columns, tickers)[shares != 0]
-    left = float(cash - values.sum() - cost * np.abs(values).sum())
-    return orders.sort_values("action", ascending=False, kind="stable"), left

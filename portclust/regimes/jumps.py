@@ -1,6 +1,7 @@
 """k-means with a penalty for each switch of label: the statistical jump model."""
 
 import numpy as np
+from numba import uint64
 
 from portclust.arrays import Floats, Ints
 from portclust.compiled import kernel
@@ -70,7 +71,7 @@ def _refine(
 
         changed, state = False, cheapest[n - 1]
         for back in range(n):
-            t = np.uint64(n - 1 - back)
+            t = uint64(n - 1 - back)
             if penalty == 0 or cost[state, t] >= least[t] + penalty:
                 state = cheapest[t]
             if labels[t] != state:  # Move the point's sums; the last row takes those of no state.

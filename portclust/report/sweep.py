@@ -85,7 +85,8 @@ def _levels(setting: pd.Series) -> pd.Categorical:
 def _top(trials: pd.DataFrame, varied: list[str]) -> Block:
     best = trials.sort_values("rank", kind="stable").head(TOP_TRIALS)
     settings = {name: (name.replace("_", " ").replace(".", " "), "") for name in varied}
-    figures = {k: v for k, v in SUMMARY.items() if k in best and k != "final_equity"}
+    left_out = ("final_equity", *("exposure", "pick_correlation") * (len(varied) > 3))  # for room
+    figures = {k: v for k, v in SUMMARY.items() if k in best and k not in left_out}
     return table(
         best.assign(**{name: _levels(best[name]) for name in varied}),
         {"rank": ("Rank", ".0f")} | settings | figures,

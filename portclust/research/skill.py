@@ -48,14 +48,16 @@ class Skill:
         beaten = ", ".join(
             "{share_beaten:.0%} on {} (p = {p_value:.2f})".format(word, **self.ranks.loc[figure])
             for figure, word in WORDS.items()
+            if pd.notna(self.ranks.loc[figure, "strategy"])
         )
         steps = "; ".join(
             f"{step} {row['sharpe_added']:+.2f} and {row['cagr_added']:+.1%}"
             for step, row in self.attribution.iloc[1:].iterrows()
+            if pd.notna(row["sharpe_added"])
         )
         return [
-            f"Of {len(self.random)} portfolios of random picks, the strategy beat {beaten}.",
-            f"Added to equal weight's Sharpe ratio and yearly return: {steps}.",
+            f"Of {len(self.random)} portfolios of random picks, it beat {beaten or 'none'}.",
+            f"Added to equal weight's Sharpe ratio and yearly return: {steps or 'unknown'}.",
             *self._on_costs(),
             *self._on_offsets(),
         ]
@@ -63,27 +65,31 @@ class Skill:
     def _on_costs(self) -> Iterator[str]:
         costs = self.break_even["cost_bps"]
         if never := ", ".join(costs.index[costs == 0]):
-            yield f"Even without costs, it has no lead in Sharpe ratio over {never}."
+            yield f"With or without costs, it has no lead in Sharpe ratio over {never}."
         for name, cost in costs[costs > 0].items():
             end = f"is gone at {cost:.0f}" if cost < np.inf else f"outlasts {HIGHEST_COST_BPS:g}"
             yield f"Its lead in Sharpe ratio over {name} {end} bps of costs."
 
     def _on_offsets(self) -> Iterator[str]:
         ratios = self.offsets.pivot(index="offset", columns="strategy", values="sharpe")
-        own, gap = ratios[self.offsets["strategy"].iloc[0]], np.ptp(ratios.iloc[0])
+        own = ratios[self.offsets["strategy"].iloc[0]].dropna()
+        linkages = ratios.iloc[0][ratios.columns.isin(METHODS)].dropna()
+        gap = linkages.max() - linkages.min()
         if len(own) > 1:
             beside = (
                 f", {'more' if np.ptp(own) > gap else 'less'} than the {gap:.2f} between linkages"
             )
             yield (
                 f"Moving the trade days by up to {np.ptp(own.index)} rows moves its Sharpe ratio "
-                f"between {own.min():.2f} and {own.max():.2f}{beside * (ratios.shape[1] > 1)}."
+                f"between {own.min():.2f} and {own.max():.2f}{beside * (len(linkages) > 1)}."
             )
 
 
 def assess_skill(result: Comparison, portfolios: int, seed: int, progress: Progress) -> Skill:
-    if not 1 <= portfolios <= MOST_PORTFOLIOS:
-        raise SettingsError(f"random must be from 1 to {MOST_PORTFOLIOS:,}, not {portfolios}.")
+    if portfolios not in range(1, MOST_PORTFOLIOS + 1):
+        raise SettingsError(f"random must be a count up to {MOST_PORTFOLIOS:,}, not {portfolios}.")
+    if not isinstance(seed, int) or seed < 0:
+        raise SettingsError(f"seed must be a whole number from 0, not {seed}.")
     if result.strategy.picks == "all":
         raise SettingsError("With picks = all there is no selection to set against random picks.")
     run = result.runs[result.name]
@@ -121,7 +127,7 @@ def _ranks(ours: dict[str, float], random: pd.DataFrame) -> pd.DataFrame:
     rows = {}
     for figure in FIGURES:
         sign = -1 if figure in LOWER_IS_BETTER else 1
-        beaten = int((sign * random[figure] < sign * ours[figure]).sum())
+        beaten = (sign * random[figure] < sign * ours[figure]).sum() + 0 * ours[figure]  # or NaN
         rows[figure] = {
             "strategy": ours[figure],
             "random_median": random[figure].median(),
@@ -148,7 +154,7 @@ def _attribution(run: Run) -> pd.DataFrame:
 
 
 def _break_even(ours: Run, theirs: Run) -> float:
-    """0 if there is no lead even for free, and infinite if no cost removes it."""
+    """0 if there is no lead, neither now nor for free; infinite if no cost removes it."""
     from scipy.optimize import brentq
 
     def lead(bps: float) -> float:
@@ -158,11 +164,11 @@ def _break_even(ours: Run, theirs: Run) -> float:
         )
         return float(np.nan_to_num(one - other))
 
-    if lead(0.0) <= 0:
+    paid = ours.terms.cost * 10_000
+    low, high = (paid, HIGHEST_COST_BPS) if lead(paid) > 0 else (0.0, paid)
+    if lead(low) <= 0:
         return 0.0
-    if lead(HIGHEST_COST_BPS) > 0:
-        return np.inf
-    return float(brentq(lead, 0.0, HIGHEST_COST_BPS, xtol=0.05))
+    return np.inf if lead(high) > 0 else float(brentq(lead, low, high, xtol=0.05))
 
 
 def _offsets(result: Comparison, progress: Progress) -> pd.DataFrame:

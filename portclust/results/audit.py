@@ -6,7 +6,7 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from portclust.engine.eligibility import REASONS, exclusions
+from portclust.engine.eligibility import REASONS, SPARSE, exclusions
 from portclust.engine.notes import Note
 from portclust.engine.orders import AFTER_HALT
 from portclust.results.runs import Run
@@ -59,9 +59,12 @@ def exclusion_notes(run: Run) -> Iterator[Note]:
     assert run.plan
     panel, schedule = run.panel, run.plan.path.schedule
     reasons = np.array([exclusions(panel, schedule, row) for row in schedule.rows.tolist()]).T
+    tickers = panel.tickers.tolist()
+    for column in np.flatnonzero(reasons.all(axis=1) & (reasons >= SPARSE).any(axis=1)):
+        why = REASONS[reasons[column].max()]
+        yield Note("never_eligible", f"Never eligible: {why}.", ticker=tickers[column])
     reasons[np.isnan(panel.closes[schedule.rows].T)] = 0  # It is not listed yet.
     columns, changes = np.nonzero(np.diff(reasons, prepend=0, append=0))
-    tickers = panel.tickers.tolist()
     for column, first, end in zip(columns, changes, changes[1:], strict=False):
         if first < reasons.shape[1] and (reason := reasons[column, first]):
             why = f"Not eligible up to {panel.date(schedule.rows[end - 1])}: {REASONS[reason]}."
@@ -70,7 +73,7 @@ def exclusion_notes(run: Run) -> Iterator[Note]:
 
 def digest(notes: Sequence[Note]) -> list[str]:
     """A sentence or so for each kind of note that could change a reader's mind."""
-    lines = [note.message for note in notes if note.kind in ("reading", "calendar")]
+    lines = [note.message for note in notes if note.kind in ("reading", "calendar", "survivorship")]
     groups: dict[tuple[str, str | None], list[Note]] = {}
     for note in notes:
         groups.setdefault((note.kind, note.strategy), []).append(note)
@@ -84,6 +87,8 @@ def digest(notes: Sequence[Note]) -> list[str]:
             "member_without_prices": f"Members without prices: {count}, such as {example}. "
             "The results have survivorship bias to that extent.",
             "market_move": f"Moves above +100% left out of the market's mean: {count}.",
+            "never_eligible": f"Stocks with prices that are never eligible: {count}, such as "
+            f"{example} ({largest.message.partition(': ')[2].rstrip('.')}).",
             "in_cash": f"trade days in cash for want of stocks: {count}.",
             "fallback": f"fallbacks: {count}. Most often: {commonest[0][0]}.",
             "delisted": f"holdings delisted: {count}, weighing {values.sum():.0%} in all.",

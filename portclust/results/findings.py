@@ -13,6 +13,7 @@ WORDS = {
     "volatility": "volatility",
     "sharpe": "Sharpe ratio",
 }
+FORMS = {"pick_correlation": ".3f", "volatility": ".1%", "sharpe": ".2f"}
 
 
 def findings(figures: pd.DataFrame, evidence: pd.DataFrame) -> list[str]:
@@ -31,7 +32,7 @@ def findings(figures: pd.DataFrame, evidence: pd.DataFrame) -> list[str]:
         if other in METHODS:
             lines.append(f"{name} against {other} linkage: {against(other)}.")
         elif other == f"{name}-ungated":
-            change = "cost" if ours["cagr"] < theirs["cagr"] else "added"
+            change = _by_return(ours, theirs, "cost", "did not change the", "added")
             lines.append(
                 f"The gate {change} return ({growth} without it). It took volatility from "
                 f"{theirs['volatility']:.1%} to {ours['volatility']:.1%}, and the worst drawdown "
@@ -43,9 +44,14 @@ def findings(figures: pd.DataFrame, evidence: pd.DataFrame) -> list[str]:
                 f"average in hindsight: {growth}; {against(other)}."
             )
         else:
-            outcome = "lost to" if ours["cagr"] < theirs["cagr"] else "beat"
+            outcome = _by_return(ours, theirs, "lost to", "tied with", "beat")
             lines.append(f"{name} {outcome} {other} on return ({growth}); {against(other)}.")
     return lines
+
+
+def _by_return(ours: pd.Series, theirs: pd.Series, less: str, same: str, more: str) -> str:
+    lead = ours["cagr"] - theirs["cagr"]
+    return same if abs(lead) < 1e-9 else less if lead < 0 else more
 
 
 def _verdicts(ours: pd.Series, theirs: pd.Series, tests: pd.DataFrame) -> Iterator[str]:
@@ -53,7 +59,7 @@ def _verdicts(ours: pd.Series, theirs: pd.Series, tests: pd.DataFrame) -> Iterat
     for measure, word in WORDS.items():
         if measure not in p_values or pd.isna(ours[measure]) or pd.isna(theirs[measure]):
             continue
-        form, p = ".1%" if measure == "volatility" else ".2f", p_values[measure]
+        form, p = FORMS[measure], p_values[measure]
         pair = f"{ours[measure]:{form}} against {theirs[measure]:{form}}"
         if pd.isna(p):
             yield f"too little data to compare {word} ({pair})"

@@ -114,14 +114,11 @@ class Run:
 
 
 def hold_market(panel: Panel, terms: Terms, first_trade: int) -> Run:
-    """Buy the market index on the first trade day, or as soon after as it has a price."""
+    """Buy the market index on the first trade day."""
     closes = np.array(panel.market.reindex(panel.dates, method="ffill"), np.float64)[:, None]
-    priced = ~np.isnan(closes)
-    name = pd.Index([str(panel.market.name or "market")])
-    alone = replace(panel, tickers=name, closes=closes, priced=priced, gappy=panel.gappy & False)
-    rows = np.unique([first_trade, max(first_trade, int(priced.argmax()))])
-    starts = np.append(np.zeros(len(rows), np.int64), 1)
-    targets = Targets(rows, starts, np.zeros(1, np.int64), np.ones(1))
+    name, whole = pd.Index([str(panel.market.name)]), np.zeros(len(closes), bool)
+    alone = replace(panel, tickers=name, closes=closes, priced=~np.isnan(closes), gappy=whole)
+    targets = Targets(np.array([first_trade]), np.array([0, 1]), np.array([0]), np.ones(1))
     return Run(alone, terms, None, trade(alone, terms, targets))
 
 

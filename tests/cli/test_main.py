@@ -165,3 +165,20 @@ def test_kernels_run_where_no_cache_can_be_written(tmp_path):
         [sys.executable, "-c", script], env=os.environ | nowhere, capture_output=True, text=True
     )
     assert done.stdout == "2.0\n"
+
+
+def test_force_does_not_replace_a_file_that_is_not_its_own(run, tmp_path):
+    run("weights prices.csv --out w")
+    (tmp_path / "w/orders.csv").write_text("mine")
+    assert run("weights prices.csv --out w --force --cash 1000")[0] == 2
+    assert (tmp_path / "w/orders.csv").read_text() == "mine" and len(pc.load("w").weights)
+
+
+def test_a_folder_named_like_a_choice_is_not_prices(run, tmp_path):
+    (tmp_path / "ward").mkdir()
+    assert "\nward " in run("backtest prices.csv --baselines ward --no-report")[1]
+
+
+def test_the_end_in_a_strategy_file_does_not_hide_todays_prices(run, tmp_path):
+    (tmp_path / "s.toml").write_text('[account]\nend = "2016-03-01"')
+    assert "prices up to 2016-08-10" in run("weights prices.csv --strategy s.toml")[1]

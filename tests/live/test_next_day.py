@@ -99,3 +99,28 @@ def test_orders_are_refused_on_levels_compounded_from_returns():
     assert len(pc.next_weights(levels, SHORT).weights)
     with pytest.raises(pc.DataError, match="quoted prices"):
         pc.next_weights(levels, SHORT, cash=1000)
+
+
+def test_an_index_that_lacks_the_gates_last_week_is_refused():
+    with pytest.raises(pc.DataError, match="reads it up to 2016-03-25"):
+        pc.next_weights(PRICES, SHORT, trade_date="2016-04-01", market=PRICES["S00"][:"2016-03-22"])
+
+
+def test_a_weekly_gate_gives_orders_only_when_the_backtest_trades():
+    strategy = SHORT.replace(gate_every="week")
+    result = pc.backtest(PRICES, strategy, baselines=False)
+    trades = {}
+    for day in result.regimes["date"].tail(12):
+        found = pc.next_weights(PRICES, strategy, trade_date=day, holdings={"S00": 500})
+        trades[day] = not found.orders.empty
+    assert trades == {day: day in result.targets().index for day in trades}
+    assert set(trades.values()) == {True, False}
+
+
+def test_notes_tell_of_dropped_rows_hidden_prices_and_targets_too_small_to_buy():
+    prices = PRICES.copy()
+    prices.iloc[100, 3:] = np.nan
+    notes = " ".join(pc.next_weights(prices, SHORT, cash=10, end="2016-01-15").notes)
+    assert (
+        "Rows dropped" in notes and "end hides" in notes and "under half of their targets" in notes
+    )

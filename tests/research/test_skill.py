@@ -66,3 +66,19 @@ def test_each_offset_equals_that_backtest(skill):
     row = skill.offsets.query("offset == 9 and strategy == 'single'")
     assert row["final_equity"].item() == alone(rebalance_offset=9).loc["single", "final_equity"]
     assert "Moving the trade days by up to 15 rows" in skill.findings[-1]
+
+
+def test_a_lead_that_costs_give_is_not_denied():
+    strategy = pc.Strategy(picks=6, stickiness=0)
+    result = pc.backtest(
+        pc.sample_prices().loc["2015":], strategy, cost_bps=150, baselines=["average"]
+    )
+    assert result.summary["sharpe"].idxmax() == "hausdorff"
+    assert result.skill(1).break_even["cost_bps"].item() > 150
+
+
+@pytest.mark.parametrize("settings", [{}, {"gate": lambda market: 0.0}], ids=["short", "in cash"])
+def test_figures_that_do_not_exist_are_left_out_of_the_sentences(settings):
+    result = pc.backtest(PRICES, pc.Strategy(**settings), start="2004-12")
+    text = " ".join(result.findings + result.skill(2).findings)
+    assert "nan" not in text and "on pick correlation" not in text

@@ -1,8 +1,10 @@
 import os
+import re
 import signal
 import subprocess
 import sys
 import time
+from functools import partial
 
 import numpy as np
 import pandas as pd
@@ -201,3 +203,41 @@ def test_the_yearly_choice_knows_only_the_past_and_pays_for_switching():
     assert yearly.loc[switch, "chosen_return"] == pytest.approx(
         (1 + returns.loc[str(switch), 11]).prod() * 0.98 - 1
     )
+
+
+def test_a_trial_cannot_win_by_starting_after_a_crash():
+    grid = {"rebalance": ["month", "quarter", "year"]}
+    swept = pc.sweep(pc.sample_prices(), grid, start="2008-01-15", end="2013")
+    trials, returns = swept.trials, swept.returns()
+    assert trials["first_trade"].tolist() == ["2008-02-01", "2008-04-01", "2009-01-02"]
+    np.testing.assert_allclose(trials["shared_sharpe"], returns.mean() / returns.std() * 252**0.5)
+    assert (trials["sharpe"].idxmax(), swept.best.rebalance) == (2, "quarter")
+
+
+def steady(market, level):
+    return level
+
+
+def test_a_changed_step_is_not_resumed_and_finished_files_are_not_rewritten(tmp_path):
+    def run(level):
+        grid = {"gate": partial(steady, level=level), "picks": [3, 4]}
+        pc.sweep(PRICES, grid, tmp_path / "out", report=False)
+
+    run(0.2)
+    (tmp_path / "out/best.toml").write_text("# edited")
+    run(0.2)
+    assert (tmp_path / "out/best.toml").read_text() == "# edited"
+    with pytest.raises(pc.OutputError, match="other code"):
+        run(0.9)
+
+
+def test_a_sweep_all_in_cash_has_no_best_and_still_opens(tmp_path):
+    swept = pc.sweep(PRICES, {"gate": lambda market: 0.0, "picks": [3, 4]}, tmp_path / "out")
+    assert pc.load(tmp_path / "out").assessment.empty
+    with pytest.raises(pc.DataError, match="none is best"):
+        swept.best  # noqa: B018
+
+
+def test_tables_of_exposures_are_named_as_settings():
+    swept = pc.sweep(PRICES, {"exposure": [{"downward": 0}, {"downward": 1}], "picks": [3, 4]})
+    assert re.search(r'\(exposures=\{"downward": \d\}, picks=\d\)', swept.findings[0])

@@ -32,7 +32,7 @@ def from_wide(table: Table, dates: Dates, tickers: list[str], values: np.ndarray
         rows, owners = np.nonzero(~np.isnan(values))
         return from_long(table, dates, tickers, owners, values[rows, owners], rows)
     check_size(table.name, *values.shape)
-    if (np.diff(days) < 0).any():
+    if (days[1:] < days[:-1]).any():
         values = values[np.argsort(days)]
     return Panel(table.name, np.sort(days), tickers, values, table.notes)
 

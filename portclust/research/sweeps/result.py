@@ -6,13 +6,21 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from portclust.arrays import Floats
+from portclust.errors import DataError, SettingsError, suggest
 from portclust.research.sweeps.assessment import YEARLY, assess, sentences
 from portclust.research.sweeps.jobs import Outcome
-from portclust.research.sweeps.trials import Study, shown
+from portclust.research.sweeps.trials import Setting, Study, shown
+from portclust.results.audit import digest
 from portclust.settings.files import toml_text
 from portclust.settings.grid import nested
 from portclust.settings.strategy import Strategy
-from portclust.stats.performance import returns_of
+from portclust.stats.performance import returns_of, sharpe
+
+# `exposure` is a figure, as in a summary, so a whole table of exposures needs another column.
+RENAMED = {"exposure": "exposures"}
+ASSESSMENT = ["account", "trials", "best_trial", "sharpe"]
+NO_BEST = "No trial has a Sharpe ratio, so none is best: their equity never varies."
 
 
 class Sweep:
@@ -20,7 +28,10 @@ class Sweep:
 
     def __init__(self, study: Study, outcomes: dict[int, Outcome]) -> None:
         self._study, self._outcomes = study, outcomes
-        self.varied = sorted(name for name, axis in study.grid.decision.items() if len(axis) > 1)
+        decision = study.grid.decision
+        self.varied = sorted(
+            RENAMED.get(name, name) for name in decision if len(decision[name]) > 1
+        )
 
     @property
     def description(self) -> str:
@@ -46,9 +57,19 @@ class Sweep:
         figures = pd.DataFrame(outcomes).drop(
             columns=["trial", "returns", "error"], errors="ignore"
         )
-        # `exposure` is the figure, as in a summary; a whole table of exposures is `exposures`.
-        table = settings.rename(columns={"exposure": "exposures"}).join(figures)
-        ranks = table.groupby("account")["sharpe"].rank(method="first", ascending=False)
+        table = settings.rename(columns=RENAMED).join(figures)
+        table["first_trade"] = [
+            self._study.panels[t.setting.panel].date(t.schedule.rows[0]) if t.schedule else None
+            for t in trials
+        ]
+        # Trade days differ with the schedule, and a trial must not win by starting after a crash.
+        table["shared_sharpe"] = np.nan
+        for setting in self._study.settings:
+            returns, cash, per_year = self._shared(setting)
+            table.loc[returns.columns, "shared_sharpe"] = sharpe(
+                returns.to_numpy() - cash[:, None], per_year
+            )
+        ranks = table.groupby("account")["shared_sharpe"].rank(method="first", ascending=False)
         table.insert(settings.shape[1], "rank", ranks)
         table["error"] = pd.array([outcome.get("error") for outcome in outcomes], "str")
         return table.rename_axis("trial")
@@ -66,21 +87,33 @@ class Sweep:
     @property
     def best(self) -> Strategy:
         """The best trial of the first account."""
-        return self.strategy(int(self.trials.index[self.trials["rank"] == 1][0]))
+        if self.assessment.empty:
+            raise DataError(NO_BEST)
+        return self.strategy(int(self.assessment["best_trial"].iloc[0]))
 
     @property
     def findings(self) -> list[str]:
-        lines = []
+        lines = [NO_BEST] if self.assessment.empty else []
         for _, row in self.assessment.iterrows():
-            values = self.trials.loc[row["best_trial"], self.varied].items()
+            values = ((name, self.trials.at[row["best_trial"], name]) for name in self.varied)
             settings = ", ".join(f"{name}={value}" for name, value in values)
             lines += sentences(row, f" ({settings})" if settings else "")
+        if (self.trials.groupby("account")["first_trade"].nunique() > 1).any():
+            lines.append(
+                "The trials' first trade days differ, so they are ranked on the dates that all of "
+                "them have (shared_sharpe). Their other figures are over their own dates."
+            )
         errors = self.trials["error"].dropna()
         if len(errors):
             lines.append(
                 f"Trials that failed: {len(errors):,}. Number {errors.index[0]}: {errors.iloc[0]}"
             )
         return lines
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader should know about the data."""
+        return digest(self._study.panels[0].notes)
 
     def strategy(self, trial: int) -> Strategy:
         found = self._study.trials[trial].strategy
@@ -95,12 +128,24 @@ class Sweep:
 
     def returns(self, account: str | None = None) -> pd.DataFrame:
         """Dates by trials for an account (default: the first), over the dates that all have."""
-        setting = next(s for s in self._study.settings if account in (None, s.label))
+        settings = {setting.label: setting for setting in self._study.settings}
+        if account is not None and account not in settings:
+            raise SettingsError(f"There is no account '{account}'. {suggest(account, settings)}")
+        return self._shared(settings[account or next(iter(settings))])[0]
+
+    def _shared(self, setting: Setting) -> tuple[pd.DataFrame, Floats, float]:
+        """An account's returns and those of cash on the shared dates, and the rows in a year."""
+        panel = self._study.panels[setting.panel]
         own = (self._outcomes[t.number] for t in self._study.trials if t.setting is setting)
         series = {outcome["trial"]: outcome["returns"] for outcome in own if "returns" in outcome}
-        shared = min(map(len, series.values()))
-        table = np.array([returns[-shared:] for returns in series.values()]).T
-        return pd.DataFrame(table, self._study.panels[setting.panel].dates[-shared:], list(series))
+        shared = min(map(len, series.values()), default=1)
+        table = np.array([returns[-shared:] for returns in series.values()]).reshape(-1, shared).T
+        cash = returns_of(setting.terms.cash_index)[-shared:]
+        return (
+            pd.DataFrame(table, panel.dates[-shared:], list(series)),
+            cash,
+            panel.periods_per_year,
+        )
 
     @cached_property
     def _assessed(self) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -108,15 +153,10 @@ class Sweep:
         for setting in self._study.settings:
             own = self.trials[self.trials["account"] == setting.label]
             for best in own.index[own["rank"] == 1]:
-                returns, terms = self.returns(setting.label), setting.terms
-                cash = returns_of(terms.cash_index)[-len(returns) :]
-                per_year = self._study.panels[setting.panel].periods_per_year
-                figures, yearly = assess(returns, best, cash, per_year, terms.cost)
-                facts = {
-                    "trials": returns.shape[1],
-                    "best_trial": best,
-                    "sharpe": own["sharpe"][best],
-                }
-                rows.append({"account": setting.label} | facts | figures)
+                returns, cash, per_year = self._shared(setting)
+                figures, yearly = assess(returns, best, cash, per_year, setting.terms.cost)
+                facts = setting.label, returns.shape[1], best, own.at[best, "shared_sharpe"]
+                rows.append(dict(zip(ASSESSMENT, facts, strict=True)) | figures)
                 years += [(setting.label, *year) for year in yearly.itertuples(index=False)]
-        return pd.DataFrame(rows), pd.DataFrame(years, columns=["account", *YEARLY])
+        assessment = pd.DataFrame(rows) if rows else pd.DataFrame(columns=ASSESSMENT)
+        return assessment, pd.DataFrame(years, columns=["account", *YEARLY])

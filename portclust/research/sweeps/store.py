@@ -23,10 +23,12 @@ class Store:
     ) -> None:
         self.outcomes: dict[int, Outcome] = {}
         self.folder = None if folder is None else Path(folder).expanduser()
+        self.finished = False
         if self.folder is None:
             return
         if (self.folder / MANIFEST).exists() and not force:
             _require_same(self.folder, manifest)
+            self.finished = read_manifest(self.folder)["finished"]
             for part in sorted((self.folder / PARTS).glob("[0-9]*.npz")):
                 self.outcomes |= _read(part)
             return
@@ -51,7 +53,10 @@ def _require_same(folder: Path, manifest: dict[str, Any]) -> None:
     remedy = "Choose another folder, or pass --force to replace it."
     if stored.get("kind") != "sweep":
         raise OutputError(f"{folder} holds a result that is not a sweep. {remedy}")
-    for part, phrase in (("grid", "another grid"), ("data", "other data")):
+    for part, phrase in (
+        ("grid", "another grid, or other code for its steps"),
+        ("data", "other data"),
+    ):
         if stored["fingerprint"][part] != manifest["fingerprint"][part]:
             raise OutputError(f"{folder} holds a sweep of {phrase}. {remedy}")
 

@@ -3,11 +3,15 @@
 import hashlib
 import inspect
 import json
+import sys
+import uuid
 from collections.abc import Hashable
 from contextlib import suppress
 from dataclasses import dataclass
+from pickle import PicklingError
 from typing import Any
 
+import cloudpickle
 import pandas as pd
 
 from portclust.engine.panel import PANEL_SETTINGS, Panel, build_panel
@@ -130,8 +134,15 @@ def _common_start(panel: Panel, account: Account, strategies: list[Any]) -> Any:
 
 
 def _source(step: Any) -> str:
-    """The code of a user's step, so that a sweep is not resumed after it has changed."""
-    with suppress(OSError, TypeError):
-        target = resolve(step)
-        return inspect.getsource(target if inspect.isroutine(target) else type(target))
-    return ""
+    """A step's whole module and its state, so that a sweep is not resumed after either changes."""
+    target, parts = resolve(step), []
+    module = sys.modules.get(getattr(getattr(target, "func", target), "__module__", ""))
+    if module and module.__name__ != "__main__":  # What is defined there is pickled whole.
+        with suppress(OSError, TypeError):
+            parts.append(inspect.getsource(module).encode())
+    if not isinstance(step, str):
+        try:
+            parts.append(cloudpickle.dumps(step))
+        except (TypeError, PicklingError):  # It cannot be compared, so it counts as changed.
+            parts.append(uuid.uuid4().bytes)
+    return hashlib.sha256(b"".join(parts)).hexdigest()
