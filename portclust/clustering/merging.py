@@ -115,6 +115,7 @@ def merge(
     n = starts.shape[1]
     births, shelf, node, size, slot_of = state[0], state[1], state[2], state[3], state[4]
     shelves, grouped, group, inward, slots = state[5], state[6], state[7], state[8], state[9]
+    to_young, to_old, back = state[10], state[11], state[12]
     for i in range(n):
         births[i], shelf[i], node[i], size[i] = 0, -1, i, 1
     used = in_groups = step = cuts = 0  # shelves[:used] hold the points grouped[:in_groups]
@@ -182,23 +183,35 @@ def merge(
                 shelves[k] = shelves[k + (shelves[k] >= absorbed)]
 
         if method == HAUSDORFF:
-            for i in range(in_groups):
-                t = uint64(group[i])
+            for i in range(in_groups):  # Two maxima a shelf halve the chain of dependent stores.
+                t = uint64(2 * group[i] + (i & 1))
                 inward[t] = max(inward[t], row[NEAR, uint64(grouped[i])])
-        from_point = NEAR if method == HAUSDORFF else FAR
+        # Columns are read and written in loops of their own, so that their cache misses overlap.
+        for side in range(2):
+            part, away = (old, to_old) if side else (young, to_young)
+            if shelf[part] < 0:
+                column = rows[:, NEAR if method == HAUSDORFF else FAR, part]
+                for k in range(used):
+                    away[k] = column[uint64(shelves[k])]
+            else:
+                line = pairs[shelf[part]]
+                for k in range(used):
+                    away[k] = line[uint64(shelves[k])]
+        slot_of[s] = a
         for k in range(used):
             t = uint64(shelves[k])
-            if t != uint64(s):
-                to_a = rows[t, from_point, uint64(young)] if fresh else pairs[uint64(s), t]
-                to_b = rows[t, from_point, uint64(old)] if absorbed < 0 else pairs[absorbed, t]
-                slot = uint64(slot_of[t])
-                outward = _join(method, to_a, to_b, size_a, size_b, size[slot], height)
-                back = inward[t] if method == HAUSDORFF else outward
-                pairs[s, t], pairs[t, s], row[FAR, slot] = outward, back, max(outward, back)
-            inward[t] = 0
+            slot = uint64(slot_of[t])
+            outward = _join(method, to_young[k], to_old[k], size_a, size_b, size[slot], height)
+            even, odd = t + t, t + t + uint64(1)
+            back[k] = max(inward[even], inward[odd]) if method == HAUSDORFF else outward
+            pairs[uint64(s), t], row[FAR, slot] = outward, max(outward, back[k])
+            inward[even] = inward[odd] = 0
+        column = pairs[:, s]
+        for k in range(used):
+            column[uint64(shelves[k])] = back[k]
 
         step += 1
-        births[a], shelf[a], node[a], slot_of[s] = step, s, n + step - 1, a
+        births[a], shelf[a], node[a] = step, s, n + step - 1
         births[b], size[a] = NEVER, size_a + size_b
         _enter(queue, b, NEVER, NEVER)
         stale, end = a, a + 1
