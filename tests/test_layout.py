@@ -45,4 +45,4 @@ def test_one_file_knows_vectorbt():
 
 
 def test_every_public_name_exists():
-    assert all(getattr(pc, name).__name__ == name for name in pc.__all__)
+    assert all(getattr(pc, name).__name__.endswith(name) for name in pc.__all__)

@@ -12,12 +12,18 @@ from portclust.errors import DataError
 from portclust.output import check_destination
 from portclust.settings.account import Account, Baseline
 from portclust.settings.base import Settings, spelling, words_of
-from portclust.settings.files import SOURCES, STEPS
+from portclust.settings.files import STEPS
 from portclust.settings.reading import ReadOptions, ReturnKind
 from portclust.settings.strategy import Strategy
 
 if TYPE_CHECKING:
     import pandas as pd
+
+PLACEHOLDERS = {
+    **dict.fromkeys(("market", "membership", "sectors"), "FILE"),
+    **dict.fromkeys(("start", "end"), "DATE"),
+    **dict.fromkeys(("name", "price_column", "ticker_column", "date_column", "sheet"), "NAME"),
+}
 
 
 def add_settings(
@@ -28,8 +34,11 @@ def add_settings(
     for name in only or model.model_fields:
         field, flag = model.model_fields[name], f"--{name.replace('_', '-')}"
         text = (field.description or "").replace("\n", " ")
-        if words := words_of(field.annotation):
-            text += f" Takes: {', '.join(words)}{', or module:name' * (name in STEPS)}."
+        kinds, words = str(field.annotation), words_of(field.annotation)
+        choices = ["a number"] * ("[int," in kinds and bool(words)) + words
+        choices += ["module:name"] * (name in STEPS)
+        if choices and not all(choice in text for choice in choices):
+            text += f" Takes: {', '.join(choices)}."
         if isinstance(field.default, str | int | float) and not isinstance(field.default, bool):
             shown = field.default if isinstance(field.default, str) else f"{field.default:g}"
             text += f" Default: {shown}."
@@ -42,7 +51,8 @@ def add_settings(
             bare = extra.get("bare", True)
             group.add_argument(flag, action=_Bare, nargs="?", const=bare, metavar="X", **options)
         else:
-            group.add_argument(flag, metavar="FILE" if name in SOURCES[:3] else "X", **options)
+            placeholder = PLACEHOLDERS.get(name, "N" if field.annotation is int else "X")
+            group.add_argument(flag, metavar=placeholder, **options)
         if switch:
             off = {"dest": name, "default": SUPPRESS, "help": f"Run without the {name}."}
             group.add_argument(f"--no-{flag[2:]}", action="store_false", **off)  # type: ignore[arg-type]

@@ -76,9 +76,11 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
             yield _logger()
             return
         from rich.console import Console
-        from rich.progress import Progress
+        from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
-        with Progress(console=Console(stderr=True), transient=True, redirect_stdout=False) as bars:
+        columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
+        console = Console(stderr=True)
+        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bars:
             bar = bars.add_task("Starting", total=None)
             yield lambda task, done, total: bars.update(
                 bar, description=task, completed=done, total=total

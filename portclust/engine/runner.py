@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Hashable, Sequence
 from dataclasses import dataclass
+from functools import partial
 
 from portclust.engine.fills import Fills, fill
 from portclust.engine.gate import Gate, Readings
@@ -54,10 +55,10 @@ def plan(
         paths: dict[Hashable, Path] = {}
         plans: list[Plan] = []
         for strategy, reading in zip(strategies, readings, strict=True):
-            progress("Weighing", len(plans), len(strategies))
             if (key := walk_key(strategy)) not in paths:
                 found = candidates[scan_key(strategy)]
-                paths[key] = walk(panel, schedule, strategy, found, terms.cash_rates)
+                tick = partial(progress, f"Weighing {strategy.label}")
+                paths[key] = walk(panel, schedule, strategy, found, terms.cash_rates, tick=tick)
             plans.append(Plan.of(panel, strategy, paths[key], reading))
     return plans
 

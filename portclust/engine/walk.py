@@ -63,6 +63,7 @@ def walk(
     candidates: Sequence[Candidates],
     cash_rates: Floats,
     picker: Picker | None = None,
+    tick: Callable[[int, int], None] = lambda done, total: None,
 ) -> Path:
     """Pick and weigh on each trade day. `picker` stands in for the strategy's selection."""
     path, weigher = Path(schedule, candidates), Weigher(panel, schedule, strategy, cash_rates)
@@ -71,6 +72,7 @@ def walk(
     nothing = holdings = Holdings(np.empty(0, np.int64), np.empty(0))
     since = 0
     for i, (row, today) in enumerate(zip(schedule.rows.tolist(), candidates, strict=True)):
+        tick(i, len(candidates))
         eligible = today.eligible
         picks = eligible[pick(i, today, previous[eligible])] if len(eligible) >= 2 else eligible[:0]
         if len(picks):

@@ -74,7 +74,7 @@ class Account(Settings):
     periods_per_year: Annotated[float, Field(ge=1)] | None = None
     """Rows in a year (default: 252, 365, 52 or 12, inferred from the dates)."""
     baselines: bool | tuple[Baseline, ...] = True
-    """What to compare with: any linkages, ungated and equal-weight, separated by commas."""
+    """What to compare with, separated by commas (default: all but average and ward)."""
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> "Account":

@@ -32,6 +32,8 @@ def paired_difference(
 ) -> Difference:
     """Compare two series on the same dates, per row, in blocks of about the root of their length.
 
+    Volatilities are tested by their ratio, which a crisis that raises both leaves steady, and the
+    ratio's interval is given as a difference from the second's.
     Series that are too short for a test have NaN for the interval and the p-value.
     """
     n = len(first)
@@ -46,13 +48,20 @@ def paired_difference(
         differences, errors = _estimates(_block_counts(blocks, seed), sums, statistic)
         observed, error = float(differences[0]), float(errors[0])
         distances = np.nan_to_num(np.abs(differences[1:] - observed) / errors[1:], nan=np.inf)
+
+    def plain(value: float) -> float:
+        return (
+            float(second.std() * np.expm1(min(value, 700))) if statistic == "volatility" else value
+        )
+
     if blocks < FEWEST_BLOCKS or np.abs(first - second).max() <= CONSTANT:
-        return Difference(observed, np.nan, np.nan, np.nan if blocks < FEWEST_BLOCKS else 1.0)
+        return Difference(
+            plain(observed), np.nan, np.nan, np.nan if blocks < FEWEST_BLOCKS else 1.0
+        )
     margin = float(np.quantile(distances, 1 - LEVEL, method="higher")) * error
     beyond = np.count_nonzero(distances * error >= abs(observed))
-    return Difference(
-        observed, observed - margin, observed + margin, (beyond + 1) / (RESAMPLES + 1)
-    )
+    middle, low, high = map(plain, (observed, observed - margin, observed + margin))
+    return Difference(middle, low, high, float(beyond + 1) / (RESAMPLES + 1))
 
 
 @lru_cache(maxsize=8)
@@ -82,5 +91,5 @@ def _with_slopes(mean: Floats, square: Floats, statistic: Statistic) -> tuple[Fl
         return mean, np.column_stack([np.ones_like(mean), np.zeros_like(mean)])
     spread = np.sqrt(square - mean**2)
     if statistic == "volatility":
-        return spread, np.column_stack([-mean / spread, 0.5 / spread])
+        return np.log(spread), np.column_stack([-mean / spread**2, 0.5 / spread**2])
     return mean / spread, np.column_stack([square / spread**3, -0.5 * mean / spread**3])

@@ -98,3 +98,10 @@ def test_short_constant_and_equal_series_claim_nothing():
     assert np.isnan(paired_difference(a[:20], b[:20], "sharpe").p_value)
     assert np.isnan(paired_difference(a, 0 * b, "sharpe").p_value)
     assert paired_difference(a, a, "sharpe").p_value == 1
+
+
+def test_a_crisis_that_both_share_does_not_hide_a_halved_volatility():
+    calm, other = np.random.default_rng(5).normal(0, 0.01, (2, 3000))
+    crisis = np.where(np.arange(3000) // 200 == 9, 5, 1)
+    found = paired_difference(crisis * calm, crisis * (1.6 * calm + 1.2 * other), "volatility")
+    assert found.low < found.difference < found.high < 0 and found.p_value < 0.01

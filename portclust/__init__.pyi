@@ -1,0 +1,33 @@
+from . import plot as plot
+from .backtesting import Result as Result
+from .backtesting import backtest as backtest
+from .clustering.distances import correlation_distance as correlation_distance
+from .clustering.trees import cut as cut
+from .clustering.trees import linkage as linkage
+from .data.check import check as check
+from .data.prices import read_prices as read_prices
+from .data.sample import sample_prices as sample_prices
+from .data.yahoo import fetch as fetch
+from .describing import ClusterHistory as ClusterHistory
+from .describing import RegimeHistory as RegimeHistory
+from .describing import cluster_history as cluster_history
+from .describing import regime_history as regime_history
+from .errors import DataError as DataError
+from .errors import LimitError as LimitError
+from .errors import OutputError as OutputError
+from .errors import PortclustError as PortclustError
+from .errors import SettingsError as SettingsError
+from .errors import SolverError as SolverError
+from .errors import StepError as StepError
+from .live.next_day import NextWeights as NextWeights
+from .live.next_day import next_weights as next_weights
+from .plugins.estimators import DistantClusterSelector as DistantClusterSelector
+from .plugins.estimators import HausdorffClustering as HausdorffClustering
+from .plugins.estimators import RegimeKMeans as RegimeKMeans
+from .research.sweeps.result import Sweep as Sweep
+from .settings.account import Account as Account
+from .settings.strategy import Strategy as Strategy
+from .stored import load as load
+from .sweeping import sweep as sweep
+
+__version__: str
