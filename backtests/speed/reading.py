@@ -8,9 +8,9 @@ from tempfile import TemporaryDirectory
 import numpy as np
 import pandas as pd
 import pyarrow as pa
-from backtests.speed.timing import best_of
 from pyarrow import csv
 
+from backtests.speed.timing import best_of
 from portclust.data.prices import read_prices
 
 TARGET = 1 / 1.5
