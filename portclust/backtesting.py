@@ -1,5 +1,6 @@
 """The main job: run a strategy beside its baselines, and store the result."""
 
+from functools import partial
 from os import PathLike
 from pathlib import Path
 from typing import Any
@@ -10,7 +11,7 @@ from portclust.engine.panel import build_panel
 from portclust.engine.runner import Progress, plan, silent
 from portclust.engine.schedule import schedule
 from portclust.engine.terms import account_terms
-from portclust.output import atomic_folder, write_csv
+from portclust.output import write_folder
 from portclust.research.skill import Skill, assess_skill
 from portclust.results.baselines import MARKET, line_up
 from portclust.results.comparison import Comparison
@@ -45,12 +46,9 @@ class Result(Comparison):
         tables: dict[str, pd.DataFrame] = {name: getattr(self, name) for name in TABLES}
         notes = [{k: v for k, v in note._asdict().items() if v is not None} for note in self.notes]
         manifest = self.provenance | {"findings": self.findings, "notes": notes}
-        with atomic_folder(folder, force, "backtest", manifest) as draft:
-            for name, table in (tables | (skill.tables() if skill else {})).items():
-                write_csv(table, draft / f"{name}.csv")
-            if report:
-                (draft / "report.html").write_text(self.report(skill), encoding="utf-8")
-        return Path(folder)
+        tables |= skill.tables() if skill else {}
+        page = partial(self.report, skill) if report else None
+        return write_folder(folder, force, "backtest", manifest, tables, page)
 
 
 def backtest(

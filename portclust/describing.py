@@ -9,7 +9,7 @@ from portclust.analysis.clusters import Clusters
 from portclust.analysis.regimes import Weeks
 from portclust.engine.panel import Panel
 from portclust.engine.runner import Progress, silent
-from portclust.output import atomic_folder, write_csv
+from portclust.output import write_folder
 from portclust.results.provenance import describe_data, versions
 from portclust.settings.account import Account
 from portclust.settings.analysis import ClusterOptions, RegimeOptions
@@ -46,12 +46,9 @@ class _Stored(ABC):
     ) -> Path:
         """Write the tables, run.json and report.html: all of them, or nothing."""
         manifest = self.provenance | {"findings": self.findings, "notes": self.remarks}
-        with atomic_folder(folder, force, self.KIND, manifest) as draft:
-            for name in self.TABLES:
-                write_csv(getattr(self, name), draft / f"{name}.csv")
-            if report:
-                (draft / "report.html").write_text(self.report(), encoding="utf-8")
-        return Path(folder)
+        tables = {name: getattr(self, name) for name in self.TABLES}
+        page = self.report if report else None
+        return write_folder(folder, force, self.KIND, manifest, tables, page)
 
 
 class ClusterHistory(Clusters, _Stored):

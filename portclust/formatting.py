@@ -33,3 +33,12 @@ def cell(value: Any, form: str = "") -> str:
     if isinstance(value, dt.date):
         return f"{value:%Y-%m-%d}"
     return str(value) if isinstance(value, str) or not form else format(value, form)
+
+
+def summary_formats(summary: Any) -> dict[str, tuple[str, str]]:
+    """Fallbacks get a column only if there were any."""
+    return SUMMARY | ({"fallbacks": ("Fallbacks", ".0f")} if summary["fallbacks"].any() else {})
+
+
+def p_text(p: float) -> str:
+    return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"

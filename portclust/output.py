@@ -3,7 +3,7 @@
 import json
 import shutil
 import uuid
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
 from os import PathLike
 from pathlib import Path
@@ -58,6 +58,23 @@ def atomic_folder(
                 (folder / name).unlink(missing_ok=True)
         for file in sorted(draft.iterdir(), key=lambda file: file.name == MANIFEST):
             shutil.move(file, folder / file.name)
+
+
+def write_folder(
+    path: str | PathLike[str],
+    force: bool,
+    kind: str,
+    manifest: dict[str, Any],
+    tables: Mapping[str, "pd.DataFrame"],
+    report: Callable[[], str] | None = None,
+) -> Path:
+    """Write the tables, run.json and any report.html: all of them, or nothing."""
+    with atomic_folder(path, force, kind, manifest) as draft:
+        for name, table in tables.items():
+            write_csv(table, draft / f"{name}.csv")
+        if report:
+            (draft / "report.html").write_text(report(), encoding="utf-8")
+    return Path(path)
 
 
 @contextmanager

@@ -22,20 +22,21 @@ def pick_count(n: int, picks: int | Literal["all"] | None, clusters: Clusters = 
     return min(n, wanted, clusters if isinstance(clusters, int) else n)
 
 
+def cluster_count(n: int, picks: int, clusters: Clusters, tree: Floats) -> int:
+    """Only `auto` reads the tree: it cuts at the greatest rise, among 1 to 4 clusters a pick."""
+    return (
+        widest_gap(tree, picks, 4 * picks) if clusters == "auto" else min(n, clusters or 2 * picks)
+    )
+
+
 def partitions(
     distances: Triangles, linkage: str, requests: list[tuple[int, Clusters]]
 ) -> list[Partition]:
-    """One tree, cut for each request: a number of picks and a `clusters` setting.
-
-    `auto` cuts where the merge height rises most, among 1 to 4 clusters a pick.
-    """
+    """One tree, cut for each request: a number of picks and a `clusters` setting."""
     n = distances.starts.shape[1]
     automatic = any(clusters == "auto" for _, clusters in requests)
     tree = agglomerate(distances, linkage)[0] if automatic else np.empty(0)
-    counts = [
-        widest_gap(tree, picks, 4 * picks) if clusters == "auto" else min(n, clusters or 2 * picks)
-        for picks, clusters in requests
-    ]
+    counts = [cluster_count(n, picks, clusters, tree) for picks, clusters in requests]
     cuts = agglomerate(distances, linkage, counts)[1]
     return [cuts[count] for count in counts]
 

@@ -6,7 +6,7 @@ import portclust as pc
 
 PACKAGE = Path(pc.__file__).parent
 LAYERS = [
-    "errors limits arrays compiled threads formatting output",
+    "errors limits arrays days compiled threads formatting output",
     "settings",
     "data selection clustering regimes weights stats",
     "engine",

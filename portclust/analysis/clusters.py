@@ -9,7 +9,7 @@ import numpy as np
 import pandas as pd
 
 from portclust.analysis import tracking
-from portclust.analysis.periods import Period, cluster_period, distances_in, eligible_count, spans
+from portclust.analysis.periods import Period, cluster_period, distances_in, spans, stocks_in
 from portclust.analysis.shapes import backsteps, leaf_order
 from portclust.analysis.tracking import ALONE, agreement
 from portclust.data.reader.table import listed
@@ -48,7 +48,7 @@ class Clusters:
         start = int(panel.dates.searchsorted(str(account.start))) if account.start else 0
         every = spans(panel, options.period, start)
         fewest = max(FEWEST_RETURNS, max((span.returns for span in every), default=0) / 4)
-        usable = [s for s in every if s.returns >= fewest and eligible_count(panel, s) >= 2]
+        usable = [s for s in every if s.returns >= fewest and stocks_in(panel, s) >= 2]
         if not usable:
             raise DataError(
                 f"No period has {FEWEST_RETURNS} returns of two stocks in the prices from "

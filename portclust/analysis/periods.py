@@ -9,13 +9,10 @@ import pandas as pd
 from portclust.arrays import Floats, Ints
 from portclust.clustering.matrices import of_square
 from portclust.clustering.trees import agglomerate, cut
-from portclust.engine.eligibility import ELIGIBLE, exclusions
 from portclust.engine.panel import Panel
-from portclust.engine.scan import distances_on
+from portclust.engine.scan import distances_on, eligible_count
 from portclust.engine.schedule import Schedule, period_starts
-from portclust.errors import DataError
-from portclust.limits import MAX_ELIGIBLE
-from portclust.selection import partitions, pick_count
+from portclust.selection import cluster_count, pick_count
 from portclust.settings.strategy import Strategy
 from portclust.threads import single_blas_thread
 
@@ -72,14 +69,8 @@ def spans(panel: Panel, period: str | int, start: int) -> list[Span]:
     return [Span(name(a), a, b - 1) for a, b in pairwise(edges) if a < b]
 
 
-def eligible_count(panel: Panel, span: Span) -> int:
-    count = int(np.count_nonzero(exclusions(panel, span.window, span.last) == ELIGIBLE))
-    if count > MAX_ELIGIBLE:
-        raise DataError(
-            f"{count:,} stocks are eligible in {span.name}, and the limit is {MAX_ELIGIBLE:,}. "
-            "Narrow the universe, for example with membership."
-        )
-    return count
+def stocks_in(panel: Panel, span: Span) -> int:
+    return eligible_count(panel, span.window, span.last, f"in {span.name}")
 
 
 def distances_in(panel: Panel, span: Span, strategy: Strategy) -> tuple[Ints, Floats]:
@@ -91,7 +82,9 @@ def cluster_period(panel: Panel, span: Span, strategy: Strategy) -> Period:
     """The count of clusters is the one that a backtest of the strategy would use."""
     eligible, distances = distances_in(panel, span, strategy)
     triangles, methods = of_square(distances), dict.fromkeys([strategy.linkage, *LINKAGES])
-    request = pick_count(len(eligible), strategy.picks if strategy.clustered else None)
-    partition = partitions(triangles, strategy.linkage, [(request, strategy.clusters)])[0]
     trees = {method: agglomerate(triangles, method)[0] for method in methods}
-    return Period(span, panel.tickers[eligible], trees, len(partition.between))
+    n, tree = len(eligible), trees[strategy.linkage]
+    picks = pick_count(n, strategy.picks if strategy.clustered else None)
+    return Period(
+        span, panel.tickers[eligible], trees, cluster_count(n, picks, strategy.clusters, tree)
+    )

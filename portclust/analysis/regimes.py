@@ -11,12 +11,13 @@ import numpy as np
 import pandas as pd
 
 from portclust.analysis.seeds import compare, random_fits
-from portclust.arrays import Floats
 from portclust.data.prices import read_prices
+from portclust.days import day_numbers
 from portclust.engine.gate import WARMING_UP, latest_class, weekly_points
-from portclust.engine.panel import Panel, build_panel, day_numbers
+from portclust.engine.panel import Panel, build_panel
 from portclust.engine.runner import Progress
 from portclust.errors import DataError
+from portclust.formatting import p_text
 from portclust.regimes.model import CLASSES, MIN_POINTS, Regimes, fit_regimes
 from portclust.results.audit import digest
 from portclust.settings.account import Account
@@ -66,7 +67,8 @@ class Weeks:
         first = int(closes.index.searchsorted(str(account.start))) if account.start else 0
         shown = range(first, len(ends) - int(self.unfinished))
         self.closes, self.points = closes.iloc[shown], points[shown.start : shown.stop]
-        if (fit := self._fit(self.points)) is None:
+        fit = fit_regimes(self.points, strategy.regime_features, strategy.jump_penalty)
+        if fit is None:
             raise DataError(
                 f"Regimes need at least {MIN_POINTS} weeks that both rise and fall, and the "
                 f"{len(shown)} here are too few or too alike. Give more history."
@@ -183,9 +185,6 @@ class Weeks:
         unfinished = ["The last week is not over, so it is left out."] * int(self.unfinished)
         return [*digest(self.panel.notes), *unfinished, CAUTION]
 
-    def _fit(self, points: Floats) -> Regimes | None:
-        return fit_regimes(points, self.strategy.regime_features, self.strategy.jump_penalty)
-
     def _contrast(self, labels: str) -> list[str]:
         """The week after an upward week against that after a downward one, by Welch's test."""
         table = self.next_week.query("labels == @labels and level == 'regime' and weeks >= 10")
@@ -199,7 +198,7 @@ class Weeks:
             f"returned {up['mean_return']:+.2%} after an upward week and "
             f"{down['mean_return']:+.2%} after a downward one: "
             f"{'no' if p > LEVEL else 'a'} reliable difference "
-            f"({'p < 0.001' if p < 0.001 else f'p = {p:.3f}'}). Its volatility was "
+            f"({p_text(p)}). Its volatility was "
             f"{up['volatility']:.1%} and {down['volatility']:.1%}."
         ]
 

@@ -45,9 +45,7 @@ def add_settings(
         options: dict[str, Any] = {"default": SUPPRESS, "help": text.replace("%", "%%")}
         extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
         switch = bool in get_args(field.annotation) and field.default is True
-        if set(get_args(field.annotation) or [field.annotation]) <= {bool, type(None)}:
-            group.add_argument(flag, action="store_true", **options)
-        elif switch or "bare" in extra:
+        if switch or "bare" in extra:
             bare = extra.get("bare", True)
             group.add_argument(flag, action=_Bare, nargs="?", const=bare, metavar="X", **options)
         else:
@@ -78,10 +76,10 @@ def overridden(settings: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any
     return settings | flags | tables
 
 
-def add_strategy(parser: ArgumentParser, account: Iterable[str] = ()) -> None:
+def add_strategy(parser: ArgumentParser) -> None:
     parser.add_argument("--strategy", metavar="FILE", help="A strategy file. Flags override it.")
     add_settings(parser, Strategy, "strategy")
-    add_settings(parser, Account, "market and account", account)
+    add_settings(parser, Account, "market and account")
 
 
 def strategy_of(arguments: Namespace) -> tuple[Strategy, Account]:
@@ -121,8 +119,10 @@ def prices_of(arguments: Namespace) -> "pd.DataFrame":
     return read_prices(paths[0] if len(paths) == 1 else paths, **options)
 
 
-def add_output(parser: ArgumentParser, default: str = "a new dated folder") -> None:
-    parser.add_argument("--out", metavar="DIR", help=f"The output folder (default: {default}).")
+def add_output(parser: ArgumentParser) -> None:
+    parser.add_argument(
+        "--out", metavar="DIR", help="The output folder (default: a new dated folder)."
+    )
     parser.add_argument("--force", action="store_true", help="Replace an earlier result in it.")
     add_json(parser)
 

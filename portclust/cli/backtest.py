@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.errors import SettingsError
-from portclust.formatting import EVIDENCE, LEGEND, SUMMARY
+from portclust.formatting import EVIDENCE, LEGEND, summary_formats
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -49,8 +49,7 @@ def run(arguments: Namespace) -> None:
         )
     else:
         print(f"{result.description}\n")
-        fallbacks = {"fallbacks": ("Fallbacks", ".0f")} if result.summary["fallbacks"].any() else {}
-        terminal.print_table(result.summary, SUMMARY | fallbacks)
+        terminal.print_table(result.summary, summary_formats(result.summary))
         terminal.print_sentences([LEGEND])
         if len(result.evidence):
             print(f"\n{result.name} less each of the others (paired block bootstrap)\n")

@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from portclust.arrays import Bools
+from portclust.days import day_numbers, typical_gap, week_numbers
 
 MEMORY = 10  # a row is judged against the stocks priced in this many rows before it
 DAILY = 4  # rows at most this many days apart are counted by the week
@@ -39,12 +40,12 @@ def trading_days(prices: pd.DataFrame) -> Calendar:
     Beside exchange-day series, seven-day series have no vote.
     """
     dates = pd.DatetimeIndex(prices.index)
-    days = dates.to_numpy().astype("datetime64[D]").astype(np.int64)
+    days = day_numbers(dates)
     priced = ~np.isnan(prices.to_numpy())
     kept = _well_attended(priced)
     weekday = (days + 3) % 7
     weekend, mixed = weekday >= 5, False
-    if weekend.any() and _typical_gap(days[kept]) <= DAILY:
+    if weekend.any() and typical_gap(days[kept]) <= DAILY:
         count = priced.sum(axis=0)
         both = np.minimum(priced[weekday == 5].sum(axis=0), priced[weekday == 6].sum(axis=0))
         always_open = both > 0.07 * count
@@ -79,14 +80,10 @@ def _well_attended(priced: Bools) -> Bools:
     return (2 * present >= np.count_nonzero(recent, axis=1)) & priced.any(axis=1)
 
 
-def _typical_gap(days: np.ndarray) -> float:
-    return float(np.median(np.diff(days))) if len(days) > 1 else 1.0
-
-
 def _frequency(days: np.ndarray) -> Frequency:
-    gap = _typical_gap(days)
+    gap = typical_gap(days)
     if gap <= DAILY:
-        weeks = np.unique((days + 3) // 7, return_counts=True)[1][1:-1]
+        weeks = np.unique(week_numbers(days), return_counts=True)[1][1:-1]
         rows = round(np.quantile(weeks, 0.6)) if len(weeks) else 5  # Holidays only take rows away.
         unusual = Frequency(f"{rows} days a week", 52 * rows, 52 * rows)
         return {5: EXCHANGE_DAYS, 7: SEVEN_DAYS}.get(rows, unusual)

@@ -13,6 +13,7 @@ from portclust.data.reader.numbers import holds_words, is_blank, read_numbers
 from portclust.data.reader.panel import from_wide
 from portclust.data.reader.sources import open_table
 from portclust.data.reader.table import UNNAMED, Table, as_text, listed, matches
+from portclust.days import day_numbers, typical_gap
 from portclust.errors import DataError
 from portclust.settings.reading import ReadOptions
 
@@ -50,7 +51,7 @@ def read_cash_rate(source: Any, **options: Any) -> pd.Series:
         raise table.error("there is no rate in it. Download it again.")
 
     if french:
-        gap = np.median(np.diff(days).astype(int)) if len(days) > 1 else 1
+        gap = typical_gap(day_numbers(days))
         rates = (1 + rates.clip(-100, 100) / 100) ** (
             252 if gap < 5 else 52 if gap < 10 else 12
         ) - 1

@@ -6,11 +6,12 @@ from typing import NamedTuple
 import numpy as np
 
 from portclust.arrays import Floats, Ints
+from portclust.days import day_numbers, typical_gap, week_numbers
 from portclust.engine.own_steps import own_exposure
-from portclust.engine.panel import Panel, day_numbers
+from portclust.engine.panel import Panel
 from portclust.engine.schedule import Schedule, period_starts
 from portclust.errors import DataError
-from portclust.regimes.features import return_points, risk_points, week_ends, week_numbers
+from portclust.regimes.features import return_points, risk_points, week_ends
 from portclust.regimes.model import fit_regimes
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy
@@ -70,7 +71,7 @@ class Gate:
         panel, days = self._panel, self._days
         weeks = week_numbers(panel.days)
         needed = int(np.searchsorted(weeks, weeks[row])) - 1
-        slack = 6 if len(days) > 1 and np.median(np.diff(days)) > 4 else 1  # weekly; a holiday
+        slack = 6 if typical_gap(days) > 4 else 1  # weekly; a holiday
         if needed >= 0 and days[-1] + slack < panel.days[needed]:
             raise DataError(
                 f"The market index ends on {panel.market.index[-1]:%Y-%m-%d}, but the gate on "
@@ -87,7 +88,7 @@ def latest_class(points: Floats, strategy: Strategy) -> str:
 
 def weekly_points(levels: Floats, days: Ints, strategy: Strategy) -> tuple[Floats, Ints]:
     """The regime model's points for an index, and the row that ends the week of each."""
-    if len(days) > 1 and (gap := np.median(np.diff(days))) > 9:
+    if (gap := typical_gap(days)) > 9:
         raise DataError(
             f"The gate labels weekly returns, but the market's rows are {gap:g} days apart. "
             "Pass --no-gate (gate=False), or give a daily or weekly index as the market."

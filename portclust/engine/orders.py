@@ -47,8 +47,8 @@ def plan_orders(panel: Panel, terms: Terms, targets: Targets) -> Orders:
         terms.cash_index,
         whole,
         real,
-        np.full((3, 2 * n), -1),
-        np.zeros((2, 2 * n)),
+        np.full((3, n), -1),
+        np.zeros((2, n)),
     )
     return Orders(*whole[:, :count], *real[:, :count])
 

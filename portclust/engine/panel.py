@@ -1,5 +1,6 @@
 """One price table and its market data, as arrays on the trading days."""
 
+import datetime as dt
 from dataclasses import dataclass
 from functools import cached_property
 from typing import Any
@@ -16,6 +17,7 @@ from portclust.data.prices import read_prices
 from portclust.data.series import read_market
 from portclust.data.side_files import read_beside
 from portclust.data.suspects import survivorship
+from portclust.days import day_numbers
 from portclust.engine.notes import Note
 from portclust.errors import DataError
 from portclust.settings.account import Account
@@ -70,8 +72,12 @@ class Panel:
         return pd.DataFrame(np.where(self.priced, self.closes, np.nan), self.dates, self.tickers)
 
 
-def day_numbers(dates: pd.Index) -> Ints:
-    return dates.to_numpy().astype("datetime64[D]").astype(np.int64)
+def up_to(table: pd.DataFrame, end: dt.date | None) -> pd.DataFrame:
+    if end is None:
+        return table
+    if end < table.index[0].date():
+        raise DataError(f"end is before the first price, on {table.index[0]:%Y-%m-%d}.")
+    return table.loc[: pd.Timestamp(end)]
 
 
 def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = None) -> Panel:
@@ -82,10 +88,7 @@ def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = N
     table = read_prices(source)
     reading = table.attrs["portclust"]
     notes = [Note("reading", message) for message in reading["notes"]]
-    if account.end is not None:
-        if account.end < table.index[0].date():
-            raise DataError(f"end is before the first price, on {table.index[0]:%Y-%m-%d}.")
-        table = table.loc[: pd.Timestamp(account.end)]
+    table = up_to(table, account.end)
     if table.shape[1] < 2:
         raise DataError(
             f"A portfolio needs at least two stocks, but there is only {table.columns[0]}."

@@ -14,7 +14,7 @@ from portclust.engine.targets import Targets, gated_targets
 from portclust.engine.terms import Terms
 from portclust.engine.walk import Path, walk, walk_key
 from portclust.engine.weighing import sector_limits
-from portclust.settings.strategy import Strategy
+from portclust.settings.strategy import REGIME_OF, Strategy
 from portclust.threads import cores, single_blas_thread
 
 Progress = Callable[[str, int, int], None]  # the task, the steps done, the steps in all
@@ -32,6 +32,14 @@ class Plan:
     @classmethod
     def of(cls, panel: Panel, strategy: Strategy, path: Path, readings: Readings | None) -> "Plan":
         return cls(strategy, path, readings, gated_targets(panel, path, readings))
+
+    def regime_on(self, row: int) -> tuple[str | None, float]:
+        """The regime and the exposure on a row where the gate, if there is one, was read."""
+        if self.readings is None:
+            return None, 1.0
+        reading = int(self.readings.rows.searchsorted(row))
+        name = self.readings.classes[reading]
+        return REGIME_OF.get(name, name), float(self.readings.exposures[reading])
 
 
 def silent(task: str, done: int, total: int) -> None:

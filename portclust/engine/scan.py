@@ -52,7 +52,7 @@ def scan(
     listed = int(np.count_nonzero(panel.priced[schedule.rows], axis=1).max())
     if listed > MAX_ELIGIBLE and any(strategy.clustered for strategy in strategies):
         for row in schedule.rows:
-            _require_size(panel, row, int((exclusions(panel, schedule, row) == ELIGIBLE).sum()))
+            eligible_count(panel, schedule, row, f"on {panel.date(row)}")
     if listed < WORTH_THREADS or any(is_own(strategy.distance) for strategy in strategies):
         threads = 1
     trees: dict[Hashable, dict[str, list[int]]] = {}
@@ -124,9 +124,12 @@ def _scan(
     return found
 
 
-def _require_size(panel: Panel, row: int, eligible: int) -> None:
-    if eligible > MAX_ELIGIBLE:
+def eligible_count(panel: Panel, schedule: Schedule, row: int, when: str) -> int:
+    """How many stocks are eligible. Too many to cluster are refused, saying `when`."""
+    count = int((exclusions(panel, schedule, row) == ELIGIBLE).sum())
+    if count > MAX_ELIGIBLE:
         raise DataError(
-            f"{eligible:,} stocks are eligible on {panel.date(row)}, and the limit is "
-            f"{MAX_ELIGIBLE:,}. Narrow the universe, for example with membership."
+            f"{count:,} stocks are eligible {when}, and the limit is {MAX_ELIGIBLE:,}. "
+            "Narrow the universe, for example with membership."
         )
+    return count

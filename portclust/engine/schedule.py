@@ -7,9 +7,9 @@ import numpy as np
 
 from portclust.arrays import Ints
 from portclust.data.calendar import last_change_of_spacing
+from portclust.days import week_numbers
 from portclust.engine.panel import Panel
 from portclust.errors import DataError
-from portclust.regimes.features import week_numbers
 from portclust.settings.strategy import Strategy
 
 SCHEDULE_SETTINGS = ("rebalance", "rebalance_offset", "lag", "lookback")

@@ -9,7 +9,8 @@ from portclust.arrays import Floats, Ints
 from portclust.data.lookups import read_delisting_returns
 from portclust.data.series import read_cash_rate
 from portclust.data.side_files import read_beside
-from portclust.engine.panel import Panel, day_numbers
+from portclust.days import day_numbers, typical_gap
+from portclust.engine.panel import Panel
 from portclust.errors import DataError
 from portclust.settings.account import Account
 
@@ -31,8 +32,7 @@ class Terms(NamedTuple):
 
 def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
     if account.market is not None:
-        gaps = np.diff(day_numbers(panel.market.index))
-        patience = STALE_INDEX_DAYS + int(np.median(gaps) if len(gaps) else 0)
+        patience = STALE_INDEX_DAYS + int(typical_gap(day_numbers(panel.market.index)))
         _latest("market index", panel.market, panel, first_trade, patience)
     rates = _cash_rates(panel, account, first_trade)
     growth = np.ones(len(rates))

@@ -14,18 +14,18 @@ from portclust.data.calendar import trading_days
 from portclust.data.lookups import read_holdings
 from portclust.data.prices import read_prices
 from portclust.data.side_files import read_beside
-from portclust.engine.panel import Panel, build_panel
+from portclust.engine.panel import Panel, build_panel, up_to
 from portclust.engine.runner import Plan, Progress, plan, silent
 from portclust.engine.schedule import Schedule, period_starts, schedule
 from portclust.engine.targets import holdings_on
 from portclust.engine.terms import account_terms
 from portclust.errors import DataError, SettingsError
 from portclust.live.shares import order_table
-from portclust.output import atomic_folder, write_csv
+from portclust.output import write_folder
 from portclust.results.audit import digest
 from portclust.results.provenance import provenance
 from portclust.settings.account import Account, parse_day
-from portclust.settings.strategy import REGIME_OF, Strategy, checked_settings
+from portclust.settings.strategy import Strategy, checked_settings
 
 STALE_DAYS = 7
 
@@ -54,11 +54,10 @@ class NextWeights:
 
     def save(self, folder: str | PathLike[str], *, force: bool = False) -> Path:
         """Write weights.csv, run.json and, if there are holdings or cash, orders.csv."""
-        with atomic_folder(folder, force, "weights", self.provenance | self.facts) as draft:
-            write_csv(self.weights.to_frame(), draft / "weights.csv")
-            if self.orders is not None:
-                write_csv(self.orders, draft / "orders.csv")
-        return Path(folder)
+        tables = {"weights": self.weights.to_frame()}
+        if self.orders is not None:
+            tables["orders"] = self.orders
+        return write_folder(folder, force, "weights", self.provenance | self.facts, tables)
 
 
 def next_weights(
@@ -129,9 +128,7 @@ def _trade_day(table: pd.DataFrame, account: Account, wanted: Any) -> pd.Timesta
         if day <= table.index[0]:
             raise DataError(f"There are no prices before the trade date, {day:%Y-%m-%d}.")
         return day
-    known = table.loc[: account.end and pd.Timestamp(account.end)]
-    if known.empty:
-        raise DataError(f"end is before the first price, on {table.index[0]:%Y-%m-%d}.")
+    known = up_to(table, account.end)
     calendar = trading_days(known)
     sessions = np.bincount(known.index[calendar.kept][-30:].day_of_week, minlength=7)
     daily = calendar.frequency.periods_per_year > 52 and sessions.max() > 1
@@ -171,10 +168,7 @@ def _priced_holdings(panel: Panel, source: Any) -> tuple[dict[str, float], float
 def _last_targets(panel: Panel, decided: Plan) -> tuple[pd.Series, str | None, float]:
     rows = np.union1d(decided.targets.rows, [len(panel.dates) - 1])
     holdings = holdings_on(panel, decided.path, rows.tolist())[-1]
-    regime, exposure = None, 1.0
-    if decided.readings:
-        name, exposure = decided.readings.classes[-1], float(decided.readings.exposures[-1])
-        regime = REGIME_OF.get(name, name)
+    regime, exposure = decided.regime_on(rows[-1])
     tickers = panel.tickers[holdings.columns].rename("ticker")
     weights = pd.Series(holdings.weights * (exposure * holdings.invested), tickers, name="weight")
     return weights[weights > 0], regime, exposure

@@ -14,8 +14,8 @@ from portclust.arrays import Bools, Floats, Ints
 from portclust.clustering import distances, trees
 from portclust.clustering.matrices import of_square
 from portclust.data.series import read_market
+from portclust.days import day_numbers
 from portclust.engine.gate import WARMING_UP, weekly_points
-from portclust.engine.panel import day_numbers
 from portclust.errors import DataError
 from portclust.regimes.jumps import online_states
 from portclust.regimes.model import Regimes, fit_regimes, units

@@ -29,7 +29,9 @@ def order_arguments(result: Comparison, name: str | None = None) -> dict[str, An
             "from_orders pays no interest on cash. Drop cash_rate, or use result.portfolio()."
         )
     traded = np.unique(orders.column) if len(orders.row) else np.array([0])
-    close = panel.prices().ffill().iloc[fills.first :, traded]
+    close = pd.DataFrame(panel.closes, panel.dates, panel.tickers, copy=False).iloc[
+        fills.first :, traded
+    ]
     rows, columns = orders.row - fills.first, np.searchsorted(traded, orders.column)
 
     def table(values: Floats, otherwise: Any) -> pd.DataFrame:

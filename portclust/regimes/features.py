@@ -5,13 +5,9 @@ import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
 from portclust.arrays import Floats, Ints
+from portclust.days import week_numbers
 
 HALFLIVES = (2, 8)  # in weeks: of the risk measures, and of the mean return
-
-
-def week_numbers(days: Ints) -> Ints:
-    """Number the Monday-to-Sunday weeks of days counted from 1970-01-01."""
-    return (days + 3) // 7
 
 
 def week_ends(days: Ints) -> Ints:

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from portclust.formatting import EVIDENCE, LEGEND, SUMMARY
+from portclust.formatting import EVIDENCE, LEGEND, summary_formats
 from portclust.report import performance, trading
 from portclust.report.page import (
     Block,
@@ -26,8 +26,7 @@ from portclust.results.findings import WORDS
 
 def backtest_page(result: Comparison, skill: Skill | None = None) -> str:
     colours = strategy_colours(result.runs)
-    fallbacks = {"fallbacks": ("Fallbacks", ".0f")} if result.summary["fallbacks"].any() else {}
-    comparison = table(result.summary, SUMMARY | fallbacks, LEGEND, colours)
+    comparison = table(result.summary, summary_formats(result.summary), LEGEND, colours)
     notes = result.remarks or ["Nothing was dropped, delisted or flagged as suspect."]
     sections = [
         Section("Comparison", [comparison, result.findings]),

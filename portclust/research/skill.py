@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
 from itertools import count
 from typing import Any
 
@@ -157,6 +158,7 @@ def _break_even(ours: Run, theirs: Run) -> float:
     """0 if there is no lead, neither now nor for free; infinite if no cost removes it."""
     from scipy.optimize import brentq
 
+    @cache  # Each value costs two runs, and the ends of the search are asked for again.
     def lead(bps: float) -> float:
         terms = ours.terms._replace(cost=bps / 10_000)
         one, other = (

@@ -10,7 +10,6 @@ from portclust.engine.eligibility import REASONS, exclusions
 from portclust.engine.panel import Panel
 from portclust.engine.runner import Plan
 from portclust.errors import SettingsError, suggest
-from portclust.settings.strategy import REGIME_OF
 
 
 @dataclass
@@ -56,11 +55,7 @@ def explain(panel: Panel, plan: Plan, ticker: str, date: Any) -> Explanation:
         raise SettingsError(f"There is no ticker '{ticker}'. {close}")
     path, i, column = plan.path, decision_at(panel, plan, date), panel.tickers.get_loc(ticker)
     row, today, picks = int(path.schedule.rows[i]), path.candidates[i], path.picks[i]
-    regime, exposure = None, 1.0
-    if plan.readings:
-        reading = int(np.searchsorted(plan.readings.rows, row))
-        name, exposure = plan.readings.classes[reading], float(plan.readings.exposures[reading])
-        regime = REGIME_OF.get(name, name)
+    regime, exposure = plan.regime_on(row)
     share = float(path.holdings[i].weights_of(np.array([column]))[0])
     weight = share * path.holdings[i].invested * exposure
     excluded = exclusions(panel, path.schedule, row)[column]

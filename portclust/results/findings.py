@@ -5,6 +5,7 @@ from collections.abc import Iterator
 import pandas as pd
 
 from portclust.clustering.trees import METHODS
+from portclust.formatting import p_text
 from portclust.results.evidence import CONSTANT_EXPOSURE
 from portclust.stats.bootstrap import LEVEL
 
@@ -67,4 +68,4 @@ def _verdicts(ours: pd.Series, theirs: pd.Series, tests: pd.DataFrame) -> Iterat
             yield f"no reliable difference in {word} ({pair}, p = {p:.2f})"
         else:
             side = "lower" if ours[measure] < theirs[measure] else "higher"
-            yield f"reliably {side} {word} ({pair}, {'p < 0.001' if p < 0.001 else f'p = {p:.3f}'})"
+            yield f"reliably {side} {word} ({pair}, {p_text(p)})"

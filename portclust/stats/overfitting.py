@@ -20,6 +20,11 @@ def luck_threshold(trials: int, variance: float) -> float:
     return math.sqrt(variance) * ((1 - np.euler_gamma) * near + np.euler_gamma * far)
 
 
+def luck_among(ratios: Floats) -> float:
+    """The same for as many trials as these, spread as widely."""
+    return luck_threshold(len(ratios), float(ratios.var(ddof=1)) if len(ratios) > 1 else 0.0)
+
+
 def probability_above(
     ratio: float, threshold: float, rows: int, skew: float, kurtosis: float
 ) -> float:
@@ -30,10 +35,9 @@ def probability_above(
 
 def deflated_sharpe(best: Floats, ratios: Floats) -> float:
     """Bailey and Lopez de Prado's probability that the best trial beats luck, given all ratios."""
-    threshold = luck_threshold(len(ratios), float(ratios.var(ddof=1)) if len(ratios) > 1 else 0.0)
     scaled = (best - best.mean()) / best.std()
     skew, kurtosis = float((scaled**3).mean()), float((scaled**4).mean())
-    return probability_above(float(sharpe(best)), threshold, len(best), skew, kurtosis)
+    return probability_above(float(sharpe(best)), luck_among(ratios), len(best), skew, kurtosis)
 
 
 def overfitting_probability(excess: Floats, blocks: int = 16) -> float:

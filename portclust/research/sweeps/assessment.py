@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from portclust.arrays import Floats
-from portclust.stats.overfitting import deflated_sharpe, luck_threshold, overfitting_probability
+from portclust.stats.overfitting import deflated_sharpe, luck_among, overfitting_probability
 from portclust.stats.performance import performance, sharpe
 
 LEARNING_YEARS = 3  # before the first choice; a third of the span, if that is shorter
@@ -19,12 +19,11 @@ def assess(
     """Figures, and a row for each year of choosing from the past. `returns` is dates by trials."""
     excess = returns.to_numpy() - cash[:, None]
     ratios = sharpe(excess)
-    varying = ~np.isnan(ratios)
-    spread = float(ratios[varying].var(ddof=1)) if varying.sum() > 1 else 0.0
+    ratios = ratios[~np.isnan(ratios)]
     winner = excess[:, returns.columns.get_loc(best)]
     figures = {
-        "luck_sharpe": luck_threshold(int(varying.sum()), spread) * periods_per_year**0.5,
-        "deflated_sharpe": deflated_sharpe(winner, ratios[varying]),
+        "luck_sharpe": luck_among(ratios) * periods_per_year**0.5,
+        "deflated_sharpe": deflated_sharpe(winner, ratios),
         "overfitting_probability": overfitting_probability(excess),
     }
 
