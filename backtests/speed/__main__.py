@@ -3,8 +3,6 @@
 import sys
 from importlib import import_module
 
-from backtests.speed.timing import Row
-
 PARTS = (
     "backtest",
     "commands",
@@ -27,7 +25,7 @@ def main(parts: list[str]) -> None:
         sys.exit(f"There is no part {unknown.pop()}. Choose from: {', '.join(PARTS)}.")
     print("| Work | Time | Beside | Its time | Ratio | Target | Met |\n" + "| --- " * 7 + "|")
     for part in parts or PARTS:
-        for row in (Row(*found) for found in import_module(f"backtests.speed.{part}").rows()):
+        for row in import_module(f"backtests.speed.{part}").rows():
             ratio, ours, target = row.theirs / row.ours, seconds(row.ours), f"{row.target:.3g}"
             met = ratio >= row.target
             if row.gigabytes and row.memory_limit:

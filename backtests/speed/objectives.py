@@ -13,13 +13,11 @@ from skfolio.moments import LedoitWolf
 from skfolio.prior import EmpiricalPrior
 
 import portclust as pc
-from backtests.speed.timing import best_of
+from backtests.speed.timing import Row, best_of
 
 ROWS, LOOKBACK, EVERY = 5_040, 252, 21
 # skfolio's solver stops sooner than ours: with its own tolerances, weights agree only this well.
 AGREEMENT = 5e-3
-
-Row = tuple[str, str, float, float, float]
 
 
 def rows() -> Iterator[Row]:
@@ -37,7 +35,7 @@ def rows() -> Iterator[Row]:
         assert plain.mean() > 0.95 and gaps.max() < AGREEMENT, (objective, gaps.max())
         work = f"{objective}, 20 stocks, {ROWS:,} rows, every {EVERY} rows"
         target = 100 if objective == "min_variance" else 5
-        yield work, f"skfolio's {type(peer).__name__}", our_seconds, their_seconds, target
+        yield Row(work, f"skfolio's {type(peer).__name__}", our_seconds, their_seconds, target)
 
 
 def _peers() -> dict[str, Any]:

@@ -6,14 +6,15 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 
 from backtests.reference import reference
-from backtests.speed.timing import best_of
+from backtests.speed.inputs import LARGE
+from backtests.speed.timing import Row, best_of
 from portclust.backtesting import backtest
 from portclust.data.prices import read_prices
 
 TARGET, MOST_BYTES, REPEATS = 2, 3_000_000, 3
 
 
-def rows() -> Iterator[tuple[str, str, float, float, float]]:
+def rows() -> Iterator[Row]:
     import matplotlib
 
     matplotlib.use("agg")
@@ -21,7 +22,7 @@ def rows() -> Iterator[tuple[str, str, float, float, float]]:
 
     logging.getLogger("matplotlib.font_manager").disabled = True  # It asks for Arial each time.
 
-    prices = read_prices(reference("data/us_stocks_1990_2024.parquet"))
+    prices = read_prices(reference(LARGE))
     fresh = [backtest(prices) for _ in range(REPEATS)]  # A result keeps the tables it has made.
     returns = fresh[0].equity["hausdorff"].pct_change().dropna()
     our_seconds, page = best_of(lambda: fresh.pop().report(), REPEATS)
@@ -31,4 +32,4 @@ def rows() -> Iterator[tuple[str, str, float, float, float]]:
         file = str(Path(folder) / "theirs.html")
         their_seconds, _ = best_of(lambda: quantstats.reports.html(returns, output=file), REPEATS)
     work = f"Report on 507 stocks over 34 years ({size / 1e6:.1f} MB)"
-    yield work, "quantstats, one series", our_seconds, their_seconds, TARGET
+    yield Row(work, "quantstats, one series", our_seconds, their_seconds, TARGET)
