@@ -5,8 +5,8 @@ import pandas as pd
 
 import portclust as pc
 from backtests.universes import Universe, print_markdown, universes
-from portclust.research.chance import random_twin
 from portclust.results.evidence import differences
+from portclust.studies.chance import random_twin
 
 OFFSETS, TWINS = (0, 5, 10, 15), 40
 MEASURES = {

@@ -9,9 +9,9 @@ from pathlib import Path
 import pandas as pd
 
 from backtests.reference import reference
-from portclust.analysis.periods import LINKAGES, Period
-from portclust.analysis.shapes import smallest_node
-from portclust.describing import ClusterHistory, cluster_history
+from portclust.api.histories import ClusterHistory, cluster_history
+from portclust.studies.histories.periods import LINKAGES, Period
+from portclust.studies.histories.shapes import smallest_node
 
 OUT = Path(__file__).parent / "out" / "paper"
 TABLE_1_STOCKS = ("AA", "AXP", "BA", "CAT", "C")

@@ -13,21 +13,21 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from backtests.reference import reference
-from portclust.analysis.regimes import index_panel
-from portclust.describing import regime_history
-from portclust.engine.gate import Gate
-from portclust.engine.runner import Plan, plan
-from portclust.engine.schedule import schedule
-from portclust.engine.terms import account_terms
-from portclust.output import write_csv
+from portclust._util.threads import cores, in_order, single_blas_thread
+from portclust.api.histories import regime_history
+from portclust.decision.gate import Gate
+from portclust.files.output import write_csv
+from portclust.market.schedule import schedule
 from portclust.report import style
 from portclust.report.page import Margins, picture
+from portclust.results.bootstrap import paired_difference
+from portclust.results.performance import performance, sharpe
 from portclust.results.runs import Run
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
-from portclust.stats.bootstrap import paired_difference
-from portclust.stats.performance import performance, sharpe
-from portclust.threads import cores, in_order, single_blas_thread
+from portclust.studies.histories.regimes import index_panel
+from portclust.trading.runner import Plan, plan
+from portclust.trading.terms import account_terms
 
 OUT = Path(__file__).parent / "out"
 WEEKS, SPLIT = range(2, 13), "1990"

@@ -6,15 +6,18 @@ import portclust as pc
 
 PACKAGE = Path(pc.__file__).parent
 LAYERS = [
-    "errors limits arrays days compiled threads formatting output",
+    "errors _util",
     "settings",
-    "data selection clustering regimes weights stats",
-    "engine",
+    "files",
+    "clustering regimes weights",
+    "market",
+    "decision",
+    "trading",
     "results",
-    "research analysis",
+    "studies",
     "report",
-    "backtesting sweeping describing live stored plot",
-    "cli plugins __init__ __main__",
+    "api",
+    "cli plugins plot __init__ __main__",
 ]
 LEVEL = {name: level for level, names in enumerate(LAYERS) for name in names.split()}
 
@@ -41,7 +44,7 @@ def test_imports_run_one_way():
 
 
 def test_one_file_knows_vectorbt():
-    assert [module for module in GRAPH if "vectorbt" in GRAPH[module]] == ["portclust.engine.fills"]
+    assert [name for name in GRAPH if "vectorbt" in GRAPH[name]] == ["portclust.trading.fills"]
 
 
 def test_every_public_name_exists():

@@ -11,7 +11,7 @@ import pyarrow as pa
 from pyarrow import csv
 
 from backtests.speed.timing import Row, best_of
-from portclust.data.prices import read_prices
+from portclust.files.prices import read_prices
 
 TARGET = 1 / 1.5
 DAYS = pd.bdate_range("2000-01-03", periods=5_000).strftime("%Y-%m-%d")

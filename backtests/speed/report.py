@@ -8,8 +8,8 @@ from tempfile import TemporaryDirectory
 from backtests.reference import reference
 from backtests.speed.inputs import LARGE
 from backtests.speed.timing import Row, best_of
-from portclust.backtesting import backtest
-from portclust.data.prices import read_prices
+from portclust.api.backtest import backtest
+from portclust.files.prices import read_prices
 
 TARGET, MOST_BYTES, REPEATS = 2, 3_000_000, 3
 

@@ -9,7 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from portclust.errors import DataError
-from portclust.output import check_destination
+from portclust.files.output import check_destination
 from portclust.settings.account import Account, Baseline
 from portclust.settings.base import Settings, spelling, words_of
 from portclust.settings.files import STEPS
@@ -111,8 +111,8 @@ def price_source(arguments: Namespace) -> tuple[list[str], dict[str, Any]]:
 
 def prices_of(arguments: Namespace) -> "pd.DataFrame":
     paths, options = price_source(arguments)
-    from portclust.data.prices import read_prices
-    from portclust.data.sample import sample_prices
+    from portclust.files.prices import read_prices
+    from portclust.files.sample import sample_prices
 
     if not paths:
         return read_prices(sample_prices(), **options)

@@ -2,10 +2,10 @@
 
 from argparse import ArgumentParser, Namespace
 
+from portclust._util.formatting import EVIDENCE, LEGEND, summary_formats
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.errors import SettingsError
-from portclust.formatting import EVIDENCE, LEGEND, summary_formats
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -29,7 +29,7 @@ def run(arguments: Namespace) -> None:
         raise SettingsError("--random must be at least 1, and --seed at least 0.")
     folder = shared.output_of(arguments, "backtest")
     prices = shared.prices_of(arguments)
-    from portclust.backtesting import backtest
+    from portclust.api.backtest import backtest
 
     with terminal.progress() as progress:
         result = backtest(prices, strategy, progress=progress, **account.given())

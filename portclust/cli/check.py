@@ -22,8 +22,8 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     prices = shared.prices_of(arguments)
-    from portclust.data.check import STALE_ROWS, check
-    from portclust.data.reader.table import listed
+    from portclust.files.reader.table import listed
+    from portclust.studies.check import STALE_ROWS, check
 
     found = check(prices)
     if arguments.json:

@@ -3,12 +3,12 @@
 from argparse import ArgumentParser, Namespace
 from typing import Any
 
-from portclust.analysis.formats import PERIODS_LEGEND, period_formats
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.settings.account import Account
 from portclust.settings.analysis import AnalysisOptions, ClusterOptions
 from portclust.settings.strategy import Strategy
+from portclust.studies.histories.formats import PERIODS_LEGEND, period_formats
 
 MOST_NAMED = 60  # stocks whose latest clusters are printed
 
@@ -48,10 +48,10 @@ def analyse(arguments: Namespace, model: type[AnalysisOptions], kind: str, funct
     options = model(**shared.flags_of(arguments, model)).used(strategy, account)
     folder = shared.output_of(arguments, kind)
     prices = shared.prices_of(arguments)
-    from portclust import describing
+    from portclust.api import histories
 
     with terminal.progress() as progress:
-        history = getattr(describing, function)(prices, strategy, progress=progress, **options)
+        history = getattr(histories, function)(prices, strategy, progress=progress, **options)
         progress("Writing", 0, 1)
         history.save(folder, report=not arguments.no_report, force=arguments.force)
 

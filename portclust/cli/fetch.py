@@ -5,7 +5,7 @@ from argparse import ArgumentParser, Namespace
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.errors import SettingsError
-from portclust.output import atomic_file, write_csv
+from portclust.files.output import atomic_file, write_csv
 
 _FORMATS = (".csv", ".csv.gz", ".parquet")
 
@@ -25,7 +25,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     if not arguments.out.endswith(_FORMATS):
         raise SettingsError(f"--out must end in one of {', '.join(_FORMATS)}: {arguments.out}.")
-    from portclust.data.yahoo import fetch
+    from portclust.files.yahoo import fetch
 
     with atomic_file(arguments.out, arguments.force) as draft:
         prices = fetch(

@@ -2,11 +2,11 @@
 
 from argparse import ArgumentParser, Namespace
 
-from portclust.analysis.formats import DURATIONS, NEXT_WEEK
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.cli.clusters import add_analysis, analyse
 from portclust.settings.analysis import RegimeOptions
+from portclust.studies.histories.formats import DURATIONS, NEXT_WEEK
 
 
 def add_arguments(parser: ArgumentParser) -> None:

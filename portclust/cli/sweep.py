@@ -2,9 +2,9 @@
 
 from argparse import ArgumentParser, Namespace
 
+from portclust._util.formatting import SUMMARY
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
-from portclust.formatting import SUMMARY
 from portclust.settings.account import Account
 from portclust.settings.grid import read_grid
 
@@ -31,7 +31,7 @@ def run(arguments: Namespace) -> None:
     account = Account(**shared.flags_of(arguments, Account)).given()
     read_grid(arguments.grid, **account)  # Refuse a bad grid before the slow imports.
     prices = shared.prices_of(arguments)
-    from portclust.sweeping import sweep
+    from portclust.api.sweep import sweep
 
     how = {name: getattr(arguments, name) for name in ("out", "workers", "scheduler", "force")}
     with terminal.progress() as progress:

@@ -25,7 +25,7 @@ def print_table(table: "pd.DataFrame", formats: Mapping[str, tuple[str, str]]) -
     from rich.table import Table
     from rich.text import Text
 
-    from portclust.formatting import cell
+    from portclust._util.formatting import cell
 
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
     drawn.add_column(Text(str(table.index.name or "")), no_wrap=True)
@@ -69,7 +69,7 @@ def print_json(content: Mapping[str, Any]) -> None:
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """A bar on a terminal; elsewhere a line now and then."""
-    from portclust.compiled import announcing_compilation
+    from portclust._util.compiled import announcing_compilation
 
     with announcing_compilation(note):
         if not sys.stderr.isatty():

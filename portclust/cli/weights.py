@@ -37,7 +37,7 @@ def run(arguments: Namespace) -> None:
         raise DataError(f"{arguments.holdings}: there is no such file.")
     folder = shared.output_of(arguments, "weights")
     prices = shared.prices_of(arguments)
-    from portclust.live.next_day import next_weights
+    from portclust.api.next_weights import next_weights
 
     today = {name: getattr(arguments, name) for name in ("trade_date", "holdings", "cash")}
     # A file's `end` closes the backtest that it came from; it must not hide today's prices.

@@ -3,8 +3,8 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from portclust.arrays import Floats
-from portclust.compiled import kernel
+from portclust._util.arrays import Floats
+from portclust._util.compiled import kernel
 from portclust.errors import DataError, SettingsError, suggest
 
 METHODS = ("pearson", "spearman", "residual")

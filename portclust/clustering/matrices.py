@@ -8,10 +8,10 @@ import numpy as np
 from numba import uint64
 from numpy.typing import ArrayLike
 
-from portclust.arrays import Floats, Ints
-from portclust.compiled import kernel
+from portclust._util.arrays import Floats, Ints
+from portclust._util.compiled import kernel
+from portclust._util.threads import cores, in_order
 from portclust.errors import DataError
-from portclust.threads import cores, in_order
 
 INFINITY = int(np.array(np.inf).view(np.uint64))  # NaNs and negative numbers have greater bits
 TILE, POINTS_PER_THREAD = 64, 1000

@@ -15,8 +15,8 @@ from typing import Any
 import numpy as np
 from numba import uint64
 
-from portclust.arrays import Floats, Ints
-from portclust.compiled import helper, kernel
+from portclust._util.arrays import Floats, Ints
+from portclust._util.compiled import helper, kernel
 
 HAUSDORFF, SINGLE, COMPLETE, AVERAGE, WARD = range(5)
 # numpy's integers, because numba compiles a function again for each literal that it is passed.

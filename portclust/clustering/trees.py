@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from portclust.arrays import Floats, Ints
+from portclust._util.arrays import Floats, Ints
 from portclust.clustering import merging
 from portclust.clustering.matrices import Triangles, checked
 from portclust.errors import DataError, SettingsError, suggest

@@ -10,22 +10,22 @@ from sklearn.base import BaseEstimator, ClusterMixin
 from sklearn.feature_selection import SelectorMixin
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from portclust.arrays import Bools, Floats, Ints
+from portclust._util.arrays import Bools, Floats, Ints
+from portclust._util.days import day_numbers
 from portclust.clustering import distances, trees
 from portclust.clustering.matrices import of_square
-from portclust.data.series import read_market
-from portclust.days import day_numbers
-from portclust.engine.gate import WARMING_UP, weekly_points
-from portclust.errors import DataError
-from portclust.regimes.jumps import online_states
-from portclust.regimes.model import Regimes, fit_regimes, units
-from portclust.selection import (
+from portclust.clustering.picks import (
     Clusters,
     distant_picks,
     partitions,
     pick_count,
     representative_scores,
 )
+from portclust.decision.gate import WARMING_UP, weekly_points
+from portclust.errors import DataError
+from portclust.files.series import read_market
+from portclust.regimes.jumps import online_states
+from portclust.regimes.model import Regimes, fit_regimes, units
 from portclust.settings.strategy import Strategy
 
 

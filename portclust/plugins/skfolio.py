@@ -7,10 +7,10 @@ import pandas as pd
 from scipy.spatial.distance import squareform
 from sklearn.utils.validation import validate_data
 
+from portclust.api.next_weights import next_weights
 from portclust.clustering import trees
-from portclust.data.prices import read_prices
 from portclust.errors import DataError
-from portclust.live.next_day import next_weights
+from portclust.files.prices import read_prices
 from portclust.settings.strategy import Strategy
 
 try:

@@ -5,10 +5,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust.arrays import Floats
-from portclust.engine.orders import DELISTED
+from portclust._util.arrays import Floats
 from portclust.errors import SettingsError, suggest
 from portclust.results.comparison import Comparison
+from portclust.trading.orders import DELISTED
 
 LEAST_PRICE = 1e-11  # vectorbt cannot value a holding at less
 

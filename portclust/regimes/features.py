@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 from numpy.lib.stride_tricks import sliding_window_view
 
-from portclust.arrays import Floats, Ints
-from portclust.days import week_numbers
+from portclust._util.arrays import Floats, Ints
+from portclust._util.days import week_numbers
 
 HALFLIVES = (2, 8)  # in weeks: of the risk measures, and of the mean return
 

@@ -3,8 +3,8 @@
 import numpy as np
 from numba import uint64
 
-from portclust.arrays import Floats, Ints
-from portclust.compiled import kernel
+from portclust._util.arrays import Floats, Ints
+from portclust._util.compiled import kernel
 
 MAX_ROUNDS = 1000
 

@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from portclust.arrays import Floats, Ints
+from portclust._util.arrays import Floats, Ints
 from portclust.regimes.jumps import fit_states
 
 CLASSES = ("upward", "low_upward", "low_downward", "downward", "no_trend")

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from functools import partial
 from typing import Any
 
-from portclust.formatting import EVIDENCE, LEGEND, summary_formats
+from portclust._util.formatting import EVIDENCE, LEGEND, summary_formats
 from portclust.report import performance, trading
 from portclust.report.page import (
     Block,
@@ -19,9 +19,9 @@ from portclust.report.page import (
 from portclust.report.skill import skill_section
 from portclust.report.style import strategy_colours
 from portclust.report.trees import MOST_NAMES, dendrogram
-from portclust.research.skill import Skill
 from portclust.results.comparison import Comparison
 from portclust.results.findings import WORDS
+from portclust.studies.skill import Skill
 
 
 def backtest_page(result: Comparison, skill: Skill | None = None) -> str:

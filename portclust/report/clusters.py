@@ -9,10 +9,6 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
-from portclust.analysis.clusters import Clusters
-from portclust.analysis.formats import PERIODS_LEGEND, period_formats
-from portclust.analysis.periods import LINKAGES
-from portclust.analysis.tracking import ALONE
 from portclust.errors import SettingsError, suggest
 from portclust.report import style
 from portclust.report.flows import MOST_NAMED, MOST_PERIODS, cluster_flows
@@ -27,6 +23,10 @@ from portclust.report.page import (
     table,
 )
 from portclust.report.trees import MOST_NAMES, dendrogram
+from portclust.studies.histories.clusters import Clusters
+from portclust.studies.histories.formats import PERIODS_LEGEND, period_formats
+from portclust.studies.histories.periods import LINKAGES
+from portclust.studies.histories.tracking import ALONE
 
 MOST_LISTED = 37  # periods on the page; the tables on disk have them all
 MOST_CELLS = 600  # across a correlation matrix: more would be finer than the pixels

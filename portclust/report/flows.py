@@ -9,10 +9,10 @@ from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.lines import Line2D
 
-from portclust.analysis.clusters import Clusters
-from portclust.analysis.tracking import ALONE
-from portclust.arrays import Floats
+from portclust._util.arrays import Floats
 from portclust.report import style
+from portclust.studies.histories.clusters import Clusters
+from portclust.studies.histories.tracking import ALONE
 
 MOST_NAMED, MOST_PERIODS = 45, 7
 SMALL = 0.015  # among many stocks, clusters with a smaller share are drawn as one

@@ -13,7 +13,7 @@ from matplotlib.backends.backend_agg import FigureCanvasAgg
 from matplotlib.figure import Figure
 from matplotlib.style import context
 
-from portclust.formatting import cell
+from portclust._util.formatting import cell
 from portclust.report.style import WIDTH
 
 DPI = 150
@@ -35,7 +35,7 @@ class Picture(NamedTuple):
     png: bytes
 
 
-class Table(NamedTuple):
+class PageTable(NamedTuple):
     caption: str
     headings: list[str]
     rows: list[list[str]]
@@ -46,11 +46,11 @@ class Table(NamedTuple):
 
 class Section(NamedTuple):
     title: str
-    blocks: Sequence["str | list[str] | Picture | Table | Section"]
+    blocks: Sequence["str | list[str] | Picture | PageTable | Section"]
     """Text is a paragraph, and a section within a section is folded."""
 
 
-Block = str | list[str] | Picture | Table | Section
+Block = str | list[str] | Picture | PageTable | Section
 PLAIN = Margins()
 
 
@@ -91,7 +91,7 @@ def table(
     formats: Mapping[str, tuple[str, str]],
     caption: str = "",
     colours: Mapping[str, str] | None = None,
-) -> Table:
+) -> PageTable:
     """The index, and the columns in `formats`, which gives each a heading and a format."""
     headings, forms = zip(*formats.values(), strict=True)
     rows = [
@@ -99,17 +99,17 @@ def table(
         for label, *values in frame[list(formats)].itertuples(name=None)
     ]
     first = str(frame.index.name or "").capitalize()
-    return Table(caption, [first, *headings], rows, [False, *map(bool, forms)], colours or {})
+    return PageTable(caption, [first, *headings], rows, [False, *map(bool, forms)], colours or {})
 
 
-def settings_table(title: str, settings: Mapping[str, Any]) -> Table:
+def settings_table(title: str, settings: Mapping[str, Any]) -> PageTable:
     def written(value: Any) -> str:
         if isinstance(value, Mapping):
             return ", ".join(f"{name} = {written(item)}" for name, item in value.items())
         return "default" if value is None else str(value)
 
     rows = [[name, written(value)] for name, value in settings.items()]
-    return Table("", [title.capitalize(), ""], rows, [False, False], {})
+    return PageTable("", [title.capitalize(), ""], rows, [False, False], {})
 
 
 def settings_section(provenance: Mapping[str, Mapping[str, Any]]) -> Section:

@@ -10,8 +10,8 @@ from matplotlib.lines import Line2D
 from matplotlib.patches import Patch
 
 from portclust.report import style
+from portclust.results import performance
 from portclust.results.comparison import Comparison
-from portclust.stats import performance
 
 
 def equity(result: Comparison, ax: Axes | None = None) -> Axes:

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from portclust.analysis.formats import DURATIONS, NEXT_WEEK
-from portclust.analysis.regimes import CAUTION, LABELS, Weeks
 from portclust.report import weeks
 from portclust.report.page import Block, Margins, Section, page, picture, settings_section, table
 from portclust.report.style import Look
+from portclust.studies.histories.formats import DURATIONS, NEXT_WEEK
+from portclust.studies.histories.regimes import CAUTION, LABELS, Weeks
 
 RECENT_WEEKS = 156
 PAIR = Margins(left=0.8, right=0.2, top=0.45, bottom=0.55, between=0.9)

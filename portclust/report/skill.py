@@ -6,11 +6,11 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from portclust._util.formatting import SUMMARY
 from portclust.errors import SettingsError, suggest
-from portclust.formatting import SUMMARY
 from portclust.report import style
 from portclust.report.page import Margins, Section, picture, table
-from portclust.research.skill import FIGURES, Skill
+from portclust.studies.skill import FIGURES, Skill
 
 NAMES = {
     "cagr": "Yearly return",

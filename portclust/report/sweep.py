@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
+from portclust._util.formatting import LEGEND, SUMMARY
 from portclust.errors import SettingsError, suggest
-from portclust.formatting import LEGEND, SUMMARY
 from portclust.report import style
 from portclust.report.page import Block, Margins, Picture, Section, page, picture, table
 

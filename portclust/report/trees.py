@@ -10,10 +10,10 @@ from matplotlib.collections import LineCollection
 from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
-from portclust.analysis.shapes import backsteps, leaf_order
-from portclust.arrays import Floats, Ints
+from portclust._util.arrays import Floats, Ints
 from portclust.errors import DataError
 from portclust.report import style
+from portclust.studies.histories.shapes import backsteps, leaf_order
 
 MOST_NAMES = 72  # that fit side by side across a figure
 CLUSTER_COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY, style.INDIGO)

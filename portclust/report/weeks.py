@@ -9,12 +9,12 @@ from matplotlib.collections import PolyCollection
 from matplotlib.dates import date2num
 from matplotlib.ticker import MaxNLocator
 
-from portclust.analysis.regimes import LABELS, REGIMES, Weeks
-from portclust.arrays import Floats
-from portclust.engine.gate import WARMING_UP
+from portclust._util.arrays import Floats
+from portclust.decision.gate import WARMING_UP
 from portclust.errors import SettingsError, suggest
 from portclust.report import style
 from portclust.settings.strategy import REGIME_OF
+from portclust.studies.histories.regimes import LABELS, REGIMES, Weeks
 
 COLOURS = style.REGIMES | {WARMING_UP: style.GRID}
 TITLES = {"walk_forward": "Walk-forward", "hindsight": "Hindsight: description only"}

@@ -1,1 +1,1 @@
-"""From fills to tables, figures, evidence and plain sentences."""
+"""Tables, statistics and sentences from finished runs. Nothing here runs a strategy."""

@@ -6,10 +6,10 @@ from collections.abc import Iterator, Sequence
 import numpy as np
 import pandas as pd
 
-from portclust.engine.eligibility import REASONS, SPARSE, exclusions
-from portclust.engine.notes import Note
-from portclust.engine.orders import AFTER_HALT
+from portclust.market.eligibility import REASONS, SPARSE, exclusions
+from portclust.market.notes import Note
 from portclust.results.runs import Run
+from portclust.trading.orders import AFTER_HALT
 
 
 def exit_notes(run: Run) -> Iterator[Note]:

@@ -1,8 +1,8 @@
 """The strategies that one under test is compared with."""
 
-from portclust.engine.schedule import SCHEDULE_SETTINGS
-from portclust.engine.walk import WALK_SETTINGS
+from portclust.decision.walk import WALK_SETTINGS
 from portclust.errors import SettingsError
+from portclust.market.schedule import SCHEDULE_SETTINGS
 from portclust.results.evidence import CONSTANT_EXPOSURE
 from portclust.settings.account import DEFAULT_BASELINES, Account
 from portclust.settings.strategy import Strategy

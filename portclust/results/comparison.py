@@ -6,15 +6,14 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from portclust.arrays import Floats, Ints
+from portclust._util.arrays import Floats, Ints
+from portclust._util.threads import single_blas_thread
 from portclust.clustering.matrices import of_square
 from portclust.clustering.trees import agglomerate
-from portclust.data.suspects import suspect_moves
-from portclust.engine.fills import daily_portfolio
-from portclust.engine.notes import Note
-from portclust.engine.runner import Plan
-from portclust.engine.scan import distances_on
+from portclust.decision.scan import distances_on
 from portclust.errors import SettingsError, suggest
+from portclust.market.notes import Note
+from portclust.market.suspects import suspect_moves
 from portclust.results import audit, tables
 from portclust.results.evidence import CONSTANT_EXPOSURE, MEASURES, evidence_table
 from portclust.results.explanation import Explanation, decision_at, explain
@@ -22,10 +21,11 @@ from portclust.results.findings import findings
 from portclust.results.provenance import provenance
 from portclust.results.runs import Run
 from portclust.settings.account import Account
-from portclust.threads import single_blas_thread
+from portclust.trading.fills import daily_portfolio
+from portclust.trading.runner import Plan
 
 if TYPE_CHECKING:
-    from portclust.engine.fills import vbt
+    from portclust.trading.fills import vbt
 
 
 class Tree(NamedTuple):

@@ -6,8 +6,8 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from portclust.results.bootstrap import Difference, paired_difference
 from portclust.results.runs import Run
-from portclust.stats.bootstrap import Difference, paired_difference
 
 CONSTANT_EXPOSURE = "constant-exposure"
 MEASURES = ("sharpe", "volatility", "pick_correlation")

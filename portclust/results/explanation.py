@@ -6,10 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust.engine.eligibility import REASONS, exclusions
-from portclust.engine.panel import Panel
-from portclust.engine.runner import Plan
 from portclust.errors import SettingsError, suggest
+from portclust.market.eligibility import REASONS, exclusions
+from portclust.market.panel import Panel
+from portclust.trading.runner import Plan
 
 
 @dataclass

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 import pandas as pd
 
+from portclust._util.formatting import p_text
 from portclust.clustering.trees import METHODS
-from portclust.formatting import p_text
+from portclust.results.bootstrap import LEVEL
 from portclust.results.evidence import CONSTANT_EXPOSURE
-from portclust.stats.bootstrap import LEVEL
 
 WORDS = {
     "pick_correlation": "pick correlation",

@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from portclust.engine.panel import Panel
+from portclust.market.panel import Panel
 from portclust.settings.account import Account
 from portclust.settings.files import plain
 from portclust.settings.strategy import Strategy

@@ -6,18 +6,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from portclust.arrays import Floats, Ints
+from portclust._util.arrays import Floats, Ints
 from portclust.clustering.distances import standardise
-from portclust.engine.fills import Fills
-from portclust.engine.gate import Readings
-from portclust.engine.orders import DELISTED
-from portclust.engine.panel import Panel
-from portclust.engine.runner import Plan, trade
-from portclust.engine.targets import Targets
-from portclust.engine.terms import Terms
-from portclust.engine.walk import Path, Picker, walk
+from portclust.decision.gate import Readings
+from portclust.decision.targets import Targets
+from portclust.decision.walk import Path, Picker, walk
+from portclust.market.panel import Panel
+from portclust.results.performance import performance, returns_of
 from portclust.settings.strategy import Strategy
-from portclust.stats.performance import performance, returns_of
+from portclust.trading.fills import Fills
+from portclust.trading.orders import DELISTED
+from portclust.trading.runner import Plan, trade
+from portclust.trading.terms import Terms
 
 
 @dataclass(eq=False)

@@ -6,11 +6,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust.engine.orders import REASONS
-from portclust.engine.panel import Panel
-from portclust.engine.runner import Plan
+from portclust.market.panel import Panel
 from portclust.results.runs import Run
 from portclust.settings.strategy import REGIME_OF
+from portclust.trading.orders import REASONS
+from portclust.trading.runner import Plan
 
 Columns = dict[str, Any]
 

@@ -6,8 +6,8 @@ from itertools import product
 from os import PathLike
 from typing import Any, NamedTuple
 
+from portclust._util.sizes import MAX_TRIALS
 from portclust.errors import SettingsError
-from portclust.limits import MAX_TRIALS
 from portclust.settings.account import Account
 from portclust.settings.files import in_file, read_toml
 from portclust.settings.strategy import Strategy

@@ -5,7 +5,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from portclust.arrays import Floats
+from portclust._util.arrays import Floats
 from portclust.errors import SolverError
 from portclust.weights.limits import DUST, TOLERANCE, Limits
 

@@ -11,7 +11,7 @@ import numpy as np
 from cvxpy.reductions.solvers.conic_solvers.conic_solver import ConicSolver
 from scipy import sparse
 
-from portclust.arrays import Floats
+from portclust._util.arrays import Floats
 
 Values = dict[str, Any]  # by the name of the parameter
 

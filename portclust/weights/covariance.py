@@ -2,8 +2,8 @@
 
 import numpy as np
 
-from portclust.arrays import Floats
-from portclust.compiled import summing_kernel
+from portclust._util.arrays import Floats
+from portclust._util.compiled import summing_kernel
 
 ESTIMATORS = ("ledoit_wolf", "sample", "oas", "exponential")
 LEDOIT_WOLF, SAMPLE, OAS = range(3)

@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from portclust.arrays import Floats
-from portclust.compiled import kernel
+from portclust._util.arrays import Floats
+from portclust._util.compiled import kernel
 from portclust.errors import LimitError
 
 DUST = 1e-7  # a smaller weight is the solver's way of saying 0

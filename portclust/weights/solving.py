@@ -9,7 +9,7 @@ import highspy
 import numpy as np
 from scipy import sparse
 
-from portclust.arrays import Floats
+from portclust._util.arrays import Floats
 from portclust.weights.compiling import Pattern, Program, Values
 
 PRECISION = 1e-10

@@ -7,7 +7,7 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from portclust.cli.main import main
-from portclust.data.sample import sample_prices
+from portclust.files.sample import sample_prices
 
 FAULTS = {
     "empty": (lambda p: b"", "empty"),

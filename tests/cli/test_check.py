@@ -3,7 +3,7 @@ import json
 import pytest
 
 from portclust.cli.main import main
-from portclust.data.sample import sample_prices
+from portclust.files.sample import sample_prices
 
 
 @pytest.fixture

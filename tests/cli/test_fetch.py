@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from portclust.cli.main import main
-from portclust.data.prices import read_prices
+from portclust.files.prices import read_prices
 
 yfinance = pytest.importorskip("yfinance")
 

@@ -2,7 +2,7 @@ import pytest
 from matplotlib.figure import Figure
 
 import portclust as pc
-from portclust.describing import cluster_history, regime_history
+from portclust.api.histories import cluster_history, regime_history
 from tests.markets import market
 
 AWKWARD = ["<b>x</b>", "$A$", "=1+1", r"$\bad{$", "_under", "東京"]

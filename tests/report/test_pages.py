@@ -8,7 +8,7 @@ import pandas as pd
 import pytest
 
 import portclust as pc
-from portclust.describing import cluster_history, regime_history
+from portclust.api.histories import cluster_history, regime_history
 from portclust.report.page import picture
 from portclust.report.sweep import sweep_page
 from tests.markets import market, ragged

@@ -1,0 +1,20 @@
+"""Dates as whole days from 1970-01-01, their weeks and their spacing."""
+
+import numpy as np
+from numpy.typing import ArrayLike
+
+from portclust._util.arrays import Ints
+
+
+def day_numbers(dates: ArrayLike) -> Ints:
+    return np.asarray(dates).astype("datetime64[D]").astype(np.int64)
+
+
+def week_numbers(days: Ints) -> Ints:
+    """Number the Monday-to-Sunday weeks."""
+    return (days + 3) // 7
+
+
+def typical_gap(days: Ints) -> float:
+    """The median number of days from one to the next, or 0 if there is no next."""
+    return float(np.median(np.diff(days))) if len(days) > 1 else 0.0

@@ -1,1 +1,0 @@
-"""The general reader: a source becomes tables of cells, and a table a panel of numbers."""

@@ -1,0 +1,146 @@
+"""Any source of prices, as one checked table."""
+
+from itertools import chain, islice
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portclust.errors import DataError
+from portclust.files.reader import words
+from portclust.files.reader.body import dated_bodies
+from portclust.files.reader.layout import read_matrix
+from portclust.files.reader.lookalikes import looks_like_one_stock, may_be_fields
+from portclust.files.reader.matrix import Matrix, join
+from portclust.files.reader.sources import open_tables
+from portclust.files.reader.table import check_size, listed
+from portclust.files.returns import compound
+from portclust.settings.reading import ReadOptions
+
+
+def read_prices(source: Any, **options: Any) -> pd.DataFrame:
+    """Prices as dates by tickers: float64, both axes sorted, NaN where there is no price.
+
+    `source` is a file, a folder, a list of files, a DataFrame or a Series, in a wide or a long
+    layout. `options` are the fields of `ReadOptions`. What cannot be read without a guess raises
+    `DataError`.
+
+    `attrs["portclust"]` of the result holds `notes` on how it was read, `vendor_delistings` (the
+    tickers whose prices include a delisting return), `from_returns` (whether the prices are
+    compounded levels, not quotes) and `spelling` (the options that side files inherit).
+    """
+    settings = ReadOptions(**options)
+    if all(value is None for _, value in settings) and (matrix := _already_clean(source)):
+        return _finished(matrix, source.attrs.get("portclust", {}))
+
+    tables = open_tables(source, settings.sheet)
+    first = list(islice(tables, 2))
+    if not first:
+        raise DataError("No prices were given. Name at least one file.")
+    alone = len(first) == 1
+    facts = dict(first[0].facts) if alone else {}
+    if spelling := settings.model_dump(include={"date_order", "decimal"}, exclude_none=True):
+        facts["spelling"] = spelling
+    matrix = join(
+        [
+            read_matrix(body, dates, settings, alone=alone)
+            for table in chain(first, tables)
+            for body, dates in dated_bodies(table, settings)
+        ]
+    )
+    del first
+    if settings.returns or matrix.holds_returns:
+        matrix.values = compound(matrix, settings.returns or "simple")
+        facts["from_returns"] = True
+    matrix.values = np.require(matrix.values, requirements=["C_CONTIGUOUS", "WRITEABLE"])
+    return _finished(matrix, facts)
+
+
+def _already_clean(source: Any) -> Matrix | None:
+    """A copy of a frame that needs no reading: numbers by distinct days and plain tickers."""
+    if not isinstance(source, pd.DataFrame) or source.empty:
+        return None
+    index, labels = source.index, source.columns.tolist()
+    if not (
+        isinstance(index, pd.DatetimeIndex)
+        and index.tz is None
+        and all(isinstance(label, str) for label in labels)
+        and len(set(labels)) == len(labels)
+        and all(dtype in (np.float64, np.float32) for dtype in set(source.dtypes))
+    ):
+        return None
+    stamps = index.to_numpy()
+    days = stamps.astype("datetime64[D]")
+    if not ((days == stamps).all() and (days[1:] > days[:-1]).all()):
+        return None
+    check_size("the DataFrame", *source.shape)
+    values = source.to_numpy()
+    if not all(map(words.is_plain_ticker, labels)):
+        return None
+    if may_be_fields(labels) and looks_like_one_stock(values):
+        return None
+    if labels != (tickers := sorted(labels)):
+        values = values[:, sorted(range(len(labels)), key=labels.__getitem__)]
+    return Matrix("the DataFrame", days, tickers, np.array(values, dtype=float, order="C"))
+
+
+def _finished(matrix: Matrix, facts: dict[str, Any]) -> pd.DataFrame:
+    values, days, tickers, notes = matrix.values, matrix.days, matrix.tickers, matrix.notes
+    lowest, highest = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=1)
+    columns, rows = ~np.isnan(lowest), ~np.isnan(highest)
+    if not rows.any():
+        raise DataError(f"{matrix.name}: there is no price in it. Export or download it again.")
+    if lowest[columns].min() <= 0 or highest[rows].max() == np.inf:
+        raise _not_prices(matrix)
+    if lowest[columns].min() > 0.2 and highest[rows].max() < 5 and _are_growth_factors(values):
+        raise DataError(
+            f"{matrix.name}: the values scatter around 1, so they look like 1 + returns, not "
+            "prices. Subtract 1 and pass --returns."
+        )
+    if not columns.all():
+        empty = [tickers[column] for column in np.flatnonzero(~columns)]
+        notes.append(f"Tickers without any price were left out: {listed(empty)}.")
+        tickers = [tickers[column] for column in np.flatnonzero(columns)]
+        values = values.compress(columns, axis=1)
+    if not rows.all():
+        notes.append(f"Dates without any price were left out: {listed(list(days[~rows]), 3)}.")
+        values, days = values[rows], days[rows]
+
+    index = pd.DatetimeIndex(days.astype("datetime64[us]"), name="date")
+    prices = pd.DataFrame(values, index, tickers, copy=False)
+    delistings = {*facts.get("vendor_delistings", []), *matrix.vendor_delistings}
+    prices.attrs["portclust"] = {
+        "notes": list(dict.fromkeys([*facts.get("notes", []), *notes])),
+        "vendor_delistings": sorted(delistings.intersection(tickers)),
+        "from_returns": facts.get("from_returns", False),
+        "spelling": facts.get("spelling", {}),
+    }
+    return prices
+
+
+def _not_prices(matrix: Matrix) -> DataError:
+    values = matrix.values
+    known = values[~np.isnan(values)]
+    if np.count_nonzero(known < 0) > max(1, len(known) / 5):
+        flag = "--returns" if np.median(np.abs(known)) < 0.25 else "--returns percent"
+        return DataError(
+            f"{matrix.name}: {np.mean(known < 0):.0%} of the values are negative, so they look "
+            f"like returns, not prices. Pass {flag} (in Python, read_prices(..., returns=...))."
+        )
+    bad = np.argwhere((values <= 0) | np.isinf(values))
+    row, column = bad[0]
+    return DataError(
+        f"{matrix.name}: {matrix.tickers[column]} has a price of {values[row, column]:g} on "
+        f"{matrix.days[row]}{f' (one of {len(bad):,} such cells)' if len(bad) > 1 else ''}. "
+        "A price must be finite and above zero. Correct it, or leave the cell empty if there was "
+        "no price."
+    )
+
+
+def _are_growth_factors(values: np.ndarray) -> bool:
+    """A price stays near its last value. 1 + a return goes back to 1 on every row."""
+    steps = np.diff(values, axis=0)
+    known = ~np.isnan(steps)
+    if len(steps) < 50 or not known.any():
+        return False
+    return bool(np.abs(steps[known]).mean() > max(np.abs(values[1:][known] - 1).mean(), 0.003))

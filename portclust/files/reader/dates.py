@@ -1,0 +1,130 @@
+"""A column of dates or times, as each row's local day."""
+
+import re
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from portclust.files.reader.spellings import ORDERS, half_converted, read_day, readings
+from portclust.files.reader.table import Column, Table, as_text, distinct, matches
+from portclust.files.reader.zones import local_days
+from portclust.settings.reading import ReadOptions
+
+_STAMP = (
+    r"(?is)^\s*(?P<day>.*?)(?:[T\s,]+(?P<hour>\d\d?):(?P<minute>\d\d)"
+    r"(?::(?P<second>\d\d(?:\.\d+)?))?\s*(?P<half>[ap]m)?\s*(?P<zone>[a-z]{1,4})?\s*"
+    r"(?:(?P<sign>[+-])(?P<hours>\d\d):?(?P<minutes>\d\d)?)?)?\s*$"
+)
+_COMPACT = r"^((?:19|20)\d\d[01]\d[0-3]\d)T?([0-2]\d)([0-5]\d)(\d\d)?$"
+_SERIAL = r"^\s*\d{5}([.,]\d+)?\s*$"  # a spreadsheet's count of days
+_EPOCH = r"^\s*-?(\d{9,19}(\.\d+)?|\d(\.\d+)?e\+\d+)\s*$"
+_SERIAL_OF_1970 = 25_569
+_ORDER_NAMES = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
+
+
+@dataclass(frozen=True)
+class Dates:
+    """`days` and `instants` have an entry for each distinct cell, and `codes` one for each row."""
+
+    codes: np.ndarray
+    days: np.ndarray  # NaT where a cell is no date
+    instants: np.ndarray  # orders the rows of one day
+
+    def keep(self, rows: slice | np.ndarray) -> "Dates":
+        return Dates(self.codes[rows], self.days, self.instants)
+
+
+def is_date(cell: str) -> bool:
+    """Whether a cell can be nothing but a date."""
+    stamp = re.match(_STAMP, cell)
+    if not stamp or re.fullmatch(r"\d{0,7}([.,]\d*)?", cell):
+        return False
+    return any(read_day(stamp["day"], order) for order in ORDERS)
+
+
+def may_be_date(cell: str) -> bool:
+    """Whether a cell is a date, or a number that may stand for one."""
+    return bool(re.match(rf"{_SERIAL}|{_EPOCH}|{_COMPACT}|(19|20)\d\d[01]\d$", cell)) or is_date(
+        cell
+    )
+
+
+def read_dates(table: Table, column: Column, options: ReadOptions) -> Dates:
+    codes, cells = distinct(column)
+    if pa.types.is_timestamp(cells.type):
+        stamps = pd.DatetimeIndex(cells.to_pandas())
+        wall = stamps.tz_localize(None).to_numpy("datetime64[us]")
+        utc = stamps.to_numpy("datetime64[us]") if stamps.tz else np.full_like(wall, "NaT")
+    else:
+        wall, utc = _from_text(table, as_text(cells), options.date_order)
+    days = local_days(table, wall, utc, options.timezone)
+    return Dates(codes, days, np.where(np.isnat(utc), wall, utc))
+
+
+def _from_text(table: Table, cells: pa.Array, order: str | None) -> tuple[np.ndarray, np.ndarray]:
+    """The time on the clock, and the time in UTC where a cell gives its zone."""
+    utc = np.full(len(cells), "NaT", "datetime64[us]")
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(cells.cast(pa.date32())).astype(utc.dtype), utc
+
+    cells = cells.fill_null("")
+    if matches(cells, _COMPACT).mean() > 0.9:
+        cells = pc.replace_substring_regex(cells, _COMPACT, r"\1 \2:\3")
+    part = pc.extract_regex(cells, _STAMP).field
+
+    def number(name: str) -> np.ndarray:
+        return np.asarray(pc.utf8_lpad(part(name), 1, "0").cast(pa.float64()))
+
+    hour = np.where(matches(part("half"), "."), number("hour") % 12, number("hour"))
+    hour += 12 * matches(part("half"), "(?i)p")
+    codes, texts = distinct(pa.chunked_array([part("day")]))
+    wall = _days(table, texts.to_pylist(), order)[codes]
+    wall = wall + _duration(3600 * hour + 60 * number("minute") + number("second"))
+    east = np.where(matches(part("sign"), "-"), -1, 1)
+    zoned = matches(part("sign"), ".") | matches(part("zone"), "(?i)^(z|utc|gmt)$")
+    utc[zoned] = (wall - _duration(east * (3600 * number("hours") + 60 * number("minutes"))))[zoned]
+
+    if (serial := matches(cells, _SERIAL)).any():
+        seconds = (_values(cells, serial) - _SERIAL_OF_1970) * 86_400
+        wall[serial] = np.datetime64(0, "us") + _duration(seconds.round())
+    if matches(cells, _EPOCH).mean() > 0.5:
+        epoch = matches(cells, rf"{_EPOCH}|^-?\d+$")
+        seconds = _values(cells, epoch)
+        while np.abs(seconds).max() > 1e10:  # milliseconds, microseconds or nanoseconds
+            seconds = seconds / 1000
+        wall[epoch] = utc[epoch] = np.datetime64(0, "us") + _duration(seconds.round(3))
+    return wall, utc
+
+
+def _values(cells: pa.Array, chosen: np.ndarray) -> np.ndarray:
+    return np.array([float(cell.replace(",", ".")) for cell in cells.filter(chosen).to_pylist()])
+
+
+def _duration(seconds: np.ndarray) -> np.ndarray:
+    return (seconds * 1e6).round().astype("timedelta64[us]")
+
+
+def _days(table: Table, texts: list[str], order: str | None) -> np.ndarray:
+    with suppress(pa.ArrowInvalid):
+        return np.asarray(pa.array(texts).cast(pa.date32()))
+    found = readings(texts, order)
+    if len(found) > 1:
+        rows = zip(texts, *found.values(), strict=True)
+        example = next(text for text, *days in rows if len(set(days)) > 1)
+        choices = " or ".join(f"--date-order {name} ({_ORDER_NAMES[name]})" for name in found)
+        raise table.error(
+            f"the dates do not tell the day from the month, as in {example!r}. Pass {choices}."
+        )
+    ((name, days),) = found.items()
+    if half_converted(texts, days):
+        raise table.error(
+            "the dates up to the 12th are spelled one way and the rest another, so a spreadsheet "
+            "has probably swapped their day and month. Use the file as it was first exported."
+        )
+    if any(re.match(r"\d\d?\D\d\d?\D\d", text) for text in texts[:5]):
+        table.notes.append(f"Dates were read as {_ORDER_NAMES[name]}.")
+    return np.array(days, dtype="datetime64[D]")

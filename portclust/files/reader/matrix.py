@@ -1,0 +1,151 @@
+"""Numbers by day and ticker: built from rows, and joined across files."""
+
+from collections import defaultdict
+from dataclasses import dataclass, field
+
+import numpy as np
+
+from portclust.errors import DataError
+from portclust.files.reader.dates import Dates
+from portclust.files.reader.numbers import holds_words
+from portclust.files.reader.table import Table, check_size, listed
+
+_EQUAL = 1e-9  # relative difference below which two prices for one date are the same
+_MOST_NOTES = 20
+
+
+@dataclass
+class Matrix:
+    name: str
+    days: np.ndarray  # sorted and distinct
+    tickers: list[str]  # sorted and distinct
+    values: np.ndarray
+    notes: list[str] = field(default_factory=list)
+    holds_returns: bool = False  # a vendor's simple returns, recognised without being asked for
+    vendor_delistings: list[str] = field(default_factory=list)
+
+
+def from_wide(table: Table, dates: Dates, tickers: list[str], values: np.ndarray) -> Matrix:
+    """`values` has a row for each of the table's, and a column for each of the sorted tickers."""
+    days = dates.days[dates.codes]
+    if len(np.unique(days)) < len(days):
+        rows, owners = np.nonzero(~np.isnan(values))
+        return from_long(table, dates, tickers, owners, values[rows, owners], rows)
+    check_size(table.name, *values.shape)
+    if (days[1:] < days[:-1]).any():
+        values = values[np.argsort(days)]
+    return Matrix(table.name, np.sort(days), tickers, values, table.notes)
+
+
+def from_long(
+    table: Table,
+    dates: Dates,
+    tickers: list[str],
+    owners: np.ndarray,
+    values: np.ndarray,
+    rows: np.ndarray | slice | None = None,
+) -> Matrix:
+    """Value i is that of ticker `owners[i]` in the table's row `rows[i]` (by default, row i)."""
+    days = np.unique(dates.days[~np.isnat(dates.days)])
+    check_size(table.name, len(days), len(tickers))
+    if rows is None:
+        rows = ~np.isnan(values)
+        if rows.all():
+            rows = slice(None)
+        owners, values = owners[rows], values[rows]
+    codes = dates.codes[rows]
+    cells = (np.searchsorted(days, dates.days) * len(tickers))[codes]
+    cells += owners
+    grid = np.full((len(days), len(tickers)), np.nan)
+    grid.ravel()[cells] = values
+    matrix = Matrix(table.name, days, tickers, grid, table.notes)
+    if grid.size - np.count_nonzero(np.isnan(grid)) == len(values):
+        return matrix
+
+    instants = dates.instants[codes]
+    order = np.lexsort((instants, cells))
+    cells, instants, values = cells[order], instants[order], values[order]
+    same_day = cells[1:] == cells[:-1]
+    same_time = same_day & (instants[1:] == instants[:-1])
+    clashes = same_time & _differ(values[1:], values[:-1])
+    if clashes.any():
+        at = int(clashes.argmax())
+        day, ticker = divmod(cells[at], len(tickers))
+        pair = np.arange(len(table))[rows][order[at : at + 2]]
+        first, second = table.lines[pair]
+        raise table.error(
+            f"{tickers[ticker]} has two values for {days[day]}: {values[at]:.10g} in row {first} "
+            f"and {values[at + 1]:.10g} in row {second}. {_remedy(table, *pair)}"
+        )
+    last = np.append(~same_day, True)
+    grid.ravel()[cells[last]] = values[last]
+    if same_time.any():
+        table.notes.append("Rows that repeat a date with equal values were merged.")
+    if (same_day & ~same_time).any():
+        table.notes.append("Intraday rows were reduced to each local day's last price.")
+    return matrix
+
+
+def _remedy(table: Table, first: int, second: int) -> str:
+    """What to do about two rows that clash."""
+    for column in table.others() if len(table.keys) > 1 else []:
+        one, other = table.cell(first, column), table.cell(second, column)
+        if one != other and holds_words(table.columns[column]):
+            return (
+                f"Their {table.label(column)} is {one!r} and {other!r}. Keep the rows of one kind, "
+                "or if that column tells stocks apart, name it with --ticker-column."
+            )
+    return (
+        "Remove one. If the rows are different stocks, name the column that tells them apart with "
+        "--ticker-column."
+    )
+
+
+def join(matrices: list[Matrix]) -> Matrix:
+    """One matrix from many. A ticker may be in several, as long as they agree."""
+    if len(matrices) == 1:
+        matrices[0].notes = _summarised(matrices)
+        return matrices[0]
+    name = listed(list(dict.fromkeys(matrix.name for matrix in matrices)), 2)
+    if len({matrix.holds_returns for matrix in matrices}) > 1:
+        raise DataError(f"{name}: some files hold returns and others prices. Give one kind.")
+    days = np.unique(np.concatenate([matrix.days for matrix in matrices]))
+    tickers = sorted({ticker for matrix in matrices for ticker in matrix.tickers})
+    check_size(name, len(days), len(tickers))
+    position = {ticker: column for column, ticker in enumerate(tickers)}
+    values = np.full((len(tickers), len(days)), np.nan).T
+    for matrix in matrices:
+        columns = np.array([position[ticker] for ticker in matrix.tickers])
+        block = np.ix_(np.searchsorted(days, matrix.days), columns)
+        earlier = values[block]
+        for row, column in np.argwhere(_differ(earlier, matrix.values))[:1]:
+            ticker, day = matrix.tickers[column], matrix.days[row]
+            other = next(p.name for p in matrices if ticker in p.tickers and day in p.days)
+            raise DataError(
+                f"{matrix.name}: {ticker} is {matrix.values[row, column]:.10g} on {day}, but "
+                f"{earlier[row, column]:.10g} in {other}. Leave one out, or rename the stock."
+            )
+        values[block] = np.where(np.isnan(earlier), matrix.values, earlier)
+    delistings = sorted({ticker for matrix in matrices for ticker in matrix.vendor_delistings})
+    return Matrix(
+        name, days, tickers, values, _summarised(matrices), matrices[0].holds_returns, delistings
+    )
+
+
+def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
+    with np.errstate(invalid="ignore"):
+        return np.abs(first - second) > _EQUAL * np.abs(first)
+
+
+def _summarised(matrices: list[Matrix]) -> list[str]:
+    """Each note once, with the files that it is true of unless that is all of them."""
+    files: dict[str, dict[str, None]] = defaultdict(dict)
+    for matrix in matrices:
+        for note in matrix.notes:
+            files[note][matrix.name] = None
+    count = len({matrix.name for matrix in matrices})
+    notes = [
+        note if len(names) == count else f"{listed(list(names), 3)}: {note}"
+        for note, names in files.items()
+    ]
+    return ([f"{count:,} tables were joined."] if count > 1 else []) + notes[:_MOST_NOTES]

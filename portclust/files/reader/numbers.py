@@ -1,0 +1,174 @@
+"""Cells as numbers, however they are punctuated."""
+
+import re
+from collections.abc import Sequence
+from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from portclust.files.reader.table import Column, Table, as_text, is_text, matches
+from portclust.files.reader.words import CURRENCIES
+
+_MISSING = (
+    r"(?i)^\s*(|[-–—.?]+|n\.?/?a\.?|<na>|nan|nat|nd|n/d|null|none|nil|missing|no data|\\N"  # noqa: RUF001
+    r"|#n/?[avd].*)\s*$"
+)
+_SIGNS = "$€£¥₹₩₽₺₪฿円元원\uff63\u300d"  # the last two: a lone £ taken for Japanese text
+_CURRENCY = rf"[A-Z]{{0,2}}[{_SIGNS}]|{'|'.join(CURRENCIES)}|kr\.?|zł|Kč|Rs\.?"
+_NUMBER = (
+    rf"^[\s'(+\-−]*({_CURRENCY})?[\s\-]*[.,]?\d[\d.,'’\s  ]*([eE][+\-]?\d+)?({_CURRENCY})?[\s%)]*$"  # noqa: RUF001
+)
+_MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, the thousands mark
+_SAMPLE = 2_000
+_BATCH = 32  # columns converted at a time
+
+
+def is_number(cell: str) -> bool:
+    """Whether a cell is a number under either decimal mark."""
+    return bool(re.match(_NUMBER, cell))
+
+
+def holds_words(column: Column) -> bool:
+    """Whether a column has something in it, and no number at all."""
+    if not is_text(column):
+        return pa.types.is_temporal(column.type) and column.null_count < len(column)
+    cells = column.drop_null()
+    if not len(cells) or is_number(cells[0].as_py()):
+        return False
+    cells = pa.chunked_array([cells.unique()])
+    return not matches(cells, _NUMBER).any() and not matches(cells, _MISSING).all()
+
+
+def holds_whole_numbers(column: Column) -> bool:
+    cells = as_text(column.drop_null()[:_SAMPLE])
+    return len(cells) > 0 and bool(matches(cells, r"^\s*\d+(\.0)?\s*$").all())
+
+
+def holds_decimals(cells: Column) -> bool:
+    """Whether a column holds amounts, even if a unit beside them keeps them from being read."""
+    text = as_text(cells.drop_null()[:100])
+    return not len(text) or bool(matches(text, r"^\D{0,4}[\d,]+[.,]\d+\D*$").mean() > 0.5)
+
+
+def is_blank(column: Column) -> np.ndarray:
+    """Which cells are empty, or hold a word for a missing value."""
+    empty = np.asarray(column.is_null())
+    return empty | matches(column, _MISSING) if is_text(column) else empty
+
+
+def read_numbers(
+    table: Table,
+    columns: Sequence[int],
+    decimal: str | None,
+    *,
+    percent: float | None = None,
+    codes: str | None = None,
+) -> np.ndarray:
+    """Rows by the given columns, with NaN for a missing value.
+
+    A number with a % sign is multiplied by `percent`, or refused without it. Cells that
+    match the pattern `codes` are missing values too.
+    """
+    decimal = decimal or _decimal_mark(table, columns)
+    if len(columns) == 1:
+        return _convert(table, columns[0], decimal, percent, codes)[:, None]
+    values = np.empty((len(table), len(columns)))
+
+    def fill(left: int) -> None:
+        batch = columns[left : left + _BATCH]
+        numbers = [_convert(table, column, decimal, percent, codes) for column in batch]
+        values[:, left : left + _BATCH] = np.array(numbers).T
+
+    with ThreadPoolExecutor(pa.cpu_count()) as pool:
+        list(pool.map(fill, range(0, len(columns), _BATCH)))
+    return values
+
+
+def _convert(
+    table: Table, column: int, decimal: str, percent: float | None, codes: str | None
+) -> np.ndarray:
+    cells = table.columns[column]
+    if not is_text(cells) and not pa.types.is_temporal(cells.type):
+        return _floats(cells)
+    if decimal == "point" and is_text(cells):
+        with suppress(pa.ArrowInvalid):
+            return _floats(cells)
+
+    text = as_text(cells)
+    text = pc.if_else(is_blank(text), None, text)
+    if codes:
+        text = pc.if_else(matches(text, codes), None, text)
+    if decimal == "point":
+        with suppress(pa.ArrowInvalid):
+            return _floats(pc.utf8_trim_whitespace(text))
+    if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
+        text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
+    hundredths = matches(text, "%")
+    text = pc.replace_substring_regex(text, f"{_CURRENCY}|%", "")
+    text = pc.replace_substring_regex(pc.utf8_trim(text, " \t'"), r"^\( *(.*?) *\)$", r"-\1")
+
+    mark, group = _MARKS[decimal]
+    group = f"[{group} '\u2019]"
+    whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
+    valid = matches(text, rf"^[+-]? *(({whole})({mark}\d*)?|{mark}\d+)([eE][+-]?\d+)?$")
+    bad = np.asarray(text.is_valid()) & (~valid | (hundredths & (percent is None)))
+    if bad.any():
+        row = int(bad.argmax())
+        cell = str(cells[row].as_py()).strip()
+        if valid[row]:
+            problem = (
+                "is a percentage. Give a plain number, or for a table of returns, pass --returns."
+            )
+        elif is_number(cell):
+            problem = f"is not a number with a decimal {decimal}. Correct it, or pass --decimal."
+        else:
+            problem = "is not a number. Correct the cell, or leave it empty."
+        raise table.error(f"{cell[:60]!r} {problem}", row, column)
+    text = pc.replace_substring(pc.replace_substring_regex(text, group, ""), ",", ".")
+    return _floats(text) * np.where(hundredths, percent or 1.0, 1.0)
+
+
+def _floats(cells: Column) -> np.ndarray:
+    return cells.cast(pa.float64(), safe=False).to_numpy()
+
+
+def _proofs(cells: Column, decimal: str) -> int:
+    """How many cells can only be read with this decimal mark."""
+    mark, group = _MARKS[decimal]
+    not_thousands = rf"{mark}(\d{{1,2}}|\d{{4,}})([^\d.,]|$)|{mark}\d+[eE][+\-\d]"
+    no_group_before = rf"(^|[^\d.,a-z])0?{mark}\d|(\d{{4}}|\d[{group} ']\d{{3}}){mark}\d"
+    two_groups = rf"\d{group}\d{{2,3}}{group}\d{{3}}(\D|$)"
+    return int(matches(cells, f"{not_thousands}|{no_group_before}|{two_groups}").sum())
+
+
+def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
+    """The mark that the numbers prove; if they prove none, the other columns may."""
+    texts = [column for column in columns if is_text(table.columns[column])]
+    if not texts:
+        return "point"
+    witnesses = [*texts, *sorted(set(table.others()) - set(columns))]
+    for count in (_SAMPLE, len(table)):
+        for column in witnesses:
+            cells = table.columns[column][:count]
+            if is_text(cells) and not holds_words(cells):
+                points, commas = _proofs(cells, "point"), _proofs(cells, "comma")
+                if points or commas:
+                    return "point" if points >= commas else "comma"
+
+    # Every mark has three digits after it. A point is decimal unless 987 stands beside 1.002.
+    bare = any(matches(table.columns[column], r"^\D*\d{3}\D*$").any() for column in texts)
+    for column in texts:
+        cells = table.columns[column]
+        doubtful = matches(cells, r"\d[.,]\d{3}" if bare else r"\d,\d{3}")
+        if doubtful.any():
+            row = int(doubtful.argmax())
+            raise table.error(
+                f"nothing in the file tells whether {cells[row].as_py()!r} has a decimal mark or "
+                "a thousands mark. Pass --decimal point (1,234.5) or --decimal comma (1.234,5).",
+                row,
+                column,
+            )
+    return "point"

@@ -1,0 +1,170 @@
+"""Whatever a user points at, opened as tables of cells."""
+
+import bz2
+import gzip
+import lzma
+import os
+import re
+import zipfile
+import zlib
+from collections.abc import Callable, Iterator, Mapping
+from io import BytesIO, IOBase
+from itertools import islice
+from pathlib import Path
+from typing import Any
+from urllib.parse import unquote
+
+import pandas as pd
+import pyarrow as pa
+from python_calamine import CalamineError
+
+from portclust.errors import DataError
+from portclust.files.reader import words
+from portclust.files.reader.delimited import split_text
+from portclust.files.reader.frames import from_pandas
+from portclust.files.reader.table import UNNAMED, Table, check_size, listed
+from portclust.files.reader.workbooks import read_sheet
+
+MAX_BYTES = 4 << 30  # of one file, unpacked
+
+_SUFFIXES = re.compile(
+    r"(?i)(\.(csv|tsv|tab|txt|dat|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$"
+)
+_NOT_DATA = re.compile(r"(?i)[._]|~\$|(readme|licen[cs]e)\b")
+_UNPACKERS: dict[bytes, Callable[[BytesIO], Any]] = {
+    b"\x1f\x8b": gzip.open,
+    b"BZh9": bz2.open,
+    b"\xfd7zXZ": lzma.open,
+    b"\x28\xb5\x2f\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
+}
+_DAMAGE = (
+    OSError,
+    EOFError,
+    zlib.error,
+    lzma.LZMAError,
+    zipfile.BadZipFile,
+    pa.ArrowException,
+    CalamineError,
+)
+
+
+def open_tables(source: Any, sheet: str | None = None, stem: str = UNNAMED) -> Iterator[Table]:
+    """One table for each file or frame, opened only when its turn comes."""
+    if isinstance(source, pd.DataFrame | pd.Series):
+        name = f"the {type(source).__name__}" + ("" if stem == UNNAMED else f" of {stem}")
+        yield from_pandas(source, name, stem)
+    elif isinstance(source, str | os.PathLike):
+        yield from _open_path(Path(source).expanduser(), sheet)
+    elif hasattr(source, "to_pandas"):  # polars and Arrow
+        yield from open_tables(source.to_pandas(), sheet, stem)
+    elif isinstance(frames := getattr(source, "data", source), Mapping):  # .data: vectorbt's Data
+        for ticker, item in frames.items():
+            yield from open_tables(item, sheet, str(ticker))
+    elif isinstance(source, list | tuple | set | Iterator) and not isinstance(source, IOBase):
+        for item in source:
+            yield from open_tables(item, sheet)
+    else:
+        raise DataError(
+            f"Data of type {type(source).__name__} cannot be read. Give the path of a file or "
+            "a folder, a list of paths, or a pandas DataFrame or Series."
+        )
+
+
+def open_table(source: Any, sheet: str | None = None) -> Table:
+    tables = list(islice(open_tables(source, sheet), 2))
+    if len(tables) != 1:
+        raise DataError(f"{source}: give exactly one file here.")
+    return tables[0]
+
+
+def _is_data(path: Path) -> bool:
+    return bool(_SUFFIXES.search(path.name)) and not _NOT_DATA.match(path.name)
+
+
+def _files(folder: Path) -> list[Path]:
+    """A folder's own data files, or if it has none, those of the folders in it."""
+    entries = sorted(entry for entry in folder.iterdir() if not _NOT_DATA.match(entry.name))
+    own = [entry for entry in entries if _is_data(entry) and not entry.is_dir()]
+    return own or [file for entry in entries if entry.is_dir() for file in _files(entry)]
+
+
+def _open_path(path: Path, sheet: str | None) -> Iterator[Table]:
+    try:
+        files = _files(path) if path.is_dir() else [path]
+        if not files:
+            raise DataError(
+                f"{path}: the folder holds no CSV, Parquet or Excel file. Check the path."
+            )
+        filled = [file for file in files if file.stat().st_size] or files
+        empty = sorted(file.name for file in set(files) - set(filled))
+        for file in filled:
+            for table in _open_file(file, sheet):
+                if empty:
+                    table.notes.append(f"Empty files were left out: {listed(empty)}.")
+                yield table
+    except FileNotFoundError as error:
+        raise DataError(f"{error.filename}: no such file or folder. Check the path.") from None
+    except OSError as error:
+        raise DataError(f"{error.filename or path}: cannot be opened ({error.strerror}).") from None
+
+
+def _stem(path: Path) -> str:
+    """The file's name, or the ticker in a partition's path: `ticker=AAPL/part-0.parquet`."""
+    for key, named, value in (part.partition("=") for part in path.parent.parts):
+        if named and words.word(key) in words.TICKERS:
+            return unquote(value)
+    return _SUFFIXES.sub("", path.name)
+
+
+def _open_file(path: Path, sheet: str | None) -> Iterator[Table]:
+    _check_bytes(path.stat().st_size, path)
+    data = path.read_bytes()
+    try:
+        yield from _open_bytes(data, path, sheet)
+    except _DAMAGE as error:
+        raise DataError(
+            f"{path}: the file is damaged or cut short ({str(error).splitlines()[0]}). "
+            "Export or download it again."
+        ) from None
+
+
+def _check_bytes(size: int, path: Path) -> None:
+    if size > MAX_BYTES:
+        raise DataError(
+            f"{path}: larger than the limit of {MAX_BYTES / 2**30:g} GB. "
+            "Split it into several files, or save it as Parquet."
+        )
+
+
+def _unpack(stream: Any, path: Path) -> bytes:
+    data = BytesIO()
+    while block := stream.read(1 << 24):
+        data.write(block)
+        _check_bytes(data.tell(), path)
+    return data.getvalue()
+
+
+def _open_bytes(data: bytes, path: Path, sheet: str | None) -> Iterator[Table]:
+    """The first bytes tell the format, since a file's name often doesn't."""
+    name, stem = str(path), _stem(path)
+    for magic, unpacker in _UNPACKERS.items():
+        if data.startswith(magic):
+            data = _unpack(unpacker(BytesIO(data)), path)
+    archive = zipfile.ZipFile(BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
+    if archive and not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
+        members = [member for member in sorted(archive.namelist()) if _is_data(Path(member))]
+        for member in members or archive.namelist():
+            if archive.getinfo(member).flag_bits & 1:
+                raise DataError(f"{name}: the archive has a password. Unpack it first.")
+            yield from _open_bytes(_unpack(archive.open(member), path), path / member, sheet)
+    elif archive or data.startswith(b"\xd0\xcf\x11\xe0"):
+        merges = not (archive and "mimetype" in archive.namelist())  # OpenDocument's can't be had
+        yield read_sheet(data, name, stem, sheet, merges=merges)
+    elif data.startswith(b"PAR1"):
+        from pyarrow.parquet import read_metadata
+
+        shape = read_metadata(pa.BufferReader(data))
+        check_size(name, shape.num_rows, shape.num_columns, dated=False)
+        yield from_pandas(pd.read_parquet(pa.BufferReader(data)), name, stem)
+    else:
+        yield split_text(data, name, stem)

@@ -1,0 +1,129 @@
+"""Columns of cells, whatever they came from, and the means to name a place in them."""
+
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, Self, TypeAlias
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from portclust._util import sizes
+from portclust.errors import DataError
+
+UNNAMED = "price"  # the ticker of a series that has no name and no file
+
+Column: TypeAlias = pa.ChunkedArray  # text with null for an empty cell, numbers, or timestamps
+
+
+@dataclass(frozen=True)
+class Table:
+    name: str  # in messages
+    stem: str  # the ticker, if the table names none
+    columns: list[Column]
+    lines: np.ndarray  # each row's number in its source
+    head: list[list[str]] = field(default_factory=list)  # the header rows, once they are known
+    keys: tuple[int, ...] = ()  # the columns that identify a row: the date, then any ticker
+    widths: np.ndarray | None = None  # in a text file, each row's number of cells
+    unended: int = 0  # the last line, if no line end follows it
+    notes: list[str] = field(default_factory=list)
+    facts: dict[str, Any] = field(default_factory=dict)  # what an earlier reading recorded
+
+    def __len__(self) -> int:
+        return len(self.lines)
+
+    def cell(self, row: int, column: int) -> str:
+        return _shown(self.columns[column][row].as_py())
+
+    def row(self, row: int) -> list[str]:
+        return [_shown(column[row].as_py()) for column in self.columns]
+
+    def cells(self, column: int, count: int) -> list[str]:
+        """The first cells of a column, as text."""
+        cells = self.columns[column].slice(0, count)
+        return [_shown(cell) for cell in cells.to_pylist()]
+
+    def label(self, column: int) -> str:
+        """All that the header says about a column."""
+        return " ".join(dict.fromkeys(row[column] for row in self.head if row[column]))
+
+    def others(self) -> list[int]:
+        """The columns that are not keys."""
+        return [column for column in range(len(self.columns)) if column not in self.keys]
+
+    def keep(self, rows: slice | np.ndarray) -> Self:
+        """Only a run of rows, or those that a mask selects."""
+        if isinstance(rows, slice):
+            columns = [column[rows] for column in self.columns]
+        else:
+            columns = [column.filter(rows) for column in self.columns]
+        widths = None if self.widths is None else self.widths[rows]
+        return replace(self, columns=columns, lines=self.lines[rows], widths=widths)
+
+    def narrower_than(self, cells: int) -> np.ndarray:
+        """The rows that were written with fewer cells."""
+        return np.flatnonzero([] if self.widths is None else self.widths < cells)
+
+    def check_end(self, cells: int) -> None:
+        """Refuse a file that stops in the middle of a row of so many cells."""
+        if len(self) - 1 in self.narrower_than(cells) and self.lines[-1] == self.unended:
+            raise self.cut_short(len(self) - 1)
+
+    def cut_short(self, row: int) -> DataError:
+        return self.error("the last line is cut short. Export or download the file again.", row)
+
+    def error(self, message: str, row: int | None = None, column: int | None = None) -> DataError:
+        place = self.name
+        if row is not None:
+            known = [self.cell(row, key) for key in self.keys if key != column]
+            place += f", row {self.lines[row]}" + (f" ({', '.join(known)})" if any(known) else "")
+        if column is not None:
+            place += f", column {self.label(column) or column + 1}"
+        return DataError(f"{place}: {message}")
+
+
+def text_column(cells: Iterable[str]) -> Column:
+    return pa.chunked_array([[cell or None for cell in cells]], pa.string())
+
+
+def as_text(column: Column) -> Column:
+    return column.cast(pa.string())
+
+
+def is_text(column: Column) -> bool:
+    return bool(pa.types.is_string(column.type) or pa.types.is_large_string(column.type))
+
+
+def matches(column: Column, pattern: str) -> np.ndarray:
+    """Which cells of a text column hold a regular expression."""
+    return np.asarray(pc.match_substring_regex(column, pattern).fill_null(False))
+
+
+def distinct(column: Column) -> tuple[np.ndarray, pa.Array]:
+    """Each cell's position among the column's distinct values, and those values."""
+    encoded = column.dictionary_encode(null_encoding="encode").combine_chunks()
+    return encoded.indices.to_numpy(), encoded.dictionary
+
+
+def listed(names: Sequence[object], most: int = 12) -> str:
+    shown = ", ".join(map(str, names[:most]))
+    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
+
+
+def check_size(name: str, rows: int, columns: int, *, dated: bool = True) -> None:
+    """Refuse a table that is too large, before it is built. Only dates count as rows."""
+    if dated and rows > sizes.MAX_ROWS:
+        raise DataError(
+            f"{name}: {rows:,} dates are more than the limit of {sizes.MAX_ROWS:,}. "
+            "Use a shorter span."
+        )
+    if rows * columns > sizes.MAX_CELLS:
+        raise DataError(
+            f"{name}: {rows:,} rows by {columns:,} columns are more than the limit of "
+            f"{sizes.MAX_CELLS:,} cells. Use fewer stocks or a shorter span."
+        )
+
+
+def _shown(cell: object) -> str:
+    text = "" if cell is None else str(cell).strip().removesuffix(" 00:00:00")
+    return text.removesuffix(".0") if isinstance(cell, float) else text

@@ -1,0 +1,45 @@
+"""One sheet of a workbook, as a table of cells."""
+
+from io import BytesIO
+
+import numpy as np
+from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
+
+from portclust.errors import DataError
+from portclust.files.reader.table import Table, check_size, listed, text_column
+
+
+def read_sheet(data: bytes, name: str, stem: str, wanted: str | None, *, merges: bool) -> Table:
+    """The sheet that is asked for, or else the only visible one that holds a table."""
+    book = CalamineWorkbook.from_filelike(BytesIO(data))
+    if wanted is None:
+        names = [s.name for s in book.sheets_metadata if s.visible == SheetVisibleEnum.Visible]
+    else:
+        names = [sheet for sheet in book.sheet_names if sheet.casefold() == wanted.casefold()]
+    sheets = [book.get_sheet_by_name(sheet, load_merged_cells=merges) for sheet in names]
+    sheets = [sheet for sheet in sheets if sheet.height and sheet.width > 1]
+    if names and not sheets:
+        raise DataError(f"{name}: the sheet holds no table. Export it again.")
+    if len(sheets) != 1:
+        raise DataError(
+            f"{name}: name one of its sheets with --sheet: {listed(book.sheet_names)}. "
+            "If each holds one stock, save each as a file of its own."
+        )
+
+    (sheet,) = sheets
+    check_size(name, sheet.total_height, sheet.total_width, dated=False)
+    rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
+    cells = np.array([[_text(cell) for cell in row] for row in rows], dtype=object)
+    for (top, left), (bottom, right) in (sheet.merged_cell_ranges or []) if merges else []:
+        merged = cells[top : bottom + 1, left : right + 1]
+        merged[:] = merged[:1, :1]
+    columns = [text_column(column) for column in cells.T]
+    return Table(name, stem, columns, np.arange(1, len(cells) + 1))
+
+
+def _text(cell: object) -> str:
+    if isinstance(cell, float):
+        return str(cell).removesuffix(".0")
+    if isinstance(cell, bool):  # what Excel makes of the ticker TRUE
+        return str(cell).upper()
+    return cell.value if isinstance(cell, CellError) else str(cell)

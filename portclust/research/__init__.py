@@ -1,1 +1,0 @@
-"""Sweeps, and tests of whether a result is skill or luck."""

@@ -1,1 +1,0 @@
-"""Performance figures and tests of them, as functions of arrays."""

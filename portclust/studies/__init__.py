@@ -1,0 +1,1 @@
+"""Whatever runs many backtests, or describes a market."""

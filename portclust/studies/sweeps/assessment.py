@@ -1,0 +1,81 @@
+"""How far to trust the best of the trials that share an account."""
+
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.arrays import Floats
+from portclust.results.overfitting import deflated_sharpe, luck_among, overfitting_probability
+from portclust.results.performance import performance, sharpe
+
+LEARNING_YEARS = 3  # before the first choice; a third of the span, if that is shorter
+YEARLY = ["year", "trial", "chosen_return", "median_return"]
+
+
+def assess(
+    returns: pd.DataFrame, best: int, cash: Floats, periods_per_year: float, cost: float
+) -> tuple[dict[str, Any], pd.DataFrame]:
+    """Figures, and a row for each year of choosing from the past. `returns` is dates by trials."""
+    excess = returns.to_numpy() - cash[:, None]
+    ratios = sharpe(excess)
+    ratios = ratios[~np.isnan(ratios)]
+    winner = excess[:, returns.columns.get_loc(best)]
+    figures = {
+        "luck_sharpe": luck_among(ratios) * periods_per_year**0.5,
+        "deflated_sharpe": deflated_sharpe(winner, ratios),
+        "overfitting_probability": overfitting_probability(excess),
+    }
+
+    years = pd.DatetimeIndex(returns.index).year.to_numpy()
+    learning = min(LEARNING_YEARS * periods_per_year, max(len(years) / 3, periods_per_year / 2))
+    firsts = [row for row in np.flatnonzero(np.diff(years)) + 1 if row >= learning]
+    rows: list[tuple[int, int, float, float]] = []
+    lived = []
+    for first, end in zip(firsts, [*firsts[1:], len(years)], strict=False):
+        choice = int(np.nan_to_num(sharpe(excess[:first]), nan=-np.inf).argmax())
+        year = returns.to_numpy()[first:end]
+        chosen = year[:, choice].copy()
+        if rows and rows[-1][1] != returns.columns[choice]:
+            chosen[0] = (1 + chosen[0]) * (1 - 2 * cost) - 1  # At worst, sell all and buy anew.
+        typical = np.median((1 + year).prod(axis=0)) - 1
+        rows.append((years[first], returns.columns[choice], (1 + chosen).prod() - 1, typical))
+        lived.append(chosen)
+    if lived:
+        equity = np.cumprod(1 + np.concatenate([[0.0], *lived]))
+        outcome = performance(equity, cash[firsts[0] :], periods_per_year)
+        later = pd.Series(sharpe(excess[firsts[0] :], periods_per_year), returns.columns)
+        figures |= {
+            "walk_forward_cagr": outcome["cagr"],
+            "walk_forward_sharpe": outcome["sharpe"],
+            "median_trial_sharpe": later.median(),
+            "best_trial_sharpe": later[best],
+        }
+    return figures, pd.DataFrame(rows, columns=YEARLY)
+
+
+def sentences(row: pd.Series, settings: str) -> list[str]:
+    """The assessment of one account in words."""
+    where = f"With {row['account']}, the" if row["account"] else "The"
+    deflated, overfit = row["deflated_sharpe"], row["overfitting_probability"]
+    lines = [
+        f"{where} best of {row['trials']:,} trials is number {row['best_trial']}{settings}, with a "
+        f"Sharpe ratio of {row['sharpe']:.2f}.",
+        f"Its deflated Sharpe ratio is {deflated:.2f}: it is {'' if deflated >= 0.95 else 'not '}"
+        f"reliably above the {row['luck_sharpe']:.2f} that luck would give the best of so many "
+        "worthless trials. That tests it against cash, not against the other trials.",
+    ]
+    if pd.notna(overfit):
+        worth = "no better than a coin" if overfit >= 0.5 else "weak" if overfit > 0.2 else "useful"
+        lines.append(
+            f"The probability of backtest overfitting is {overfit:.0%}: as a guide to unseen "
+            f"data, this ranking is {worth}."
+        )
+    if pd.notna(row.get("walk_forward_sharpe")):
+        lines.append(
+            "Choosing the best settings each year from the past alone gave a Sharpe ratio of "
+            f"{row['walk_forward_sharpe']:.2f}. Over those years the median trial had "
+            f"{row['median_trial_sharpe']:.2f}, and the winner in hindsight "
+            f"{row['best_trial_sharpe']:.2f}."
+        )
+    return lines

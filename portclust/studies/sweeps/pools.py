@@ -1,0 +1,87 @@
+"""Where jobs run: in this process, or in processes on this machine."""
+
+import gc
+import os
+import pickle
+import threading
+import time
+from collections.abc import Callable, Collection, Iterable, Sequence
+from concurrent.futures import FIRST_COMPLETED, Future, wait
+from typing import Any
+
+from portclust._util.threads import single_blas_thread
+from portclust.market.panel import Panel
+
+Job = Callable[[Sequence[Panel]], Any]
+_panels: list[Panel] = []  # in a worker process
+
+
+class Pool:
+    """Runs each job at once, in this process. `deaths` are the errors of a worker that died."""
+
+    workers = 1
+    deaths: tuple[type[BaseException], ...] = ()
+
+    def __init__(self, panels: list[Panel]) -> None:
+        self._panels = panels
+
+    def submit(self, job: Job) -> Any:
+        future: Future[Any] = Future()
+        future.set_result(job(self._panels))
+        return future
+
+    def wait(self, futures: Collection[Any]) -> Iterable[Any]:
+        """Those that have finished, once any has."""
+        return wait(futures, return_when=FIRST_COMPLETED).done
+
+    def close(self) -> None:
+        """Let go of the workers."""
+
+
+class ProcessPool(Pool):
+    def __init__(self, panels: list[Panel], workers: int) -> None:
+        from loky import BrokenProcessPool
+
+        self.workers, self.deaths = workers, (BrokenProcessPool,)
+        self._parcel = pickle.dumps(panels)  # As bytes, which a worker takes before its imports.
+        self._executor = self._start()
+
+    def submit(self, job: Job) -> Any:
+        try:
+            return self._executor.submit(_run, job)
+        except self.deaths:  # One dead worker breaks them all.
+            self.close()
+            self._executor = self._start()
+            return self._executor.submit(_run, job)
+
+    def close(self) -> None:
+        self._executor.shutdown(kill_workers=True)
+
+    def _start(self) -> Any:
+        from loky import ProcessPoolExecutor
+
+        one_thread = dict.fromkeys(
+            ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
+        )
+        arguments = (self._parcel, os.getpid())
+        return ProcessPoolExecutor(
+            self.workers, initializer=_begin, initargs=arguments, env=one_thread
+        )
+
+
+def _begin(parcel: bytes, parent: int) -> None:
+    gc.set_threshold(200_000)  # Importing the libraries makes many objects, and no garbage.
+    _panels[:] = pickle.loads(parcel)
+    if os.getppid() == parent:
+        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
+
+
+def _end_with(parent: int) -> None:
+    while os.getppid() == parent:
+        time.sleep(1)
+    os._exit(1)
+
+
+def _run(job: Job) -> Any:
+    with single_blas_thread():
+        return job(_panels)

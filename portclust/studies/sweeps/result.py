@@ -1,0 +1,162 @@
+"""A finished sweep: its trials ranked, and the best of them assessed."""
+
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.arrays import Floats
+from portclust.errors import DataError, SettingsError, suggest
+from portclust.results.audit import digest
+from portclust.results.performance import returns_of, sharpe
+from portclust.settings.files import toml_text
+from portclust.settings.grid import nested
+from portclust.settings.strategy import Strategy
+from portclust.studies.sweeps.assessment import YEARLY, assess, sentences
+from portclust.studies.sweeps.jobs import Outcome
+from portclust.studies.sweeps.trials import Setting, Study, shown
+
+# `exposure` is a figure, as in a summary, so a whole table of exposures needs another column.
+RENAMED = {"exposure": "exposures"}
+ASSESSMENT = ["account", "trials", "best_trial", "sharpe"]
+NO_BEST = "No trial has a Sharpe ratio, so none is best: their equity never varies."
+
+
+class Sweep:
+    """What `sweep` returns."""
+
+    def __init__(self, study: Study, outcomes: dict[int, Outcome]) -> None:
+        self._study, self._outcomes = study, outcomes
+        decision = study.grid.decision
+        self.varied = sorted(
+            RENAMED.get(name, name) for name in decision if len(decision[name]) > 1
+        )
+
+    @property
+    def description(self) -> str:
+        panel, start = self._study.panels[0], self._study.settings[0].account.start
+        failed = self.trials["error"].notna().sum()
+        return (
+            f"{len(self.trials):,} trials{f' ({failed:,} failed)' if failed else ''} on "
+            f"{len(panel.tickers):,} stocks, from a common start on {start} to {panel.date(-1)}"
+        )
+
+    @cached_property
+    def trials(self) -> pd.DataFrame:
+        """A row for each trial: its settings, rank by Sharpe ratio, and figures or error."""
+        grid, trials = self._study.grid, self._study.trials
+        axes = grid.decision | grid.account
+        texts = {name: {id(v): shown(axis, v) for v in axis} for name, axis in axes.items()}
+        settings = pd.DataFrame(
+            {name: texts[name][id(value)] for name, value in (t.values | t.setting.values).items()}
+            | {"start": str(t.setting.account.start), "account": t.setting.label}
+            for t in trials
+        )
+        outcomes = [self._outcomes[trial.number] for trial in trials]
+        figures = pd.DataFrame(outcomes).drop(
+            columns=["trial", "returns", "error"], errors="ignore"
+        )
+        table = settings.rename(columns=RENAMED).join(figures)
+        table["first_trade"] = [
+            self._study.panels[t.setting.panel].date(t.schedule.rows[0]) if t.schedule else None
+            for t in trials
+        ]
+        # Trade days differ with the schedule, and a trial must not win by starting after a crash.
+        table["shared_sharpe"] = np.nan
+        for setting in self._study.settings:
+            returns, cash, per_year = self._shared(setting)
+            table.loc[returns.columns, "shared_sharpe"] = sharpe(
+                returns.to_numpy() - cash[:, None], per_year
+            )
+        ranks = table.groupby("account")["shared_sharpe"].rank(method="first", ascending=False)
+        table.insert(settings.shape[1], "rank", ranks)
+        table["error"] = pd.array([outcome.get("error") for outcome in outcomes], "str")
+        return table.rename_axis("trial")
+
+    @property
+    def assessment(self) -> pd.DataFrame:
+        """A row for each account: its best trial, deflated Sharpe ratio and overfitting risk."""
+        return self._assessed[0]
+
+    @property
+    def yearly(self) -> pd.DataFrame:
+        """Each year's choice from the past alone, its return, and the median trial's."""
+        return self._assessed[1]
+
+    @property
+    def best(self) -> Strategy:
+        """The best trial of the first account."""
+        if self.assessment.empty:
+            raise DataError(NO_BEST)
+        return self.strategy(int(self.assessment["best_trial"].iloc[0]))
+
+    @property
+    def findings(self) -> list[str]:
+        lines = [NO_BEST] if self.assessment.empty else []
+        for _, row in self.assessment.iterrows():
+            values = ((name, self.trials.at[row["best_trial"], name]) for name in self.varied)
+            settings = ", ".join(f"{name}={value}" for name, value in values)
+            lines += sentences(row, f" ({settings})" if settings else "")
+        if (self.trials.groupby("account")["first_trade"].nunique() > 1).any():
+            lines.append(
+                "The trials' first trade days differ, so they are ranked on the dates that all of "
+                "them have (shared_sharpe). Their other figures are over their own dates."
+            )
+        errors = self.trials["error"].dropna()
+        if len(errors):
+            lines.append(
+                f"Trials that failed: {len(errors):,}. Number {errors.index[0]}: {errors.iloc[0]}"
+            )
+        return lines
+
+    @property
+    def remarks(self) -> list[str]:
+        """What a reader should know about the data."""
+        return digest(self._study.panels[0].notes)
+
+    def strategy(self, trial: int) -> Strategy:
+        found = self._study.trials[trial].strategy
+        return found or Strategy(**nested(self._study.trials[trial].values))
+
+    def account(self, trial: int) -> dict[str, Any]:
+        """The keywords with which `backtest` repeats a trial."""
+        return self._study.trials[trial].setting.account.given()
+
+    def strategy_file(self, trial: int) -> str:
+        return toml_text(self.strategy(trial).given(), self.account(trial))
+
+    def returns(self, account: str | None = None) -> pd.DataFrame:
+        """Dates by trials for an account (default: the first), over the dates that all have."""
+        settings = {setting.label: setting for setting in self._study.settings}
+        if account is not None and account not in settings:
+            raise SettingsError(f"There is no account '{account}'. {suggest(account, settings)}")
+        return self._shared(settings[account or next(iter(settings))])[0]
+
+    def _shared(self, setting: Setting) -> tuple[pd.DataFrame, Floats, float]:
+        """An account's returns and those of cash on the shared dates, and the rows in a year."""
+        panel = self._study.panels[setting.panel]
+        own = (self._outcomes[t.number] for t in self._study.trials if t.setting is setting)
+        series = {outcome["trial"]: outcome["returns"] for outcome in own if "returns" in outcome}
+        shared = min(map(len, series.values()), default=1)
+        table = np.array([returns[-shared:] for returns in series.values()]).reshape(-1, shared).T
+        cash = returns_of(setting.terms.cash_index)[-shared:]
+        return (
+            pd.DataFrame(table, panel.dates[-shared:], list(series)),
+            cash,
+            panel.periods_per_year,
+        )
+
+    @cached_property
+    def _assessed(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        rows, years = [], []
+        for setting in self._study.settings:
+            own = self.trials[self.trials["account"] == setting.label]
+            for best in own.index[own["rank"] == 1]:
+                returns, cash, per_year = self._shared(setting)
+                figures, yearly = assess(returns, best, cash, per_year, setting.terms.cost)
+                facts = setting.label, returns.shape[1], best, own.at[best, "shared_sharpe"]
+                rows.append(dict(zip(ASSESSMENT, facts, strict=True)) | figures)
+                years += [(setting.label, *year) for year in yearly.itertuples(index=False)]
+        assessment = pd.DataFrame(rows) if rows else pd.DataFrame(columns=ASSESSMENT)
+        return assessment, pd.DataFrame(years, columns=["account", *YEARLY])

@@ -1,0 +1,84 @@
+import numpy as np
+import pytest
+
+import portclust as pc
+from portclust.studies.chance import random_twin
+
+PRICES = pc.sample_prices().loc["1995":"2004"]
+
+
+@pytest.fixture(scope="module")
+def result():
+    return pc.backtest(PRICES, pc.Strategy(stickiness=0))
+
+
+@pytest.fixture(scope="module")
+def skill(result):
+    return result.skill(20)
+
+
+def alone(cost_bps=10, **settings):
+    strategy = pc.Strategy(stickiness=0, **settings)
+    return pc.backtest(PRICES, strategy, cost_bps=cost_bps).summary
+
+
+def test_a_random_twin_matches_count_replacements_and_gate(result):
+    run = result.runs["hausdorff"]
+    twin, other = (random_twin(run, 0, number).plan for number in range(2))
+    assert [len(picks) for picks in twin.path.picks] == [5] * len(run.plan.path.picks)
+    assert twin.path.kept == run.plan.path.kept
+    assert twin.readings is run.plan.readings
+    assert not np.array_equal(twin.path.picks, other.path.picks)
+    assert np.array_equal(twin.path.picks, random_twin(run, 0, 0).plan.path.picks)
+
+
+def test_the_rank_counts_the_portfolios_beaten(result, skill):
+    ours, ranks = result.summary.iloc[0], skill.ranks
+    assert ranks.loc["sharpe", "share_beaten"] == (skill.random["sharpe"] < ours["sharpe"]).mean()
+    assert ranks.loc["pick_correlation", ["share_beaten", "p_value"]].tolist() == [1, 1 / 21]
+    assert skill.random["turnover"].median() == pytest.approx(ours["turnover"], rel=0.2)
+
+
+def test_the_steps_add_up_from_equal_weight_to_the_strategy(result, skill):
+    summary, equally = result.summary["sharpe"], alone(weights="equal", gate=False)["sharpe"]
+    expected = [
+        summary["equal-weight"],
+        equally.iloc[0],
+        summary["hausdorff-ungated"],
+        summary.iloc[0],
+    ]
+    np.testing.assert_allclose(skill.attribution["sharpe"], expected)
+    assert skill.attribution["sharpe_added"].sum() == pytest.approx(expected[-1] - expected[0])
+
+
+def test_the_lead_is_gone_at_the_break_even_cost():
+    prices = pc.sample_prices().loc["1999":"2003"]
+    costs = pc.backtest(prices).skill(1).break_even["cost_bps"]
+    crossing = costs[(costs > 0) & np.isfinite(costs)]
+    assert len(crossing)
+    for name, cost in crossing.items():
+        ratios = pc.backtest(prices, cost_bps=cost).summary["sharpe"]
+        assert ratios["hausdorff"] == pytest.approx(ratios[name], abs=1e-3)
+
+
+def test_each_offset_equals_that_backtest(skill):
+    assert skill.offsets["offset"].unique().tolist() == [0, 3, 6, 9, 12, 15]
+    row = skill.offsets.query("offset == 9 and strategy == 'single'")
+    assert row["final_equity"].item() == alone(rebalance_offset=9).loc["single", "final_equity"]
+    assert "Moving the trade days by up to 15 rows" in skill.findings[-1]
+
+
+def test_a_lead_that_costs_give_is_not_denied():
+    strategy = pc.Strategy(picks=6, stickiness=0)
+    result = pc.backtest(
+        pc.sample_prices().loc["2015":], strategy, cost_bps=150, baselines=["average"]
+    )
+    assert result.summary["sharpe"].idxmax() == "hausdorff"
+    assert result.skill(1).break_even["cost_bps"].item() > 150
+
+
+@pytest.mark.parametrize("settings", [{}, {"gate": lambda market: 0.0}], ids=["short", "in cash"])
+def test_figures_that_do_not_exist_are_left_out_of_the_sentences(settings):
+    result = pc.backtest(PRICES, pc.Strategy(**settings), start="2004-12")
+    text = " ".join(result.findings + result.skill(2).findings)
+    assert "nan" not in text and "on pick correlation" not in text

@@ -1,0 +1,243 @@
+import os
+import re
+import signal
+import subprocess
+import sys
+import time
+from functools import partial
+
+import numpy as np
+import pandas as pd
+import pytest
+from distributed import LocalCluster
+
+import portclust as pc
+from portclust.decision import gate, scan
+from portclust.studies.sweeps.assessment import assess
+from tests.markets import ragged
+
+PRICES = ragged(rows=900)
+GRID = {
+    "lookback": [60, 120],
+    "linkage": ["hausdorff", "single"],
+    "picks": [3, 5],
+    "clusters": [4, 9],
+    "exposure": {"downward": [0, 0.5]},
+    "account": {"cost_bps": [0, 30], "cash_rate": 0.02},
+}
+# Equal weights, from a step that kills its process once, or waits for the test to kill the sweep.
+STEP = """
+import os, signal, time
+from pathlib import Path
+
+def weights(returns):
+    here = Path(__file__).parent
+    if returns.shape == (120, 3):
+        if (here / "always").exists():
+            os.kill(os.getpid(), signal.SIGKILL)
+        while (here / "wait").exists():
+            time.sleep(0.05)
+        try:
+            (here / "die").unlink()
+            os.kill(os.getpid(), signal.SIGKILL)
+        except FileNotFoundError:
+            pass
+    return [1 / returns.shape[1]] * returns.shape[1]
+"""
+FRAGILE = 'lookback = [60, 120]\npicks = [3, 4]\nweights = "fragile:weights"\nrebalance = "quarter"'
+
+
+@pytest.fixture(scope="module")
+def swept(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("sweep") / "out"
+    return pc.sweep(PRICES, GRID, folder, workers=1), folder
+
+
+@pytest.fixture(scope="module")
+def cluster():
+    options = {"host": "127.0.0.1", "dashboard_address": None, "silence_logs": 50}
+    with LocalCluster(n_workers=2, threads_per_worker=2, **options) as running:
+        yield running.scheduler_address
+
+
+@pytest.fixture
+def fragile(tmp_path):
+    """A grid file, and the bytes of its trials.csv from an undisturbed run."""
+    (tmp_path / "fragile.py").write_text(STEP)
+    (tmp_path / "grid.toml").write_text(FRAGILE)
+    pc.sweep(PRICES, tmp_path / "grid.toml", tmp_path / "calm", workers=1, report=False)
+    return tmp_path / "grid.toml", (tmp_path / "calm/trials.csv").read_bytes()
+
+
+def test_every_trial_equals_the_same_strategy_run_alone(swept):
+    result, _ = swept
+    assert result.trials["start"].unique().tolist() == [f"{PRICES.index[121]:%F}"]
+    for number, row in result.trials[result.trials["error"].isna()].iterrows():
+        alone = pc.backtest(
+            PRICES, result.strategy(number), baselines=False, **result.account(number)
+        )
+        figures = alone.runs[alone.name].figures()
+        assert row[list(figures)].to_dict() == figures
+
+
+def test_trials_that_cannot_run_are_recorded_and_accounts_are_ranked_apart(swept):
+    trials = swept[0].trials
+    assert trials["error"].notna().equals((trials["picks"] == 5) & (trials["clusters"] == 4))
+    for _, own in trials.dropna(subset="rank").groupby("cost_bps"):
+        assert own.sort_values("sharpe", ascending=False, kind="stable")["rank"].tolist() == list(
+            range(1, 25)
+        )
+
+
+def test_the_exported_files_repeat_the_best_trials(swept):
+    result, folder = swept
+    for name, best in zip(
+        ("best.toml", "best-2.toml"), result.assessment["best_trial"], strict=True
+    ):
+        account = pc.Account.from_toml(folder / name).given()
+        again = pc.backtest(PRICES, pc.Strategy.from_toml(folder / name), **account)
+        assert again.summary["sharpe"].iloc[0] == pc.load(folder).trials.loc[best, "sharpe"]
+
+
+def test_shared_work_is_done_once(monkeypatch):
+    calls = {}
+
+    def counted(module, name):
+        real = getattr(module, name)
+
+        def count(*arguments):
+            calls[name] = calls.get(name, 0) + 1
+            return real(*arguments)
+
+        monkeypatch.setattr(module, name, count)
+
+    counted(scan, "scaled_distance"), counted(scan, "partitions"), counted(gate, "fit_regimes")
+    days = len(pc.sweep(PRICES, GRID, workers=1).returns().resample("MS"))
+    assert calls == {"scaled_distance": 2 * days, "partitions": 4 * days, "fit_regimes": days}
+
+
+def test_processes_and_a_cluster_give_the_same_file(swept, cluster, tmp_path):
+    for name, how in {"many": {"workers": 2}, "dask": {"scheduler": cluster}}.items():
+        pc.sweep(PRICES, GRID, tmp_path / name, report=False, **how)
+        assert (tmp_path / name / "trials.csv").read_bytes() == (
+            swept[1] / "trials.csv"
+        ).read_bytes()
+
+
+@pytest.mark.parametrize("where", ["processes", "cluster"])
+def test_a_killed_worker_changes_nothing(fragile, tmp_path, request, where):
+    how = (
+        {"workers": 2}
+        if where == "processes"
+        else {"scheduler": request.getfixturevalue("cluster")}
+    )
+    (tmp_path / "die").touch()
+    pc.sweep(PRICES, fragile[0], tmp_path / "out", report=False, **how)
+    assert not (tmp_path / "die").exists()
+    assert (tmp_path / "out/trials.csv").read_bytes() == fragile[1]
+
+
+def test_a_trial_that_always_kills_its_worker_fails_alone(fragile, tmp_path):
+    (tmp_path / "always").touch()
+    trials = pc.sweep(PRICES, fragile[0], workers=2).trials
+    assert trials["error"].fillna("").str.contains("died").tolist() == [False, False, True, False]
+
+
+def test_a_killed_sweep_resumes(fragile, tmp_path):
+    PRICES.to_parquet(tmp_path / "prices.parquet")
+    (tmp_path / "wait").touch()
+    command = "-m portclust sweep prices.parquet --grid grid.toml --out out --workers 1"
+    with subprocess.Popen([sys.executable, *command.split()], cwd=tmp_path) as process:
+        while not list(tmp_path.glob("out/parts/[0-9]*")) and process.poll() is None:
+            time.sleep(0.05)
+        os.kill(process.pid, signal.SIGKILL)
+    assert not (tmp_path / "out/trials.csv").exists()
+    (tmp_path / "wait").unlink()
+    done = []
+    pc.sweep(
+        PRICES, fragile[0], tmp_path / "out", workers=1, progress=lambda *step: done.append(step[1])
+    )
+    assert 0 < done[0] < 4
+    assert (tmp_path / "out/trials.csv").read_bytes() == fragile[1]
+
+
+def test_a_folder_of_other_data_or_another_grid_is_refused(tmp_path):
+    def run(prices=PRICES, picks=(3, 4), **options):
+        return pc.sweep(prices, {"picks": picks}, tmp_path / "out", report=False, **options)
+
+    first = run()
+    with pytest.raises(pc.OutputError, match="other data"):
+        run(PRICES * 1.01)
+    with pytest.raises(pc.OutputError, match="another grid"):
+        run(picks=[3, 5])
+    pd.testing.assert_frame_equal(run().trials, first.trials)
+    assert (
+        run(picks=[5, 6, 7], force=True).trials["holdings"].min() > first.trials["holdings"].max()
+    )
+
+
+@pytest.mark.parametrize(
+    ("grid", "message"),
+    [
+        ({"pick": [3]}, "Did you mean 'picks'"),
+        ({"picks": [3, 1]}, "at least 2"),
+        ({"picks": []}, "empty list"),
+        ({"lookback": [5000, 6000]}, "too short"),
+        ({"lookback": range(3, 1000), "picks": range(2, 200)}, "limit is 100,000"),
+        ({"gate": lambda market: 2.0}, "Every trial failed.*exposure must be"),
+    ],
+)
+def test_a_bad_grid_is_refused(grid, message):
+    with pytest.raises(pc.PortclustError, match=message):
+        pc.sweep(PRICES, grid)
+
+
+def test_the_yearly_choice_knows_only_the_past_and_pays_for_switching():
+    dates = pd.bdate_range("2000", "2009-12-31")
+    noise = np.random.default_rng(0).normal(0, 0.001, (len(dates), 1))
+    edge = np.where(dates.year.to_numpy()[:, None] < 2006, [0.001, 0], [0, 0.02])
+    returns = pd.DataFrame(noise + edge, dates, [10, 11])
+    yearly = assess(returns, 11, np.zeros(len(dates)), 252, 0.01)[1].set_index("year")
+    assert yearly.index[0] == 2003 and (yearly.loc[:2006, "trial"] == 10).all()
+    switch = yearly.index[yearly["trial"] == 11][0]
+    assert yearly.loc[switch, "chosen_return"] == pytest.approx(
+        (1 + returns.loc[str(switch), 11]).prod() * 0.98 - 1
+    )
+
+
+def test_a_trial_cannot_win_by_starting_after_a_crash():
+    grid = {"rebalance": ["month", "quarter", "year"]}
+    swept = pc.sweep(pc.sample_prices(), grid, start="2008-01-15", end="2013")
+    trials, returns = swept.trials, swept.returns()
+    assert trials["first_trade"].tolist() == ["2008-02-01", "2008-04-01", "2009-01-02"]
+    np.testing.assert_allclose(trials["shared_sharpe"], returns.mean() / returns.std() * 252**0.5)
+    assert (trials["sharpe"].idxmax(), swept.best.rebalance) == (2, "quarter")
+
+
+def steady(market, level):
+    return level
+
+
+def test_a_changed_step_is_not_resumed_and_finished_files_are_not_rewritten(tmp_path):
+    def run(level):
+        grid = {"gate": partial(steady, level=level), "picks": [3, 4]}
+        pc.sweep(PRICES, grid, tmp_path / "out", report=False)
+
+    run(0.2)
+    (tmp_path / "out/best.toml").write_text("# edited")
+    run(0.2)
+    assert (tmp_path / "out/best.toml").read_text() == "# edited"
+    with pytest.raises(pc.OutputError, match="other code"):
+        run(0.9)
+
+
+def test_a_sweep_all_in_cash_has_no_best_and_still_opens(tmp_path):
+    swept = pc.sweep(PRICES, {"gate": lambda market: 0.0, "picks": [3, 4]}, tmp_path / "out")
+    assert pc.load(tmp_path / "out").assessment.empty
+    with pytest.raises(pc.DataError, match="none is best"):
+        swept.best  # noqa: B018
+
+
+def test_tables_of_exposures_are_named_as_settings():
+    swept = pc.sweep(PRICES, {"exposure": [{"downward": 0}, {"downward": 1}], "picks": [3, 4]})
+    assert re.search(r'\(exposures=\{"downward": \d\}, picks=\d\)', swept.findings[0])
