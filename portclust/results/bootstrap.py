@@ -1,8 +1,10 @@
-"""Is a difference between two strategies real? A paired, studentised block bootstrap.
+"""Is a difference between two strategies real? The same difference on halves of their history.
 
-It follows Ledoit and Wolf (2008), with blocks that do not overlap. Each statistic is a function
-of a mean and a mean square, so a resample is a count for each block, and all of them together
-are one matrix product.
+The rows are cut into blocks, and a half-sample takes each block or leaves it, as a coin falls. The
+middle 95% of the half-samples' differences is the interval (Hartigan's typical values), and their
+share on the far side of zero gives the p-value. That is the test which swaps the two series block
+by block: it holds with few blocks, and one crisis cannot drown the others. No estimate is divided
+by a standard error, so each end of an interval is a difference that part of the history showed.
 """
 
 import math
@@ -15,81 +17,103 @@ from portclust._util.arrays import Floats
 from portclust.results.performance import CONSTANT
 
 Statistic = Literal["sharpe", "volatility", "mean"]
-RESAMPLES, FEWEST_BLOCKS, LEVEL = 1999, 6, 0.05
+LEVEL = 0.05
+FEWEST_BLOCKS = 6  # Five that all agree have a p-value of 1 / 16.
+LISTED_BLOCKS = 12  # Up to this, every half-sample is taken; beyond it, as many are drawn.
+# Volatility clusters for months, so its blocks are few, until they are this many rows long.
+VOLATILITY_BLOCKS, VOLATILITY_ROWS = 8, 400
+# A ratio of volatilities drifts if, over this many stretches, its autocorrelation is above this.
+STRETCHES, DRIFTING = 24, 0.1
+NEGLIGIBLE = 0.01  # as a share of the usual size
 
 
 class Difference(NamedTuple):
     """First less second, its 95% interval, and the two-sided p-value of no difference."""
 
     difference: float
-    low: float
-    high: float
-    p_value: float
+    low: float = math.nan
+    high: float = math.nan
+    p_value: float = math.nan
 
 
 def paired_difference(
     first: Floats, second: Floats, statistic: Statistic, shortest_block: int = 1, seed: int = 0
 ) -> Difference:
-    """Compare two series on the same dates, per row, in blocks of about the root of their length.
+    """Compare two series on the same dates, per row.
 
-    Volatilities are tested by their ratio, which a crisis that raises both leaves steady, and the
-    ratio's interval is given as a difference from the second's.
-    Series that are too short for a test have NaN for the interval and the p-value.
+    The interval and the p-value are NaN where there is too little data: the series differ in
+    under six blocks, or one of them moves in too few to have a Sharpe ratio.
     """
-    n = len(first)
-    if n < 2 or (statistic != "mean" and min(first.std(), second.std()) <= CONSTANT):
-        return Difference(np.nan, np.nan, np.nan, np.nan)
-    if statistic == "volatility":  # It clusters for months: shorter blocks would reject too often.
-        shortest_block = max(shortest_block, min(n // 8, 400))
-    blocks = max(1, n // max(math.isqrt(n), shortest_block))
-    powers = np.column_stack([first, first**2, second, second**2, np.ones(n)])
-    sums = np.add.reduceat(powers, np.arange(blocks) * n // blocks)
-    with np.errstate(divide="ignore", invalid="ignore"):
-        differences, errors = _estimates(_block_counts(blocks, seed), sums, statistic)
-        observed, error = float(differences[0]), float(errors[0])
-        distances = np.nan_to_num(np.abs(differences[1:] - observed) / errors[1:], nan=np.inf)
+    if len(first) < 2 or (statistic != "mean" and min(first.std(), second.std()) <= CONSTANT):
+        return Difference(math.nan)
+    pair = np.array([first, second])
+    starts = _block_starts(pair, statistic, shortest_block)
+    differences = _differences(pair, starts, _half_samples(len(starts), seed), statistic)
+    observed = float(differences[0])
 
-    def plain(value: float) -> float:
-        return (
-            float(second.std() * np.expm1(min(value, 700))) if statistic == "volatility" else value
-        )
-
-    if blocks < FEWEST_BLOCKS or np.abs(first - second).max() <= CONSTANT:
-        return Difference(
-            plain(observed), np.nan, np.nan, np.nan if blocks < FEWEST_BLOCKS else 1.0
-        )
-    margin = float(np.quantile(distances, 1 - LEVEL, method="higher")) * error
-    beyond = np.count_nonzero(distances * error >= abs(observed))
-    middle, low, high = map(plain, (observed, observed - margin, observed + margin))
-    return Difference(middle, low, high, float(beyond + 1) / (RESAMPLES + 1))
+    # A half-sample without an answer, as the empty one is, counts against both ends.
+    known = np.sort(differences[~np.isnan(differences)])
+    total = len(differences) + 1
+    unknown = total - len(known)
+    beyond_each_end = int(total * LEVEL / 2) - unknown
+    if beyond_each_end < 0:
+        return Difference(observed)
+    low, high = float(known[beyond_each_end]), float(known[-1 - beyond_each_end])
+    against = unknown + min(np.count_nonzero(known <= 0), np.count_nonzero(known >= 0))
+    p_value = min(1.0, 2 * int(against) / total)
+    return Difference(observed, min(low, observed), max(high, observed), p_value)
 
 
-@lru_cache(maxsize=8)
-def _block_counts(blocks: int, seed: int) -> Floats:
-    """How often each resample draws each block. The first row is the sample itself."""
-    draws = np.random.default_rng(seed).integers(blocks, size=(RESAMPLES + 1, blocks))
-    draws[0] = np.arange(blocks)
-    cells = draws + blocks * np.arange(RESAMPLES + 1)[:, None]
-    return np.bincount(cells.ravel(), minlength=cells.size).reshape(-1, blocks).astype(np.float64)
-
-
-def _estimates(counts: Floats, sums: Floats, statistic: Statistic) -> tuple[Floats, Floats]:
-    """Each resample's difference, and its standard error by the delta method over blocks."""
-    totals = counts @ sums
-    rows = totals[:, 4]
-    moments = totals[:, :4] / rows[:, None]
-    one, one_slopes = _with_slopes(moments[:, 0], moments[:, 1], statistic)
-    other, other_slopes = _with_slopes(moments[:, 2], moments[:, 3], statistic)
-    slopes = np.hstack([one_slopes, -other_slopes])
-    influence = np.column_stack([slopes, -(slopes * moments).sum(axis=1)]) @ sums.T
-    return one - other, np.sqrt((counts * influence**2).sum(axis=1)) / rows
-
-
-def _with_slopes(mean: Floats, square: Floats, statistic: Statistic) -> tuple[Floats, Floats]:
-    """A statistic, and its derivatives by the mean and the mean square."""
-    if statistic == "mean":
-        return mean, np.column_stack([np.ones_like(mean), np.zeros_like(mean)])
-    spread = np.sqrt(square - mean**2)
+def _block_starts(pair: Floats, statistic: Statistic, shortest: int) -> list[int]:
+    """Each block begins on a row where the series differ, since other rows tell nothing apart."""
+    gaps = np.abs(pair[0] - pair[1])
+    gaps[gaps <= CONSTANT] = 0
+    differing = np.flatnonzero(gaps >= NEGLIGIBLE * np.sqrt(np.mean(gaps**2)))
+    length = max(shortest, math.isqrt(len(gaps)))
     if statistic == "volatility":
-        return np.log(spread), np.column_stack([-mean / spread**2, 0.5 / spread**2])
-    return mean / spread, np.column_stack([square / spread**3, -0.5 * mean / spread**3])
+        blocks = FEWEST_BLOCKS if _ratio_drifts(pair[:, differing]) else VOLATILITY_BLOCKS
+        length = max(length, min(len(differing) // blocks, VOLATILITY_ROWS))
+    starts, position = [], 0
+    while position < len(differing) and differing[position] + length / 2 <= len(gaps):
+        starts.append(int(differing[position]))
+        position = int(differing.searchsorted(starts[-1] + length))
+    return [0, *starts[1:]]
+
+
+def _ratio_drifts(pair: Floats) -> bool:
+    """Whether one series stays the more volatile for long, which ties neighbouring blocks."""
+    edges = np.arange(STRETCHES) * pair.shape[1] // STRETCHES
+    squares = np.add.reduceat(pair**2, edges, axis=1) + CONSTANT**2
+    ours, theirs = squares / squares.sum(axis=1, keepdims=True)
+    leads = (ours - theirs) / (ours + theirs)
+    leads -= leads.mean()
+    return bool(leads[1:] @ leads[:-1] > DRIFTING * (leads @ leads) + CONSTANT)
+
+
+@lru_cache(maxsize=16)
+def _half_samples(blocks: int, seed: int) -> Floats:
+    """A row of ones and zeros for each half-sample but the empty one. The first takes all."""
+    if blocks <= LISTED_BLOCKS:
+        left_out = (np.arange(2 ** (blocks - 1))[:, None] >> np.arange(blocks)) & 1
+    else:
+        left_out = np.random.default_rng(seed).integers(2, size=(2 ** (LISTED_BLOCKS - 1), blocks))
+        left_out[0] = 0
+    samples = np.vstack([1 - left_out, left_out])
+    return samples[samples.any(axis=1)].astype(np.float64)
+
+
+def _differences(pair: Floats, starts: list[int], samples: Floats, statistic: Statistic) -> Floats:
+    """The first's statistic less the second's, on each sample of blocks."""
+    centres = pair.mean(axis=1, keepdims=True)
+    deviations = pair - centres
+    powers = np.vstack([np.ones(pair.shape[1]), deviations, deviations**2])
+    sums = np.add.reduceat(powers, starts, axis=1) @ samples.T
+    shifts, squares = sums[1:3] / sums[0], sums[3:] / sums[0]
+    means = centres + shifts
+    spreads = np.sqrt(np.maximum(squares - shifts**2, 0))
+    if statistic == "sharpe":
+        moving = spreads > NEGLIGIBLE * spreads[:, :1]
+        ours, theirs = means / np.where(moving, spreads, np.nan)
+    else:
+        ours, theirs = means if statistic == "mean" else spreads
+    return np.where(np.abs(ours - theirs) <= CONSTANT, 0, ours - theirs)

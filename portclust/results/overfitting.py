@@ -41,9 +41,10 @@ def deflated_sharpe(best: Floats, ratios: Floats) -> float:
 
 
 def overfitting_probability(excess: Floats, blocks: int = 16) -> float:
-    """How often the best trial on half of the blocks is no better than the median on the rest.
+    """How often the best trial on half of the blocks is below the median on the rest.
 
-    This is the symmetric cross-validation of Bailey, Borwein, Lopez de Prado and Zhu.
+    This is the symmetric cross-validation of Bailey, Borwein, Lopez de Prado and Zhu. A trial at
+    the median counts as half a failure, so that noise gives 50% however few the trials are.
     """
     length, trials = len(excess) // blocks, excess.shape[1]
     if length < 2 or trials < 2:
@@ -61,10 +62,10 @@ def overfitting_probability(excess: Floats, blocks: int = 16) -> float:
         mean, square = chosen @ moments[:blocks] / rows, chosen @ moments[blocks:] / rows
         return mean / np.sqrt(np.maximum(square - mean**2, CONSTANT**2))
 
-    failures = 0
+    failures = 0.0
     for part in np.array_split(halves.astype(np.float64), 1 + len(halves) * len(copies) // 200_000):
         later = ratios(1 - part)
         winner = np.take_along_axis(later, ratios(part).argmax(axis=1)[:, None], axis=1)
-        rank = (later < winner) @ copies + ((later == winner) @ copies + 1) / 2
-        failures += int((rank <= (trials + 1) / 2).sum())
+        better, worse = (later > winner) @ copies, (later < winner) @ copies
+        failures += float((better > worse).sum() + (better == worse).sum() / 2)
     return failures / len(halves)

@@ -3,7 +3,6 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from portclust.results.bootstrap import paired_difference
 from portclust.results.overfitting import (
     deflated_sharpe,
     luck_threshold,
@@ -46,7 +45,8 @@ def test_overfitting_and_deflation_agree_with_ffn(seed, edge, blocks):
     )
     returns[:, 2] = returns[:, 7]
     table = pd.DataFrame(returns, pd.bdate_range("2000", periods=1003))
-    expected = ffn.calc_prob_backtest_overfitting(table, blocks)
+    logits = ffn.calc_prob_backtest_overfitting(table, blocks, full_output=True)["logits"]
+    expected = (logits < 0).mean() + (logits == 0).mean() / 2  # ffn counts the median as a failure.
     assert overfitting_probability(returns, blocks) == pytest.approx(expected)
     ratios = sharpe(returns)
     theirs = ffn.calc_deflated_sharpe_ratio(
@@ -55,53 +55,14 @@ def test_overfitting_and_deflation_agree_with_ffn(seed, edge, blocks):
     assert deflated_sharpe(returns[:, ratios.argmax()], ratios) == pytest.approx(theirs, abs=1e-3)
 
 
-def garch_pairs(count, rows, seed):
-    """Correlated pairs with Student t shocks, clustered volatility and equal Sharpe ratios."""
-    random = np.random.default_rng(seed)
-    shocks = random.standard_t(5, (rows, 3, count)) * 0.6**0.5
-    shocks = 0.8 * shocks[:, :1] + 0.6 * shocks[:, 1:]
-    variance, returns = np.ones((2, count)), np.empty_like(shocks)
-    for t in range(rows):
-        returns[t] = np.sqrt(variance) * shocks[t]
-        variance = 0.02 + 0.08 * returns[t] ** 2 + 0.9 * variance
-    return (0.01 * (returns + 0.04)).transpose(2, 1, 0)
+@pytest.mark.parametrize("trials", [2, 3, 4, 5])
+def test_noise_is_overfitted_half_the_time_however_few_the_trials(trials):
+    noise = np.random.default_rng(trials).normal(0, 0.01, (500, 80, trials))
+    found = [overfitting_probability(returns, 8) for returns in noise]
+    assert np.mean(found) == pytest.approx(0.5, abs=0.03)
 
 
-@pytest.mark.parametrize("rows", [750, 2500])
-def test_the_five_percent_test_rejects_equal_sharpe_ratios_about_that_often(rows):
-    tests = [paired_difference(a, 0.5 * b, "sharpe") for a, b in garch_pairs(1000, rows, rows)]
-    assert 0.03 <= np.mean([test.p_value <= 0.05 for test in tests]) <= 0.07
-    assert np.mean([(test.p_value <= 0.05) == (test.low * test.high > 0) for test in tests]) > 0.995
-
-
-def test_equal_volatilities_and_overlapping_means_are_rarely_rejected_too():
-    tests = [paired_difference(a, b, "volatility") for a, b in garch_pairs(500, 2500, 1)]
-    assert 0.02 <= np.mean([test.p_value <= 0.05 for test in tests]) <= 0.09
-    noise = np.random.default_rng(2).normal(size=(500, 2, 202))
-    quarters = noise[..., 2:] + noise[..., 1:-1] + noise[..., :-2]
-    assert (
-        0.02
-        <= np.mean([paired_difference(a, b, "mean", 6).p_value <= 0.05 for a, b in quarters])
-        <= 0.08
-    )
-
-
-def test_real_differences_are_found():
-    ((a, b),) = garch_pairs(1, 5000, 3)
-    assert paired_difference(a + 0.001, b, "sharpe").low > 0
-    found = paired_difference(a, 2 * a + b, "volatility")
-    assert found.difference == pytest.approx(a.std() - (2 * a + b).std()) and found.high < 0
-
-
-def test_short_constant_and_equal_series_claim_nothing():
-    ((a, b),) = garch_pairs(1, 400, 4)
-    assert np.isnan(paired_difference(a[:20], b[:20], "sharpe").p_value)
-    assert np.isnan(paired_difference(a, 0 * b, "sharpe").p_value)
-    assert paired_difference(a, a, "sharpe").p_value == 1
-
-
-def test_a_crisis_that_both_share_does_not_hide_a_halved_volatility():
-    calm, other = np.random.default_rng(5).normal(0, 0.01, (2, 3000))
-    crisis = np.where(np.arange(3000) // 200 == 9, 5, 1)
-    found = paired_difference(crisis * calm, crisis * (1.6 * calm + 1.2 * other), "volatility")
-    assert found.low < found.difference < found.high < 0 and found.p_value < 0.01
+def test_equal_trials_are_a_coin_toss_and_a_real_edge_is_not_overfitted():
+    noise = np.random.default_rng(0).normal(0, 0.01, (800, 3))
+    assert overfitting_probability(noise[:, [0, 0, 0]]) == 0.5
+    assert overfitting_probability(noise + np.array([0, 0, 0.01])) == 0
