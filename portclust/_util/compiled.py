@@ -6,6 +6,7 @@ from functools import partial
 from typing import Any, TypeVar, cast
 
 import numba
+import numpy as np
 from numba.core import event
 
 Function = TypeVar("Function", bound=Callable[..., Any])
@@ -16,6 +17,8 @@ njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, _nrt
 def kernel(function: Function, **options: Any) -> Function:
     """Compile a function on its first call."""
     compiled = njit(nogil=True, **options)(function)
+    if compiled is function:  # NUMBA_DISABLE_JIT is set. Compiled code gives no warnings either.
+        return np.errstate(all="ignore")(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
     return cast(Function, compiled)

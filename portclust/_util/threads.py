@@ -1,9 +1,10 @@
 """Sharing the cores: our threads run whole dates, so BLAS gets one thread each."""
 
 import os
+import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import AbstractContextManager
+from contextlib import contextmanager
 from functools import cache
 from typing import Any, TypeVar
 
@@ -17,9 +18,14 @@ def cores() -> int:
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
-def single_blas_thread() -> AbstractContextManager[Any]:
-    """This also keeps rounding, and so ties, the same whatever the number of cores."""
-    return _controller().limit(limits=1, user_api="blas")
+@contextmanager
+def single_blas_thread() -> Iterator[None]:
+    """This also keeps rounding, and so ties, the same whatever the number of cores.
+
+    Some builds of BLAS have a limit for each thread, and others one for the whole process.
+    """
+    with _process_limit, _limit():
+        yield
 
 
 def in_order(
@@ -35,6 +41,42 @@ def in_order(
         pool.shutdown(cancel_futures=True)
 
 
+class _ProcessLimit:
+    """A limit that lasts from the first thread's entry until the last one's exit.
+
+    A passing thread sets and lifts it. So it leaves limits of single threads alone, and
+    threadpoolctl, which heeds only the thread that set a limit while that lives, lets it be lifted.
+    """
+
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._users = 0
+
+    def __enter__(self) -> None:
+        with self._lock:
+            if not self._users:
+                self._limits = _in_passing_thread(_limit)
+            self._users += 1
+
+    def __exit__(self, *_: object) -> None:
+        with self._lock:
+            self._users -= 1
+            if not self._users:
+                _in_passing_thread(self._limits.restore_original_limits)
+
+
+_process_limit = _ProcessLimit()
+
+
+def _in_passing_thread(work: Callable[[], Answer]) -> Answer:
+    with ThreadPoolExecutor(1) as pool:
+        return pool.submit(work).result()
+
+
+def _limit() -> Any:
+    return _blas().limit(limits=1)
+
+
 @cache
-def _controller() -> ThreadpoolController:
-    return ThreadpoolController()
+def _blas() -> ThreadpoolController:
+    return ThreadpoolController().select(user_api="blas")

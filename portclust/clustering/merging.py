@@ -34,14 +34,15 @@ def _least(bits: Ints, births: Ints, before: int) -> int:
     for start in range(0, len(bits), BLOCK):
         least = NEVER
         for i in range(uint64(start), uint64(min(start + BLOCK, len(bits)))):
-            least = min(least, (bits[i] | -(births[i] >= before)) & NEVER)
+            least = min(least, (bits[i] | -np.int64(births[i] >= before)) & NEVER)
         if least < best:
             best, position = least, start
     if position < 0:
         return -1
     first = NEVER
     for i in range(uint64(position), uint64(min(position + BLOCK, len(bits)))):
-        first = min(first, (np.int64(i) | -((bits[i] != best) | (births[i] >= before))) & NEVER)
+        passed_over = (bits[i] != best) | (births[i] >= before)
+        first = min(first, (np.int64(i) | -np.int64(passed_over)) & NEVER)
     return first
 
 
