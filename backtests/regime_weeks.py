@@ -16,7 +16,7 @@ from backtests.reference import reference
 from portclust._util.threads import cores, in_order, single_blas_thread
 from portclust.api.histories import regime_history
 from portclust.decision.gate import Gate
-from portclust.files.output import write_csv
+from portclust.files.typed_csv import write_csv
 from portclust.market.schedule import schedule
 from portclust.report import style
 from portclust.report.page import Margins, picture

@@ -1,5 +1,6 @@
 """What each released format version wrote must keep opening. Never rewrite tests/stored/."""
 
+import os
 import shutil
 from pathlib import Path
 
@@ -40,9 +41,62 @@ def test_a_version_1_sweep_opens_and_its_strategy_file_runs():
     assert again.summary["sharpe"].iloc[0] == pytest.approx(stored.trials["sharpe"].max())
 
 
-def test_a_version_1_sweep_resumes_from_its_parts(tmp_path):
-    folder, steps = shutil.copytree(STORED / "1/sweep", tmp_path / "sweep"), []
-    options = {"start": "2022-11", "report": False, "progress": lambda *step: steps.append(step)}
-    swept = pc.sweep(pc.sample_prices(), {"picks": [3, 4]}, folder, **options)
-    assert not steps
-    assert swept.trials["sharpe"].tolist() == pc.load(folder).trials["sharpe"].tolist()
+def copy_of(kind, tmp_path):
+    """With the times that its files had when they were written, which git does not keep."""
+    folder = shutil.copytree(STORED / "1" / kind, tmp_path / kind)
+    for file in folder.iterdir():
+        os.utime(file, (1e9, 1e9))
+    return folder
+
+
+def contents(folder):
+    files = (file for file in folder.rglob("*") if file.is_file())
+    return {file.relative_to(folder).as_posix(): file.read_bytes() for file in files}
+
+
+def sweep_again(folder, **options):
+    prices, grid = pc.sample_prices(), {"picks": [3, 4]}
+    return pc.sweep(prices, grid, folder, start="2022-11", report=False, **options)
+
+
+def test_a_version_1_sweep_is_not_resumed_and_force_sets_it_aside(tmp_path):
+    folder, done = copy_of("sweep", tmp_path), []
+    before = contents(folder)
+    with pytest.raises(pc.OutputError, match=r"another version of portclust.*--force"):
+        sweep_again(folder)
+    assert contents(folder) == before
+    sweep_again(folder, force=True, progress=lambda *step: done.append(step[1]))
+    assert done[0] == 0 and pc.load(folder).run["format_version"] == 2
+    assert set(before.values()) <= set(contents(folder).values())
+    assert pc.load(folder / "version-1").trials.equals(pc.load(STORED / "1/sweep").trials)
+
+
+def test_force_refuses_a_version_1_folder_with_a_file_edited_later(tmp_path):
+    folder = copy_of("sweep", tmp_path)
+    (folder / "best.toml").write_text("# edited")
+    before = contents(folder)
+    with pytest.raises(pc.OutputError, match=r"changed since portclust wrote it: best\.toml"):
+        sweep_again(folder, force=True)
+    assert contents(folder) == before and len(pc.load(folder).trials) == 2
+
+
+@pytest.mark.parametrize(
+    "table", sorted(STORED.glob("1/*/*.csv")), ids=lambda file: f"{file.parent.name}-{file.stem}"
+)
+def test_a_version_1_table_that_was_cut_short_is_refused(table, tmp_path):
+    folder, whole = copy_of(table.parent.name, tmp_path), table.read_bytes()
+    lines, cuts = whole.splitlines(keepends=True), [b"", whole[:-3]]
+    if len(lines) > 1:
+        lost = 2 if table.stem == "evidence" else 1  # No other table knows of its last row.
+        cuts.append(b"".join(lines[:-lost]))
+    for cut in cuts:
+        (folder / table.name).write_bytes(cut)
+        with pytest.raises(pc.OutputError, match=table.name):
+            pc.load(folder)
+
+
+def test_an_altered_cell_of_version_1_equity_is_refused(tmp_path):
+    file = copy_of("backtest", tmp_path) / "equity.csv"
+    file.write_text(file.read_text().replace("99900.09", "99000.09", 1))
+    with pytest.raises(pc.OutputError, match=r"equity\.csv does not agree with summary"):
+        pc.load(file.parent)

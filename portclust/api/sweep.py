@@ -1,14 +1,13 @@
 """Run a grid of settings, and store the result."""
 
 from collections.abc import Mapping
-from contextlib import closing
+from contextlib import closing, nullcontext
 from os import PathLike
-from pathlib import Path
 from typing import Any
 
 from portclust._util.threads import cores, single_blas_thread
 from portclust.errors import PortclustError, SettingsError
-from portclust.files.output import atomic_file, read_manifest, write_csv, write_manifest
+from portclust.files.output import Contents, Destination
 from portclust.files.prices import read_prices
 from portclust.results.provenance import describe_data, versions
 from portclust.settings.files import plain
@@ -23,6 +22,7 @@ from portclust.trading.runner import Progress, silent
 
 # Trade days x stocks x trials below which starting processes takes longer than the work.
 WORTH_PROCESSES = 1_500_000
+TABLES = ("assessment", "yearly", "trials")
 
 
 def sweep(
@@ -47,15 +47,30 @@ def sweep(
     if workers is not None and workers < 1:
         raise SettingsError(f"workers must be at least 1, not {workers}.")
     checked = read_grid(grid, **settings)
-    study = prepare(read_prices(prices), checked)
-    manifest = {
-        "grid": plain(checked._asdict()),
+    with nullcontext() if out is None else Destination(out, force) as folder:
+        study = prepare(read_prices(prices), checked)
+        store = Store(folder, _manifest(study), _file_names(study, report))
+        with single_blas_thread():
+            result = _run(study, store, workers, scheduler, progress)
+            findings = result.findings
+        if folder:
+            store.finish(findings, _contents(result, report))
+    return result
+
+
+def _manifest(study: Study) -> dict[str, Any]:
+    return {
+        "grid": plain(study.grid._asdict()),
         "start": str(study.settings[0].account.start),
         "data": describe_data(study.panels[0]),
         "fingerprint": study.fingerprint(),
         "versions": versions(),
     }
-    store = Store(out, manifest | {"finished": False}, force)
+
+
+def _run(
+    study: Study, store: Store, workers: int | None, scheduler: str | None, progress: Progress
+) -> Sweep:
     store.outcomes |= {
         t.number: {"trial": t.number, "error": t.error} for t in study.trials if t.error
     }
@@ -64,18 +79,13 @@ def sweep(
         store.add(outcomes)
         progress("Trials", len(store.outcomes), len(study.trials))
 
-    with single_blas_thread():
-        if left := [trial for trial in study.trials if trial.number not in store.outcomes]:
-            record([])
-            with closing(_pool(study, left, workers, scheduler)) as pool:
-                Dispatcher(study.panels, pool, record).run(left)
-        if all("error" in outcome for outcome in store.outcomes.values()):
-            raise PortclustError(f"Every trial failed. The first: {store.outcomes[0]['error']}")
-        result = Sweep(study, store.outcomes)
-        manifest |= {"finished": True, "findings": result.findings}
-    if store.folder:
-        _write(result, store.folder, manifest, report, keep=store.finished)
-    return result
+    if left := [trial for trial in study.trials if trial.number not in store.outcomes]:
+        record([])
+        with closing(_pool(study, left, workers, scheduler)) as pool:
+            Dispatcher(study.panels, pool, record).run(left)
+    if all("error" in outcome for outcome in store.outcomes.values()):
+        raise PortclustError(f"Every trial failed. The first: {store.outcomes[0]['error']}")
+    return Sweep(study, store.outcomes)
 
 
 def _pool(study: Study, left: list[Trial], workers: int | None, scheduler: str | None) -> Pool:
@@ -93,23 +103,24 @@ def _pool(study: Study, left: list[Trial], workers: int | None, scheduler: str |
     return ProcessPool(study.panels, workers) if workers > 1 else Pool(study.panels)
 
 
-def _write(result: Sweep, folder: Path, manifest: dict[str, Any], report: bool, keep: bool) -> None:
-    """`keep` spares the files of a finished sweep, which a user may have edited."""
+def _file_names(study: Study, report: bool) -> list[str]:
+    """Every file that `_contents` can give."""
+    best = [_best_name(position) for position in range(len(study.settings))]
+    return [*best, *(f"{name}.csv" for name in TABLES), *(["report.html"] if report else [])]
+
+
+def _best_name(position: int) -> str:
+    return f"best-{position + 1}.toml" if position else "best.toml"
+
+
+def _contents(result: Sweep, report: bool) -> Contents:
     files: dict[str, Any] = {
-        f"best-{position}.toml" if position > 1 else "best.toml": result.strategy_file(trial)
-        for position, trial in enumerate(result.assessment["best_trial"], 1)
+        _best_name(position): result.strategy_file(trial)
+        for position, trial in enumerate(result.assessment["best_trial"])
     }
     if report:
         from portclust.report.sweep import sweep_page
 
         content = [*result.findings, *result.remarks], result.trials, result.varied, result.yearly
         files["report.html"] = sweep_page(result.description, *content)
-    files |= {f"{name}.csv": getattr(result, name) for name in ("assessment", "yearly", "trials")}
-    for name, written in files.items():
-        if not (keep and (folder / name).exists()):
-            with atomic_file(folder / name, force=True) as draft:
-                if isinstance(written, str):
-                    draft.write_text(written, encoding="utf-8")
-                else:
-                    write_csv(written, draft)
-    write_manifest(folder, "sweep", manifest, sorted({*files, *read_manifest(folder)["files"]}))
+    return files | {f"{name}.csv": getattr(result, name) for name in TABLES}

@@ -3,13 +3,15 @@
 import datetime as dt
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace
 from collections.abc import Iterable
+from contextlib import suppress
 from glob import glob
 from itertools import count
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, get_args
 
 from portclust.errors import DataError
-from portclust.files.output import check_destination
+from portclust.files.claims import Taken
+from portclust.files.output import Destination
 from portclust.settings.account import Account, Baseline
 from portclust.settings.base import Settings, spelling, words_of
 from portclust.settings.files import STEPS
@@ -134,11 +136,20 @@ def add_json(parser: ArgumentParser) -> None:
 def output_of(arguments: Namespace, kind: str) -> Path:
     """The folder to write, refused now if it could not be written later."""
     if arguments.out:
-        check_destination(arguments.out, arguments.force)
+        reserve(arguments, arguments.out).check()
         return Path(arguments.out)
     stem = f"portclust-{kind}-{dt.datetime.now():%Y%m%d-%H%M%S}"
     names = (Path(f"{stem}-{number}" if number > 1 else stem) for number in count(1))
-    return next(name for name in names if not name.exists())
+    while True:
+        name = next(name for name in names if not name.exists())
+        with suppress(Taken):
+            if not reserve(arguments, name).path.exists():
+                return name
+
+
+def reserve(arguments: Namespace, folder: str | Path) -> Destination:
+    """Keep other runs out of a folder until the command ends."""
+    return arguments.held.enter_context(Destination(folder, arguments.force).reserved())
 
 
 class _Bare(Action):

@@ -5,7 +5,8 @@ from argparse import ArgumentParser, Namespace
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.errors import SettingsError
-from portclust.files.output import atomic_file, write_csv
+from portclust.files.output import atomic_file
+from portclust.files.typed_csv import write_csv
 
 _FORMATS = (".csv", ".csv.gz", ".parquet")
 

@@ -2,14 +2,15 @@
 
 import argparse
 import gc
-import os
 import sys
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
+from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
 from importlib import import_module
 from typing import NoReturn
 
 import portclust
-from portclust.errors import PortclustError, SettingsError, suggest
+from portclust.cli.streams import Guarded
+from portclust.errors import OutputError, PortclustError, SettingsError, suggest
 
 COMMANDS = {
     "backtest": "Backtest a strategy beside its baselines.",
@@ -23,6 +24,10 @@ COMMANDS = {
 
 
 class Parser(argparse.ArgumentParser):
+    def __init__(self, name: str) -> None:
+        super().__init__(f"portclust {name}", description=COMMANDS[name], allow_abbrev=False)
+        self.color = False  # The guard would spell out the escape codes of Python 3.14's help.
+
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message}. See {self.prog} --help.")
 
@@ -37,18 +42,28 @@ def program() -> NoReturn:
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Run a command. Return 0, or 2 after a message about input that the user can mend."""
-    try:
-        _dispatch(list(sys.argv[1:] if argv is None else argv))
-        sys.stdout.flush()
-    except PortclustError as error:
-        print(f"portclust: error: {error}", file=sys.stderr)
-        return 2
-    except KeyboardInterrupt:
-        print("portclust: interrupted", file=sys.stderr)
-        return 130
-    except BrokenPipeError:  # The reader, such as `head`, has seen enough.
-        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
+    with redirect_stderr(Guarded(sys.stderr)):
+        try:
+            with _guarded_output():
+                _dispatch(list(sys.argv[1:] if argv is None else argv))
+        except PortclustError as error:
+            print(f"portclust: error: {error}", file=sys.stderr, flush=True)
+            return 2
+        except KeyboardInterrupt:
+            print("portclust: interrupted", file=sys.stderr, flush=True)
+            return 130
     return 0
+
+
+@contextmanager
+def _guarded_output() -> Iterator[None]:
+    with redirect_stdout(Guarded(sys.stdout)) as output:
+        try:
+            yield
+        finally:  # Help ends in SystemExit.
+            output.flush()
+            if output.failure:
+                raise OutputError(f"Cannot write to standard output: {output.failure}.")
 
 
 def _dispatch(argv: list[str]) -> None:
@@ -61,7 +76,7 @@ def _dispatch(argv: list[str]) -> None:
         raise SettingsError(f"There is no command '{name}'. {suggest(name, COMMANDS)}")
     else:
         command = import_module(f"portclust.cli.{name}")
-        parser = Parser(f"portclust {name}", description=COMMANDS[name], allow_abbrev=False)
+        parser = Parser(name)
         command.add_arguments(parser)
         flags = [flag for action in parser._actions for flag in action.option_strings]
         parser.usage = (
@@ -77,7 +92,8 @@ def _dispatch(argv: list[str]) -> None:
         for flag in unknown:
             close = suggest(flag.partition("=")[0], flags, f"See {parser.prog} --help.")
             raise SettingsError(f"Unknown option {flag}. {close}")
-        command.run(arguments)
+        with ExitStack() as arguments.held:  # what the command holds until it ends
+            command.run(arguments)
 
 
 def _overview() -> str:

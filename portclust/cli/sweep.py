@@ -30,6 +30,7 @@ def add_arguments(parser: ArgumentParser) -> None:
 def run(arguments: Namespace) -> None:
     account = Account(**shared.flags_of(arguments, Account)).given()
     read_grid(arguments.grid, **account)  # Refuse a bad grid before the slow imports.
+    shared.reserve(arguments, arguments.out)
     prices = shared.prices_of(arguments)
     from portclust.api.sweep import sweep
 

@@ -4,8 +4,10 @@ import json
 import sys
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
-from contextlib import contextmanager
+from contextlib import contextmanager, redirect_stderr
 from typing import TYPE_CHECKING, Any
+
+from portclust.cli.streams import Guarded, printable
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -27,14 +29,19 @@ def print_table(table: "pd.DataFrame", formats: Mapping[str, tuple[str, str]]) -
 
     from portclust._util.formatting import cell
 
+    def text(content: str) -> Text:
+        """As it will be printed, and on one line, so that the columns line up."""
+        return Text(printable(content, sys.stdout).replace("\n", r"\n").replace("\t", r"\t"))
+
     drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    drawn.add_column(Text(str(table.index.name or "")), no_wrap=True)
+    drawn.add_column(text(str(table.index.name or "")), no_wrap=True)
     for heading, form in formats.values():
-        drawn.add_column(Text(heading), justify="right" if form else "left", no_wrap=True)
+        drawn.add_column(text(heading), justify="right" if form else "left", no_wrap=True)
     forms = [form for _, form in formats.values()]
     for label, *values in table[list(formats)].itertuples():
-        drawn.add_row(*map(Text, [cell(label), *map(cell, values, forms)]))
-    Console(width=1000, highlight=False).print(drawn)  # Never squeezed: a cut figure misleads.
+        drawn.add_row(*map(text, [cell(label), *map(cell, values, forms)]))
+    # Never squeezed, since a cut figure misleads; and plain, since the guard passes no styles.
+    Console(width=1000, force_terminal=False, color_system=None).print(drawn)
 
 
 def print_sentences(lines: Iterable[str]) -> None:
@@ -79,11 +86,13 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
         from rich.progress import BarColumn, Progress, TaskProgressColumn, TextColumn
 
         columns = TextColumn("{task.description}", markup=False), BarColumn(), TaskProgressColumn()
-        console = Console(stderr=True)
-        with Progress(*columns, console=console, transient=True, redirect_stdout=False) as bars:
+        # The bar alone may steer the terminal. It puts its own stream in place of standard error.
+        console = Console(file=getattr(sys.stderr, "unguarded", sys.stderr))
+        bars = Progress(*columns, console=console, transient=True, redirect_stdout=False)
+        with bars, redirect_stderr(Guarded(sys.stderr)):
             bar = bars.add_task("Starting", total=None)
             yield lambda task, done, total: bars.update(
-                bar, description=task, completed=done, total=total
+                bar, description=printable(task, console), completed=done, total=total
             )
 
 

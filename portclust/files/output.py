@@ -1,63 +1,160 @@
-"""Writing files and folders whole or not at all, with users' text kept as text."""
+"""Writing files and folders whole or not at all, by one run at a time, over nobody else's work."""
 
-import json
-import shutil
-import uuid
-from collections.abc import Callable, Iterator, Mapping
-from contextlib import contextmanager
+import os
+from collections.abc import Callable, Collection, Iterator, Mapping
+from contextlib import ExitStack, contextmanager, suppress
 from os import PathLike
 from pathlib import Path
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, Self
 
 from portclust.errors import OutputError
+from portclust.files.claims import PREFIX, claim, reservation, tidy, writing
+from portclust.files.manifest import (
+    MANIFEST,
+    PARTS,
+    changed_files,
+    file_checksum,
+    own_parts,
+    part_name,
+    read_manifest,
+    write_manifest,
+)
+from portclust.files.typed_csv import layout_of, write_csv
 
 if TYPE_CHECKING:
     import pandas as pd
 
-FORMAT_VERSION = 1
-MANIFEST = "run.json"
-FORMULA_START = ("=", "+", "-", "@", "\t", "\r", "'")
+Contents = Mapping[str, "str | pd.DataFrame"]  # by file name
+SET_ASIDE = (
+    "version-1"  # Without checksums nothing proves a file unchanged, so it is never deleted.
+)
 
 
-def check_destination(path: str | PathLike[str], force: bool) -> Path:
-    """Refuse a folder that holds anything, unless it is an earlier result and `force` is set."""
-    folder = Path(path).expanduser().resolve()
-    if any(place.is_file() for place in (folder, *folder.parents)):
-        raise OutputError(f"{path} cannot be a folder, because a file is in the way.")
-    if folder.exists() and any(folder.iterdir()):
-        if not force:
-            raise OutputError(f"{path} is not empty. Choose another folder, or pass --force.")
-        _written_files(folder)
-    return folder
+class Destination:
+    """A result's folder, which no other run can write while this is entered."""
 
+    def __init__(self, path: str | PathLike[str], force: bool) -> None:
+        self.shown, self.force = path, force
+        self.path = Path(path).expanduser().resolve()
+        self._claims = ExitStack()
+        self._claimed = Path()
 
-@contextmanager
-def atomic_folder(
-    path: str | PathLike[str], force: bool, kind: str, manifest: dict[str, Any]
-) -> Iterator[Path]:
-    """Yield a draft folder, which takes its place at `path` once the block has ended well.
+    def __enter__(self) -> Self:
+        with ExitStack() as self._claims, writing(self.shown):
+            if any(place.is_file() for place in (self.path, *self.path.parents)):
+                raise OutputError(f"{self.shown} cannot be a folder, because a file is in the way.")
+            tidy(self.path.parent)
+            self._claim()
+            self._claims = self._claims.pop_all()
+        return self
 
-    With `force`, an earlier result is replaced, and files that others put beside it are kept.
-    """
-    folder = check_destination(path, force)
-    with _draft(folder) as draft:
-        draft.mkdir()
-        yield draft
-        write_manifest(draft, kind, manifest, sorted(file.name for file in draft.iterdir()))
-        if not folder.exists():
-            draft.rename(folder)
+    def __exit__(self, *_: object) -> None:
+        self._claims.close()
+
+    @contextmanager
+    def reserved(self) -> Iterator[Self]:
+        """Hold the folder from the start of a command, for the function that will write it."""
+        with self, reservation(self._claimed):
+            yield self
+
+    def check(self, names: Collection[str] = ()) -> dict[str, Any] | None:
+        """Refuse what forbids a new result with these files. Return any earlier one's manifest."""
+        with writing(self.shown):
+            present = self.path.iterdir() if self.path.is_dir() else ()
+            if all(file.name.startswith(PREFIX) for file in present):
+                return None
+            if not self.force:
+                raise OutputError(
+                    f"{self.shown} is not empty. Choose another folder, or pass --force."
+                )
+            earlier = read_manifest(self.path)
+            if changed := changed_files(self.path, earlier):
+                raise OutputError(
+                    f"In {self.shown}, --force would replace what has changed since portclust "
+                    f"wrote it: {', '.join(changed)}. Move that away, or choose another folder."
+                )
+        self.require_free([*names, SET_ASIDE] if earlier["format_version"] == 1 else names, earlier)
+        return earlier
+
+    def require_free(self, names: Collection[str], earlier: dict[str, Any]) -> None:
+        for name in names:
+            if name not in earlier["files"] and os.path.lexists(self.path / name):
+                raise OutputError(f"{Path(self.shown, name)} is not portclust's. Move it first.")
+
+    def replace(self, record: dict[str, Any], contents: Contents) -> None:
+        """Write a new result, in place of any earlier one. Other files stay."""
+        with writing(self.shown):
+            self._claim()
+            draft = self._draft(record, contents, {"checksums": {}, "tables": {}})
+            if not self.path.exists():
+                draft.rename(self.path)
+                return
+            # The folder may be somebody's working directory, so it stays.
+            if earlier := self.check(contents):
+                self._remove(earlier)
+            self._move_in(draft, contents)
+
+    def complete(self, record: dict[str, Any], contents: Contents) -> None:
+        """Add to the result that is there the files that it lacks."""
+        with writing(self.shown):
+            self._claim()
+            earlier = read_manifest(self.path)
+            self.require_free(contents, earlier)
+            missing = {name: contents[name] for name in contents if not (self.path / name).exists()}
+            self._move_in(self._draft(record, missing, earlier), missing)
+
+    def add_part(self, number: int, content: bytes) -> None:
+        with writing(self.shown):
+            self._claim()
+            draft = self._drafts / part_name(number, content)
+            draft.write_bytes(content)
+            (self.path / PARTS).mkdir(exist_ok=True)
+            draft.replace(self.path / PARTS / draft.name)
+
+    def _claim(self) -> None:
+        """A folder that exists is claimed from within, since its parent may not be writable."""
+        target = self.path / MANIFEST if self.path.is_dir() else self.path
+        if target != self._claimed:
+            self._drafts = self._claims.enter_context(claim(target, self.shown))
+            self._claimed = target
+            self._claim()  # The folder may have appeared meanwhile.
+
+    def _draft(self, record: dict[str, Any], contents: Contents, kept: dict[str, Any]) -> Path:
+        draft = self._drafts / "result"
+        draft.mkdir(exist_ok=True)
+        checksums, tables = dict(kept["checksums"]), dict(kept["tables"])
+        for name, content in contents.items():
+            if isinstance(content, str):
+                (draft / name).write_text(content, encoding="utf-8")
+            else:
+                write_csv(content, draft / name)
+                tables[name.removesuffix(".csv")] = layout_of(content)
+            checksums[name] = file_checksum(draft / name)
+        files = {"files": sorted(checksums), "checksums": checksums, "tables": tables}
+        write_manifest(draft, record | files)
+        return draft
+
+    def _remove(self, earlier: dict[str, Any]) -> None:
+        """All but its run.json, so that the folder is portclust's at whatever moment a run dies."""
+        files = [self.path / name for name in earlier["files"] if (self.path / name).exists()]
+        if earlier["format_version"] == 1:
+            aside = self.path / SET_ASIDE
+            aside.mkdir()
+            for file in files:
+                file.rename(aside / file.name)
+            (aside / MANIFEST).write_bytes((self.path / MANIFEST).read_bytes())
             return
-        # The folder may be somebody's working directory, so it stays. Its manifest goes first
-        # and comes back last: a folder without one is never opened as a result.
-        if any(folder.iterdir()):
-            earlier = (MANIFEST, *_written_files(folder))
-            for file in draft.iterdir():
-                if file.name not in earlier and (folder / file.name).exists():
-                    raise OutputError(f"{folder / file.name} is not portclust's. Move it first.")
-            for name in earlier:
-                (folder / name).unlink(missing_ok=True)
-        for file in sorted(draft.iterdir(), key=lambda file: file.name == MANIFEST):
-            shutil.move(file, folder / file.name)
+        parts = own_parts(self.path)
+        for file in (*files, *parts):
+            file.unlink()
+        if parts:
+            with suppress(OSError):  # It holds other files too.
+                (self.path / PARTS).rmdir()
+
+    def _move_in(self, draft: Path, names: Collection[str]) -> None:
+        """run.json goes first: no file is ever there unlisted, and none is missing unnoticed."""
+        for name in (MANIFEST, *names):
+            (draft / name).replace(self.path / name)
 
 
 def write_folder(
@@ -69,90 +166,28 @@ def write_folder(
     report: Callable[[], str] | None = None,
 ) -> Path:
     """Write the tables, run.json and any report.html: all of them, or nothing."""
-    with atomic_folder(path, force, kind, manifest) as draft:
-        for name, table in tables.items():
-            write_csv(table, draft / f"{name}.csv")
-        if report:
-            (draft / "report.html").write_text(report(), encoding="utf-8")
+    with Destination(path, force) as destination:
+        destination.check()
+        contents = {f"{name}.csv": table for name, table in tables.items()}
+        page = {"report.html": report()} if report else {}
+        destination.replace({"kind": kind, **manifest}, contents | page)
     return Path(path)
 
 
 @contextmanager
 def atomic_file(path: str | PathLike[str], force: bool) -> Iterator[Path]:
-    """Yield a draft with the same suffixes, which becomes `path` once the block has ended well."""
-    file = Path(path).expanduser()
-    if file.exists() and not force:
-        raise OutputError(f"{path} exists. Choose another name, or pass --force.")
-    with _draft(file) as draft:
+    """Yield a draft of the same name, which becomes `path` once the block has ended well."""
+    file = Path(path).expanduser().resolve()
+
+    def require_room() -> None:
+        if file.is_dir():
+            raise OutputError(f"{path} is a folder. Choose another name.")
+        if file.exists() and not force:
+            raise OutputError(f"{path} exists. Choose another name, or pass --force.")
+
+    with claim(file, path) as drafts, writing(path):
+        require_room()
+        draft = drafts / Path(path).name
         yield draft
+        require_room()
         draft.replace(file)
-
-
-def write_manifest(folder: Path, kind: str, manifest: dict[str, Any], files: list[str]) -> None:
-    """`files` are the ones that a forced run may remove."""
-    record = {"format_version": FORMAT_VERSION, "kind": kind, **manifest, "files": files}
-    with atomic_file(folder / MANIFEST, force=True) as draft:
-        draft.write_text(json.dumps(record, indent=1, allow_nan=False), encoding="utf-8")
-
-
-def read_manifest(folder: Path) -> dict[str, Any]:
-    try:
-        manifest = json.loads((folder / MANIFEST).read_bytes())
-        newer = manifest["format_version"] > FORMAT_VERSION
-    except (OSError, ValueError, KeyError, TypeError):
-        raise OutputError(
-            f"{folder} is not a folder that portclust wrote: it has no valid {MANIFEST}."
-        ) from None
-    if newer:
-        raise OutputError(f"{folder} was written by a newer portclust. Upgrade to open it.")
-    return dict(manifest)
-
-
-def write_csv(frame: "pd.DataFrame", path: str | PathLike[str]) -> None:
-    """Write a table with its index, if that has a name. Numbers read back exactly.
-
-    Text that a spreadsheet would run as a formula gets a leading apostrophe.
-    """
-    import pandas as pd
-    import pyarrow as pa
-    from pyarrow import csv
-
-    def column(values: pd.Series) -> pa.Array:
-        if values.dtype.kind == "M":
-            return pa.array(values.to_numpy().astype("datetime64[D]"))
-        if values.dtype.kind in "biuf":
-            return pa.array(values, from_pandas=True)
-        codes, texts = pd.factorize(values)
-        return pa.array(map(as_text, texts), pa.string()).take(pa.array(codes, mask=codes < 0))
-
-    table = frame.reset_index(allow_duplicates=True) if any(frame.index.names) else frame
-    arrays = [column(values) for _, values in table.items()]
-    content = pa.Table.from_arrays(arrays, names=[as_text(name) for name in table.columns])
-    with pa.output_stream(str(path)) as stream:
-        header = pd.DataFrame(columns=content.column_names).to_csv(index=False, lineterminator="\n")
-        stream.write(header.encode())
-        csv.write_csv(content, stream, csv.WriteOptions(include_header=False))
-
-
-def as_text(value: object) -> str:
-    text = str(value)
-    return f"'{text}" if isinstance(value, str) and text.startswith(FORMULA_START) else text
-
-
-def _written_files(folder: Path) -> list[str]:
-    return [Path(name).name for name in read_manifest(folder).get("files", [])]
-
-
-@contextmanager
-def _draft(target: Path) -> Iterator[Path]:
-    draft = target.with_name(f".draft-{uuid.uuid4().hex[:8]}-{target.name}")
-    try:
-        target.parent.mkdir(parents=True, exist_ok=True)
-        yield draft
-    except OSError as error:
-        raise OutputError(f"Cannot write {target}: {error.strerror or error}.") from None
-    finally:
-        if draft.is_dir():
-            shutil.rmtree(draft, ignore_errors=True)
-        elif draft.exists():
-            draft.unlink()

@@ -13,8 +13,8 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from portclust.errors import DataError
-from portclust.files.output import write_csv
 from portclust.files.prices import read_prices
+from portclust.files.typed_csv import write_csv
 
 
 def dated(frame, spelling):
