@@ -21,13 +21,17 @@ MOST_ACROSS, MOST_DOWN = 9, 14  # cells that have room for their numbers
 def heat_map(
     trials: pd.DataFrame, x: str, y: str | None, value: str = "sharpe", ax: Axes | None = None
 ) -> Axes:
-    """The mean of a figure for each pair of values of two settings, over all other settings."""
+    """The mean of a figure for each pair of values of two settings, over all other settings.
+
+    Trials are compared on equal dates: `sharpe` is taken over the dates that all of them have.
+    """
     for name in {x, y or x, value} - set(trials.columns):
         known = map(str, trials.columns)
         raise SettingsError(f"The trials have no column '{name}'. {suggest(str(name), known)}")
+    figures = _comparable(trials, value)
     ax = style.styled(ax, style.literal(y or ""), 3.4, 5)
     rows = _levels(trials[y]) if y else pd.Categorical([""] * len(trials))
-    cells = pd.DataFrame({"y": rows, "x": _levels(trials[x]), "value": trials[value].astype(float)})
+    cells = pd.DataFrame({"y": rows, "x": _levels(trials[x]), "value": figures.astype(float)})
     means = cells.groupby(["y", "x"], observed=False)["value"].mean()
     grid, (heading, form) = means.unstack(), SUMMARY.get(value, (value, ".3g"))
     cells = np.ma.masked_invalid(grid.to_numpy())
@@ -46,7 +50,9 @@ def heat_map(
     ax.set_xlabel(style.literal(x))
     ax.grid(visible=False)
     style.colour_bar(ax, image, "", form.endswith("%"))
-    ax.set_title(f"Mean {style.literal(heading)}", size=style.FONT, loc="left")
+    unequal = value not in ("sharpe", "shared_sharpe", "rank") and _starts_differ(trials)
+    title = f"Mean {style.literal(heading)}{', over unequal dates' if unequal else ''}"
+    ax.set_title(title, size=style.FONT, loc="left")
     return ax
 
 
@@ -73,6 +79,14 @@ def sweep_page(
     return page("Sweep", description, sections)
 
 
+def _comparable(trials: pd.DataFrame, value: str) -> pd.Series:
+    return trials.get("shared_sharpe", trials[value]) if value == "sharpe" else trials[value]
+
+
+def _starts_differ(trials: pd.DataFrame) -> bool:
+    return "first_trade" in trials and trials["first_trade"].nunique() > 1
+
+
 def _levels(setting: pd.Series) -> pd.Categorical:
     """A setting's values as text: numbers in order, then words."""
     values = setting.astype(object).where(setting.notna(), "default")
@@ -87,6 +101,8 @@ def _top(trials: pd.DataFrame, varied: list[str]) -> Block:
     settings = {name: (name.replace("_", " ").replace(".", " "), "") for name in varied}
     left_out = ("final_equity", *("exposure", "pick_correlation") * (len(varied) > 3))  # for room
     figures = {k: v for k, v in SUMMARY.items() if k in best and k not in left_out}
+    if _starts_differ(trials):
+        figures["shared_sharpe"] = ("Shared Sharpe", ".2f")
     return table(
         best.assign(**{name: _levels(best[name]) for name in varied}),
         {"rank": ("Rank", ".0f")} | settings | figures,
@@ -96,15 +112,16 @@ def _top(trials: pd.DataFrame, varied: list[str]) -> Block:
 
 def _maps(trials: pd.DataFrame, varied: list[str], most: int, number: int) -> list[Picture]:
     """For pairs of the settings that move the mean Sharpe ratio most."""
-    means = {name: trials["sharpe"].groupby(_levels(trials[name])).mean() for name in varied}
+    ratios = _comparable(trials, "sharpe")
+    means = {name: ratios.groupby(_levels(trials[name])).mean() for name in varied}
     spreads = pd.Series({k: v.max() - v.min() for k, v in means.items() if len(v) > 1}, dtype=float)
     leading = list(spreads.dropna().nlargest(MOST_SETTINGS).index)
     pairs = list(combinations(leading, 2))[:most] or [(name, None) for name in leading]
     return [
         picture(
             f"heat-map-{number}-{first // 2 + 1}",
-            "The mean Sharpe ratio over all other settings. Each map has its own colour scale. "
-            "Trust a broad plateau more than a lone peak.",
+            "The mean Sharpe ratio over all other settings, on the dates that all trials have. "
+            "Each map has its own colour scale. Trust a broad plateau more than a lone peak.",
             *(partial(heat_map, trials, x, y) for x, y in pairs[first : first + 2]),
             height=3.6 if len(leading) > 1 else 2.0,
             margins=Margins(left=1.6, right=0.7, top=0.3, bottom=0.9, between=2.3),

@@ -1,15 +1,16 @@
-import os
 import re
-import signal
 import subprocess
 import sys
 import time
+from contextlib import suppress
 from functools import partial
 
 import numpy as np
 import pandas as pd
+import psutil
 import pytest
-from distributed import LocalCluster
+from distributed import Client, LocalCluster
+from matplotlib.figure import Figure
 
 import portclust as pc
 from portclust.decision import gate, scan
@@ -27,19 +28,20 @@ GRID = {
 }
 # Equal weights, from a step that kills its process once, or waits for the test to kill the sweep.
 STEP = """
-import os, signal, time
+import os, time
 from pathlib import Path
 
 def weights(returns):
     here = Path(__file__).parent
     if returns.shape == (120, 3):
         if (here / "always").exists():
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         while (here / "wait").exists():
+            (here / f"waiting-{os.getpid()}").touch()
             time.sleep(0.05)
         try:
             (here / "die").unlink()
-            os.kill(os.getpid(), signal.SIGKILL)
+            os._exit(9)
         except FileNotFoundError:
             pass
     return [1 / returns.shape[1]] * returns.shape[1]
@@ -150,7 +152,7 @@ def test_a_killed_sweep_resumes(fragile, tmp_path):
     with subprocess.Popen([sys.executable, *command.split()], cwd=tmp_path) as process:
         while not list(tmp_path.glob("out/parts/[0-9]*")) and process.poll() is None:
             time.sleep(0.05)
-        os.kill(process.pid, signal.SIGKILL)
+        process.kill()
     assert not (tmp_path / "out/trials.csv").exists()
     (tmp_path / "wait").unlink()
     done = []
@@ -159,6 +161,39 @@ def test_a_killed_sweep_resumes(fragile, tmp_path):
     )
     assert 0 < done[0] < 4
     assert (tmp_path / "out/trials.csv").read_bytes() == fragile[1]
+    assert not list(tmp_path.rglob(".portclust-*"))
+
+
+def test_workers_end_with_a_killed_sweep(fragile, tmp_path):
+    PRICES.to_parquet(tmp_path / "prices.parquet")
+    (tmp_path / "wait").touch()
+    command = "-m portclust sweep prices.parquet --grid grid.toml --out out --workers 2"
+    with subprocess.Popen([sys.executable, *command.split()], cwd=tmp_path) as process:
+        while not (waiting := list(tmp_path.glob("waiting-*"))) and process.poll() is None:
+            time.sleep(0.05)
+        worker = psutil.Process(int(waiting[0].name.removeprefix("waiting-")))
+        process.kill()
+    deadline = time.monotonic() + 30
+    with suppress(psutil.NoSuchProcess):
+        while worker.status() != psutil.STATUS_ZOMBIE and time.monotonic() < deadline:
+            time.sleep(0.05)
+    (tmp_path / "wait").unlink()
+    assert time.monotonic() < deadline
+
+
+def test_no_sweep_leaves_its_prices_on_the_scheduler(cluster, monkeypatch):
+    def plugins():
+        with Client(cluster, set_as_default=False) as client:
+            names = client.run_on_scheduler(lambda dask_scheduler: [*dask_scheduler.worker_plugins])
+            return names, client.run(lambda dask_worker: [*dask_worker.plugins])
+
+    before = plugins()
+    with pytest.raises(pc.PortclustError, match="Every trial failed"):
+        pc.sweep(PRICES, {"gate": lambda market: 2.0}, scheduler=cluster)
+    monkeypatch.setattr(pc, "__version__", "0.0.0")
+    with pytest.raises(pc.SettingsError, match=r"not 0\.0\.0"):
+        pc.sweep(PRICES, {"picks": [3, 4]}, scheduler=cluster)
+    assert plugins() == before
 
 
 def test_a_folder_of_other_data_or_another_grid_is_refused(tmp_path):
@@ -212,6 +247,10 @@ def test_a_trial_cannot_win_by_starting_after_a_crash():
     assert trials["first_trade"].tolist() == ["2008-02-01", "2008-04-01", "2009-01-02"]
     np.testing.assert_allclose(trials["shared_sharpe"], returns.mean() / returns.std() * 252**0.5)
     assert (trials["sharpe"].idxmax(), swept.best.rebalance) == (2, "quarter")
+    cells = pc.plot.heat_map(trials, "rebalance", None, ax=Figure().subplots()).images[0]
+    np.testing.assert_allclose(cells.get_array()[0], trials["shared_sharpe"])
+    other = pc.plot.heat_map(trials, "rebalance", None, "cagr", ax=Figure().subplots())
+    assert "unequal dates" in other.get_title("left")
 
 
 def steady(market, level):

@@ -2,6 +2,7 @@
 
 import uuid
 from collections.abc import Collection, Iterable
+from contextlib import suppress
 from typing import Any
 
 import dask
@@ -28,8 +29,10 @@ class ClusterPool(Pool):
         try:
             self._client.wait_for_workers(1, timeout=PATIENCE)
             self._client.register_plugin(_Prices(panels, portclust.__version__), name=self._name)
-        except Exception as error:
-            self._client.close()
+        except BaseException as error:
+            self.close()
+            if not isinstance(error, Exception):
+                raise
             raise SettingsError(
                 f"The scheduler at {address} has no worker that can run this portclust: {error}"
             ) from None
@@ -44,8 +47,11 @@ class ClusterPool(Pool):
             return list(distributed.wait(list(futures), return_when="FIRST_COMPLETED").done)
 
     def close(self) -> None:
-        if self._client.status == "running":
-            self._client.unregister_worker_plugin(self._name)
+        # The scheduler keeps the prices even if a worker refused them, and forgets them even if
+        # a worker then objects. It may also be gone, or never have had them.
+        with suppress(Exception):
+            if self._client.status == "running":
+                self._client.unregister_worker_plugin(self._name)
         self._client.close()
 
 
@@ -58,14 +64,10 @@ class _Prices(distributed.WorkerPlugin):
     def setup(self, worker: Any) -> None:
         if portclust.__version__ != self.version:
             raise SettingsError(f"a worker has version {portclust.__version__}, not {self.version}")
-        self._limit = single_blas_thread()
-        self._limit.__enter__()
-
-    def teardown(self, worker: Any) -> None:
-        self._limit.__exit__(None, None, None)
 
 
 def _run(name: str, job: Job) -> Any:
     prices = distributed.get_worker().plugins[name]
     assert isinstance(prices, _Prices)
-    return job(prices.panels)
+    with single_blas_thread():
+        return job(prices.panels)

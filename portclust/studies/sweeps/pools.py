@@ -4,9 +4,10 @@ import gc
 import os
 import pickle
 import threading
-import time
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
+from contextlib import suppress
+from multiprocessing import Pipe
 from typing import Any
 
 from portclust._util.threads import single_blas_thread
@@ -44,6 +45,7 @@ class ProcessPool(Pool):
 
         self.workers, self.deaths = workers, (BrokenProcessPool,)
         self._parcel = pickle.dumps(panels)  # As bytes, which a worker takes before its imports.
+        self._lifeline, self._held_end = Pipe(duplex=False)
         self._executor = self._start()
 
     def submit(self, job: Job) -> Any:
@@ -63,22 +65,22 @@ class ProcessPool(Pool):
         one_thread = dict.fromkeys(
             ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
         )
-        arguments = (self._parcel, os.getpid())
+        arguments = (self._parcel, self._lifeline)
         return ProcessPoolExecutor(
             self.workers, initializer=_begin, initargs=arguments, env=one_thread
         )
 
 
-def _begin(parcel: bytes, parent: int) -> None:
+def _begin(parcel: bytes, lifeline: Any) -> None:
     gc.set_threshold(200_000)  # Importing the libraries makes many objects, and no garbage.
+    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
     _panels[:] = pickle.loads(parcel)
-    if os.getppid() == parent:
-        threading.Thread(target=_end_with, args=(parent,), daemon=True).start()
 
 
-def _end_with(parent: int) -> None:
-    while os.getppid() == parent:
-        time.sleep(1)
+def _end_with(lifeline: Any) -> None:
+    """Nothing is ever sent: on any system, the pipe breaks when the sweep's own process dies."""
+    with suppress(EOFError, OSError):
+        lifeline.recv_bytes()
     os._exit(1)
 
 
