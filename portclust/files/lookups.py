@@ -1,87 +1,159 @@
-"""One fact for each ticker: its sector, its delisting return, or the shares held of it."""
+"""One fact for each ticker: its sector, its cost, a limit, or the shares held of it."""
 
 import os
-from collections.abc import Iterable, Sequence
-from typing import Any, TypeVar
+import re
+from collections.abc import Sequence
+from difflib import get_close_matches
+from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
 from portclust.files.reader import words
 from portclust.files.reader.numbers import is_blank, read_numbers
-from portclust.files.reader.records import match, read_records
-from portclust.files.reader.table import Table, listed
+from portclust.files.reader.records import open_records, sections, stacked, tickers_of
+from portclust.files.reader.table import Table, as_text, listed, matches
 from portclust.files.reader.words import spaced
-from portclust.settings.reading import ReadOptions
-
-_SECTORS = spaced("sector gicssector sectorname gsector industry gicsindustry group category")
-_EXITS = spaced("delistingreturn delistreturn dlret delret delisting return ret")
-_SHARES = spaced("shares quantity qty units position sharesheld numberofshares holding holdings")
-_CASH = ("cash", "cashcashinvestments", "cashandcashequivalents", "cashbalance")
+from portclust.files.statements import read_statement
+from portclust.settings.reading import FileOptions
 
 Fact = TypeVar("Fact")
 
 
+class _Quantity(NamedTuple):
+    names: list[str]
+    lowest: float
+    highest: float
+    rule: str
+    percent: float = 0.01  # what 1% is
+
+
+_SECTORS = spaced("sector gicssector sectorname gsector industry gicsindustry group category")
+_QUANTITIES = {
+    "delisting_return": _Quantity(
+        spaced("delistingreturn delistreturn dlret delret delisting return ret"),
+        -1,
+        np.finfo(float).max,
+        "Give a fraction of at least -1: a loss of 30% is -0.3 or -30%.",
+    ),
+    "cost_bps": _Quantity(
+        spaced("""
+            costbps costsbps costbp bps bp basispoints halfspreadbps cost costs tradingcost
+            transactioncost halfspread costpct costpercent
+        """),
+        0,
+        1000,
+        "Give basis points from 0 to 1,000: 0.1% is 10.",
+        percent=100,
+    ),
+    "min_weight": _Quantity(
+        spaced("minweight minimumweight weightmin min minimum lowerbound lower floor weight limit"),
+        -1,
+        1,
+        "Give a fraction from -1 to 1: 0.05 or 5%.",
+    ),
+    "max_weight": _Quantity(
+        spaced("maxweight maximumweight weightmax max maximum upperbound upper cap weight limit"),
+        0,
+        1,
+        "Give a fraction from 0 to 1: 0.05 or 5%.",
+    ),
+}
+
+
 def read_sectors(source: Any, tickers: Sequence[str], **options: Any) -> dict[str, str]:
     """The sectors of those of `tickers` that a file, a mapping or a Series gives one."""
-    table, given = read_records(source, "sectors", {"sector": _SECTORS}, ReadOptions(**options))
+    table, given = _records(source, "sectors", "sector", _SECTORS, FileOptions(**options))
     spellings: dict[str, str] = {}  # the first of `Energy` and `energy` stands for both
     sectors = [" ".join(words.ticker_text(cell).split()) for cell in table.cells(1, len(table))]
     sectors = [spellings.setdefault(sector.casefold().rstrip("."), sector) for sector in sectors]
-    return _one_each(table, match(given, tickers), sectors)
+    return _one_each(table, _matched(table, given, tickers), sectors)
 
 
 def read_delisting_returns(source: Any, tickers: Sequence[str], **options: Any) -> dict[str, float]:
     """Fractions from -1 up. A file may cover other stocks too; a mapping or a Series may not."""
-    settings = ReadOptions(**options)
-    fields = {"delisting_return": _EXITS}
-    table, given = read_records(source, "delisting returns", fields, settings)
-    returns = read_numbers(table, [1], settings.decimal, percent=0.01)[:, 0]
-    for row in map(int, np.flatnonzero((returns < -1) | np.isinf(returns))[:1]):
+    table, given, returns = _numbers(source, "delisting_return", FileOptions(**options))
+    found = _matched(table, given, tickers)
+    if not isinstance(source, str | os.PathLike) and None in found:
+        unknown = [name for name, ticker in zip(given, found, strict=True) if not ticker]
         raise table.error(
-            f"a delisting return must be a fraction of at least -1, not {returns[row]:g}. "
-            "Write a loss of 30% as -0.3.",
-            row,
+            f"there are no prices for {listed(unknown)}. Correct the spelling, or remove the entry."
         )
-    found = match(given, tickers)
-    if not isinstance(source, str | os.PathLike) or not any(found):
-        _check_known(table, given, found)
-    return _one_each(table, found, returns.tolist())
+    return _one_each(table, found, returns)
+
+
+def read_by_ticker(
+    source: Any,
+    what: Literal["cost_bps", "min_weight", "max_weight"],
+    tickers: Sequence[str],
+    **options: Any,
+) -> dict[str, float]:
+    """A setting's value for each of `tickers` that a file, a mapping or a Series gives one."""
+    table, given, values = _numbers(source, what, FileOptions(**options))
+    found = _matched(table, given, tickers)
+    unknown = [name for name, ticker in zip(given, found, strict=True) if not ticker]
+    # Many strangers are a wider universe. A few may be slips for tickers that have no entry.
+    if not isinstance(source, str | os.PathLike) and len(unknown) <= 3:
+        without = sorted(set(tickers) - set(found))
+        for name in unknown:
+            for meant in get_close_matches(name.upper(), without, n=1, cutoff=0.75):
+                raise table.error(f"there are no prices for {name}. Did you mean {meant}?")
+    return _one_each(table, found, values)
 
 
 def read_holdings(
     source: Any, tickers: Sequence[str], **options: Any
 ) -> tuple[dict[str, float], float | None]:
-    """The shares held of each ticker, with lots added up, and the amount in a row named CASH."""
-    settings = ReadOptions(**options)
-    table, given = read_records(source, "holdings", {"shares": _SHARES}, settings)
-    amounts = read_numbers(table, [1], settings.decimal)[:, 0]
-    shares: dict[str, float] = {}
-    cash, unknown = None, []
-    for row, (name, ticker) in enumerate(zip(given, match(given, tickers), strict=True)):
-        amount = float(amounts[row])
-        is_cash = ticker is None and words.word(name) in _CASH
-        if not 0 <= amount < np.inf:
-            raise table.error(
-                f"{name} has {'no amount' if np.isnan(amount) else f'{amount:g}'}. Give the "
-                f"{'cash' if is_cash else 'shares'} held, from 0 up: portfolios are long only.",
-                row,
-            )
-        if is_cash:
-            cash = (cash or 0.0) + amount
-        elif amount and ticker is None:
-            unknown.append(name)
-        elif amount and ticker:
-            shares[ticker] = shares.get(ticker, 0.0) + amount
-    _check_known(table, unknown, [None] * len(unknown))
-    return dict(sorted(shares.items())), cash
+    """The shares held of each ticker, negative if short, and the cash if the source states it.
+
+    Lots add up. A holding that is not among `tickers` keeps the name that it was given.
+    """
+    table, positions, cash = read_statement(source, tickers, FileOptions(**options))
+    shares = {name: amount for name, amount in sorted(positions.items()) if amount}
+    if len(shares) > 1:
+        _matched(table, list(shares), tickers)
+    return shares, cash
 
 
-def _check_known(table: Table, given: list[str], found: Iterable[str | None]) -> None:
-    if unknown := [name for name, ticker in zip(given, found, strict=True) if ticker is None]:
+def _records(
+    source: Any, what: str, field: str, names: list[str], options: FileOptions
+) -> tuple[Table, list[str]]:
+    """The tickers, and a table with the field as its second column."""
+    fields = {field: names}
+    parts = sections(open_records(source, what, fields, options), what, fields, options)
+    table, tickers = tickers_of(stacked(parts), 1)
+    if tickers and is_blank(table.columns[1]).all():
+        raise table.error(f"it is empty, so no stock has a {field}. Fill it in.", column=1)
+    return table, tickers
+
+
+def _numbers(source: Any, what: str, options: FileOptions) -> tuple[Table, list[str], list[float]]:
+    quantity = _QUANTITIES[what]
+    table, tickers = _records(source, f"table of {what}", what, quantity.names, options)
+    label = table.label(1)
+    basis_point = quantity.percent / 100
+    units = {"%": quantity.percent, "bps": basis_point, "bp": basis_point}
+    values = read_numbers(table, [1], options, units)[:, 0]
+    plain = ~matches(as_text(table.columns[1]), "(?i)%|bp")
+    if re.search(r"(?i)%|percent|pct", label):
+        values = np.where(plain, values * quantity.percent, values)
+    in_doubt = (
+        what == "cost_bps" and plain.all() and not re.search("(?i)bp|basis|%|pct|perc", label)
+    )
+    if in_doubt and 0 < np.nanmax(values, initial=0) < 1:
+        raise table.error("these may be fractions. Name it cost_bps or 'cost %'.", column=1)
+    for row in map(int, np.flatnonzero((values < quantity.lowest) | (values > quantity.highest))):
+        raise table.error(f"{what} cannot be {values[row]:g}. {quantity.rule}", row)
+    return table, tickers, values.tolist()
+
+
+def _matched(table: Table, given: list[str], tickers: Sequence[str]) -> list[str | None]:
+    found = words.match(given, tickers)
+    if given and not any(found):
         raise table.error(
-            f"there are no prices for {listed(list(dict.fromkeys(unknown)))}. "
-            "Correct the spelling, add the prices, or remove the entry."
+            f"there are no prices for {listed(list(dict.fromkeys(given)), 6)}. Spell the tickers "
+            f"as the prices do: {listed(list(tickers), 6)}."
         )
+    return found
 
 
 def _one_each(table: Table, tickers: list[str | None], facts: list[Fact]) -> dict[str, Fact]:

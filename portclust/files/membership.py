@@ -1,19 +1,29 @@
 """Who was in an index, and when."""
 
+import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from portclust.files.reader.dates import read_dates
-from portclust.files.reader.numbers import is_blank
-from portclust.files.reader.records import read_records
-from portclust.files.reader.table import as_text, matches
+from portclust.files.reader import words
+from portclust.files.reader.axis import TOP
+from portclust.files.reader.body import dated_bodies
+from portclust.files.reader.dates import Dates, may_be_date, read_dates
+from portclust.files.reader.layout import read_layout
+from portclust.files.reader.matrix import Matrix, from_long, join
+from portclust.files.reader.numbers import holds_words, is_blank
+from portclust.files.reader.owners import with_ticker_column
+from portclust.files.reader.records import sections, tickers_of
+from portclust.files.reader.sources import open_table
+from portclust.files.reader.table import Column, Table, as_text, is_text, matches
 from portclust.files.reader.words import spaced, ticker_key
-from portclust.settings.reading import ReadOptions
+from portclust.files.tables import read_values, with_truths
+from portclust.settings.reading import FileOptions
 
 _FIELDS = {
     "start": spaced("""
@@ -26,21 +36,58 @@ _FIELDS = {
     """),
 }
 _STILL_IN = r"(?i)^\s*(present|current|now|today|active|ongoing)\s*$"
+_LISTS = spaced("tickers symbols members constituents components")
+_FLAGS = re.compile(r"(is)?(member(ship)?|constituent|included|active)|in(index|universe|sp\d+)?")
+_FORMS = (
+    "Give spells (ticker, start, end), all the members on each date (date, ticker), or true and "
+    "false by date and ticker."
+)
 
 
 def read_membership(source: Any, **options: Any) -> pd.DataFrame:
-    """Spells of `ticker`, `start` and `end`, from a file or a DataFrame.
+    """Spells of `ticker`, `start` and `end`.
+
+    The source holds such spells, or all the members on each of some dates, or true and false by
+    date and ticker. What is said on a date holds until the next.
 
     The end is not part of a spell, and is NaT while the stock is still a member. A start of NaT
     means since before the records begin.
     """
-    settings = ReadOptions(**options)
-    table, tickers = read_records(source, "membership table", _FIELDS, settings)
-    if not tickers:
+    settings = FileOptions(**options)
+    if isinstance(source, Mapping):  # of dates to lists of tickers
+        source = pd.DataFrame({"date": list(source), "tickers": list(source.values())})
+    table = open_table(source, settings)
+    if _holds_spells(table, settings):
+        parts = sections(table, "membership table", _FIELDS, settings)
+        spells = pd.concat(_written_spells(part, settings) for part in parts)
+    else:
+        bodies = dated_bodies(table, settings)
+        spells = _spells_of(join([_members(*body, settings) for body in bodies]))
+    if spells.empty:
         raise table.error("there are no spells of membership in it.")
+    return spells.drop_duplicates().sort_values(["ticker", "start"], ignore_index=True)
+
+
+def _holds_spells(table: Table, options: FileOptions) -> bool:
+    """Also true of a table without any date, so that it is asked for spells' columns."""
+    rows = table.head + [table.row(row)[:TOP] for row in range(min(TOP, len(table)))]
+    if any(all(words.find(row, names) is not None for names in _FIELDS.values()) for row in rows):
+        return True
+    filled = [cells for row in rows if len(cells := list(filter(None, row))) > 1]
+    if not any(may_be_date(cell) for cells in filled for cell in cells):
+        return True
+    # Without a header, a spell is a ticker and one or two dates.
+    shapes = {tuple(map(may_be_date, cells)) for cells in filled[len(table.head) :]}
+    return (False, True, True) in shapes and (False, False, False) not in shapes
+
+
+def _written_spells(section: Table, options: FileOptions) -> pd.DataFrame:
+    table, tickers = tickers_of(section, len(_FIELDS))
+    if not tickers:
+        return pd.DataFrame()
     # Read as one column, so that either may settle the order of day and month.
     both = pa.chunked_array(as_text(table.columns[1]).chunks + as_text(table.columns[2]).chunks)
-    dates = read_dates(table, both, settings)
+    dates = read_dates(table, both, options)
     days = dates.days[dates.codes]
     for cell in np.flatnonzero(np.isnat(days) & ~is_blank(both) & ~matches(both, _STILL_IN))[:1]:
         column, row = divmod(int(cell), len(table))
@@ -48,8 +95,68 @@ def read_membership(source: Any, **options: Any) -> pd.DataFrame:
     start, end = days.astype("datetime64[us]").reshape(2, -1)
     for row in map(int, np.flatnonzero(end < start)[:1]):
         raise table.error("the spell ends before it starts. Correct its dates.", row)
-    spells = pd.DataFrame({"ticker": tickers, "start": start, "end": end})
-    return spells.drop_duplicates().sort_values(["ticker", "start"], ignore_index=True)
+    return pd.DataFrame({"ticker": tickers, "start": start, "end": end})
+
+
+def _members(table: Table, dates: Dates, options: FileOptions) -> Matrix:
+    """Above 0 for a member, 0 for a stock that is not, and NaN where nothing is said."""
+    lists = table.find(_LISTS)
+    if lists is not None and matches(as_text(table.columns[lists]), r"\w\W*[,;| ]\W*\w").any():
+        return _snapshots(table, dates, [table.columns[lists]], lists=True)
+    table = with_truths(table)
+    keyed = with_ticker_column(replace(table, doubts={}), dates, options.ticker_column)
+    filled = [column for column in keyed.others() if not is_blank(table.columns[column]).all()]
+    if len(keyed.keys) > 1:
+        flags = [column for column in filled if _is_flag(table, column, alone=len(filled) == 1)]
+        if not flags:
+            return _snapshots(table, dates, [keyed.columns[keyed.keys[1]]])
+        options = options.replace(price_column=table.head[-1][flags[0]] if table.head else None)
+    elif all(holds_words(table.columns[column]) for column in filled):
+        columns = [table.columns[column] for column in filled]
+        return _snapshots(table, dates, columns, lists=len(filled) == 1)
+
+    matrix = read_values(read_layout(table, dates, options))
+    for row, column in np.argwhere((matrix.values < 0) | (matrix.values > 1))[:1]:
+        found = f"{matrix.tickers[column]} is {matrix.values[row, column]:g} on {matrix.days[row]}"
+        raise matrix.error(f"{found}, which is neither true nor false. {_FORMS}")
+    return matrix
+
+
+def _is_flag(table: Table, column: int, *, alone: bool) -> bool:
+    """Whether a column of a long table says who is a member."""
+    if _FLAGS.fullmatch(words.word(table.label(column))):
+        return True
+    cells = table.columns[column]
+    return alone and set(as_text(cells).drop_null().unique().to_pylist()) <= {"0", "1"}
+
+
+def _snapshots(table: Table, dates: Dates, columns: list[Column], *, lists: bool = False) -> Matrix:
+    """Rows that name members, in cells of one ticker or of a list of them."""
+    cells = pd.concat(as_text(column).to_pandas() for column in columns).dropna()
+    if lists and all(map(is_text, columns)):
+        between = r"[,;|]" if cells.str.contains(r"[,;|]").any() else r"\s+"
+        cells = cells.str.split(between, regex=True).explode()
+    codes, spelled = pd.factorize(cells)
+    names = np.array([words.ticker_text(name.strip("[]{}'\" ")) for name in spelled])
+    tickers, positions = np.unique(names, return_inverse=True)
+    named = names[codes] != ""
+    owners, rows = positions[codes][named], cells.index.to_numpy()[named]
+    matrix = from_long(table, dates, tickers.tolist(), owners, np.ones(len(rows)), rows)
+    members = ~np.isnan(matrix.values)
+    stayed = (members[1:] & members[:-1]).sum()
+    if len(members) > 1 and 3 * stayed < members[:-1].sum():
+        raise table.error(f"few tickers stay from date to date, as in a list of changes. {_FORMS}")
+    return matrix
+
+
+def _spells_of(matrix: Matrix) -> pd.DataFrame:
+    """A table that never says false leaves out who is no member; any other, what is unchanged."""
+    said = pd.DataFrame(matrix.values)
+    members = (said.ffill() if (matrix.values == 0).any() else said).to_numpy() > 0
+    columns, edges = np.nonzero(np.diff(members.T, prepend=False, append=False))
+    days = np.append(matrix.days, np.datetime64("NaT")).astype("datetime64[us]")
+    tickers = [matrix.tickers[column] for column in columns[::2]]
+    return pd.DataFrame({"ticker": tickers, "start": days[edges[::2]], "end": days[edges[1::2]]})
 
 
 def membership_mask(

@@ -1,21 +1,24 @@
 """Any source of prices, as one checked table."""
 
-from itertools import chain, islice
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from portclust.errors import DataError
+from portclust.files.periods import dated_at_ends
 from portclust.files.reader import words
-from portclust.files.reader.body import dated_bodies
-from portclust.files.reader.layout import read_matrix
+from portclust.files.reader.body import dated_tables
+from portclust.files.reader.closes import read_closes
+from portclust.files.reader.layout import read_layout
 from portclust.files.reader.lookalikes import looks_like_one_stock, may_be_fields
 from portclust.files.reader.matrix import Matrix, join
-from portclust.files.reader.sources import open_tables
 from portclust.files.reader.table import check_size, listed
 from portclust.files.returns import compound
-from portclust.settings.reading import ReadOptions
+from portclust.settings.reading import FileOptions
+
+_INHERITED = {"date_order", "decimal", "encoding"}  # by side files
 
 
 def read_prices(source: Any, **options: Any) -> pd.DataFrame:
@@ -29,31 +32,22 @@ def read_prices(source: Any, **options: Any) -> pd.DataFrame:
     tickers whose prices include a delisting return), `from_returns` (whether the prices are
     compounded levels, not quotes) and `spelling` (the options that side files inherit).
     """
-    settings = ReadOptions(**options)
-    if all(value is None for _, value in settings) and (matrix := _already_clean(source)):
-        return _finished(matrix, source.attrs.get("portclust", {}))
+    settings = FileOptions(**options)
+    if not any(value for _, value in settings) and (matrix := _already_clean(source)):
+        return _finished(matrix, source.attrs.get("portclust", {}), settings)
 
-    tables = open_tables(source, settings.sheet)
-    first = list(islice(tables, 2))
-    if not first:
-        raise DataError("No prices were given. Name at least one file.")
-    alone = len(first) == 1
-    facts = dict(first[0].facts) if alone else {}
-    if spelling := settings.model_dump(include={"date_order", "decimal"}, exclude_none=True):
+    matrices, facts = [], {}
+    for table, dates in dated_tables(source, settings):
+        matrices.append(read_closes(read_layout(table, dates, settings)))
+        facts = dict(table.facts) if table.alone else {}
+        del table, dates  # The cells are larger than the numbers.
+    matrix = join(matrices)
+    if spelling := settings.model_dump(include=_INHERITED, exclude_none=True):
         facts["spelling"] = spelling
-    matrix = join(
-        [
-            read_matrix(body, dates, settings, alone=alone)
-            for table in chain(first, tables)
-            for body, dates in dated_bodies(table, settings)
-        ]
-    )
-    del first
     if settings.returns or matrix.holds_returns:
         matrix.values = compound(matrix, settings.returns or "simple")
         facts["from_returns"] = True
-    matrix.values = np.require(matrix.values, requirements=["C_CONTIGUOUS", "WRITEABLE"])
-    return _finished(matrix, facts)
+    return _finished(matrix, facts, settings)
 
 
 def _already_clean(source: Any) -> Matrix | None:
@@ -73,18 +67,21 @@ def _already_clean(source: Any) -> Matrix | None:
     days = stamps.astype("datetime64[D]")
     if not ((days == stamps).all() and (days[1:] > days[:-1]).all()):
         return None
-    check_size("the DataFrame", *source.shape)
-    values = source.to_numpy()
+    check_size("the DataFrame", *source.shape, dated=True)
+    # R's missing value is a signalling NaN, which numpy's fmin and fmax do not skip. Arithmetic
+    # makes it an ordinary one.
+    with np.errstate(invalid="ignore"):
+        values = np.multiply(source.to_numpy(), 1.0, dtype=float, order="C")
     if not all(map(words.is_plain_ticker, labels)):
         return None
     if may_be_fields(labels) and looks_like_one_stock(values):
         return None
     if labels != (tickers := sorted(labels)):
         values = values[:, sorted(range(len(labels)), key=labels.__getitem__)]
-    return Matrix("the DataFrame", days, tickers, np.array(values, dtype=float, order="C"))
+    return Matrix("the DataFrame", days, tickers, values)
 
 
-def _finished(matrix: Matrix, facts: dict[str, Any]) -> pd.DataFrame:
+def _finished(matrix: Matrix, facts: dict[str, Any], options: FileOptions) -> pd.DataFrame:
     values, days, tickers, notes = matrix.values, matrix.days, matrix.tickers, matrix.notes
     lowest, highest = np.fmin.reduce(values, axis=0), np.fmax.reduce(values, axis=1)
     columns, rows = ~np.isnan(lowest), ~np.isnan(highest)
@@ -106,15 +103,19 @@ def _finished(matrix: Matrix, facts: dict[str, Any]) -> pd.DataFrame:
         notes.append(f"Dates without any price were left out: {listed(list(days[~rows]), 3)}.")
         values, days = values[rows], days[rows]
 
-    index = pd.DatetimeIndex(days.astype("datetime64[us]"), name="date")
-    prices = pd.DataFrame(values, index, tickers, copy=False)
+    matrix = replace(matrix, days=days, tickers=tickers, values=values)
+    matrix = dated_at_ends(matrix, options.dated or facts.get("dated"))
+    values = np.require(matrix.values, requirements=["C_CONTIGUOUS", "WRITEABLE"])
+    prices = pd.DataFrame(values, matrix.index(), tickers, copy=False)
     delistings = {*facts.get("vendor_delistings", []), *matrix.vendor_delistings}
     prices.attrs["portclust"] = {
-        "notes": list(dict.fromkeys([*facts.get("notes", []), *notes])),
+        "notes": list(dict.fromkeys([*facts.get("notes", []), *matrix.notes])),
         "vendor_delistings": sorted(delistings.intersection(tickers)),
         "from_returns": facts.get("from_returns", False),
         "spelling": facts.get("spelling", {}),
     }
+    if options.dated or "dated" in facts:  # so that another reading leaves the dates alone
+        prices.attrs["portclust"]["dated"] = "end"
     return prices
 
 
@@ -129,8 +130,8 @@ def _not_prices(matrix: Matrix) -> DataError:
         )
     bad = np.argwhere((values <= 0) | np.isinf(values))
     row, column = bad[0]
-    return DataError(
-        f"{matrix.name}: {matrix.tickers[column]} has a price of {values[row, column]:g} on "
+    return matrix.error(
+        f"{matrix.tickers[column]} has a price of {values[row, column]:g} on "
         f"{matrix.days[row]}{f' (one of {len(bad):,} such cells)' if len(bad) > 1 else ''}. "
         "A price must be finite and above zero. Correct it, or leave the cell empty if there was "
         "no price."

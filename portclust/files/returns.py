@@ -8,12 +8,12 @@ from portclust.files.reader.matrix import Matrix
 BASE = 100.0
 REMNANT = 1e-10  # the share that is left after a return of -100%, since no price may be 0
 
-_MISSING_CODES = [-99.99, -999]  # Ken French's
+MISSING_CODES = [-99.99, -999]  # Ken French's
 
 
 def compound(matrix: Matrix, kind: str) -> np.ndarray:
     """Levels that start from 100, on the row before a stock's first return if there is one."""
-    given = np.where(np.isin(matrix.values, _MISSING_CODES), np.nan, matrix.values)
+    given = np.where(np.isin(matrix.values, MISSING_CODES), np.nan, matrix.values)
     if not matrix.holds_returns:
         _check_units(matrix, given, kind)
     returns = given / 100 if "percent" in kind else given

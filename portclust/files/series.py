@@ -6,18 +6,33 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust._util.days import day_numbers, typical_gap
 from portclust.errors import DataError
+from portclust.files.factors import ROWS_A_YEAR, factor_returns, frequency
+from portclust.files.periods import dated_at_ends, month_ends
 from portclust.files.prices import read_prices
 from portclust.files.reader import words
 from portclust.files.reader.body import dated_bodies
-from portclust.files.reader.matrix import from_wide
+from portclust.files.reader.layout import read_layout
+from portclust.files.reader.matrix import Matrix, from_wide
 from portclust.files.reader.numbers import holds_words, is_blank, read_numbers
 from portclust.files.reader.sources import open_table
 from portclust.files.reader.table import UNNAMED, Table, as_text, listed, matches
-from portclust.settings.reading import ReadOptions
+from portclust.settings.reading import FileOptions
 
-_FRED_SERIES = re.compile(r"([dw]?gs|[dw]?tb|ir3tib|irstci)\d.*|dff|fedfunds|sofr.*|effr|obfr")
+_YEAR = 365.25
+_FRED_SERIES = re.compile(r"([dw]?gs|[dw]?tb|ir3tib|irstci)\d.*|dff|fedfunds|sofr.*|effr|obfr|irx")
+# How FRED's series are quoted: the days to maturity, the days of its year, and whether the rate is
+# a discount from the face value rather than interest on the price.
+_QUOTATIONS = {
+    r"[dw]?tb4wk": (28, 360, True),
+    r"[dw]?tb3(ms)?|irx": (91, 360, True),
+    r"[dw]?tb6(ms)?": (182, 360, True),
+    r"[dw]?tb1yr": (364, 360, True),
+    r"[dw]?gs1mo?": (28, 365, False),
+    r"[dw]?gs3mo?": (91, 365, False),
+    r"[dw]?gs\d+(mo?)?": (182.5, 365, False),
+    r"dff|fedfunds|sofr|effr|obfr": (1, 360, False),
+}
 _LARGEST_PLAIN_RATE = 0.25
 
 
@@ -25,7 +40,7 @@ def read_market(source: Any, **options: Any) -> pd.Series:
     """The levels of one index, read like any prices, and named by its ticker or its file."""
     prices = read_prices(source, **options)
     if prices.shape[1] > 1:
-        name = "The market" if isinstance(source, pd.DataFrame | pd.Series) else source
+        name = "The index" if isinstance(source, pd.DataFrame | pd.Series) else source
         raise DataError(
             f"{name}: a market is one series, and this has {listed(list(prices.columns))}. "
             "Keep only the index."
@@ -35,40 +50,70 @@ def read_market(source: Any, **options: Any) -> pd.Series:
 
 
 def read_cash_rate(source: Any, **options: Any) -> pd.Series:
-    """Yearly rates as fractions, by date.
+    """Effective yearly rates as fractions, each dated by the day from which it was known.
 
-    A FRED download is in percent a year, and Ken French's RF in percent a row. A Series holds
-    fractions. Any other file says which, by % signs or by `percent` or `fraction` in its header.
+    A FRED download is in percent a year, and a table of factors has its RF by the row. A Series
+    holds fractions. Any other file says which, by % signs or by `percent` or `fraction` in its
+    header.
     """
-    settings = ReadOptions(**options)
-    table, dates = next(dated_bodies(open_table(source, settings.sheet), settings))
-    column, french = _rate_column(table)
-    given = read_numbers(table, [column], settings.decimal, percent=1.0)
-    matrix = from_wide(table, dates, ["the rate"], given)
-    known = ~np.isnan(matrix.values[:, 0])
-    days, rates = matrix.days[known], matrix.values[known, 0]
-    if not len(rates):
-        raise table.error("there is no rate in it. Download it again.")
-
-    if french:
-        gap = typical_gap(day_numbers(days))
-        rates = (1 + rates.clip(-100, 100) / 100) ** (
-            252 if gap < 5 else 52 if gap < 10 else 12
-        ) - 1
-    elif _in_percent(table, column, rates, isinstance(source, pd.Series | pd.DataFrame)):
-        rates = rates / 100
-    for row in np.flatnonzero((rates < -0.1) | (rates > 2))[:1]:
+    settings = FileOptions(**options)
+    table, dates = next(dated_bodies(open_table(source, settings), settings))
+    if table.find(["rf"]) is not None and table.find(["mktrf", "smb", "hml"]) is not None:
+        matrix = _from_factors(factor_returns(read_layout(table, dates, settings)))
+    else:
+        column = _rate_column(table)
+        given = read_numbers(table, [column], settings, {"%": 1})
+        matrix = _known(from_wide(table, dates, ["the rate"], given))
+        from_python = isinstance(source, pd.Series | pd.DataFrame)
+        if _in_percent(table, column, matrix.values, from_python):
+            matrix.values = matrix.values / 100
+        matrix.values = _effective(matrix.values, [row[column] for row in table.head])
+        matrix = dated_at_ends(matrix, settings.dated)  # A month's average is dated the 1st.
+    rates, days = matrix.values[:, 0], matrix.days
+    for row in np.flatnonzero(~((rates >= -0.1) & (rates <= 2)))[:1]:
         raise table.error(f"{rates[row]:.0%} a year on {days[row]} cannot be a rate of interest.")
-    index = pd.DatetimeIndex(days.astype("datetime64[us]"), name="date")
-    return pd.Series(rates, index, name="cash_rate")
+    return pd.Series(rates, matrix.index(), name="cash_rate")
 
 
-def _rate_column(table: Table) -> tuple[int, bool]:
-    """The column of rates, and whether it is the RF of a file of Ken French's factors."""
-    header = table.head[-1] if table.head else []
-    column = words.find(header, ["rf"])
-    if column is not None and words.find(header, ["mktrf"]) is not None:
-        return column, True
+def _known(rates: Matrix) -> Matrix:
+    known = ~np.isnan(rates.values[:, 0])
+    if not known.any():
+        raise rates.error("there is no rate in it. Download it again.")
+    return Matrix(rates.name, rates.days[known], rates.tickers, rates.values[known])
+
+
+def _from_factors(factors: Matrix) -> Matrix:
+    """RF is what a bill earned since the row before, and was fixed by then, when it was bought."""
+    ends, kind = factors.days, frequency(factors)
+    first = (
+        month_ends(ends[:1], -1) if kind == "monthly" else ends[:1] - (7 if kind == "weekly" else 1)
+    )
+    starts = np.concatenate([first, ends[:-1]])
+    lengths = np.diff(ends, prepend=first).astype(float)
+    if kind == "daily":  # RF is spread evenly over trading days, so a weekend earns no more.
+        rows = ROWS_A_YEAR[kind]
+        lengths = (
+            pd.Series(lengths.clip(max=5)).rolling(rows).mean().fillna(_YEAR / rows).to_numpy()
+        )
+    elif kind == "monthly":  # whatever rows are missing
+        starts = month_ends(ends, -1)
+        lengths = (ends - starts).astype(float)
+    earned = factors.values[:, words.find(factors.tickers, ["rf"])]
+    rates = (1 + earned.clip(-1, 1)) ** (_YEAR / lengths) - 1
+    return _known(Matrix(factors.name, starts, ["RF"], rates[:, None]))
+
+
+def _effective(rates: np.ndarray, labels: list[str]) -> np.ndarray:
+    """What a year earns at the quoted rates, if the series' name tells how they are quoted."""
+    for name, (days, year, discount) in _QUOTATIONS.items():
+        if any(re.fullmatch(name, words.word(label)) for label in labels):
+            accrued = rates.clip(-0.5, 0.9 * year / days) * days / year
+            growth = 1 / (1 - accrued) if discount else 1 + accrued
+            return growth ** (_YEAR / days) - 1
+    return rates
+
+
+def _rate_column(table: Table) -> int:
     columns = [
         column
         for column in table.others()
@@ -81,7 +126,7 @@ def _rate_column(table: Table) -> tuple[int, bool]:
         raise table.error(
             f"a cash rate needs one column of rates beside the dates. Found: {found}."
         )
-    return columns[0], False
+    return columns[0]
 
 
 def _in_percent(table: Table, column: int, rates: np.ndarray, from_python: bool) -> bool:
@@ -98,11 +143,11 @@ def _in_percent(table: Table, column: int, rates: np.ndarray, from_python: bool)
     if not from_python:
         if fred or words.word(table.label(table.keys[0])) == "observationdate":
             return True
-        if np.abs(rates).max() > 1:
+        if np.abs(rates).max() > (2 if words.word(label) == "rf" else 1):  # RF may be monthly
             return True
         raise table.error(
             "nothing tells whether these rates are percent or fractions. "
-            "Name the column 'percent' or 'fraction'.",
+            "Give yearly rates, and name the column 'percent' or 'fraction'.",
             column=column,
         )
     # Quoted percentages have few decimals. The same numbers divided by 100 have two more.

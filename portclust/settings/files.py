@@ -1,6 +1,7 @@
 """Strategy files: TOML, with the market and the account in an [account] table."""
 
 import datetime as dt
+import json
 import tomllib
 from collections.abc import Iterator, Mapping
 from contextlib import contextmanager
@@ -27,14 +28,15 @@ def in_file(path: str | PathLike[str]) -> Iterator[None]:
 
 def read_toml(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]:
     """The file's decision and account settings. Paths and modules are sought beside it."""
-    from charset_normalizer import from_bytes
-
     file = Path(path)
     try:
-        text = str(from_bytes(file.read_bytes()).best() or "\0")
+        data = file.read_bytes()
+        text = data.decode(json.detect_encoding(data))  # UTF-8, unless its first bytes say UTF-16
         decision = {spelling(key): value for key, value in tomllib.loads(text).items()}
     except OSError as error:
         raise SettingsError(f"{path}: {error.strerror}.") from None
+    except UnicodeDecodeError:
+        raise SettingsError(f"{path} is not UTF-8 text, as TOML must be. Save it so.") from None
     except tomllib.TOMLDecodeError as error:
         raise SettingsError(f'{path} is not valid TOML: {error}. Words need "quotes".') from None
     table = decision.pop("account", {})

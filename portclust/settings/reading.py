@@ -1,5 +1,6 @@
 """How to read a file where the file itself leaves a doubt."""
 
+from collections.abc import Mapping
 from typing import Any, Literal
 from zoneinfo import available_timezones
 
@@ -17,10 +18,13 @@ class ReadOptions(Settings):
     """The column that holds the prices. By default the adjusted close, or else the close."""
 
     ticker_column: str | None = None
-    """The column of a long table that names the stock."""
+    """The column of a long table that names the stock, or several, as in symbol,exchange."""
 
     date_column: str | None = None
     """The column that holds the dates."""
+
+    where: dict[str, str] | None = None
+    """Keep only the rows with these values, as in SERIES=EQ or SERIES=EQ|BE,CURRENCY=INR."""
 
     returns: ReturnKind | None = Field(default=None, json_schema_extra={"bare": "simple"})
     """The table holds returns: simple (fractions), percent, log or log_percent."""
@@ -28,8 +32,14 @@ class ReadOptions(Settings):
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """The order of day, month and year in dates such as 01/02/03."""
 
+    dated: Literal["start", "end"] | None = None
+    """Whether a weekly or monthly row is dated at the start or the end of its period."""
+
     decimal: Literal["point", "comma"] | None = None
     """The decimal mark in numbers such as 1,234."""
+
+    encoding: str | None = None
+    """The code page of text that is not Unicode, such as gbk or cp1251 (default: cp1252)."""
 
     timezone: str | None = None
     """The exchange's time zone, such as Asia/Tokyo, for times that were saved in another."""
@@ -49,6 +59,27 @@ class ReadOptions(Settings):
             for name, value in values.items()
         }
 
+    @field_validator("where", mode="before")
+    @classmethod
+    def _conditions(cls, given: Any) -> Any:
+        if isinstance(given, str):
+            pairs = [condition.split("=", 1) for condition in given.split(",")]
+            if any(len(pair) < 2 for pair in pairs):
+                raise ValueError("it must be a column and its value, as in SERIES=EQ")
+            given = dict(pairs)
+        if not isinstance(given, Mapping):
+            return given
+        return {str(column): str(value).strip() for column, value in given.items()}
+
+    @field_validator("encoding")
+    @classmethod
+    def _known_encoding(cls, encoding: str | None) -> str | None:
+        try:
+            b"text".decode(encoding or "ascii", "replace")
+        except (LookupError, ValueError):
+            raise ValueError("it must be a code page's name, such as gbk or cp1251") from None
+        return encoding
+
     @field_validator("timezone")
     @classmethod
     def _known_zone(cls, zone: str | None) -> str | None:
@@ -58,3 +89,10 @@ class ReadOptions(Settings):
         if zone.lower() not in zones:
             raise ValueError("it must be a zone's name, such as UTC or America/New_York")
         return zones[zone.lower()]
+
+
+class FileOptions(ReadOptions):
+    """The options of one reading, which may be of a file that goes with the prices."""
+
+    usual: dict[str, str] = Field(default_factory=dict)
+    """The date order, decimal mark and encoding given for the prices. They only settle doubts."""

@@ -357,7 +357,7 @@ def test_missing_paths_and_empty_folders(tmp_path):
         read_prices(tmp_path / "gone.csv")
     with pytest.raises(DataError, match="the folder holds no"):
         read_prices(tmp_path)
-    with pytest.raises(DataError, match="No prices were given"):
+    with pytest.raises(DataError, match="No file was given"):
         read_prices([])
 
 

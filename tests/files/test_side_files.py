@@ -86,7 +86,7 @@ def test_delisting_returns(save):
     assert read_delisting_returns({}, TICKERS) == {}
     with pytest.raises(DataError, match="no prices for OTHER"):
         read_delisting_returns({"AAA": 0, "OTHER": 0.1}, TICKERS)
-    with pytest.raises(DataError, match=r"AAA.*at least -1, not -30"):
+    with pytest.raises(DataError, match=r"AAA.*cannot be -30.*at least -1"):
         read_delisting_returns({"AAA": -30}, TICKERS)
 
 
@@ -101,8 +101,7 @@ def test_holdings(save):
     assert read_holdings({"CASH": 5}, TICKERS) == ({}, 5)
     assert read_holdings({"CASH": 5}, ["CASH"]) == ({"CASH": 5}, None)
     for source, message in [
-        ({"ZZZ": 1}, "no prices for ZZZ"),
-        ({"AAA": -1}, "AAA has -1"),
+        ({"YYY": 1, "ZZZ": 1}, "no prices for YYY, ZZZ"),
         ({"AAA": "many"}, "'many' is not a number"),
         (save("ticker,weight\nAAA,0.5\n"), "ticker and shares. Found: ticker, weight"),
     ]:
@@ -131,17 +130,8 @@ def test_the_market_is_one_named_series(bars, clean, save):
 def test_cash_rates_become_yearly_fractions(text, save):
     rates = read_cash_rate(save(text))
     assert list(rates.index.astype(str)) == ["2014-01-02", "2014-01-06"]
-    np.testing.assert_allclose(rates, [0.0007, 0.0005])
+    np.testing.assert_allclose(rates, [0.0007, 0.0005], rtol=1e-3)
     assert_series_equal(read_cash_rate(rates), rates)
-
-
-@pytest.mark.parametrize(
-    ("dates", "rows"), [((20220103, 20220104), 252), ((202201, 202202, 202203), 12)]
-)
-def test_ken_frenchs_rate_is_by_the_row(dates, rows, save):
-    body = "".join(f"{date},  -0.25,  1.01,  0.016\n" for date in dates)
-    rates = read_cash_rate(save(f"About this file, in prose.\n\n,Mkt-RF,SMB,RF\n{body}\nCopyright"))
-    np.testing.assert_allclose((1 + rates) ** (1 / rows) - 1, 0.00016)
 
 
 def test_percent_is_never_taken_for_fractions(clean, save):

@@ -98,7 +98,9 @@ def _turned(table: Table) -> Table:
     lines = np.arange(1, len(starts) + 1)
     if any(map(is_number, table.row(len(table) - 1))):
         table.check_end(len(table.columns))
-    return Table(name, table.stem, columns, lines, notes=notes, facts=table.facts)
+    return replace(
+        table, name=name, columns=columns, lines=lines, notes=notes, widths=None, unended=0, head=[]
+    )
 
 
 def no_dates(table: Table) -> DataError:

@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 from itertools import islice, pairwise
+from typing import Any
 
 import numpy as np
 import pyarrow.compute as pc
@@ -12,18 +13,38 @@ from portclust.files.reader import words
 from portclust.files.reader.axis import TOP, no_dates, with_date_column
 from portclust.files.reader.dates import Dates, is_date, may_be_date, read_dates
 from portclust.files.reader.numbers import is_number
-from portclust.files.reader.table import Table, as_text
-from portclust.settings.reading import ReadOptions
+from portclust.files.reader.sources import open_tables
+from portclust.files.reader.table import Table, as_text, distinct, listed
+from portclust.settings.reading import FileOptions
 
 _ENOUGH = 40  # cells by which a row is judged
 
 
-def dated_bodies(table: Table, options: ReadOptions) -> Iterator[tuple[Table, Dates]]:
+def dated_tables(source: Any, options: FileOptions) -> Iterator[tuple[Table, Dates]]:
+    for table in open_tables(source, options):
+        yield from dated_bodies(table, options)
+
+
+def dated_bodies(table: Table, options: FileOptions) -> Iterator[tuple[Table, Dates]]:
     """The rows that have a date, under their header. Blocks side by side come one by one."""
     table = _split_head(with_date_column(table, options.date_column))
-    for block in _blocks(table):
+    for block in _blocks(replace(rows_where(table, options), doubts={})):
         block = _with_times(block)
         yield _dated_rows(block, read_dates(block, block.columns[block.keys[0]], options))
+
+
+def rows_where(table: Table, options: FileOptions) -> Table:
+    for name, wanted in (options.where or {}).items():
+        if (column := table.find([words.word(name)])) is None:
+            labels = listed([label for row in table.head[-1:] for label in row])
+            raise table.error(f"no column is named {name!r} (--where). It has {labels}.")
+        codes, cells = distinct(as_text(table.columns[column]))
+        found = [words.ticker_text(cell or "") for cell in cells.to_pylist()]
+        chosen = np.isin([cell.casefold() for cell in found], wanted.casefold().split("|"))
+        if not chosen.any():
+            raise table.error(f"no row has {name}={wanted} (--where). It has {listed(found)}.")
+        table = table.keep(chosen[codes])
+    return table
 
 
 def _split_head(table: Table) -> Table:
@@ -56,7 +77,7 @@ def _split_head(table: Table) -> Table:
     for row in reversed(range(start)):
         if any(cells := table.row(row)):
             head.insert(0, cells)
-        elif any(sum(map(bool, cells)) > 1 for cells in head):
+        elif any(any(cells[:key] + cells[key + 1 :]) for cells in head):
             break  # a blank line parts the header from the titles
     if head and key == 0 and start - 1 in table.narrower_than(len(table.columns)):
         head = _with_corner(head)
@@ -124,6 +145,13 @@ def _dated_rows(table: Table, dates: Dates) -> tuple[Table, Dates]:
     if not dated.all():
         filled[~dated] = np.any([np.asarray(c.is_valid())[~dated] for c in table.columns], axis=0)
     for row in map(int, np.flatnonzero(filled)):
+        if _begins_another(table, dates, row):
+            table.notes.append(
+                f"Only the first of several tables was read, up to row {table.lines[row - 1]}; "
+                f"not {table.cell(row, key)!r} and what follows."
+            )
+            dated[row:] = False
+            break
         cells = table.row(row)
         cell, numbers = cells[key], any(map(is_number, cells))
         garbled = cell[:1].isdigit() and not re.search(r"[^\W\d]{4}", cell)
@@ -139,10 +167,22 @@ def _dated_rows(table: Table, dates: Dates) -> tuple[Table, Dates]:
     if not dated.any():
         raise no_dates(table)
     if not dated.all():
-        rows = slice(last + 1) if dated[: last + 1].all() else dated
+        rows = slice(count) if dated[: (count := dated.sum())].all() else dated
         table, dates = table.keep(rows), dates.keep(rows)
     _check_whole(table)
     return table, dates
+
+
+def _begins_another(table: Table, dates: Dates, title: int) -> bool:
+    """Whether a title and a header begin another table, rather than the next page or stock."""
+    rows = range(title, min(title + 6, len(table)))
+    first = next((row for row in rows if any(map(is_number, table.row(row)[1:]))), title)
+    if sum(any(table.row(row)) for row in range(title, first)) < 2:
+        return False
+    header, earlier = table.row(first - 1), dates.codes[:title]
+    if not any(header[1:]) or words.find(header, words.TICKERS) is not None:
+        return False
+    return bool(np.isnat(dates.days[dates.codes[first]]) or dates.codes[first] in earlier)
 
 
 def _check_whole(table: Table) -> None:

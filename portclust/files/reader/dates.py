@@ -12,7 +12,7 @@ import pyarrow.compute as pc
 from portclust.files.reader.spellings import ORDERS, half_converted, read_day, readings
 from portclust.files.reader.table import Column, Table, as_text, distinct, matches
 from portclust.files.reader.zones import local_days
-from portclust.settings.reading import ReadOptions
+from portclust.settings.reading import FileOptions
 
 _STAMP = (
     r"(?is)^\s*(?P<day>.*?)(?:[T\s,]+(?P<hour>\d\d?):(?P<minute>\d\d)"
@@ -22,6 +22,7 @@ _STAMP = (
 _COMPACT = r"^((?:19|20)\d\d[01]\d[0-3]\d)T?([0-2]\d)([0-5]\d)(\d\d)?$"
 _SERIAL = r"^\s*\d{5}([.,]\d+)?\s*$"  # a spreadsheet's count of days
 _EPOCH = r"^\s*-?(\d{9,19}(\.\d+)?|\d(\.\d+)?e\+\d+)\s*$"
+_NUMBERED = rf"{_SERIAL}|{_EPOCH}|{_COMPACT}|(19|20)\d\d[01]\d$"
 _SERIAL_OF_1970 = 25_569
 _ORDER_NAMES = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
 
@@ -48,24 +49,24 @@ def is_date(cell: str) -> bool:
 
 def may_be_date(cell: str) -> bool:
     """Whether a cell is a date, or a number that may stand for one."""
-    return bool(re.match(rf"{_SERIAL}|{_EPOCH}|{_COMPACT}|(19|20)\d\d[01]\d$", cell)) or is_date(
-        cell
-    )
+    return bool(re.match(_NUMBERED, cell)) or is_date(cell)
 
 
-def read_dates(table: Table, column: Column, options: ReadOptions) -> Dates:
+def read_dates(table: Table, column: Column, options: FileOptions) -> Dates:
     codes, cells = distinct(column)
     if pa.types.is_timestamp(cells.type):
         stamps = pd.DatetimeIndex(cells.to_pandas())
         wall = stamps.tz_localize(None).to_numpy("datetime64[us]")
         utc = stamps.to_numpy("datetime64[us]") if stamps.tz else np.full_like(wall, "NaT")
     else:
-        wall, utc = _from_text(table, as_text(cells), options.date_order)
+        wall, utc = _from_text(table, as_text(cells), options)
     days = local_days(table, wall, utc, options.timezone)
     return Dates(codes, days, np.where(np.isnat(utc), wall, utc))
 
 
-def _from_text(table: Table, cells: pa.Array, order: str | None) -> tuple[np.ndarray, np.ndarray]:
+def _from_text(
+    table: Table, cells: pa.Array, options: FileOptions
+) -> tuple[np.ndarray, np.ndarray]:
     """The time on the clock, and the time in UTC where a cell gives its zone."""
     utc = np.full(len(cells), "NaT", "datetime64[us]")
     with suppress(pa.ArrowInvalid):
@@ -82,7 +83,7 @@ def _from_text(table: Table, cells: pa.Array, order: str | None) -> tuple[np.nda
     hour = np.where(matches(part("half"), "."), number("hour") % 12, number("hour"))
     hour += 12 * matches(part("half"), "(?i)p")
     codes, texts = distinct(pa.chunked_array([part("day")]))
-    wall = _days(table, texts.to_pylist(), order)[codes]
+    wall = _days(table, texts.to_pylist(), options)[codes]
     wall = wall + _duration(3600 * hour + 60 * number("minute") + number("second"))
     east = np.where(matches(part("sign"), "-"), -1, 1)
     zoned = matches(part("sign"), ".") | matches(part("zone"), "(?i)^(z|utc|gmt)$")
@@ -108,18 +109,19 @@ def _duration(seconds: np.ndarray) -> np.ndarray:
     return (seconds * 1e6).round().astype("timedelta64[us]")
 
 
-def _days(table: Table, texts: list[str], order: str | None) -> np.ndarray:
+def _days(table: Table, texts: list[str], options: FileOptions) -> np.ndarray:
     with suppress(pa.ArrowInvalid):
         return np.asarray(pa.array(texts).cast(pa.date32()))
-    found = readings(texts, order)
-    if len(found) > 1:
+    found = readings(texts, options.date_order)
+    usual = options.usual.get("date_order")
+    if len(found) > 1 and usual not in found:
         rows = zip(texts, *found.values(), strict=True)
         example = next(text for text, *days in rows if len(set(days)) > 1)
         choices = " or ".join(f"--date-order {name} ({_ORDER_NAMES[name]})" for name in found)
-        raise table.error(
-            f"the dates do not tell the day from the month, as in {example!r}. Pass {choices}."
-        )
-    ((name, days),) = found.items()
+        problem = f"the dates do not tell the day from the month, as in {example!r}"
+        table.doubt("date_order", f"{problem}. Pass {choices}.")
+    name = usual if usual in found else next(iter(found))
+    days = found[name]
     if half_converted(texts, days):
         raise table.error(
             "the dates up to the 12th are spelled one way and the rest another, so a spreadsheet "

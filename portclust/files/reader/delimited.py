@@ -1,75 +1,66 @@
 """Delimited text, split into cells. Nothing is converted here."""
 
 import csv
+import json
 import re
 from collections import Counter
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from itertools import count
 
-import charset_normalizer
 import numpy as np
 import pyarrow as pa
 import pyarrow.csv
 
-from portclust._util import sizes
 from portclust.errors import DataError
-from portclust.files.reader.table import Column, Table, check_size, text_column
-from portclust.files.reader.words import spaced
+from portclust.files.reader.table import ASSUMED_WESTERN, Column, Table, check_size, text_column
 
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier: the last two also occur inside cells
-# Numbers give little to go on, so the choice is among the encodings that spreadsheets write.
-_ENCODINGS = spaced("ascii utf_8 utf_16 utf_16_le utf_16_be utf_32 cp1252 cp932 gb18030 cp949")
-_ANY_MESS = 10.0  # a table is no prose, and must not be rejected for its punctuation
 _SAMPLE_BYTES = 1 << 19
-_SAMPLE_LINES = 100
-_LARGEST_BLOCK = 1 << 26
+_LARGEST_PIECE = 1 << 26
+_MOST_ODD_LINES = 1_000_000
 
 
-def split_text(data: bytes, name: str, stem: str) -> Table:
-    data = _as_utf8(data, name)
+def split_text(data: bytes, name: str, stem: str, encoding: str | None) -> Table:
+    data, notes = _as_utf8(data, encoding)
     top = data[:_SAMPLE_BYTES].decode(errors="ignore")
-    sample = [line for line in re.findall(r"[^\r\n]+", top)[:_SAMPLE_LINES] if line.strip()]
+    sample = [line for line in re.findall(r"[^\r\n]+", top)[:100] if line.strip()]
     if not sample:
         raise DataError(f"{name}: the file is empty. Export or download it again.")
+    if re.search("[\x01-\x08]|\0{64}", top[:4096]):
+        raise DataError(f"{name}: this is not text, Parquet or a workbook. Save it as CSV.")
     if re.match(r"(?i)\s*(<!doctype|<html|<\?xml|\{|\[\s*[\[{])", top):
         raise DataError(f"{name}: this is a web page, XML or JSON, not a table. Save it as CSV.")
 
-    widths = {mark: [len(_cells(line, mark)) for line in sample] for mark in _SEPARATORS}
-    separator = max(_SEPARATORS, key=lambda mark: _agreement(widths[mark]) / (1 + (mark == " ")))
-    quoted = b'"' in data
+    separator, usual = _separator_and_width(sample)
     if separator == " ":
         data = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", data)
     elif f'{separator} "' in top:
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
-    counts = Counter(widths[separator])
-    usual = max(counts, key=lambda width: (width > 1, counts[width] * width))
-    if len(data) > sizes.MAX_CELLS:  # a cell takes at least a byte
-        check_size(name, data.count(b"\n"), usual, dated=False)
-
-    columns, odd = _split(data, separator, usual, quoted, name)
-    count = len(columns[0]) + len(odd)
-    cells = np.broadcast_to(usual, count)
+    line_end = b"\n" if "\n" in top else b"\r"
+    check_size(name, data.count(line_end), usual)
+    columns, odd = _split(data, separator, usual, name)
+    lines = np.arange(1, len(columns[0]) + len(odd) + 1, dtype=np.int32)
+    widths = np.broadcast_to(usual, len(lines))
     if odd:
-        cells = cells.copy()
-        cells[[line - 1 for line in odd]] = [len(row) for row in odd.values()]
-    return Table(
-        name,
-        stem,
-        _with_rows(columns, odd),
-        np.arange(1, count + 1, dtype=np.int32),
-        widths=cells,
-        unended=0 if data.endswith((b"\r", b"\n")) else count,
-    )
+        widths = widths.copy()
+        widths[list(odd)] = [len(cells) for cells in odd.values()]
+        check_size(name, len(lines), int(widths.max()))
+        columns = _with_rows(columns, odd)
+    unended = 0 if data.endswith((b"\r", b"\n")) else len(lines)
+    return Table(name, stem, columns, lines, notes, separator, widths, unended)
 
 
-def _as_utf8(data: bytes, name: str) -> bytes:
-    evidence = data[:4096] if data.isascii() else data  # more of the same would only cost time
-    found = charset_normalizer.from_bytes(
-        evidence, threshold=_ANY_MESS, cp_isolation=_ENCODINGS
-    ).best()
-    if found is None or re.search("[\x01-\x08]|\0{64}", str(found)[:4096]):
-        raise DataError(f"{name}: this is not text, Parquet or a workbook. Save it as CSV.")
-    if found.encoding == "ascii":
-        return data
-    return data.decode(found.encoding, "replace").lstrip("\ufeff").encode()
+def _as_utf8(data: bytes, code_page: str | None) -> tuple[bytes, list[str]]:
+    """Unicode is never read as anything else. The rest is in the code page, or Windows-1252."""
+    form = json.detect_encoding(data)  # UTF-8, 16 or 32, by the first bytes
+    if form == "utf-8" and data.isascii():
+        return data, []
+    try:
+        return data.decode(form, "strict" if form == "utf-8" else "replace").encode(), []
+    except UnicodeDecodeError:
+        text = data.decode(code_page or "cp1252", "replace")
+        return text.encode(), [] if code_page else [ASSUMED_WESTERN]
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -82,63 +73,70 @@ def _cells(line: str, separator: str) -> list[str]:
         return [line]
 
 
-def _agreement(widths: list[int]) -> int:
-    """How many lines are split into the same number of cells, more than one."""
-    return max(Counter(width for width in widths if width > 1).values(), default=0)
+def _separator_and_width(lines: list[str]) -> tuple[str, int]:
+    """The mark that splits the most lines alike, and the usual number of cells that it gives."""
+    widths = {mark: Counter(len(_cells(line, mark)) for line in lines) for mark in _SEPARATORS}
+    alike = {mark: max(n * (width > 1) for width, n in widths[mark].items()) for mark in widths}
+    separator = max(_SEPARATORS, key=lambda mark: alike[mark] / (2 if mark == " " else 1))
+    counts = widths[separator]
+    return separator, max(counts, key=lambda width: (width > 1, counts[width] * width))
 
 
 def _split(
-    data: bytes, separator: str, width: int, quoted: bool, name: str
+    data: bytes, separator: str, width: int, name: str
 ) -> tuple[list[Column], dict[int, list[str]]]:
-    """The lines that have the usual number of cells, as columns; the others by line number."""
-    odd: dict[int, list[str]] = {}
-    names = [str(column) for column in range(width)]
-    # Each block costs something for each column, so a wide table has just one for each core.
-    block = _SAMPLE_BYTES + min(len(data) // pa.cpu_count(), width << 20, _LARGEST_BLOCK)
+    """The lines that have the usual number of cells, as columns; the others by their position."""
+    names, quoted, odd_count = [str(column) for column in range(width)], b'"' in data, count()
+    # Each piece costs something for each column, so a wide table has just one for each core.
+    size = _SAMPLE_BYTES + min(len(data) // pa.cpu_count(), width << 20, _LARGEST_PIECE)
 
-    def set_aside(row: pyarrow.csv.InvalidRow) -> str:
-        odd[row.number] = _cells(row.text, separator)
-        return "skip"
+    def read(piece: pa.Buffer) -> tuple[pa.Table, dict[int, str]]:
+        aside: dict[int, str] = {}
 
-    def read(threads: bool) -> list[Column]:
-        return pyarrow.csv.read_csv(
-            pa.BufferReader(data),
-            pyarrow.csv.ReadOptions(use_threads=threads, block_size=block, column_names=names),
-            pyarrow.csv.ParseOptions(
-                delimiter=separator,
-                newlines_in_values=quoted,
-                ignore_empty_lines=False,
-                invalid_row_handler=None if threads else set_aside,
-            ),
-            pyarrow.csv.ConvertOptions(
-                check_utf8=False,
-                column_types=dict.fromkeys(names, pa.string()),
-                null_values=[""],
-                strings_can_be_null=True,
-            ),
-        ).columns
+        def set_aside(row: pyarrow.csv.InvalidRow) -> str:
+            aside[row.number - 1] = row.text  # Arrow's own threads would not know the number
+            return "skip" if next(odd_count) < _MOST_ODD_LINES else "error"
 
-    for threads in (True, False):  # only a single thread knows the number of an odd line
-        try:
-            return read(threads), odd
-        except pa.ArrowInvalid:
-            continue
-    raise DataError(f"{name}: the text cannot be split into cells. Look for an unclosed quote.")
+        reading = pyarrow.csv.ReadOptions(
+            use_threads=False, block_size=2 * size, column_names=names
+        )
+        parsing = pyarrow.csv.ParseOptions(delimiter=separator, invalid_row_handler=set_aside)
+        parsing.newlines_in_values, parsing.ignore_empty_lines = quoted, False
+        as_text = pyarrow.csv.ConvertOptions(check_utf8=False, strings_can_be_null=True)
+        as_text.column_types, as_text.null_values = dict.fromkeys(names, pa.string()), [""]
+        return pyarrow.csv.read_csv(pa.BufferReader(piece), reading, parsing, as_text), aside
+
+    try:
+        with ThreadPoolExecutor(pa.cpu_count()) as pool:
+            parts = list(pool.map(read, _pieces(data, size, quoted)))
+    except pa.ArrowInvalid:
+        problem = "Look for an unclosed quote, or for rows of very unequal length"
+        raise DataError(f"{name}: the text cannot be split into cells. {problem}.") from None
+    odd, above = {}, 0
+    for part, aside in parts:
+        odd.update({above + row: _cells(text, separator) for row, text in aside.items()})
+        above += len(part) + len(aside)
+    return pa.concat_tables(part for part, _ in parts).columns, odd
+
+
+def _pieces(data: bytes, size: int, quoted: bool) -> Iterator[pa.Buffer]:
+    """Runs of whole lines, never cut inside quotes."""
+    start = 0
+    while start < len(data):
+        stop = data.find(b"\n", start + size) + 1 or len(data)
+        if quoted and data.count(b'"', start, stop) % 2:
+            stop = len(data)
+        yield pa.py_buffer(data)[start:stop]
+        start = stop
 
 
 def _with_rows(columns: list[Column], odd: dict[int, list[str]]) -> list[Column]:
     """Put the odd lines back in their places, filled out with empty cells."""
-    if not odd:
-        return columns
-    count, places = len(columns[0]), np.array(list(odd)) - 1
-    order = np.insert(np.arange(count), places - np.arange(len(odd)), count + np.arange(len(odd)))
-    blank = pa.chunked_array([pa.nulls(count, pa.string())])
+    height, added = len(columns[0]), np.arange(len(odd))
+    order = np.insert(np.arange(height), np.array(list(odd)) - added, height + added)
+    blank = pa.chunked_array([pa.nulls(height, pa.string())])
     columns = columns + [blank] * (max(map(len, odd.values())) - len(columns))
-    extra = [
-        text_column(cells[column] if column < len(cells) else "" for cells in odd.values())
-        for column in range(len(columns))
-    ]
-    return [
-        pa.chunked_array(column.chunks + more.chunks, pa.string()).take(order)
-        for column, more in zip(columns, extra, strict=True)
-    ]
+    for number, column in enumerate(columns):
+        more = text_column(cells[number] if number < len(cells) else "" for cells in odd.values())
+        columns[number] = pa.chunked_array(column.chunks + more.chunks, pa.string()).take(order)
+    return columns

@@ -12,7 +12,7 @@ def from_pandas(source: pd.DataFrame | pd.Series, name: str, stem: str) -> Table
     frame = source
     if isinstance(source, pd.Series):
         frame = source.to_frame(UNNAMED if source.name is None else source.name)
-    check_size(name, *frame.shape, dated=False)
+    check_size(name, *frame.shape)
     index = frame.index
     levels = [] if isinstance(index, pd.RangeIndex) else range(index.nlevels)
     names = [_label(index.names[level]) for level in levels]
@@ -25,7 +25,7 @@ def from_pandas(source: pd.DataFrame | pd.Series, name: str, stem: str) -> Table
     columns = [_column(index.get_level_values(level)) for level in levels]
     columns += [_column(column) for _, column in frame.items()]
     facts = source.attrs.get("portclust", {})
-    return Table(name, stem, columns, np.arange(1, len(frame) + 1), head, facts=facts)
+    return Table(name, stem, columns, np.arange(1, len(frame) + 1), head=head, facts=facts)
 
 
 def _label(label: object) -> str:
@@ -40,6 +40,8 @@ def _column(values: pd.Series | pd.Index) -> Column:
     if array.dtype.kind == "f":
         width = np.float32 if values.dtype == np.float32 else float  # widened once, when read
         array = array.to_numpy(dtype=width, na_value=np.nan)
+    elif len(array) and pd.api.types.is_list_like(array[0]):  # the members of an index
+        array = [",".join(map(str, cell)) for cell in array]
     elif array.dtype.kind not in "iuM":
         array = pd.array(array, dtype="str")
     column = pa.array(array, from_pandas=True)

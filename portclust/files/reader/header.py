@@ -111,7 +111,7 @@ def _names_fields(labels: list[str], price_column: str | None) -> bool:
     if any(words.word(label) not in (*words.VAGUE_CLOSES, *words.RETURNS) for label in closes):
         return True
     if len(named) == 1:
-        return bool(closes)
+        return bool(closes) or words.word(*named) == "volume"
     sure = [label for label in fields if not words.looks_like_ticker(label)]
     volume = "volume" in map(words.word, sure)
     return bool(sure) and 2 * len(fields) > len(named) and bool(closes or volume or fields[2:])

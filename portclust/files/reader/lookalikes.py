@@ -6,7 +6,7 @@ import numpy as np
 
 from portclust.files.reader import words
 
-_MOST_FIELDS = 12
+_MOST_FIELDS = 24
 _ROWS = 250
 
 

@@ -4,11 +4,12 @@ from collections import defaultdict
 from dataclasses import dataclass, field
 
 import numpy as np
+import pandas as pd
 
 from portclust.errors import DataError
 from portclust.files.reader.dates import Dates
 from portclust.files.reader.numbers import holds_words
-from portclust.files.reader.table import Table, check_size, listed
+from portclust.files.reader.table import Table, check_size, listed, refusal
 
 _EQUAL = 1e-9  # relative difference below which two prices for one date are the same
 _MOST_NOTES = 20
@@ -24,6 +25,12 @@ class Matrix:
     holds_returns: bool = False  # a vendor's simple returns, recognised without being asked for
     vendor_delistings: list[str] = field(default_factory=list)
 
+    def index(self) -> pd.DatetimeIndex:
+        return pd.DatetimeIndex(self.days.astype("datetime64[us]"), name="date")
+
+    def error(self, message: str) -> DataError:
+        return refusal(self.name, message, self.notes)
+
 
 def from_wide(table: Table, dates: Dates, tickers: list[str], values: np.ndarray) -> Matrix:
     """`values` has a row for each of the table's, and a column for each of the sorted tickers."""
@@ -31,7 +38,7 @@ def from_wide(table: Table, dates: Dates, tickers: list[str], values: np.ndarray
     if len(np.unique(days)) < len(days):
         rows, owners = np.nonzero(~np.isnan(values))
         return from_long(table, dates, tickers, owners, values[rows, owners], rows)
-    check_size(table.name, *values.shape)
+    _check(table, *values.shape)
     if (days[1:] < days[:-1]).any():
         values = values[np.argsort(days)]
     return Matrix(table.name, np.sort(days), tickers, values, table.notes)
@@ -47,7 +54,7 @@ def from_long(
 ) -> Matrix:
     """Value i is that of ticker `owners[i]` in the table's row `rows[i]` (by default, row i)."""
     days = np.unique(dates.days[~np.isnat(dates.days)])
-    check_size(table.name, len(days), len(tickers))
+    _check(table, len(days), len(tickers))
     if rows is None:
         rows = ~np.isnan(values)
         if rows.all():
@@ -86,23 +93,32 @@ def from_long(
     return matrix
 
 
+def _check(table: Table, days: int, tickers: int) -> None:
+    if table.doubts:
+        raise table.error("")
+    check_size(table.name, days, tickers, dated=True)
+
+
 def _remedy(table: Table, first: int, second: int) -> str:
     """What to do about two rows that clash."""
     for column in table.others() if len(table.keys) > 1 else []:
-        one, other = table.cell(first, column), table.cell(second, column)
+        one, other, label = (
+            table.cell(first, column),
+            table.cell(second, column),
+            table.label(column),
+        )
         if one != other and holds_words(table.columns[column]):
             return (
-                f"Their {table.label(column)} is {one!r} and {other!r}. Keep the rows of one kind, "
-                "or if that column tells stocks apart, name it with --ticker-column."
+                f"Their {label} is {one!r} and {other!r}. Keep one with --where '{label}={one}', "
+                f"or both with --ticker-column '{table.label(table.keys[1])},{label}'."
             )
-    return (
-        "Remove one. If the rows are different stocks, name the column that tells them apart with "
-        "--ticker-column."
-    )
+    return "Remove one, or name the column that tells the stocks apart with --ticker-column."
 
 
 def join(matrices: list[Matrix]) -> Matrix:
     """One matrix from many. A ticker may be in several, as long as they agree."""
+    if not matrices:
+        raise DataError("No file was given. Name at least one.")
     if len(matrices) == 1:
         matrices[0].notes = _summarised(matrices)
         return matrices[0]
@@ -111,7 +127,7 @@ def join(matrices: list[Matrix]) -> Matrix:
         raise DataError(f"{name}: some files hold returns and others prices. Give one kind.")
     days = np.unique(np.concatenate([matrix.days for matrix in matrices]))
     tickers = sorted({ticker for matrix in matrices for ticker in matrix.tickers})
-    check_size(name, len(days), len(tickers))
+    check_size(name, len(days), len(tickers), dated=True)
     position = {ticker: column for column, ticker in enumerate(tickers)}
     values = np.full((len(tickers), len(days)), np.nan).T
     for matrix in matrices:
@@ -121,8 +137,8 @@ def join(matrices: list[Matrix]) -> Matrix:
         for row, column in np.argwhere(_differ(earlier, matrix.values))[:1]:
             ticker, day = matrix.tickers[column], matrix.days[row]
             other = next(p.name for p in matrices if ticker in p.tickers and day in p.days)
-            raise DataError(
-                f"{matrix.name}: {ticker} is {matrix.values[row, column]:.10g} on {day}, but "
+            raise matrix.error(
+                f"{ticker} is {matrix.values[row, column]:.10g} on {day}, but "
                 f"{earlier[row, column]:.10g} in {other}. Leave one out, or rename the stock."
             )
         values[block] = np.where(np.isnan(earlier), matrix.values, earlier)

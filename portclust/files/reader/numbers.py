@@ -1,9 +1,10 @@
 """Cells as numbers, however they are punctuated."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
+from functools import partial
 
 import numpy as np
 import pyarrow as pa
@@ -11,13 +12,13 @@ import pyarrow.compute as pc
 
 from portclust.files.reader.table import Column, Table, as_text, is_text, matches
 from portclust.files.reader.words import CURRENCIES
+from portclust.settings.reading import FileOptions
 
 _MISSING = (
     r"(?i)^\s*(|[-–—.?]+|n\.?/?a\.?|<na>|nan|nat|nd|n/d|null|none|nil|missing|no data|\\N"  # noqa: RUF001
     r"|#n/?[avd].*)\s*$"
 )
-_SIGNS = "$€£¥₹₩₽₺₪฿円元원\uff63\u300d"  # the last two: a lone £ taken for Japanese text
-_CURRENCY = rf"[A-Z]{{0,2}}[{_SIGNS}]|{'|'.join(CURRENCIES)}|kr\.?|zł|Kč|Rs\.?"
+_CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₩₽₺₪฿円元원]|{'|'.join(CURRENCIES)}|kr\.?|zł|Kč|Rs\.?"
 _NUMBER = (
     rf"^[\s'(+\-−]*({_CURRENCY})?[\s\-]*[.,]?\d[\d.,'’\s  ]*([eE][+\-]?\d+)?({_CURRENCY})?[\s%)]*$"  # noqa: RUF001
 )
@@ -62,25 +63,23 @@ def is_blank(column: Column) -> np.ndarray:
 def read_numbers(
     table: Table,
     columns: Sequence[int],
-    decimal: str | None,
-    *,
-    percent: float | None = None,
-    codes: str | None = None,
+    options: FileOptions,
+    units: Mapping[str, float] | None = None,
+    codes: str = "",
 ) -> np.ndarray:
-    """Rows by the given columns, with NaN for a missing value.
+    """Rows by the given columns, with NaN for a missing value or a match of the pattern `codes`.
 
-    A number with a % sign is multiplied by `percent`, or refused without it. Cells that
-    match the pattern `codes` are missing values too.
+    `units` gives the worth of each sign that may follow a number, such as %.
     """
-    decimal = decimal or _decimal_mark(table, columns)
+    decimal = decimal_mark(table, columns, options)
+    convert = partial(_convert, table, decimal=decimal, units=units or {}, codes=codes)
     if len(columns) == 1:
-        return _convert(table, columns[0], decimal, percent, codes)[:, None]
+        return convert(columns[0])[:, None]
     values = np.empty((len(table), len(columns)))
 
     def fill(left: int) -> None:
-        batch = columns[left : left + _BATCH]
-        numbers = [_convert(table, column, decimal, percent, codes) for column in batch]
-        values[:, left : left + _BATCH] = np.array(numbers).T
+        batch = slice(left, left + _BATCH)
+        values[:, batch] = np.array([convert(column) for column in columns[batch]]).T
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
         list(pool.map(fill, range(0, len(columns), _BATCH)))
@@ -88,47 +87,40 @@ def read_numbers(
 
 
 def _convert(
-    table: Table, column: int, decimal: str, percent: float | None, codes: str | None
+    table: Table, column: int, decimal: str, units: Mapping[str, float], codes: str
 ) -> np.ndarray:
     cells = table.columns[column]
-    if not is_text(cells) and not pa.types.is_temporal(cells.type):
-        return _floats(cells)
-    if decimal == "point" and is_text(cells):
+    if not pa.types.is_temporal(cells.type) and (decimal == "point" or not is_text(cells)):
         with suppress(pa.ArrowInvalid):
             return _floats(cells)
-
     text = as_text(cells)
-    text = pc.if_else(is_blank(text), None, text)
-    if codes:
-        text = pc.if_else(matches(text, codes), None, text)
+    text = pc.if_else(matches(text, f"{_MISSING}|{codes}" if codes else _MISSING), None, text)
     if decimal == "point":
         with suppress(pa.ArrowInvalid):
             return _floats(pc.utf8_trim_whitespace(text))
+
     if not pc.all(pc.string_is_ascii(text), min_count=0).as_py():
         text = pc.replace_substring(pc.utf8_normalize(text, "NFKC"), "\u2212", "-")
-    hundredths = matches(text, "%")
-    text = pc.replace_substring_regex(text, f"{_CURRENCY}|%", "")
+    text, scale = pc.replace_substring_regex(text, _CURRENCY, ""), np.ones(len(text))
+    for unit, worth in units.items():
+        suffix = rf"(?i) *{unit}([ )]*)$"
+        scale[matches(text, suffix)] = worth
+        text = pc.replace_substring_regex(text, suffix, r"\1")
     text = pc.replace_substring_regex(pc.utf8_trim(text, " \t'"), r"^\( *(.*?) *\)$", r"-\1")
 
     mark, group = _MARKS[decimal]
     group = f"[{group} '\u2019]"
     whole = rf"\d+|[1-9]\d{{0,2}}({group}\d{{2,3}})*{group}\d{{3}}"
     valid = matches(text, rf"^[+-]? *(({whole})({mark}\d*)?|{mark}\d+)([eE][+-]?\d+)?$")
-    bad = np.asarray(text.is_valid()) & (~valid | (hundredths & (percent is None)))
-    if bad.any():
-        row = int(bad.argmax())
-        cell = str(cells[row].as_py()).strip()
-        if valid[row]:
-            problem = (
-                "is a percentage. Give a plain number, or for a table of returns, pass --returns."
-            )
+    for row in map(int, np.flatnonzero(np.asarray(text.is_valid()) & ~valid)[:1]):
+        cell, problem = table.cell(row, column), "not a number. Correct it, or leave it empty"
+        if is_number(cell) and "%" in cell and "%" not in units:
+            problem = "a percentage. Give a plain number, or for a table of returns, pass --returns"
         elif is_number(cell):
-            problem = f"is not a number with a decimal {decimal}. Correct it, or pass --decimal."
-        else:
-            problem = "is not a number. Correct the cell, or leave it empty."
-        raise table.error(f"{cell[:60]!r} {problem}", row, column)
+            problem = f"not a number with a decimal {decimal}. Correct it, or pass --decimal"
+        raise table.error(f"{cell[:60]!r} is {problem}.", row, column)
     text = pc.replace_substring(pc.replace_substring_regex(text, group, ""), ",", ".")
-    return _floats(text) * np.where(hundredths, percent or 1.0, 1.0)
+    return _floats(text) * scale
 
 
 def _floats(cells: Column) -> np.ndarray:
@@ -144,11 +136,13 @@ def _proofs(cells: Column, decimal: str) -> int:
     return int(matches(cells, f"{not_thousands}|{no_group_before}|{two_groups}").sum())
 
 
-def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
-    """The mark that the numbers prove; if they prove none, the other columns may."""
+def decimal_mark(
+    table: Table, columns: Sequence[int], options: FileOptions, *, counts: bool = False
+) -> str:
+    """The mark that the numbers prove, or else the other columns. `counts` are often whole."""
     texts = [column for column in columns if is_text(table.columns[column])]
-    if not texts:
-        return "point"
+    if options.decimal or not texts:
+        return options.decimal or "point"
     witnesses = [*texts, *sorted(set(table.others()) - set(columns))]
     for count in (_SAMPLE, len(table)):
         for column in witnesses:
@@ -157,18 +151,18 @@ def _decimal_mark(table: Table, columns: Sequence[int]) -> str:
                 points, commas = _proofs(cells, "point"), _proofs(cells, "comma")
                 if points or commas:
                     return "point" if points >= commas else "comma"
+    if usual := options.usual.get("decimal"):
+        return usual
 
     # Every mark has three digits after it. A point is decimal unless 987 stands beside 1.002.
-    bare = any(matches(table.columns[column], r"^\D*\d{3}\D*$").any() for column in texts)
+    wary = counts or any(matches(table.columns[c], r"^\D*\d{3}\D*$").any() for c in texts)
     for column in texts:
-        cells = table.columns[column]
-        doubtful = matches(cells, r"\d[.,]\d{3}" if bare else r"\d,\d{3}")
-        if doubtful.any():
-            row = int(doubtful.argmax())
-            raise table.error(
-                f"nothing in the file tells whether {cells[row].as_py()!r} has a decimal mark or "
-                "a thousands mark. Pass --decimal point (1,234.5) or --decimal comma (1.234,5).",
-                row,
-                column,
+        doubtful = matches(table.columns[column], r"\d[.,]\d{3}" if wary else r"\d,\d{3}")
+        for row in map(int, np.flatnonzero(doubtful)[:1]):
+            table.doubt(
+                "decimal",
+                f"nothing tells whether {table.cell(row, column)!r} in row {table.lines[row]} has "
+                "a decimal mark or a thousands mark. Pass --decimal point (1,234.5) or --decimal "
+                "comma (1.234,5).",
             )
     return "point"

@@ -1,9 +1,11 @@
 """The tickers of a long table."""
 
 from collections import defaultdict
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
 from portclust.files.reader import words
 from portclust.files.reader.dates import Dates
@@ -16,18 +18,41 @@ from portclust.files.reader.numbers import (
 from portclust.files.reader.table import Table, as_text, distinct, listed
 
 
-def find_ticker_column(table: Table, dates: Dates, wanted: str | None) -> int | None:
+def with_ticker_column(table: Table, dates: Dates, asked: str | None) -> Table:
+    """A long table, with its tickers as its second key. `asked` may name several columns."""
+    names = [words.word(name) for name in asked.split(",")] if asked else []
+    column = _named_column(table, dates, names[:1] or words.TICKERS)
+    if asked and (column is None or any(table.find([name]) is None for name in names)):
+        raise table.error(f"no column is named {asked!r} (--ticker-column).")
+    if column is None and (column := _unnamed_column(table, dates)) is None:
+        return table
+    table.notes.append(f"A long table, with tickers in column {table.label(column)!r}.")
+    return replace(with_whole_ids(table, column, names[1:]), keys=(*table.keys, column))
+
+
+def with_whole_ids(table: Table, key: int, more: list[str]) -> Table:
+    """Join ids of several columns. Compustat's gvkey is a firm, and stands for its issue 01."""
+    columns = list(table.columns)
+    joins = [(key, table.find([name]), "-$") for name in more]
+    if not more and (firm := table.find(["gvkey"])) is not None:
+        joins = [(firm, table.find(["iid", "liid"]), "-(0?1)?$")]
+    for first, second, implied in joins:
+        if second is not None:
+            parts = [as_text(columns[first]), as_text(columns[second]).fill_null("")]
+            joined = pc.binary_join_element_wise(*parts, "-")
+            columns[first] = pc.replace_substring_regex(joined, implied, "")
+            columns[second] = pc.binary_join_element_wise("of", parts[1], " ")  # not a number
+    return replace(table, columns=columns)
+
+
+def _named_column(table: Table, dates: Dates, names: list[str]) -> int | None:
     """In a wide table ID or RIC is a ticker, so the cells must agree with the label."""
-    others = table.others()
-    names = [words.word(wanted)] if wanted else words.TICKERS
     claims = sorted(
         (rank, column)
         for row in table.head
-        for column in others
+        for column in table.others()
         if (rank := words.rank(row[column], names)) is not None
     )
-    if wanted and not claims:
-        raise table.error(f"no column is named {wanted!r} (--ticker-column).")
     repeats = len(dates.days) < len(table)
     for rank, column in claims:
         cells = table.columns[column]
@@ -40,16 +65,31 @@ def find_ticker_column(table: Table, dates: Dates, wanted: str | None) -> int | 
                 return column
         elif repeats and not holds_decimals(cells):
             return column  # some tickers are numbers, and some are not
+    return None
+
+
+def _unnamed_column(table: Table, dates: Dates) -> int | None:
+    """Where dates repeat, the column of words or of codes that tells their rows apart."""
     if 3 * len(dates.days) > 2 * len(table):
         return None
-    unnamed = [c for c in others if not table.label(c) and holds_whole_numbers(table.columns[c])]
-    texts = [column for column in others if holds_words(table.columns[column])]
-    found = [c for c in texts or unnamed if 1 < len(table.columns[c].unique()) < len(table)]
-    return found[0] if len(found) == 1 else None
+    kinds = {column: len(table.columns[column].unique()) for column in table.others()}
+    repeating = [column for column, count in kinds.items() if 1 < count < len(table)]
+    texts = [column for column in repeating if holds_words(table.columns[column])]
+    codes = [column for column in repeating if holds_whole_numbers(table.columns[column])]
+    if len(found := texts or [column for column in codes if not table.label(column)]) == 1:
+        return found[0]
+    for column in texts + [column for column in codes if 2 * kinds[column] <= len(table)]:
+        pairs = distinct(table.columns[column])[0] * np.int64(len(dates.days)) + dates.codes
+        if len(np.unique(pairs)) == len(table):
+            problem = f"the rows may be of several stocks, told apart by {table.label(column)!r}"
+            table.doubt("ticker_column", f"{problem}. Name their column with --ticker-column.")
+            return column
+    return None
 
 
-def read_owners(table: Table, dates: Dates, column: int) -> tuple[np.ndarray, list[str]]:
-    """Each row's position among the sorted tickers."""
+def read_owners(table: Table, dates: Dates, *, named: bool) -> tuple[np.ndarray, list[str]]:
+    """Each row's position among the sorted tickers. `named`: the user chose their column."""
+    column = table.keys[1]
     codes, cells = distinct(table.columns[column])
     spelled = [words.ticker_text(cell or "") for cell in as_text(cells).to_pylist()]
     if "" in spelled:
@@ -59,19 +99,19 @@ def read_owners(table: Table, dates: Dates, column: int) -> tuple[np.ndarray, li
         name for name in spelled if words.is_field(name) and not words.looks_like_ticker(name)
     ]
     if len(fields) > 1 and 2 * len(fields) > len(spelled):
-        raise table.error(
-            f"{listed(fields)} are fields, not stocks. Keep only the rows of closing prices, or "
-            "give each field a column.",
-            column=column,
-        )
+        remedy = f"Keep the rows of one with --where '{table.label(column)}={fields[0]}'"
+        raise table.error(f"{listed(fields)} are fields, not stocks. {remedy}.")
     usual = _usual_spellings(spelled, codes, dates)
     if merged := sorted(set(spelled) - set(usual)):
         table.notes.append(f"Taken as other spellings of a ticker: {listed(merged)}.")
     tickers, positions = np.unique(usual, return_inverse=True)
-    return positions.astype(np.int32)[codes], tickers.tolist()
+    owners = positions.astype(np.int32)[codes]
+    if not named:
+        _check_renamed(table, dates, owners, tickers.tolist())
+    return owners, tickers.tolist()
 
 
-def check_renamed(table: Table, dates: Dates, owners: np.ndarray, tickers: list[str]) -> None:
+def _check_renamed(table: Table, dates: Dates, owners: np.ndarray, tickers: list[str]) -> None:
     """Refuse to take a change of ticker, which a lasting id reveals, for a delisting."""
     key = table.keys[1]
     ids = [c for c in table.others() if words.word(table.label(c)) in words.LASTING_IDS]

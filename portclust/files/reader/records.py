@@ -6,61 +6,91 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
 
 from portclust.files.reader import words
 from portclust.files.reader.axis import TOP
+from portclust.files.reader.body import rows_where
 from portclust.files.reader.frames import from_pandas
 from portclust.files.reader.numbers import holds_whole_numbers, is_blank, is_number
+from portclust.files.reader.owners import with_whole_ids
 from portclust.files.reader.sources import open_table
-from portclust.files.reader.table import Table, as_text, listed
-from portclust.settings.reading import ReadOptions
+from portclust.files.reader.table import Table, as_text, is_text, listed, matches
+from portclust.settings.reading import FileOptions
+
+Fields = Mapping[str, Sequence[str]]  # each field's name, and the words that may head it
+
+_HEADING = r"(?i)^\s*(header|symbol|ticker|description|(trade )?date)\s*$"
 
 
-def read_records(
-    source: Any, what: str, fields: Mapping[str, Sequence[str]], options: ReadOptions
-) -> tuple[Table, list[str]]:
-    """A table of the ticker's column and then each field's, and its tickers.
-
-    `fields` gives the words that may head each field. A table with no other columns than these
-    may call them anything, or have no header.
-    """
+def open_records(source: Any, what: str, fields: Fields, options: FileOptions) -> Table:
+    """A file or a DataFrame, or the first field by ticker in a mapping or a Series."""
     if isinstance(source, Mapping):
         source = pd.Series(list(source.values()), list(map(str, source)), dtype=object)
-    if isinstance(source, pd.Series):
-        frame = pd.DataFrame({"ticker": source.index, next(iter(fields.values()))[0]: source.array})
-        table = from_pandas(frame, f"the {what}", what)
-    else:
-        table = open_table(source, options.sheet)
-    names = [words.word(options.ticker_column)] if options.ticker_column else words.TICKERS
-    wanted = [names, *fields.values()]
-    start, labels, columns = _by_name(table, wanted) or _by_position(table, wanted, what, fields)
-    table = replace(
-        table,
-        columns=[table.columns[column] for column in columns],
-        head=[[labels[column] for column in columns]],
-        keys=(0,),
-    ).keep(slice(start, None))
-    return _filled_rows(table)
+    if not isinstance(source, pd.Series):
+        return open_table(source, options)
+    frame = pd.DataFrame({"ticker": source.index, next(iter(fields.values()))[0]: source.array})
+    return from_pandas(frame, f"the {what}", what)
 
 
-def match(given: Iterable[str], tickers: Iterable[str]) -> list[str | None]:
-    """Each given ticker as `tickers` spells it, or None. An exact match comes first."""
-    exact = set(tickers)
-    loose = {words.ticker_key(ticker): ticker for ticker in sorted(exact)}
-    return [ticker if ticker in exact else loose.get(words.ticker_key(ticker)) for ticker in given]
+def sections(table: Table, what: str, fields: Fields, options: FileOptions) -> list[Table]:
+    """The rows under each header that names the fields, with the ticker's column and theirs first.
+
+    A table with no other columns than these may have no header.
+    """
+    asked = [words.word(name) for name in (options.ticker_column or "").split(",") if name]
+    wanted = [asked[:1] or words.TICKERS, *fields.values()]
+    marked = [np.flatnonzero(matches(c, _HEADING)) for c in table.columns if is_text(c)]
+    headings = set(np.concatenate([[], *marked]).astype(int).tolist())
+    rows = [(0, labels) for labels in table.head]
+    rows += [(row + 1, table.row(row)) for row in sorted({*range(len(table))[:TOP], *headings})]
+    found: list[tuple[int, list[str], list[int] | None]] = []
+    for start, labels in rows:
+        columns = words.find_all(labels, wanted)
+        if columns or (start - 1 in headings and not any(map(is_number, labels))):
+            found.append((start, labels, columns))
+    if not any(columns for *_, columns in found):
+        found = [_by_position(table, wanted, what, fields)]
+
+    parts = []
+    stops = [max(0, start - 1) for start, *_ in found[1:]] + [len(table)]
+    for (start, labels, columns), stop in zip(found, stops, strict=True):
+        if columns:
+            order = columns + [column for column in range(len(labels)) if column not in columns]
+            cells, head = [table.columns[c] for c in order], [[labels[c] for c in order]]
+            part = replace(table, columns=cells, head=head, keys=(0,)).keep(slice(start, stop))
+            parts.append(rows_where(with_whole_ids(part, 0, asked[1:]), options))
+    return parts
 
 
-def _by_name(table: Table, wanted: list[Sequence[str]]) -> tuple[int, list[str], list[int]] | None:
-    """The first row of data, the header, and the wanted columns."""
-    headers = [(0, row) for row in table.head]
-    headers += [(row + 1, table.row(row)) for row in range(min(TOP, len(table)))]
-    for start, labels in headers:
-        columns = [words.find(labels, names) for names in wanted]
-        if columns[0] is None and not labels[0]:
-            columns[0] = 0  # an index without a name
-        if None not in columns:
-            return start, labels, [column for column in columns if column is not None]
-    return None
+def stacked(parts: list[Table]) -> Table:
+    """Sections as one table, if their header is the same."""
+    for other in [part for part in parts if part.head != parts[0].head][:1]:
+        line = other.lines[0] - 1 if len(other) else "the last"
+        raise other.error(f"a different header begins in row {line}. Save each table on its own.")
+    pieces = zip(*(part.columns for part in parts), strict=True)
+    columns = [
+        pa.chunked_array([c for p in piece for c in p.chunks], piece[0].type) for piece in pieces
+    ]
+    widths = None if parts[0].widths is None else np.concatenate([part.widths for part in parts])
+    lines = np.concatenate([part.lines for part in parts])
+    return replace(parts[0], columns=columns, lines=lines, widths=widths)
+
+
+def tickers_of(table: Table, fields: int) -> tuple[Table, list[str]]:
+    """A section without its blank lines, remarks and totals, and each row's ticker."""
+    tickers = [words.ticker_text(cell or "") for cell in as_text(table.columns[0]).to_pylist()]
+    valued = ~np.all([is_blank(column) for column in table.columns[1 : fields + 1]], axis=0)
+    last = max((row for row, ticker in enumerate(tickers) if ticker), default=-1)
+    if tickers and not valued[-1] and words.looks_like_ticker(tickers[-1]):
+        table.check_end(2)
+    keep = np.zeros(len(table), bool)
+    for row, ticker in enumerate(tickers):
+        if not ticker and valued[row] and row < last:
+            raise table.error("there is no ticker. Fill it in, or remove the row.", row)
+        remark = not valued[row] and (" " in ticker or not any(map(str.isalnum, ticker)))
+        keep[row] = bool(ticker) and not remark and words.word(ticker) not in words.TOTALS
+    return table.keep(keep), [tickers[row] for row in np.flatnonzero(keep)]
 
 
 def _by_position(
@@ -87,21 +117,3 @@ def _by_position(
         f"the {what} must have columns named {', '.join(names[:-1])} and {names[-1]}. "
         f"Found: {listed([cell[:30] for cell in first if cell]) or 'nothing'}."
     )
-
-
-def _filled_rows(table: Table) -> tuple[Table, list[str]]:
-    """Without blank lines, repeated headers, remarks and totals."""
-    tickers = [words.ticker_text(cell or "") for cell in as_text(table.columns[0]).to_pylist()]
-    valued = ~np.all([is_blank(column) for column in table.columns[1:]], axis=0)
-    last = max((row for row, ticker in enumerate(tickers) if ticker), default=-1)
-    if tickers and not valued[-1] and words.looks_like_ticker(tickers[-1]):
-        table.check_end(2)
-    keep = np.zeros(len(table), bool)
-    for row, ticker in enumerate(tickers):
-        if not ticker and valued[row] and row < last:
-            raise table.error("there is no ticker. Fill it in, or remove the row.", row)
-        header = ticker == table.head[0][0] and table.row(row) == table.head[0]
-        total = words.word(ticker) in ("total", "totals", "grandtotal", "accounttotal")
-        remark = not valued[row] and (" " in ticker or not any(map(str.isalnum, ticker)))
-        keep[row] = bool(ticker) and not (header or total or remark)
-    return table.keep(keep), [tickers[row] for row in np.flatnonzero(keep)]

@@ -8,8 +8,9 @@ import re
 import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
+from dataclasses import replace
 from io import BytesIO, IOBase
-from itertools import islice
+from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
@@ -23,9 +24,11 @@ from portclust.files.reader import words
 from portclust.files.reader.delimited import split_text
 from portclust.files.reader.frames import from_pandas
 from portclust.files.reader.table import UNNAMED, Table, check_size, listed
-from portclust.files.reader.workbooks import read_sheet
+from portclust.files.reader.workbooks import check_extent, read_sheet
+from portclust.settings.reading import FileOptions
 
 MAX_BYTES = 4 << 30  # of one file, unpacked
+_MOST_GROWTH, _ANY_GROWTH = 100, 1 << 25  # Real tables unpack to about 4 times their size.
 
 _SUFFIXES = re.compile(
     r"(?i)(\.(csv|tsv|tab|txt|dat|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$"
@@ -48,33 +51,39 @@ _DAMAGE = (
 )
 
 
-def open_tables(source: Any, sheet: str | None = None, stem: str = UNNAMED) -> Iterator[Table]:
+def open_tables(source: Any, options: FileOptions) -> Iterator[Table]:
     """One table for each file or frame, opened only when its turn comes."""
+    tables = _open(source, options)
+    first = list(islice(tables, 2))
+    return (replace(table, alone=len(first) == 1) for table in chain(first, tables))
+
+
+def open_table(source: Any, options: FileOptions) -> Table:
+    table = next(open_tables(source, options), None)
+    if table is None or not table.alone:
+        raise DataError(f"{source}: give exactly one file here.")
+    return table
+
+
+def _open(source: Any, options: FileOptions, stem: str = UNNAMED) -> Iterator[Table]:
     if isinstance(source, pd.DataFrame | pd.Series):
         name = f"the {type(source).__name__}" + ("" if stem == UNNAMED else f" of {stem}")
         yield from_pandas(source, name, stem)
     elif isinstance(source, str | os.PathLike):
-        yield from _open_path(Path(source).expanduser(), sheet)
+        yield from _open_path(Path(source).expanduser(), options)
     elif hasattr(source, "to_pandas"):  # polars and Arrow
-        yield from open_tables(source.to_pandas(), sheet, stem)
+        yield from _open(source.to_pandas(), options, stem)
     elif isinstance(frames := getattr(source, "data", source), Mapping):  # .data: vectorbt's Data
         for ticker, item in frames.items():
-            yield from open_tables(item, sheet, str(ticker))
+            yield from _open(item, options, str(ticker))
     elif isinstance(source, list | tuple | set | Iterator) and not isinstance(source, IOBase):
         for item in source:
-            yield from open_tables(item, sheet)
+            yield from _open(item, options)
     else:
         raise DataError(
             f"Data of type {type(source).__name__} cannot be read. Give the path of a file or "
             "a folder, a list of paths, or a pandas DataFrame or Series."
         )
-
-
-def open_table(source: Any, sheet: str | None = None) -> Table:
-    tables = list(islice(open_tables(source, sheet), 2))
-    if len(tables) != 1:
-        raise DataError(f"{source}: give exactly one file here.")
-    return tables[0]
 
 
 def _is_data(path: Path) -> bool:
@@ -88,24 +97,27 @@ def _files(folder: Path) -> list[Path]:
     return own or [file for entry in entries if entry.is_dir() for file in _files(entry)]
 
 
-def _open_path(path: Path, sheet: str | None) -> Iterator[Table]:
+def _open_path(path: Path, options: FileOptions) -> Iterator[Table]:
+    file = path
     try:
         files = _files(path) if path.is_dir() else [path]
         if not files:
-            raise DataError(
-                f"{path}: the folder holds no CSV, Parquet or Excel file. Check the path."
-            )
+            raise DataError(f"{path}: the folder holds no CSV, Parquet or Excel file.")
         filled = [file for file in files if file.stat().st_size] or files
         empty = sorted(file.name for file in set(files) - set(filled))
         for file in filled:
-            for table in _open_file(file, sheet):
+            _check_bytes(file.stat().st_size, MAX_BYTES, file)
+            for table in _open_bytes(file.read_bytes(), file, options):
                 if empty:
                     table.notes.append(f"Empty files were left out: {listed(empty)}.")
                 yield table
     except FileNotFoundError as error:
         raise DataError(f"{error.filename}: no such file or folder. Check the path.") from None
-    except OSError as error:
-        raise DataError(f"{error.filename or path}: cannot be opened ({error.strerror}).") from None
+    except _DAMAGE as error:
+        if isinstance(error, OSError) and error.filename:
+            raise DataError(f"{error.filename}: cannot be opened ({error.strerror}).") from None
+        problem = f"the file is damaged or cut short ({str(error).splitlines()[0]})"
+        raise DataError(f"{file}: {problem}. Export or download it again.") from None
 
 
 def _stem(path: Path) -> str:
@@ -116,55 +128,46 @@ def _stem(path: Path) -> str:
     return _SUFFIXES.sub("", path.name)
 
 
-def _open_file(path: Path, sheet: str | None) -> Iterator[Table]:
-    _check_bytes(path.stat().st_size, path)
-    data = path.read_bytes()
-    try:
-        yield from _open_bytes(data, path, sheet)
-    except _DAMAGE as error:
+def _check_bytes(size: int, limit: int, path: Path) -> None:
+    if size > limit:
         raise DataError(
-            f"{path}: the file is damaged or cut short ({str(error).splitlines()[0]}). "
-            "Export or download it again."
-        ) from None
-
-
-def _check_bytes(size: int, path: Path) -> None:
-    if size > MAX_BYTES:
-        raise DataError(
-            f"{path}: larger than the limit of {MAX_BYTES / 2**30:g} GB. "
-            "Split it into several files, or save it as Parquet."
+            f"{path}: larger than the limit of {MAX_BYTES / 2**30:g} GB, or of {_MOST_GROWTH} "
+            "times its packed size. Unpack it, split it into several files, or save it as Parquet."
         )
 
 
-def _unpack(stream: Any, path: Path) -> bytes:
-    data = BytesIO()
+def _unpack(stream: Any, packed: int, path: Path) -> bytes:
+    data, limit = BytesIO(), min(MAX_BYTES, max(_ANY_GROWTH, _MOST_GROWTH * packed))
     while block := stream.read(1 << 24):
         data.write(block)
-        _check_bytes(data.tell(), path)
+        _check_bytes(data.tell(), limit, path)
     return data.getvalue()
 
 
-def _open_bytes(data: bytes, path: Path, sheet: str | None) -> Iterator[Table]:
+def _open_bytes(data: bytes, path: Path, options: FileOptions) -> Iterator[Table]:
     """The first bytes tell the format, since a file's name often doesn't."""
-    name, stem = str(path), _stem(path)
+    name, stem, packed = str(path), _stem(path), len(data)
     for magic, unpacker in _UNPACKERS.items():
         if data.startswith(magic):
-            data = _unpack(unpacker(BytesIO(data)), path)
+            data = _unpack(unpacker(BytesIO(data)), packed, path)
     archive = zipfile.ZipFile(BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
-    if archive and not {"[Content_Types].xml", "mimetype"} & set(archive.namelist()):
-        members = [member for member in sorted(archive.namelist()) if _is_data(Path(member))]
-        for member in members or archive.namelist():
+    members = sorted(archive.namelist()) if archive else []
+    if archive and not {"[Content_Types].xml", "mimetype"} & set(members):
+        for member in [member for member in members if _is_data(Path(member))] or members:
             if archive.getinfo(member).flag_bits & 1:
                 raise DataError(f"{name}: the archive has a password. Unpack it first.")
-            yield from _open_bytes(_unpack(archive.open(member), path), path / member, sheet)
+            content = _unpack(archive.open(member), packed, path)
+            yield from _open_bytes(content, path / member, options)
     elif archive or data.startswith(b"\xd0\xcf\x11\xe0"):
-        merges = not (archive and "mimetype" in archive.namelist())  # OpenDocument's can't be had
-        yield read_sheet(data, name, stem, sheet, merges=merges)
+        for member in members:
+            if archive and re.fullmatch(r"xl/worksheets/.*\.xml", member):
+                check_extent(_unpack(archive.open(member), packed, path), name)
+        yield read_sheet(data, name, stem, options.sheet, merges="mimetype" not in members)
     elif data.startswith(b"PAR1"):
         from pyarrow.parquet import read_metadata
 
         shape = read_metadata(pa.BufferReader(data))
-        check_size(name, shape.num_rows, shape.num_columns, dated=False)
+        check_size(name, shape.num_rows, shape.num_columns)
         yield from_pandas(pd.read_parquet(pa.BufferReader(data)), name, stem)
     else:
-        yield split_text(data, name, stem)
+        yield split_text(data, name, stem, options.encoding or options.usual.get("encoding"))

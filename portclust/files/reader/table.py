@@ -10,8 +10,13 @@ import pyarrow.compute as pc
 
 from portclust._util import sizes
 from portclust.errors import DataError
+from portclust.files.reader import words
 
 UNNAMED = "price"  # the ticker of a series that has no name and no file
+MAX_COLUMNS = 200_000
+ASSUMED_WESTERN = (
+    "Text was read as Windows-1252. If names are garbled, pass --encoding, such as gbk."
+)
 
 Column: TypeAlias = pa.ChunkedArray  # text with null for an empty cell, numbers, or timestamps
 
@@ -22,12 +27,15 @@ class Table:
     stem: str  # the ticker, if the table names none
     columns: list[Column]
     lines: np.ndarray  # each row's number in its source
-    head: list[list[str]] = field(default_factory=list)  # the header rows, once they are known
-    keys: tuple[int, ...] = ()  # the columns that identify a row: the date, then any ticker
+    notes: list[str] = field(default_factory=list)
+    separator: str = ""  # of a text file
     widths: np.ndarray | None = None  # in a text file, each row's number of cells
     unended: int = 0  # the last line, if no line end follows it
-    notes: list[str] = field(default_factory=list)
+    head: list[list[str]] = field(default_factory=list)  # the header rows, once they are known
+    keys: tuple[int, ...] = ()  # the columns that identify a row: the date, then any ticker
     facts: dict[str, Any] = field(default_factory=dict)  # what an earlier reading recorded
+    alone: bool = True  # not one of several files
+    doubts: dict[str, str] | None = None  # by flag, if they are gathered for one message
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -46,6 +54,11 @@ class Table:
     def label(self, column: int) -> str:
         """All that the header says about a column."""
         return " ".join(dict.fromkeys(row[column] for row in self.head if row[column]))
+
+    def find(self, names: Sequence[str]) -> int | None:
+        """The column that the header calls by one of these words."""
+        found = (words.find(row, names) for row in self.head)
+        return next((column for column in found if column is not None), None)
 
     def others(self) -> list[int]:
         """The columns that are not keys."""
@@ -72,6 +85,12 @@ class Table:
     def cut_short(self, row: int) -> DataError:
         return self.error("the last line is cut short. Export or download the file again.", row)
 
+    def doubt(self, flag: str, message: str) -> None:
+        """Refuse for want of a flag: now, or once the reading has shown what others it needs."""
+        if self.doubts is None:
+            raise self.error(message)
+        self.doubts.setdefault(flag, message)
+
     def error(self, message: str, row: int | None = None, column: int | None = None) -> DataError:
         place = self.name
         if row is not None:
@@ -79,7 +98,14 @@ class Table:
             place += f", row {self.lines[row]}" + (f" ({', '.join(known)})" if any(known) else "")
         if column is not None:
             place += f", column {self.label(column) or column + 1}"
-        return DataError(f"{place}: {message}")
+        message = " Also, ".join(filter(None, [message, *(self.doubts or {}).values()]))
+        return refusal(place, message, self.notes)
+
+
+def refusal(place: str, message: str, notes: list[str]) -> DataError:
+    """An error that names --encoding if the names in it may be garbled."""
+    garbled = ASSUMED_WESTERN in notes and not (place + message).isascii()
+    return DataError(f"{place}: {message}" + (f" {ASSUMED_WESTERN}" if garbled else ""))
 
 
 def text_column(cells: Iterable[str]) -> Column:
@@ -110,18 +136,18 @@ def listed(names: Sequence[object], most: int = 12) -> str:
     return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
-def check_size(name: str, rows: int, columns: int, *, dated: bool = True) -> None:
-    """Refuse a table that is too large, before it is built. Only dates count as rows."""
-    if dated and rows > sizes.MAX_ROWS:
-        raise DataError(
-            f"{name}: {rows:,} dates are more than the limit of {sizes.MAX_ROWS:,}. "
-            "Use a shorter span."
-        )
-    if rows * columns > sizes.MAX_CELLS:
-        raise DataError(
-            f"{name}: {rows:,} rows by {columns:,} columns are more than the limit of "
-            f"{sizes.MAX_CELLS:,} cells. Use fewer stocks or a shorter span."
-        )
+def check_size(name: str, rows: int, columns: int, *, dated: bool = False) -> None:
+    """Refuse a table that is too large, before it is built. If `dated`, each row is a date."""
+    for size, limit, unit in (
+        (rows if dated else 0, sizes.MAX_ROWS, "dates"),
+        (columns, MAX_COLUMNS, "columns"),
+        (rows * columns, sizes.MAX_CELLS, "cells"),
+    ):
+        if size > limit:
+            raise DataError(
+                f"{name}: {rows:,} rows by {columns:,} columns are more than the limit of "
+                f"{limit:,} {unit}. Use fewer stocks or a shorter span."
+            )
 
 
 def _shown(cell: object) -> str:

@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from functools import lru_cache
 
 
@@ -29,13 +29,14 @@ CLOSES = spaced("""
 """)
 VAGUE_CLOSES = spaced("last prc settle nav value level")  # several are real tickers
 RETURNS = spaced("""
-    ret dlyret mthret return returns totalreturn dailyreturn logreturn logret pctchange
+    ret dlyret mthret mret dret return returns totalreturn dailyreturn logreturn logret pctchange
 """)
 OTHER_FIELDS = spaced("""
     open high low volume vol dividends stocksplits capitalgains vwap bid ask change turnover
     openint pxopen pxhigh pxlow pxvolume openprice highprice lowprice marketcap shrout dlret
     marketvalue turnoverbyvolume cfacpr
 """)
+TOTALS = spaced("total totals subtotal grandtotal accounttotal portfoliototal positionstotal")
 BOOKKEEPING = spaced("id index row no year quarter month week weekday dayofweek")
 CURRENCIES = spaced("""
     USD EUR GBP GBX JPY CHF CAD AUD NZD HKD SGD CNY RMB INR KRW TWD SEK NOK DKK PLN CZK HUF BRL
@@ -65,6 +66,10 @@ def price_rank(label: str) -> int | None:
     return rank(label, ["adjclose", *CLOSES, *VAGUE_CLOSES])
 
 
+def same(label: str, other: str) -> bool:
+    return word(label) == word(other)
+
+
 def rank(label: str, words: Sequence[str]) -> int | None:
     return words.index(word(label)) if word(label) in words else None
 
@@ -73,6 +78,14 @@ def find(labels: Sequence[str], words: Sequence[str]) -> int | None:
     """The position of the label with the best claim to be one of these words."""
     spelled = [word(label) for label in labels]
     return next((spelled.index(wanted) for wanted in words if wanted in spelled), None)
+
+
+def find_all(labels: Sequence[str], wanted: list[Sequence[str]]) -> list[int] | None:
+    """A position for each list of words, or None. The first may be an index without a name."""
+    found = [find(labels, names) for names in wanted]
+    if found[0] is None and not labels[0]:
+        found[0] = 0
+    return None if None in found else [column for column in found if column is not None]
 
 
 def is_field(label: str) -> bool:
@@ -98,6 +111,13 @@ def ticker_key(ticker: object) -> str:
     """Equal for `BRK.B`, `brk-b`, `BRK_B` and `BRK/B`, and for `0700` and `700`."""
     text = re.sub(r"[-._/ ]+", ".", ticker_text(str(ticker)).upper()).strip(".")
     return re.sub(r"^0+(?=\d+(\.|$))", "", text)
+
+
+def match(given: Iterable[str], tickers: Iterable[str]) -> list[str | None]:
+    """Each given ticker as `tickers` spells it, or None. An exact match comes first."""
+    exact = set(tickers)
+    loose = {ticker_key(ticker): ticker for ticker in sorted(exact)}
+    return [ticker if ticker in exact else loose.get(ticker_key(ticker)) for ticker in given]
 
 
 @lru_cache(maxsize=1 << 16)

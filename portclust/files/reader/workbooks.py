@@ -1,5 +1,6 @@
 """One sheet of a workbook, as a table of cells."""
 
+import re
 from io import BytesIO
 
 import numpy as np
@@ -7,6 +8,22 @@ from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
 from portclust.errors import DataError
 from portclust.files.reader.table import Table, check_size, listed, text_column
+
+_EXTENT = rb'<dimension ref="\w+:([A-Z]+)(\d+)"'  # as stated, which counts mere formats
+_FILLED = rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>'
+
+
+def check_extent(xml: bytes, name: str) -> None:
+    """Calamine allots every cell up to a sheet's furthest, so a stray one would fill the memory."""
+    for pattern in (_EXTENT, _FILLED):
+        corners = re.findall(pattern, xml)
+        rows = max((int(row) for _, row in corners), default=0)
+        letters = max((column for column, _ in corners), key=lambda c: (len(c), c), default=b"")
+        columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
+        if (corners or pattern is _FILLED) and rows * columns <= max(len(xml), 4_000_000):
+            return
+    problem = f"a sheet reaches row {rows:,} and column {letters.decode()}, but is nearly empty"
+    raise DataError(f"{name}: {problem}. Delete the stray cells far from its table.")
 
 
 def read_sheet(data: bytes, name: str, stem: str, wanted: str | None, *, merges: bool) -> Table:
@@ -27,7 +44,7 @@ def read_sheet(data: bytes, name: str, stem: str, wanted: str | None, *, merges:
         )
 
     (sheet,) = sheets
-    check_size(name, sheet.total_height, sheet.total_width, dated=False)
+    check_size(name, sheet.total_height, sheet.total_width)
     rows = sheet.to_python(skip_empty_area=False, preserve_errors=True)
     cells = np.array([[_text(cell) for cell in row] for row in rows], dtype=object)
     for (top, left), (bottom, right) in (sheet.merged_cell_ranges or []) if merges else []:

@@ -37,10 +37,11 @@ def local_days(table: Table, wall: np.ndarray, utc: np.ndarray, zone: str | None
     shifts = _shifts(counts, _FIRST_MIDNIGHT if in_utc or naive else 1)
     daily = len(np.unique(days[known])) == known.sum()
     if daily and ((in_utc and _unsettled(counts, shifts)) or (naive and shifts.max() > 0)):
-        raise table.error(
+        table.doubt(
+            "timezone",
             f"a time such as {pd.Timestamp(wall[timed][0])} may be midnight of the next day at the "
             "exchange. Pass its zone, as in --timezone Asia/Tokyo, or --timezone UTC to keep the "
-            "days as they are written."
+            "days as they are written.",
         )
     # Midnights beside other times are several exchanges, converted to the zone of one of them.
     converted = in_utc or (not naive and (known & ~timed).any())

@@ -1,0 +1,35 @@
+"""Unadjusted quotes that come with the means to adjust them."""
+
+import re
+
+import pandas as pd
+
+from portclust.files.reader import words
+from portclust.files.reader.layout import Layout
+from portclust.files.reader.matrix import Matrix
+
+_DIVISORS = words.spaced("ajexdi ajexm cfacpr dlycumfacpr mthcumfacpr")
+_MULTIPLIERS = words.spaced("trfd trfm")
+_ADJUSTING = re.compile(r"(?!.*(unadj|nonadj|notadj|vol|open|high|low)).*adj.*")
+
+
+def adjust(layout: Layout, close: int, prices: Matrix) -> None:
+    """Apply the cumulative factors beside a close. One of unknown meaning is refused."""
+    table, (fields,) = layout.table, layout.groups
+    if words.price_rank(fields[close]) == 0:
+        return
+    for column, field in fields.items():
+        word = words.word(field)
+        if word in _DIVISORS + _MULTIPLIERS:
+            given = pd.DataFrame(layout.matrix(layout.numbers([column])).values)
+            factors = given[given > 0].ffill().bfill().fillna(1).to_numpy()
+            power, verb = (-1, "divided") if word in _DIVISORS else (1, "multiplied")
+            prices.values *= factors**power
+            table.notes.append(f"Prices were {verb} by {field!r}.")
+        elif _ADJUSTING.fullmatch(word) and len(table.columns[column].drop_null().unique()) > 1:
+            # Vendors differ in whether it multiplies or divides, and whether it is already applied.
+            raise table.error(
+                f"{field!r} suggests that {fields[close]!r} is not adjusted for splits and "
+                "dividends. Add a column 'Adj Close' with the adjusted prices, or name the column "
+                "to take as it is with --price-column."
+            )

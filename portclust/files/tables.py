@@ -1,0 +1,98 @@
+"""A user's own numbers by date and ticker: a signal, market values, a score."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+
+from portclust.files.periods import dated_at_ends
+from portclust.files.reader import words
+from portclust.files.reader.body import dated_tables
+from portclust.files.reader.layout import Layout, read_layout
+from portclust.files.reader.matrix import Matrix, join
+from portclust.files.reader.numbers import is_blank
+from portclust.files.reader.table import Table, distinct, is_text, listed
+from portclust.settings.reading import FileOptions
+
+MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
+
+_TRUTHS = {
+    **dict.fromkeys(words.spaced("true t yes y x 1 1.0 wahr vrai verdadero vero waar"), 1.0),
+    **dict.fromkeys(words.spaced("false f no n 0 0.0 falsch faux falso onwaar"), 0.0),
+}
+
+
+def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFrame:
+    """Dates by those of `tickers` that the source has, with NaN where it has no value.
+
+    The source is wide or long, at any frequency. True and false are 1 and 0. Dates stay as they are
+    written, unless `dated` is "start".
+    """
+    settings = FileOptions(**options)
+    matrices = []
+    for table, dates in dated_tables(source, settings):
+        layout = read_layout(with_truths(table), dates, settings)
+        owner, stem = words.match([layout.tickers[0], table.stem], tickers)
+        if len(layout.tickers) == 1 and stem and not owner:  # AAPL.csv, with a column PE
+            layout = replace(layout, tickers=[stem])
+        matrices.append(read_values(layout))
+    return by_ticker(dated_at_ends(join(matrices), settings.dated or "end"), tickers)
+
+
+def read_values(layout: Layout) -> Matrix:
+    """The one number that a table has for each date and ticker."""
+    asked, columns = layout.options.price_column, []
+    for fields in layout.groups:
+        chosen = [c for c, name in fields.items() if not asked or words.same(name, asked)]
+        if len(chosen) != 1:
+            raise layout.table.error(
+                f"its columns of numbers are {listed(list(fields.values()))}. Keep only the one "
+                "that is wanted, beside the date and the ticker."
+            )
+        columns += chosen
+    return layout.matrix(layout.numbers(columns, {"%": 0.01, **MULTIPLES}))
+
+
+def with_truths(table: Table) -> Table:
+    """Columns of true and false, or yes and no, as 1 and 0."""
+    columns = list(table.columns)
+    for number in table.others():
+        column, label = columns[number], table.label(number)
+        if not is_text(column) or words.word(label) in words.TICKERS[: words.SURE_TICKERS]:
+            continue
+        if _spelled(column[:100].unique()).issubset(_TRUTHS):
+            codes, cells = distinct(column)
+            if (spelled := _spelled(cells)) and spelled.issubset(_TRUTHS):
+                truths = [_TRUTHS.get(str(cell).strip().lower()) for cell in cells.to_pylist()]
+                columns[number] = pa.chunked_array([pa.array(truths, pa.float64()).take(codes)])
+    return replace(table, columns=columns)
+
+
+def _spelled(cells: pa.Array) -> set[str]:
+    return {cell.strip().lower() for cell in cells.filter(~is_blank(cells)).to_pylist()}
+
+
+def by_ticker(matrix: Matrix, tickers: Sequence[str]) -> pd.DataFrame:
+    """The columns that stand for one of `tickers`, in their order and spelling."""
+    columns: dict[str, int] = {}
+    for column, ticker in enumerate(words.match(matrix.tickers, tickers)):
+        if ticker is None or (ticker != matrix.tickers[column] and ticker in matrix.tickers):
+            continue
+        if columns.setdefault(ticker, column) != column:
+            both = f"{matrix.tickers[columns[ticker]]} and {matrix.tickers[column]}"
+            raise matrix.error(f"both {both} may stand for {ticker}. Keep one.")
+    if not columns:
+        raise matrix.error(
+            f"it has {listed(matrix.tickers, 6)}, and none is a ticker of the prices "
+            f"({listed(list(tickers), 6)}). Spell them alike."
+        )
+    found = [ticker for ticker in tickers if ticker in columns]
+    values = matrix.values[:, [columns[ticker] for ticker in found]]
+    for row, column in np.argwhere(np.isinf(values))[:1]:
+        raise matrix.error(
+            f"{found[column]} is infinite on {matrix.days[row]}. Correct it, or leave it empty."
+        )
+    return pd.DataFrame(values, matrix.index(), found)
