@@ -14,7 +14,7 @@ from portclust.market.schedule import Schedule
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy
 from portclust.weights.allocation import Allocator, Turnover
-from portclust.weights.covariance import covariance
+from portclust.weights.covariance import Risk, estimate
 from portclust.weights.limits import DUST, TOLERANCE, Limits, Sectors
 
 
@@ -87,7 +87,7 @@ class Weigher:
             objective = own_weights(
                 objective,
                 past,
-                covariance=pd.DataFrame(risk, past.columns, past.columns),
+                covariance=pd.DataFrame(risk.matrix, past.columns, past.columns),
                 min_weight=limits.least,
                 max_weight=limits.most,
             )
@@ -96,29 +96,30 @@ class Weigher:
             turnover = Turnover(held, strategy.max_turnover, strategy.turnover_penalty)
         holdings = Holdings(picks, allocator.weights(objective, turnover))
 
+        fallbacks = [f"{cause}; {remedy}" for cause, remedy in allocator.fallbacks]
         if turnover and turnover.cap:
             needed = turnover.to(holdings.weights)
             if needed > turnover.cap + TOLERANCE:
                 holdings = _part_way(drifted, holdings, turnover.cap / needed)
-                allocator.fallbacks.append(
+                fallbacks.append(
                     "max_turnover does not allow the new picks within the other limits; "
                     f"the portfolio moved {turnover.cap / needed:.0%} of the way to them"
                 )
         if strategy.volatility_target:
             if holdings.columns is not picks:
                 risk = self._estimate(last, holdings.columns)[1]
-            variance = panel.periods_per_year * float(holdings.weights @ risk @ holdings.weights)
+            variance = panel.periods_per_year * risk.variance(holdings.weights)
             if variance > strategy.volatility_target**2:
                 holdings = holdings._replace(invested=strategy.volatility_target / variance**0.5)
-        return holdings, allocator.fallbacks
+        return holdings, fallbacks
 
-    def _estimate(self, last: int, columns: Ints) -> tuple[Floats, Floats]:
+    def _estimate(self, last: int, columns: Ints) -> tuple[Floats, Risk]:
         strategy, lookback = self._strategy, self._schedule.lookback
         returns = self._panel.returns(last, lookback, columns)
         if self._own_covariance:
             past = past_returns(self._panel, last, lookback, columns)
-            return returns, own_covariance(strategy.covariance, past)
-        return returns, covariance(returns, strategy.covariance, strategy.covariance_halflife)
+            return returns, Risk.of(own_covariance(strategy.covariance, past))
+        return returns, estimate(returns, strategy.covariance, strategy.covariance_halflife)
 
 
 def sector_limits(panel: Panel, strategy: Strategy) -> Sectors | None:

@@ -1,163 +1,278 @@
 """From the picks' returns to checked weights, for every objective and limit."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, field
 from typing import Any, NamedTuple
 
 import numpy as np
 
 from portclust._util.arrays import Floats
-from portclust.errors import SolverError
+from portclust.errors import LimitError, SettingsError, SolverError
+from portclust.weights.covariance import Risk
 from portclust.weights.limits import DUST, TOLERANCE, Limits
+from portclust.weights.problems import Goal, Purchases, Region
 
-# These take turnover into their own problem. The others set a target, which is then tracked.
-ADDITIVE = ("min_variance", "mean_variance", "min_cvar")
+LONG_ONLY = ("equal", "inverse_volatility", "risk_parity")
+EXACT = 1e-12  # the tolerance for a limit that no solver was told of
 LAST_RESORT = 1e4
+TOKEN = 1e-5  # a weight that every stock can have at once, unless the limits bar it
 
 
 class Turnover(NamedTuple):
-    """The drifted weights of the picks, and what trading away from them may be and costs."""
+    """The drifted weights of the picks, and what trading away from them may be and costs.
+
+    What is held outside the picks is closed. `covered` is the sum of the shorts among that.
+    """
 
     held: Floats
     cap: float | None
     penalty: float
+    covered: float = 0.0
 
     def to(self, weights: Floats) -> float:
-        """One-way turnover, which is what is bought. Whatever is held outside the picks is sold."""
-        return float((weights - self.held).clip(0).sum())
+        """One-way turnover, which is what is bought."""
+        return Purchases(self.held, np.inf).to(weights) + self.covered
+
+
+class Tracking(NamedTuple):
+    """The risk of the picks' returns less the benchmark's, and the most yearly tracking error."""
+
+    risk: Risk
+    most: float | None = None
+
+
+class Fallback(NamedTuple):
+    cause: str
+    remedy: str
 
 
 @dataclass(slots=True)
 class Allocator:
-    """One date's data and limits. `fallbacks` collects each departure from the plain answer."""
+    """One date's data and limits. `fallbacks` collects each departure from the plain answer.
+
+    `cash_return` is for one row, and `expected_returns` are yearly. `constraints` is a function
+    from the cvxpy variable of the weights to a list of convex constraints.
+    """
 
     returns: Floats
-    covariance: Floats
+    risk: Risk
     limits: Limits
     periods_per_year: float = 252.0
     cash_return: float = 0.0
     risk_aversion: float = 1.0
     cvar_level: float = 0.95
-    fallbacks: list[str] = field(default_factory=list)
+    expected_returns: Floats | None = None
+    tracking: Tracking | None = None
+    constraints: Callable[[Any], Any] | None = None
+    fallbacks: list[Fallback] = field(default_factory=list, init=False)
+    _allowed: Region | None = field(default=None, init=False)
 
     def weights(self, objective: str | Floats, turnover: Turnover | None = None) -> Floats:
         """Weights that sum to 1, for an objective's name or for somebody's own target weights.
 
         If the turnover cap cannot hold, they ignore it: the caller then goes only part way.
         """
-        self.limits.require_possible(len(self.covariance))
-        additive = isinstance(objective, str) and objective in ADDITIVE
-        if additive:
-            kind, data = self._additive(str(objective))
-        else:
-            target = self._target(objective)
+        region = self._region(isinstance(objective, str) and objective in LONG_ONLY)
+        goal = self._goal(objective) if isinstance(objective, str) else None
+        best = None
+        if goal is None:
+            best = self._target(objective, region)
             if turnover is None:
-                return target
-            kind, data = self._quadratic(2 * self.periods_per_year * self.covariance @ target)
+                return best
+            pull = 2 * self.periods_per_year * self.risk.covariances(best)
+            goal = self._quadratic(self.risk, pull)
+        if turnover is None:
+            return self._solve(goal, region)
 
-        if turnover is not None and turnover.penalty:
-            best = self._solve(kind, data, turnover._replace(cap=None))
-        else:
-            best = self._solve(kind, data) if additive else target
-        if turnover is None or turnover.cap is None or turnover.to(best) <= turnover.cap:
+        held, cap, penalty, covered = turnover
+        uncapped = Purchases(held, _most_bought(held, region), penalty / goal.unit)
+        if penalty:
+            best = self._solve(goal, region.counting(uncapped))
+        elif best is None:
+            best = self._solve(goal, region)
+        if cap is None or turnover.to(best) <= cap:
             return best
-        possible = self.limits.least_turnover(turnover.held) < turnover.cap - TOLERANCE
-        return self._solve(kind, data, turnover) if possible else best
+        capped = self._capped(goal, region, uncapped._replace(cap=cap - covered))
+        return best if capped is None else capped
 
-    def _additive(self, objective: str) -> tuple[str, dict[str, Any]]:
+    def _goal(self, objective: str) -> Goal | None:
+        """The objectives that take turnover into their own problem."""
+        if objective == "min_variance":
+            return self._quadratic(self.risk)
+        if objective == "mean_variance":
+            return self._quadratic(self.risk, self._yearly_means(), self.risk_aversion)
+        if objective == "min_tracking_error":
+            if self.tracking is None:
+                raise SettingsError("min_tracking_error needs a benchmark.")
+            return self._quadratic(self.tracking.risk)
         if objective == "min_cvar":
             unit = float(np.abs(self.returns).mean()) or 1.0
             share = 1 / ((1 - self.cvar_level) * len(self.returns))
-            return "cvar", {"returns": self.returns / unit, "tail_share": share, "unit": unit}
-        if objective == "mean_variance":
-            means = self.periods_per_year * self.returns.mean(axis=0)
-            return self._quadratic(means, self.risk_aversion)
-        return self._quadratic(0.0)
+            return Goal("cvar", scenarios=self.returns / unit, tail_share=share, unit=unit)
+        return None
 
-    def _quadratic(self, gain: Floats | float, aversion: float = 1.0) -> tuple[str, dict[str, Any]]:
-        """aversion x yearly variance - gain, in units of the mean variance, as solvers need."""
-        variance = self.covariance.trace() / len(self.covariance) or 1.0
-        unit = aversion * self.periods_per_year * variance
-        return "quadratic", {"risk": self.covariance / variance, "gain": gain / unit, "unit": unit}
-
-    def _target(self, objective: str | Floats) -> Floats:
+    def _target(self, objective: str | Floats, region: Region) -> Floats:
+        """The other objectives set a target, which is tracked if turnover matters."""
         if not isinstance(objective, str):
-            return self._within_limits(objective, "the step's weights broke the limits")
-        if objective == "equal":
-            return self._within_limits(np.ones(len(self.covariance)))
-        data = self._quadratic(0.0)[1]
-        volatility = np.sqrt(data["risk"].diagonal())
-        if objective == "inverse_volatility":
-            return self._within_limits(1 / np.maximum(volatility, 1e-12))
-        if objective == "risk_parity":
-            data["barred"] = self.limits.barred(len(volatility))
-            return self._or_min_variance("parity", data, "risk_parity has no solution")
-        if objective == "max_diversification":
-            failure = "max_diversification has no solution"
-            return self._or_min_variance("ratio", data | {"gain": volatility}, failure)
-        excess = self.returns.mean(axis=0) - self.cash_return
-        failure = "max_sharpe found no allowed portfolio with a mean above the cash rate"
-        gain = excess / (np.abs(excess).max() or 1.0)
-        return self._or_min_variance("ratio", data | {"gain": gain}, failure)
-
-    def _or_min_variance(self, kind: str, data: dict[str, Any], failure: str) -> Floats:
-        hopeless = kind == "ratio" and data["gain"].max() <= 0
-        weights = None if hopeless else self._attempt(kind, data)
-        if weights is not None:
+            weights = self._nearest(objective, region)
+            if np.abs(weights - objective / objective.sum()).max() > TOLERANCE:
+                self._note("the step's weights broke the limits", "the nearest allowed were used")
             return weights
-        self.fallbacks.append(f"{failure}; minimum variance was used")
-        return self._solve(*self._quadratic(0.0))
+        if objective == "equal":
+            return self._nearest(np.ones(self.risk.n), region)
+        risk = self._quadratic(self.risk).risk
+        volatility = np.sqrt(risk.variances)
+        failure = f"{objective} has no solution"
+        if objective == "inverse_volatility":
+            return self._nearest(1 / np.maximum(volatility, 1e-12), region)
+        if objective == "risk_parity":
+            holdable = self._holdable(region)
+            found = self._attempt(Goal("parity", risk, holdable / holdable.sum()), region)
+        elif objective == "max_diversification":
+            found = self._best_ratio(risk, volatility, region)
+        else:
+            excess = self._yearly_means() - self.periods_per_year * self.cash_return
+            found = self._best_ratio(risk, excess, region)
+            failure = "max_sharpe found no allowed portfolio with a mean above the cash rate"
+        if found is None:
+            found = self._solve(self._quadratic(self.risk), region)
+            self._note(failure, "minimum variance was used")
+        return found
 
-    def _within_limits(self, wanted: Floats, fallback: str = "") -> Floats:
+    def _region(self, long_only: bool) -> Region:
+        n, limits = self.risk.n, self.limits
+        limits.require_possible(n)
+        if self._allowed is None:
+            self._allowed = Region(*limits.bounds(n), limits.rows())
+            if self.tracking is not None and self.tracking.most is not None:
+                scaled = self.tracking.risk.times(self.periods_per_year / self.tracking.most**2)
+                self._allowed = self._allowed._replace(tracking=scaled)
+            if self.constraints is not None:
+                from portclust.weights.own_constraints import constrained
+
+                self._allowed = constrained(self._allowed, self.constraints)
+        if not limits.short:
+            return self._allowed
+        if long_only:
+            limits._replace(short=0.0).require_possible(n)
+            return self._allowed._replace(least=self._allowed.least.clip(0))
+        return self._allowed.counting(Purchases(np.zeros(n), 1 + limits.short))
+
+    def _yearly_means(self) -> Floats:
+        if self.expected_returns is not None:
+            return self.expected_returns
+        return self.periods_per_year * self.returns.mean(axis=0)
+
+    def _quadratic(self, risk: Risk, gain: Floats | None = None, aversion: float = 1.0) -> Goal:
+        """aversion x yearly variance - gain, in units of the stocks' mean variance."""
+        variance = risk.variances.sum() / risk.n or 1.0
+        unit = aversion * self.periods_per_year * variance
+        gain = np.zeros(risk.n) if gain is None else gain / unit
+        return Goal("quadratic", risk.times(1 / variance), gain, unit=unit)
+
+    def _best_ratio(self, risk: Risk, gain: Floats, region: Region) -> Floats | None:
+        if (greatest := _greatest(gain, region)) <= 0:
+            return None
+        return self._attempt(Goal("ratio", risk, gain / greatest), region)
+
+    def _holdable(self, region: Region) -> Floats:
+        """1 for each stock that the limits let have some weight, and otherwise 0."""
+        holdable = region.most > 0
+        if self.constraints is not None:
+            tokens = Purchases(np.full(self.risk.n, TOKEN), 2.0, 1.0)
+            linear = region._replace(tracking=None).counting(tokens)
+            holdable &= self._solve(Goal("purchases"), linear) > 0
+        elif (sectors := self.limits.sectors) is not None:
+            holdable &= (sectors.most <= 0) @ sectors.members == 0
+        return holdable.astype(np.float64)
+
+    def _nearest(self, wanted: Floats, region: Region) -> Floats:
         """The weights wanted, with any excess over a limit shared out in proportion."""
         wanted = wanted / wanted.sum()
-        if self.limits.met(weights := wanted.copy()):
+        if region.admits(weights := wanted.copy(), EXACT):
             return weights
-        if fallback:
-            self.fallbacks.append(f"{fallback} (min_weight, max_weight or sectors) and were moved")
-        # Minimise the sum of (weight - wanted)^2 / wanted. An unwanted stock is a last resort.
-        n, unwanted = len(wanted), wanted <= DUST
-        stiffness = 1 / np.where(unwanted, 1.0, n * wanted)
-        gain = np.where(unwanted, -LAST_RESORT, 2.0) / n
-        return self._solve("quadratic", {"risk": np.diag(stiffness), "gain": gain})
-
-    def _solve(self, kind: str, data: dict[str, Any], turnover: Turnover | None = None) -> Floats:
-        weights = self._attempt(kind, data, turnover)
-        if weights is None:
-            raise SolverError(
-                "The limits can hold, but no solver found weights that meet them. "
-                "The covariance may be degenerate: try covariance ledoit_wolf."
+        # Minimise the sum of (weight - wanted)^2 / |wanted|. An unwanted stock is a last resort.
+        n, unwanted = len(wanted), np.abs(wanted) <= DUST
+        stiffness = 1 / np.where(unwanted, 1.0, n * np.abs(wanted))
+        gain = np.where(unwanted, -LAST_RESORT, 2 * np.sign(wanted)) / n
+        if (either_way := unwanted & (region.least < 0)).any():  # |w| is 2 max(w, 0) - w
+            gain[either_way] *= -1
+            held = np.where(either_way, 0.0, region.most)
+            region = region.counting(
+                Purchases(held, _most_bought(held, region), 2 * LAST_RESORT / n)
             )
+        return self._solve(Goal("quadratic", Risk.independent(stiffness), gain), region)
+
+    def _capped(self, goal: Goal, region: Region, purchases: Purchases) -> Floats | None:
+        """The best weights within a cap on purchases, or None if the other limits need more."""
+        held, cap, _ = purchases
+        if self.limits.least_turnover(held) >= cap - TOLERANCE:
+            return None
+        weights = self._attempt(goal, region.counting(purchases))
+        if weights is not None:
+            return weights
+        counted = region.counting(Purchases(held, _most_bought(held, region), 1.0))
+        if purchases.to(self._solve(Goal("purchases"), counted)) >= cap - TOLERANCE:
+            return None
+        raise _stalled()
+
+    def _solve(self, goal: Goal, region: Region) -> Floats:
+        weights = self._attempt(goal, region)
+        if weights is None:
+            self._require_possible(region)
+            raise _stalled()
         return weights
 
-    def _attempt(
-        self, kind: str, data: dict[str, Any], turnover: Turnover | None = None
-    ) -> Floats | None:
-        """The first solver's answer that passes every check."""
-        from portclust.weights.problems import Shape, compiled  # cvxpy is slow to import.
+    def _require_possible(self, region: Region) -> None:
+        """Name the user's constraints or the tracking limit, if they leave no weights."""
+        from portclust.weights.statements import is_empty
 
-        least, most, sectors = self.limits
-        scenarios = len(data["returns"]) if kind == "cvar" else 0
-        sector_count = len(sectors.names) if sectors else 0
-        shape = Shape(kind, len(self.covariance), least, most, sector_count, scenarios)
-        if sectors:
-            rows = [
-                sectors.members - sectors.most[:, None],
-                sectors.least[:, None] - sectors.members,
-            ]
-            data = data | {"sectors": np.vstack(rows)}
-        cap = None
-        if turnover is not None:
-            held, cap, penalty = turnover
-            shape = shape._replace(capped=cap is not None, penalised=penalty > 0)
-            data = data | {"held": held, "cap": cap, "penalty": penalty / data["unit"]}
-        solvers = compiled(shape)
-        for tried, weights in enumerate(solvers.answers(data)):
-            if weights is None or not self.limits.met(weights):
-                continue
-            if turnover is not None and cap is not None and turnover.to(weights) > cap + TOLERANCE:
-                continue
-            if tried:
-                first, last = solvers.kinds[0].name, solvers.kinds[tried].name
-                self.fallbacks.append(f"{first} stalled; {last} solved the same problem")
-            return weights
+        untracked, n = region._replace(tracking=None), self.risk.n
+        if self.constraints is not None and is_empty(untracked):
+            raise LimitError(f"constraints cannot hold on these {n} picks within the other limits.")
+        if region.tracking is not None and self.tracking is not None:
+            free = tuple(bought._replace(penalty=0.0) for bought in region.purchases)
+            closest = self._solve(
+                self._quadratic(self.tracking.risk), untracked._replace(purchases=free)
+            )
+            least = np.sqrt(self.periods_per_year * self.tracking.risk.variance(closest))
+            if region.tracking.variance(closest) > 1 - TOLERANCE:
+                raise LimitError(
+                    f"max_tracking_error {self.tracking.most:g} cannot hold: within the other "
+                    f"limits, the least for these {n} picks is {least:.4g}."
+                )
+
+    def _attempt(self, goal: Goal, region: Region) -> Floats | None:
+        """The first solver's answer that passes every check."""
+        from portclust.weights.routes import answers  # cvxpy is slow to import.
+
+        stalled = None
+        for solver, weights in answers(goal, region):
+            if weights is not None and region.admits(weights):
+                if stalled:
+                    self._note(f"{stalled} stalled", f"{solver} solved the same problem")
+                return weights
+            stalled = solver
         return None
+
+    def _note(self, cause: str, remedy: str) -> None:
+        self.fallbacks.append(Fallback(cause, remedy))
+
+
+def _most_bought(held: Floats, region: Region) -> float:
+    """A cap on purchases that never binds."""
+    return 1 + float(np.maximum(region.most - held, 0).sum())
+
+
+def _greatest(gain: Floats, region: Region) -> float:
+    """The greatest gain of any weights within the bounds: the best stocks are filled first."""
+    order = np.argsort(-gain)
+    filled = np.minimum((region.most - region.least)[order].cumsum(), 1 - region.least.sum())
+    return float(gain @ region.least + gain[order] @ np.diff(filled, prepend=0))
+
+
+def _stalled() -> SolverError:
+    return SolverError(
+        "The limits can hold, but no solver found weights that meet them. "
+        "The covariance may be degenerate: try covariance ledoit_wolf."
+    )

@@ -1,7 +1,7 @@
-"""A cvxpy problem in standard form, as sparse maps from its parameters to a solver's input.
+"""A stated problem in standard form, as sparse maps from its numbers to a solver's input.
 
 Applying the maps directly avoids cvxpy's cost for each call. They hold no state, so threads can
-share them and no solve sways another.
+share them and no solve sways another. This is the only file that uses cvxpy's private internals.
 """
 
 from typing import Any
@@ -13,70 +13,60 @@ from scipy import sparse
 
 from portclust._util.arrays import Floats
 
-Values = dict[str, Any]  # by the name of the parameter
-
 
 class Program:
-    """Minimise x'Px / 2 + q'x, for x within its bounds and Ax + b in a cone.
+    """Minimise x'Px / 2 + q'x for x from `lower` to `upper`, with Ax + b at least 0.
 
-    `p`, `q`, `a` and `b` map `vector(values)` to those arrays, flattened by columns. Of the `m`
-    rows of Ax + b, the first `equalities` are 0, the next `inequalities` are at least 0, and the
-    rest, when taken in `order`, are in exponential cones, three to each.
+    The first `equalities` of the `m` rows are exactly 0. `p`, `q`, `a`, `b`, `lower` and `upper`
+    map a vector to those arrays. It holds the parameters' values end to end, and a last 1. The
+    vector and the arrays are all flattened by rows. `x[answer]` is the variable's value.
     """
 
-    def __init__(self, problem: cp.Problem, variable: cp.Variable) -> None:
-        for parameter in problem.parameters():
+    def __init__(
+        self, problem: cp.Problem, variable: cp.Variable, parameters: list[cp.Parameter]
+    ) -> None:
+        for parameter in parameters:
             parameter.value = np.zeros(parameter.shape)
-        with np.errstate(invalid="ignore"):  # cvxpy takes the log of infinite bounds
-            stuffed = problem.get_problem_data(_StandardForm(), enforce_dpp=True)[0]["program"]
-        self.n, self.m = n, m = stuffed.x.size, stuffed.constr_size
-        self.width = stuffed.total_param_size + 1
-        self.equalities, self.inequalities = stuffed.cone_dims.zero, stuffed.cone_dims.nonneg
-        linear = self.equalities + self.inequalities
-        self.order = np.arange(m)
-        if not stuffed.formatted:  # Before cvxpy 1.10 they come one argument after another.
-            self.order[linear:] = np.arange(linear, m).reshape(3, -1).T.ravel()
-        self.p = sparse.coo_array((n * n, self.width) if stuffed.P is None else stuffed.P)
-        self.q = sparse.csr_array(stuffed.q)[:n]
-        both = sparse.csr_array(stuffed.A)  # cvxpy keeps b as a last column of A
-        self.a, self.b = both[: n * m].tocoo(), both[n * m :]
-        self.lower = np.full(n, -np.inf) if stuffed.lower_bounds is None else stuffed.lower_bounds
-        self.upper = np.full(n, np.inf) if stuffed.upper_bounds is None else stuffed.upper_bounds
+        stuffed = problem.get_problem_data(_StandardForm(), enforce_dpp=True)[0]["program"]
+        self.n, self.equalities = stuffed.x.size, stuffed.cone_dims.zero
+        start = stuffed.var_id_to_col[variable.id]
+        self.answer = slice(start, start + variable.size)
 
-        def place(leaf: Any, starts: dict[int, int]) -> slice:
-            return slice(starts[leaf.id], starts[leaf.id] + leaf.size)
-
-        self.answer = place(variable, stuffed.var_id_to_col)
-        self._places = {p.name(): place(p, stuffed.param_id_to_col) for p in problem.parameters()}
-
-    def vector(self, values: Values) -> Floats:
-        """The parameters end to end, and a last 1 for the constants."""
-        vector = np.empty(self.width)
-        vector[-1] = 1.0
-        for name, place in self._places.items():
-            value = values[name]
-            vector[place] = value.ravel("F") if isinstance(value, np.ndarray) else value
-        return vector
+        places = [stuffed.param_id_to_col[p.id] + _by_rows(p.shape) for p in parameters]
+        order = np.concatenate([*places, [stuffed.total_param_size]])
+        n, m, self._width = self.n, stuffed.constr_size, len(order)
+        no_p = self.constant(np.zeros(n * n))
+        self.p = no_p if stuffed.P is None else sparse.csr_array(stuffed.P)[:, order]
+        self.q = sparse.csr_array(stuffed.q)[:n, order]
+        both = sparse.csr_array(stuffed.A)[:, order]  # cvxpy keeps b as a last column of A
+        self._split_off_bounds(both[_by_rows((m, n))], both[n * m :])
 
     def constant(self, values: Floats) -> Any:
         """The map that gives these values, whatever the parameters."""
-        rows = np.arange(len(values))
-        last = np.full(len(values), self.width - 1)
-        return sparse.coo_array((values, (rows, last)), (len(values), self.width))
+        (rows,) = values.nonzero()
+        last = np.full(len(rows), self._width - 1)
+        return sparse.csr_array((values[rows], (rows, last)), (len(values), self._width))
+
+    def _split_off_bounds(self, a: Any, b: Any) -> None:
+        """An inequality that has one variable, times 1 or -1, is its bound, which costs less."""
+        n, m, terms = self.n, b.shape[0], a.tocoo()
+        rows, variables = np.divmod(terms.row, n)
+        alone = (np.bincount(rows)[rows] == 1) & (terms.col == self._width - 1)
+        kept, bounds = np.ones(m, bool), []
+        for sign in (1, -1):
+            found = alone & (terms.data == sign) & (rows >= self.equalities)
+            bounded, first = np.unique(variables[found], return_index=True)
+            taken, otherwise = rows[found][first], np.full(n, -sign * np.inf)
+            kept[taken], otherwise[bounded] = False, 0
+            choice = sparse.csr_array((np.full(len(taken), -sign), (bounded, taken)), (n, m))
+            bounds.append(choice @ b + self.constant(otherwise))
+        self.lower, self.upper = bounds
+        self.a, self.b, self.m = a[kept.repeat(n)], b[kept], int(kept.sum())
 
 
-class Pattern:
-    """A sparse matrix, stored by columns, whose entries are a linear map of the parameters."""
-
-    def __init__(self, rows: Any, columns: Any, terms: Any, shape: tuple[int, int]) -> None:
-        """The k-th entry of `terms`, a COO map, adds to the cell (rows[k], columns[k])."""
-        cells, entry = np.unique(np.int64(shape[0]) * columns + rows, return_inverse=True)
-        self._map = sparse.csr_array((terms.data, (entry, terms.col)), (len(cells), terms.shape[1]))
-        starts = np.searchsorted(cells // shape[0], np.arange(shape[1] + 1))
-        self._layout, self._shape = (cells % shape[0], starts), shape
-
-    def fill(self, vector: Floats) -> Any:
-        return sparse.csc_array((self._map @ vector, *self._layout), self._shape)
+def _by_rows(shape: tuple[int, ...]) -> Any:
+    """Where cvxpy, which flattens by columns, keeps each entry of an array."""
+    return np.arange(np.prod(shape, dtype=int)).reshape(shape, order="F").ravel()
 
 
 class _StandardForm(ConicSolver):
@@ -84,10 +74,6 @@ class _StandardForm(ConicSolver):
 
     cvxpy 1.9's own layout for a conic solver takes time and memory cubic in the number of stocks.
     """
-
-    SUPPORTED_CONSTRAINTS: Any = (*ConicSolver.SUPPORTED_CONSTRAINTS, cp.ExpCone)
-    BOUNDED_VARIABLES = True
-    EXP_CONE_ORDER: Any = (0, 1, 2)
 
     def name(self) -> str:
         return "STANDARD_FORM"

@@ -1,19 +1,22 @@
-"""Limits on weights that sum to 1: whether they can hold, and whether they do."""
+"""Limits on weights that sum to 1, and whether they can hold."""
 
 from typing import NamedTuple
 
 import numpy as np
 
 from portclust._util.arrays import Floats
-from portclust._util.compiled import kernel
 from portclust.errors import LimitError
 
 DUST = 1e-7  # a smaller weight is the solver's way of saying 0
 TOLERANCE = 1e-6
+ROUNDING = 1e-9
 
 
 class Sectors(NamedTuple):
-    """`members` has a row of ones and zeros for each sector. No stock is in two."""
+    """`members` has a row of ones and zeros for each sector. No stock is in two.
+
+    `least` and `most` bound each sector's net weight, and may be infinite.
+    """
 
     names: list[str]
     members: Floats
@@ -22,79 +25,88 @@ class Sectors(NamedTuple):
 
 
 class Limits(NamedTuple):
-    least: float = 0.0
-    most: float = 1.0
+    """`least` and `most` are for every pick, or for each. `short` bounds the sum of the shorts."""
+
+    least: Floats | float = 0.0
+    most: Floats | float = 1.0
     sectors: Sectors | None = None
+    short: float = 0.0
+
+    def bounds(self, n: int) -> tuple[Floats, Floats]:
+        """Each pick's least and most weight, which are finite."""
+        least, most = np.empty(n), np.empty(n)
+        np.maximum(self.least, -self.short, out=least)
+        np.minimum(self.most, 1 + self.short, out=most)
+        return least, most
+
+    def rows(self) -> Floats | None:
+        """The sector limits as `rows @ weights <= 0`, which is so at any scale of the weights."""
+        if self.sectors is None:
+            return None
+        _, members, least, most = self.sectors
+        above = members - np.minimum(most, 1 + self.short)[:, None]
+        return np.vstack([above, np.maximum(least, -self.short)[:, None] - members])
 
     def require_possible(self, n: int) -> None:
         """Raise a LimitError that names the limits, unless n weights can meet them all."""
-        slack = 1e-9
-        if n * self.most < 1 - slack:
+        least, most = self.bounds(n)
+        if (room := most.sum()) < 1 - ROUNDING:
+            if np.ndim(self.most):
+                raise LimitError(f"max_weight cannot hold: the {n} picks may have only {room:.1%}.")
             raise LimitError(f"max_weight {self.most:g} cannot hold: {n} picks need {1 / n:.4g}.")
-        if n * self.least > 1 + slack:
+        if (need := least.sum()) > 1 + ROUNDING:
+            if np.ndim(self.least):
+                raise LimitError(f"min_weight cannot hold: the {n} picks need {need:.1%}.")
             raise LimitError(f"min_weight {self.least:g} cannot hold: {n} picks allow {1 / n:.4g}.")
-        if self.sectors is None:
-            return
-        names, members, least, most = self.sectors
-        counts, (floors, ceilings) = members.sum(axis=1), self._ranges(self.sectors)
-        for k in np.flatnonzero(floors > ceilings + slack):
-            if not counts[k]:
-                raise LimitError(f"sector_min cannot hold for {names[k]}: no pick is in it.")
-            low = "sector_min" if floors[k] == least[k] else "min_weight"
-            high = "sector_max" if ceilings[k] == most[k] else "max_weight"
+        if (least > most).any():
+            i = (least - most).argmax()
             raise LimitError(
-                f"{low} and {high} cannot both hold for {names[k]}: its {counts[k]:g} picks need "
-                f"at least {floors[k]:.4g} and may have at most {ceilings[k]:.4g}."
+                f"min_weight and max_weight cannot both hold: a pick needs at least {least[i]:.4g} "
+                f"and may have at most {most[i]:.4g}."
             )
-        free = n - counts.sum()
-        if (room := ceilings.sum() + free * self.most) < 1 - slack:
-            raise LimitError(f"sector_max and max_weight leave room for only {room:.1%}.")
-        if (need := floors.sum() + free * self.least) > 1 + slack:
-            raise LimitError(f"sector_min and min_weight need {need:.1%} of the portfolio.")
+        if self.sectors is not None:
+            _require_sectors(self.sectors, least, most)
+        if self.short:
+            shorts = self.least_turnover(np.zeros(n)) - 1  # From cash, all the longs are bought.
+            if shorts > self.short + ROUNDING:
+                raise LimitError(
+                    f"max_short {self.short:g} cannot hold: the limits on weights and sectors "
+                    f"need shorts of {shorts:.4g}."
+                )
 
     def least_turnover(self, held: Floats) -> float:
-        """The least that must be bought to get from `held` to weights that meet the limits."""
-        kept = held.clip(self.least, self.most)
+        """The least that must be bought to get from `held` within the bounds and sector limits."""
+        least, most = self.bounds(len(held))
+        kept = held.clip(least, most)
         bought, total = (kept - held).clip(0).sum(), kept.sum()
         if self.sectors is not None:
             sums = self.sectors.members @ kept
-            changes = sums.clip(*self._ranges(self.sectors)) - sums
+            changes = sums.clip(*_ranges(self.sectors, least, most)) - sums
             bought, total = bought + changes.clip(0).sum(), total + changes.sum()
         return float(bought + max(1 - total, 0))
 
-    def barred(self, n: int) -> Floats:
-        """1 for each stock whose sector may have no weight, and otherwise 0."""
-        if self.sectors is None:
-            return np.zeros(n)
-        return (self.sectors.most == 0) @ self.sectors.members
 
-    def met(self, weights: Floats) -> bool:
-        """Scale weights to sum to 1 and clear their dust, in place. Do they meet the limits?"""
-        if not _tidy(weights, self.least, self.most):
-            return False
-        if self.sectors is None:
-            return True
-        _, members, least, most = self.sectors
-        sums = members @ weights
-        return bool(((least - TOLERANCE <= sums) & (sums <= most + TOLERANCE)).all())
-
-    def _ranges(self, sectors: Sectors) -> tuple[Floats, Floats]:
-        """The least and the most that each sector can hold, given its number of picks."""
-        counts = sectors.members.sum(axis=1)
-        floors = np.maximum(sectors.least, counts * self.least)
-        return floors, np.minimum(sectors.most, counts * self.most)
+def _ranges(sectors: Sectors, least: Floats, most: Floats) -> tuple[Floats, Floats]:
+    """The least and the most that each sector can hold, given its picks' bounds."""
+    floors = np.maximum(sectors.least, sectors.members @ least)
+    return floors, np.minimum(sectors.most, sectors.members @ most)
 
 
-@kernel
-def _tidy(weights: Floats, least: float, most: float) -> bool:
-    total = kept = 0.0
-    for i in range(len(weights)):
-        total += weights[i]
-    met = total > 0
-    for i in range(len(weights)):
-        met &= least - TOLERANCE <= weights[i] / total <= most + TOLERANCE
-        weights[i] = weights[i] if weights[i] > DUST * total else 0.0
-        kept += weights[i]
-    for i in range(len(weights)):
-        weights[i] /= kept
-    return met
+def _require_sectors(sectors: Sectors, least: Floats, most: Floats) -> None:
+    floors, ceilings = _ranges(sectors, least, most)
+    for k in np.flatnonzero(floors > ceilings + ROUNDING):
+        name, count = sectors.names[k], sectors.members[k].sum()
+        low = "sector_min" if floors[k] == sectors.least[k] else "min_weight"
+        high = "sector_max" if ceilings[k] == sectors.most[k] else "max_weight"
+        if not count:
+            limit = low if floors[k] > 0 else high
+            raise LimitError(f"{limit} cannot hold for {name}: no pick is in it.")
+        raise LimitError(
+            f"{low} and {high} cannot both hold for {name}: its {count:g} picks need "
+            f"at least {floors[k]:.4g} and may have at most {ceilings[k]:.4g}."
+        )
+    outside = 1 - sectors.members.sum(axis=0)
+    if (room := ceilings.sum() + outside @ most) < 1 - ROUNDING:
+        raise LimitError(f"sector_max and max_weight leave room for only {room:.1%}.")
+    if (need := floors.sum() + outside @ least) > 1 + ROUNDING:
+        raise LimitError(f"sector_min and min_weight need {need:.1%} of the portfolio.")

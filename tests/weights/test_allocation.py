@@ -9,9 +9,9 @@ import pytest
 
 from portclust.errors import LimitError, SolverError
 from portclust.settings.strategy import Objective
-from portclust.weights import solving
+from portclust.weights import routes, solvers, statements
 from portclust.weights.allocation import Allocator, Turnover
-from portclust.weights.covariance import covariance
+from portclust.weights.covariance import Risk, estimate
 from portclust.weights.limits import Limits, Sectors
 
 OBJECTIVES = get_args(Objective)
@@ -20,7 +20,7 @@ EVEN = np.full(20, 0.05)
 
 def allocator(returns, *limits, method="ledoit_wolf"):
     values = np.array(returns, order="C")
-    return Allocator(values, covariance(values, method), Limits(*limits))
+    return Allocator(values, estimate(values, method), Limits(*limits))
 
 
 def two_sectors(least, most):
@@ -43,7 +43,7 @@ def two_sectors(least, most):
 )
 def test_limits_that_cannot_hold_are_named(limits, message):
     with pytest.raises(LimitError, match=message):
-        Allocator(np.eye(4), np.eye(4), limits).weights("min_variance")
+        Allocator(np.eye(4), Risk.of(np.eye(4)), limits).weights("min_variance")
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)
@@ -59,24 +59,27 @@ def test_a_sector_can_be_barred(objective, returns):
     assert not barred.fallbacks
 
 
-@pytest.mark.parametrize("answer", [None, np.eye(1, 1000)[0], np.full(1000, np.nan)])
+@pytest.mark.parametrize("answer", [None, np.eye(1, 20)[0], np.full(20, np.nan)])
 @pytest.mark.parametrize(("objective", "first"), [("min_variance", "Daqp"), ("min_cvar", "Highs")])
 def test_a_bad_answer_goes_to_the_next_solver(objective, first, answer, returns, monkeypatch):
     expected = allocator(returns, 0, 0.1).weights(objective)
-    monkeypatch.setattr(getattr(solving, first), "solve", lambda *_: answer)
+    monkeypatch.setattr(getattr(solvers, first), "solve", lambda *_: answer)
     stalled = allocator(returns, 0, 0.1)
     np.testing.assert_allclose(stalled.weights(objective), expected, atol=1e-5)
-    assert [note.split(";")[1] for note in stalled.fallbacks] == [
-        " Clarabel solved the same problem"
-    ]
+    assert [note.remedy for note in stalled.fallbacks] == ["Clarabel solved the same problem"]
 
-    monkeypatch.setattr(solving.Clarabel, "solve", lambda *_: answer)
+    monkeypatch.setattr(statements, "solve", lambda *_: answer)
     with pytest.raises(SolverError, match="The limits can hold"):
         stalled.weights(objective)
 
 
 def test_a_stall_is_not_taken_for_a_turnover_cap_that_cannot_hold(returns, monkeypatch):
-    monkeypatch.setattr(solving.Clarabel, "solve", lambda *_: None)
+    answers = routes.answers
+    monkeypatch.setattr(
+        routes,
+        "answers",
+        lambda goal, region: [] if goal.risk and region.purchases else answers(goal, region),
+    )
     with pytest.raises(SolverError):
         allocator(returns).weights("min_variance", Turnover(EVEN, 0.01, 0))
 
@@ -106,7 +109,7 @@ def test_max_sharpe_without_a_positive_mean_is_minimum_variance(lucky, returns):
     losing[:, 0] += 0.002 * lucky
     ours = allocator(losing, 0, 0.1)
     np.testing.assert_array_equal(ours.weights("max_sharpe"), ours.weights("min_variance"))
-    assert ["minimum variance was used" in note for note in ours.fallbacks] == [True]
+    assert ["minimum variance was used" in note.remedy for note in ours.fallbacks] == [True]
 
 
 @pytest.mark.parametrize(
@@ -117,9 +120,9 @@ def test_max_sharpe_without_a_positive_mean_is_minimum_variance(lucky, returns):
     ],
 )
 def test_weights_that_break_a_limit_are_moved_in_proportion(wanted, most, expected):
-    ours = Allocator(np.eye(4), np.eye(4), Limits(0, most))
+    ours = Allocator(np.eye(4), Risk.of(np.eye(4)), Limits(0, most))
     np.testing.assert_allclose(ours.weights(np.array(wanted)), expected, atol=1e-9)
-    assert "broke the limits" in ours.fallbacks[0]
+    assert "broke the limits" in ours.fallbacks[0].cause
 
 
 def test_a_capped_optimum_is_that_of_the_plain_statement(returns):
@@ -128,7 +131,9 @@ def test_a_capped_optimum_is_that_of_the_plain_statement(returns):
     weights = cp.Variable(20)
     turnover = (cp.norm1(weights - held) + 0.1) / 2
     limits = [weights >= 0, weights <= 0.1, cp.sum(weights) == 1, turnover <= 0.2]
-    cp.Problem(cp.Minimize(cp.quad_form(weights, 1e6 * ours.covariance)), limits).solve(cp.CLARABEL)
+    cp.Problem(cp.Minimize(cp.quad_form(weights, 1e6 * ours.risk.matrix)), limits).solve(
+        cp.CLARABEL
+    )
     capped = ours.weights("min_variance", Turnover(held, 0.2, 0))
     np.testing.assert_allclose(capped, weights.value, atol=1e-4)
 
@@ -173,7 +178,7 @@ def test_many_stocks_need_no_cubic_memory(objective):
     finally:
         tracemalloc.stop()
     assert peak < 8 * 400**3 / 4
-    marginal = ours.covariance @ weights
+    marginal = ours.risk.matrix @ weights
     if objective == "min_variance":
         np.testing.assert_allclose(marginal[weights > 0], marginal.min(), rtol=1e-6)
     else:

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.covariance import ledoit_wolf, oas
 
-from portclust.weights.covariance import covariance
+from portclust.weights.covariance import estimate
 
 PEERS = {
     "ledoit_wolf": lambda returns: ledoit_wolf(returns)[0],
@@ -17,7 +17,7 @@ PEERS = {
 def test_estimates_are_scikit_learns(method, shape, returns):
     window = returns.to_numpy()[: shape[0], : shape[1]].copy()
     given = window.copy()
-    np.testing.assert_allclose(covariance(window, method), PEERS[method](given), atol=1e-15)
+    np.testing.assert_allclose(estimate(window, method).matrix, PEERS[method](given), atol=1e-15)
     np.testing.assert_array_equal(window, given)
 
 
@@ -25,4 +25,4 @@ def test_estimates_are_scikit_learns(method, shape, returns):
 def test_the_exponential_estimate_is_that_of_pandas(halflife, used, returns):
     window = returns.to_numpy()[:100, :4]
     theirs = pd.DataFrame(window).ewm(halflife=used).cov().iloc[-4:]
-    np.testing.assert_allclose(covariance(window, "exponential", halflife), theirs, rtol=1e-9)
+    np.testing.assert_allclose(estimate(window, "exponential", halflife).matrix, theirs, rtol=1e-9)

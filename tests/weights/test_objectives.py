@@ -8,7 +8,7 @@ from skfolio.moments import LedoitWolf
 from skfolio.prior import EmpiricalPrior
 
 from portclust.weights.allocation import Allocator, Turnover
-from portclust.weights.covariance import covariance
+from portclust.weights.covariance import estimate
 from portclust.weights.limits import Limits
 
 CASH, AVERSION = 2e-4, 3.0
@@ -31,7 +31,7 @@ PEERS = {
 
 def allocator(returns, limits):
     values = returns.to_numpy().copy()
-    return Allocator(values, covariance(values), limits, 252, CASH, AVERSION, 0.9)
+    return Allocator(values, estimate(values), limits, 252, CASH, AVERSION, 0.9)
 
 
 def peer(objective, returns, limits, **more):
@@ -79,7 +79,7 @@ def test_inverse_volatility_and_equal(returns):
 def test_risk_parity_gives_equal_contributions(returns):
     ours = allocator(returns, Limits())
     weights = ours.weights("risk_parity")
-    shares = weights * (ours.covariance @ weights)
+    shares = weights * (ours.risk.matrix @ weights)
     np.testing.assert_allclose(shares / shares.sum(), 0.05, atol=1e-5)
 
 

@@ -1,0 +1,103 @@
+"""Small problems, compiled once for each shape and handed straight to DAQP or HiGHS."""
+
+from functools import lru_cache
+from typing import Any
+
+import cvxpy as cp
+import daqp
+import highspy
+import numpy as np
+from scipy import sparse
+
+from portclust._util.arrays import Floats
+from portclust.weights.compiling import Program
+from portclust.weights.problems import Goal, Purchases, Region
+from portclust.weights.statements import CVXPY, stated
+
+PRECISION = 1e-10
+
+
+class Daqp:
+    """An active-set solver, exact and very fast on dense quadratic problems."""
+
+    EQUALITY = 5  # its code for such a constraint
+
+    def __init__(self, program: Program) -> None:
+        n, m, equalities = program.n, program.m, program.equalities
+        upper = [program.upper, _row_ceilings(program)]
+        lower = [program.lower, -program.b]
+        self._map = sparse.vstack([program.p, program.q, program.a, *upper, *lower], "csr")
+        self._ends = np.cumsum([n * n, n, m * n, n + m]).tolist()
+        self._sense = np.zeros(n + m, np.intc)
+        self._sense[n : n + equalities] = self.EQUALITY
+        self._answer = program.answer
+
+    def solve(self, vector: Floats) -> Floats | None:
+        data, (p, q, a, upper) = self._map @ vector, self._ends
+        n = q - p
+        x, _, status, _ = daqp.solve(
+            data[:p].reshape(n, n),
+            data[p:q],
+            data[q:a].reshape(-1, n),
+            data[a:upper],
+            data[upper:],
+            self._sense.copy(),
+            primal_tol=PRECISION,
+            iter_limit=1000 + 10 * n,
+        )
+        return x[self._answer] if status == 1 else None
+
+
+class Highs:
+    """The simplex method, for linear problems."""
+
+    def __init__(self, program: Program) -> None:
+        self._program, n = program, program.n
+        (cells,) = np.diff(program.a.indptr).nonzero()
+        self._layout = np.searchsorted(cells // n, np.arange(program.m)), cells % n
+        upper = _row_ceilings(program)
+        self._maps = program.q, program.lower, program.upper, -program.b, upper, program.a[cells]
+
+    def solve(self, vector: Floats) -> Floats | None:
+        program, (*arrays, entries) = self._program, [part @ vector for part in self._maps]
+        highs: Any = highspy.Highs()
+        highs.silent()
+        highs.setOptionValue("presolve", "off")
+        highs.setOptionValue("primal_feasibility_tolerance", 10 * PRECISION)
+        highs.passModel(
+            *(program.n, program.m, len(entries), highspy.MatrixFormat.kRowwise),
+            *(highspy.ObjSense.kMinimize, 0.0, *arrays),
+            *(*self._layout, entries, np.zeros(program.n, np.int32)),
+        )
+        highs.run()
+        if highs.getModelStatus() != highspy.HighsModelStatus.kOptimal:
+            return None
+        return np.array(highs.getSolution().col_value[program.answer])
+
+
+def _row_ceilings(program: Program) -> Any:
+    """The map to the most that Ax may be. The least is -b."""
+    unlimited = program.constant(np.full(program.m - program.equalities, np.inf))
+    return sparse.vstack([-program.b[: program.equalities], unlimited], "csr")
+
+
+def solve(solver: type[Daqp | Highs], goal: Goal, region: Region) -> Floats | None:
+    risk = None if goal.risk is None else goal.risk.matrix
+    numbers: list[Any] = [risk, *goal[2:-1], region.least, region.most, region.rows]
+    for purchases in region.purchases:
+        numbers += purchases
+    shapes = [None if number is None else getattr(number, "shape", ()) for number in numbers]
+    vector = np.concatenate([number for number in numbers if number is not None] + [1.0], None)
+    return _compiled(solver, goal.kind, *shapes).solve(vector)
+
+
+@lru_cache(maxsize=256)
+def _compiled(solver: type[Daqp | Highs], kind: str, *shapes: Any) -> Daqp | Highs:
+    """The problem that has a parameter of each shape in place of `solve`'s numbers."""
+    with CVXPY:
+        given: list[Any] = [None if shape is None else cp.Parameter(shape) for shape in shapes]
+        split = len(Goal._fields) - 2
+        least, most, rows, *rest = given[split:]
+        purchases = tuple(Purchases(*rest[i : i + 3]) for i in range(0, len(rest), 3))
+        problem = stated(Goal(kind, *given[:split]), Region(least, most, rows, purchases))
+        return solver(Program(*problem, [each for each in given if each is not None]))
