@@ -11,22 +11,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from portclust.market.schedule import schedule
+from portclust.results.runs import Run
+from portclust.trading.runner import Plan, plan
 
 from backtests.reference import reference
 from portclust._util.threads import cores, in_order, single_blas_thread
 from portclust.api.histories import regime_history
 from portclust.decision.gate import Gate
 from portclust.files.typed_csv import write_csv
-from portclust.market.schedule import schedule
 from portclust.report import style
 from portclust.report.page import Margins, picture
 from portclust.results.bootstrap import paired_difference
 from portclust.results.performance import performance, sharpe
-from portclust.results.runs import Run
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
 from portclust.studies.histories.regimes import index_panel
-from portclust.trading.runner import Plan, plan
 from portclust.trading.terms import account_terms
 
 OUT = Path(__file__).parent / "out"

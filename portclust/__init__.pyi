@@ -1,5 +1,4 @@
 from . import plot as plot
-from .api.backtest import Result as Result
 from .api.backtest import backtest as backtest
 from .api.histories import ClusterHistory as ClusterHistory
 from .api.histories import RegimeHistory as RegimeHistory
@@ -8,7 +7,9 @@ from .api.histories import regime_history as regime_history
 from .api.load import load as load
 from .api.next_weights import NextWeights as NextWeights
 from .api.next_weights import next_weights as next_weights
+from .api.result import Result as Result
 from .api.sweep import sweep as sweep
+from .api.sweep_result import Sweep as Sweep
 from .clustering.distances import correlation_distance as correlation_distance
 from .clustering.trees import cut as cut
 from .clustering.trees import linkage as linkage
@@ -28,6 +29,5 @@ from .plugins.estimators import RegimeKMeans as RegimeKMeans
 from .settings.account import Account as Account
 from .settings.strategy import Strategy as Strategy
 from .studies.check import check as check
-from .studies.sweeps.result import Sweep as Sweep
 
 __version__: str

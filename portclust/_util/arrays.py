@@ -1,4 +1,4 @@
-"""Names for the kinds of array that pass between steps."""
+"""The kinds of array that pass between steps."""
 
 import numpy as np
 from numpy.typing import NDArray
@@ -6,3 +6,10 @@ from numpy.typing import NDArray
 Floats = NDArray[np.float64]
 Ints = NDArray[np.int64]
 Bools = NDArray[np.bool_]
+
+
+def returns_of(equity: Floats) -> Floats:
+    """Row-to-row returns, which are 0 once everything is lost."""
+    return (
+        np.divide(equity[1:], equity[:-1], out=np.ones(equity[1:].shape), where=equity[:-1] > 0) - 1
+    )

@@ -1,12 +1,15 @@
 """Dates as whole days from 1970-01-01, their weeks and their spacing."""
 
+from typing import Any
+
 import numpy as np
-from numpy.typing import ArrayLike
 
 from portclust._util.arrays import Ints
 
+YEAR = 365.25  # days
 
-def day_numbers(dates: ArrayLike) -> Ints:
+
+def day_numbers(dates: Any) -> Ints:
     return np.asarray(dates).astype("datetime64[D]").astype(np.int64)
 
 
@@ -18,3 +21,13 @@ def week_numbers(days: Ints) -> Ints:
 def typical_gap(days: Ints) -> float:
     """The median number of days from one to the next, or 0 if there is no next."""
     return float(np.median(np.diff(days))) if len(days) > 1 else 0.0
+
+
+def weekdays(days: Ints) -> Ints:
+    """0 for Monday."""
+    return (days + 3) % 7
+
+
+def years_between(days: Ints) -> float:
+    """From the first day to the last."""
+    return float(days[-1] - days[0]) / YEAR

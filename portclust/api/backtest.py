@@ -1,75 +1,60 @@
-"""The main job: run a strategy beside its baselines, and store the result."""
+"""The main job: run strategies beside their baselines."""
 
-from functools import partial
-from os import PathLike
-from pathlib import Path
-from typing import Any
+from collections.abc import Sequence
+from typing import Any, Unpack
 
-import pandas as pd
-
-from portclust.files.output import write_folder
-from portclust.market.panel import build_panel
-from portclust.market.schedule import schedule
-from portclust.results.baselines import MARKET, line_up
-from portclust.results.comparison import Comparison
-from portclust.results.runs import Run, hold_market
-from portclust.settings.strategy import Strategy, checked_settings
-from portclust.studies.skill import Skill, assess_skill
-from portclust.trading.runner import Progress, plan, silent
-from portclust.trading.terms import account_terms
-
-TABLES = ("summary", "evidence", "equity", "weights", "trades", "clusters", "regimes")
+from portclust._util.progress import Progress, silent
+from portclust.api.result import Result
+from portclust.errors import SettingsError
+from portclust.files.factors import read_factors
+from portclust.files.side_files import read_beside
+from portclust.market.building import build_panel
+from portclust.settings.account import Account
+from portclust.settings.keywords import AccountKeywords
+from portclust.settings.signatures import takes_settings
+from portclust.settings.strategy import Strategy, checked_account, checked_strategy
+from portclust.studies.comparison import compare
 
 
-class Result(Comparison):
-    """What `backtest` returns."""
-
-    def skill(self, portfolios: int = 100, seed: int = 0, progress: Progress = silent) -> Skill:
-        """Set the strategy against random picks, and test it on other costs and trade days."""
-        return assess_skill(self, portfolios, seed, progress)
-
-    def report(self, skill: Skill | None = None) -> str:
-        """The report, as one HTML page that needs no network."""
-        from portclust.report.backtest import backtest_page
-
-        return backtest_page(self, skill)
-
-    def save(
-        self,
-        folder: str | PathLike[str],
-        *,
-        report: bool = True,
-        skill: Skill | None = None,
-        force: bool = False,
-    ) -> Path:
-        """Write the tables, run.json and report.html: all of them, or nothing."""
-        tables: dict[str, pd.DataFrame] = {name: getattr(self, name) for name in TABLES}
-        notes = [{k: v for k, v in note._asdict().items() if v is not None} for note in self.notes]
-        manifest = self.provenance | {"findings": self.findings, "notes": notes}
-        tables |= skill.tables() if skill else {}
-        page = partial(self.report, skill) if report else None
-        return write_folder(folder, force, "backtest", manifest, tables, page)
-
-
+@takes_settings(Account)
 def backtest(
-    prices: Any, strategy: Strategy | None = None, *, progress: Progress = silent, **account: Any
+    prices: Any,
+    strategy: Strategy | Sequence[Strategy] | None = None,
+    *,
+    account: Account | None = None,
+    progress: Progress = silent,
+    **settings: Unpack[AccountKeywords],
 ) -> Result:
-    """Run a strategy, by default `Strategy()`, beside its baselines.
+    """Run a strategy, or several, beside its baselines.
 
-    `prices` is anything that `read_prices` takes. The other keywords are the fields of `Account`,
-    such as `cost_bps`, `start`, `market`, `membership` and `baselines`. `progress` is called with
-    a task's name, the steps done and the steps in all.
+    Parameters
+    ----------
+    prices
+        A DataFrame of dates by tickers, a file, or anything else that `read_prices` takes.
+    strategy
+        By default `Strategy()`. Of several, the first is under test, and all start together.
+    account
+        The settings below as one object. A keyword overrides it.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    Result
+        The tables, the evidence, the sentences and the report.
+
+    Examples
+    --------
+    >>> result = pc.backtest(pc.sample_prices(), pc.Strategy.preset("steady"), start="2015")
+    >>> result.summary.loc["steady", "volatility"] < result.summary.loc["equal-weight", "volatility"]
+    np.True_
     """
-    strategy, settings = checked_settings(strategy, account)
-    strategies = line_up(strategy, settings)
-    panel = build_panel(prices, settings)
-    days = schedule(panel, strategy, settings.start)
-    terms = account_terms(panel, settings, int(days.rows[0]))
-    plans = plan(panel, days, list(strategies.values()), terms, progress)
-    runs: dict[str, Run] = {}
-    for name, decided in zip(strategies, plans, strict=True):
-        progress("Trading", len(runs), len(plans))
-        runs[name] = Run.of(panel, terms, decided)
-    if settings.market is not None and settings.baselines:
-        runs[MARKET] = hold_market(panel, terms, int(days.rows[0]))
-    return Result(runs, settings)
+    given = strategy if isinstance(strategy, list | tuple) else [strategy]
+    if not given:
+        raise SettingsError("The list of strategies is empty.")
+    strategies, account = list(map(checked_strategy, given)), checked_account(account, settings)
+    panel = build_panel(prices, account)
+    factors = None
+    if account.factors:
+        factors = read_beside(panel.reading, read_factors, list(account.factors))
+    return Result(compare(panel, strategies, account, progress), account, factors, progress)

@@ -3,18 +3,20 @@
 from abc import ABC, abstractmethod
 from os import PathLike
 from pathlib import Path
-from typing import Any, ClassVar
+from typing import Any, ClassVar, Unpack
 
+from portclust._util.progress import Progress, silent
 from portclust.files.output import write_folder
 from portclust.market.panel import Panel
 from portclust.results.provenance import describe_data, versions
 from portclust.settings.account import Account
 from portclust.settings.analysis import ClusterOptions, RegimeOptions
 from portclust.settings.files import plain
+from portclust.settings.keywords import ClusterKeywords, RegimeKeywords
+from portclust.settings.signatures import takes_settings
 from portclust.settings.strategy import Strategy
 from portclust.studies.histories.clusters import Clusters
 from portclust.studies.histories.regimes import Weeks
-from portclust.trading.runner import Progress, silent
 
 
 class _Stored(ABC):
@@ -73,23 +75,67 @@ class RegimeHistory(Weeks, _Stored):
         return regimes_page(self, self.provenance)
 
 
+@takes_settings(Account, ClusterOptions.OF_ACCOUNT)
+@takes_settings(Strategy, ClusterOptions.OF_STRATEGY)
+@takes_settings(ClusterOptions)
 def cluster_history(
-    prices: Any, strategy: Strategy | None = None, *, progress: Progress = silent, **options: Any
+    prices: Any,
+    strategy: Strategy | None = None,
+    *,
+    progress: Progress = silent,
+    **options: Unpack[ClusterKeywords],
 ) -> ClusterHistory:
     """Cluster each period on its own closes, and follow the clusters from period to period.
 
-    `prices` is anything that `read_prices` takes. The options are `period`, `detail`, `distance`,
-    `linkage`, `clusters`, `start`, `end`, `membership` and `sectors`. They override `strategy`.
+    Parameters
+    ----------
+    prices
+        Anything that `read_prices` takes.
+    strategy
+        It supplies the distance, the linkage and the number of clusters. A keyword overrides it.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    ClusterHistory
+        Each period's trees and members, and the stocks that moved.
+
+    Examples
+    --------
+    >>> moves = pc.cluster_history(pc.sample_prices(), start=2020).moves
     """
-    return ClusterHistory(prices, *ClusterOptions.split(strategy, options), progress)
+    return ClusterHistory(prices, *ClusterOptions.split(strategy, dict(options)), progress)
 
 
+@takes_settings(Account, RegimeOptions.OF_ACCOUNT)
+@takes_settings(Strategy, RegimeOptions.OF_STRATEGY)
+@takes_settings(RegimeOptions)
 def regime_history(
-    prices: Any, strategy: Strategy | None = None, *, progress: Progress = silent, **options: Any
+    prices: Any,
+    strategy: Strategy | None = None,
+    *,
+    progress: Progress = silent,
+    **options: Unpack[RegimeKeywords],
 ) -> RegimeHistory:
     """Label the weeks of one index, or of a universe's mean, walking forward and in hindsight.
 
-    The options are `regime_weeks`, `regime_features`, `jump_penalty`, `random_starts`, `seed`,
-    `start`, `end` and `membership`. They override `strategy`.
+    Parameters
+    ----------
+    prices
+        Anything that `read_prices` takes.
+    strategy
+        It supplies the model of the regimes. A keyword overrides it.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    RegimeHistory
+        Each week's labels, how long regimes last, and what followed them.
+
+    Examples
+    --------
+    >>> weeks = pc.regime_history(pc.sample_prices(), start=2020).weeks
     """
-    return RegimeHistory(prices, *RegimeOptions.split(strategy, options), progress)
+    return RegimeHistory(prices, *RegimeOptions.split(strategy, dict(options)), progress)

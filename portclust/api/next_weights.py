@@ -1,38 +1,47 @@
-"""The next trade day's weights, from a replay of the backtest with that day added."""
+"""What to hold on the next trade day, and the orders that get there."""
 
 import datetime as dt
 import math
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
 
-from portclust.decision.targets import holdings_on
-from portclust.errors import DataError, SettingsError
+from portclust._util.days import day_numbers, weekdays
+from portclust._util.progress import Progress, silent
+from portclust.api.load import load
+from portclust.errors import DataError, OutputError, SettingsError
 from portclust.files.lookups import read_holdings
 from portclust.files.output import write_folder
 from portclust.files.prices import read_prices
+from portclust.files.reader.table import listed
 from portclust.files.side_files import read_beside
-from portclust.market.calendar import trading_days
-from portclust.market.panel import Panel, build_panel, up_to
-from portclust.market.schedule import Schedule, period_starts, schedule
+from portclust.market.building import panel_of, up_to, with_volume
+from portclust.market.calendar import SAMPLE, frequency_at, trading_days
+from portclust.market.last_prices import doubtful_prices, why_stale
+from portclust.market.panel import Panel
 from portclust.results.audit import digest
 from portclust.results.provenance import provenance
-from portclust.settings.account import Account, parse_day
-from portclust.settings.strategy import Strategy, checked_settings
-from portclust.trading.runner import Plan, Progress, plan, silent
-from portclust.trading.terms import account_terms
-from portclust.trading.whole_shares import order_table
+from portclust.settings.account import Account
+from portclust.settings.files import plain
+from portclust.settings.keywords import AccountKeywords
+from portclust.settings.kinds import parse_day
+from portclust.settings.signatures import takes_settings
+from portclust.settings.steps import is_own
+from portclust.settings.strategy import Strategy, checked_account, checked_strategy
+from portclust.trading.live import decide_live
+from portclust.trading.memory import Memory
+from portclust.trading.order_list import holdings_of, order_list, position_of
 
-STALE_DAYS = 7
+OF_THE_PAST = ("survivorship", "market_move")  # notes that say nothing about the next trade
 
 
 @dataclass
 class NextWeights:
-    """What `next_weights` returns."""
+    """What `next_weights` returns. It is also the next call's `previous`."""
 
     weights: pd.Series
     """By ticker, after the gate. The rest is cash."""
@@ -41,82 +50,209 @@ class NextWeights:
     regime: str | None
     exposure: float
     orders: pd.DataFrame | None
-    """By ticker, sales first: action, shares, price, value, held, target."""
+    """By ticker, sales first: action, shares, price, value, held, target, reason, cost, and with
+    volume, participation."""
     cash_after: float | None
     notes: list[str]
-    provenance: dict[str, Any]
+    provenance: dict[str, Any] = field(repr=False)
+    memory: Memory = field(repr=False)
+    """Each tranche's picks, weights and dates."""
+    overdue: bool = False
+    """Whether the trade date was the default one, and is already past."""
+
+    def _repr_html_(self) -> str:
+        from portclust.report.notebook import weights_html
+
+        return weights_html(self.heading, self.weights, self.orders, self.notes)
+
+    @property
+    def heading(self) -> list[str]:
+        """The dates and the regime, in sentences."""
+        regime = f"Regime {self.regime}" if self.regime else "No gate"
+        past = ", which is already past" if self.overdue else ""
+        remedy = " Bring the prices up to date." if self.overdue else ""
+        return [
+            f"Trade on {self.trade_date}{past}, from prices up to {self.last_price_date}.{remedy}",
+            f"{regime}; exposure {self.exposure:.0%}.",
+        ]
 
     @property
     def facts(self) -> dict[str, Any]:
+        """Its plain values, as run.json holds them."""
         dates = {"trade_date": str(self.trade_date), "last_price_date": str(self.last_price_date)}
-        names = ("regime", "exposure", "cash_after", "notes")
+        names = ("overdue", "regime", "exposure", "cash_after", "notes")
         return dates | {name: getattr(self, name) for name in names}
 
     def save(self, folder: str | PathLike[str], *, force: bool = False) -> Path:
-        """Write weights.csv, run.json and, if there are holdings or cash, orders.csv."""
-        tables = {"weights": self.weights.to_frame()}
+        """Write weights.csv, any orders.csv, and the state that `previous` reads."""
+        tables = {"weights": self.weights.reset_index()}
         if self.orders is not None:
-            tables["orders"] = self.orders
-        return write_folder(folder, force, "weights", self.provenance | self.facts, tables)
+            tables["orders"] = self.orders.reset_index()
+        if self.memory.market is not None:
+            tables["market"] = self.memory.market.rename_axis("date").to_frame("level")
+        record = self.provenance | self.facts | {"state": self.memory.state}
+        return write_folder(folder, force, "weights", record, tables)
 
 
+@takes_settings(Account)
 def next_weights(
     prices: Any,
     strategy: Strategy | None = None,
     *,
-    trade_date: Any = None,
+    trade_date: dt.date | str | None = None,
     holdings: Any = None,
     cash: float | None = None,
+    previous: NextWeights | str | PathLike[str] | None = None,
+    cash_buffer: float | None = None,
+    accept_prices: bool = False,
+    account: Account | None = None,
     progress: Progress = silent,
-    **account: Any,
+    **settings: Unpack[AccountKeywords],
 ) -> NextWeights:
-    """What the backtest would hold after trading on `trade_date`, from the prices before it.
+    """What to hold after trading on `trade_date`, from the prices before it.
 
-    The date defaults to the next day of the week on which the market opens. With `holdings`
-    (a file, or shares by ticker) or `cash`, it also gives orders at the last prices. The other
-    keywords are those of `backtest`.
+    The strategy's state comes from `previous`, or else from `holdings`. With neither, the
+    backtest is replayed to find it.
+
+    Parameters
+    ----------
+    prices
+        Anything that `read_prices` takes.
+    strategy
+        By default `Strategy()`.
+    trade_date
+        By default the next day of the week on which the market opens.
+    holdings
+        A file, or shares by ticker. With it or with `cash`, there are orders too.
+    cash
+        It may be negative. By default, that in the holdings file.
+    previous
+        The last trade day's result, or its folder.
+    cash_buffer
+        The share of equity that the orders leave in cash (default: 3% of the purchases).
+    accept_prices
+        Go on with last prices that are old, that lack many stocks, or that doubled or halved.
+    account
+        The settings below as one object. A keyword overrides it.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    NextWeights
+        The weights, any orders, and the state for the next call.
+
+    Examples
+    --------
+    >>> prices = pc.sample_prices()
+    >>> may = pc.next_weights(prices, trade_date="2022-05-02", cash=100_000)
+    >>> held = may.orders["target"]
+    >>> june = pc.next_weights(
+    ...     prices, trade_date="2022-06-01", previous=may, holdings=held, cash=may.cash_after
+    ... )
     """
-    strategy, settings = checked_settings(strategy, account)
-    if cash is not None and not (math.isfinite(cash) and cash >= 0):
-        raise SettingsError(f"cash must be 0 or more, not {cash}.")
-    table = read_prices(prices)
-    day = _trade_day(table, settings, trade_date)
-    eve = min(settings.end or day.date(), (day - pd.Timedelta(days=1)).date())
-    panel = build_panel(table, settings.model_copy(update={"end": eve}), next_day=day)
-    row = len(panel.dates) - 1
-    ordering = holdings is not None or cash is not None
-    if ordering and panel.reading["from_returns"]:
-        raise DataError(
-            "Orders in shares need quoted prices, but these were compounded from returns."
+    strategy, account = checked_strategy(strategy), checked_account(account, settings)
+    if cash is not None and not math.isfinite(cash):
+        raise SettingsError(f"cash must be a number, not {cash}.")
+    if cash_buffer is not None and not 0 <= cash_buffer < 1:
+        raise SettingsError(f"cash_buffer must be a share from 0 to below 1, not {cash_buffer}.")
+    memory, notes = _recall(previous, strategy)
+    table = read_prices(_recent(prices, memory, strategy, account))
+    day = _trade_day(table, account, trade_date)
+    if memory and memory.state["date"] >= f"{day:%Y-%m-%d}":
+        raise SettingsError(
+            f"previous is for {memory.state['date']}, which is not before the trade date, "
+            f"{day:%Y-%m-%d}. Give that of the trade day before, or newer prices."
         )
-    held, file_cash = ({}, None) if holdings is None else _priced_holdings(panel, holdings)
+    eve = (day - pd.Timedelta(days=1)).date()
+    if account.end and account.end < min(eve, table.index[-1].date()):
+        notes.append(f"end hides the prices after {account.end}.")
+    table, replay = up_to(table, min(account.end or eve, eve)), not memory and holdings is None
+    today = account if replay else account.model_copy(update={"start": eve})
+    panel = panel_of(table, with_volume(today, prices, table), next_day=day)
+    if stale := why_stale(panel, table, trade_date is not None):
+        if not accept_prices:
+            raise DataError(f"{stale} Bring them up to date, or pass --accept-prices.")
+        notes.append(stale)
+    if memory and account.market is None:
+        panel.market = memory.joined(panel.market)
 
-    days, rebalances, notes = _schedule(panel, strategy, settings)
-    terms = account_terms(panel, settings, int(days.rows[0]))
-    (decided,) = plan(panel, days, [strategy], terms, progress)
-    weights, regime, exposure = _last_targets(panel, decided)
-    notes += [note.message for note in decided.path.notes if note.date == panel.date(row)]
-    notes += _price_doubts(panel, weights)
-    if settings.end and table.index[-1].date() > settings.end == eve:
-        notes.append(f"end hides the prices after {settings.end}.")
+    now = None
+    if holdings is not None or cash is not None:
+        held, cash = _held(panel, holdings, cash, notes)
+        now = position_of(panel, held, cash)
+    real = holdings_of(now) if now else None
+    decision = decide_live(panel, strategy, account, memory, real, replay, progress)
+    row = len(panel.dates) - 1
+    target = decision.after.target(panel, row - strategy.lag)
+    notes += [_source(panel, strategy, memory, replay), *decision.notes]
+    choices = {id(t.choice.notes): t.choice for t in decision.after.tranches if t.choice.row == row}
+    notes += [note.message for choice in choices.values() for note in choice.notes]
 
+    doubtful = ~panel.priced[-2] | (doubtful_prices(panel) & (not accept_prices))
     orders = cash_after = None
-    if ordering:
-        if cash is None and file_cash is None:
-            notes.append("No cash was given (--cash), so the orders assume none.")
-        funds = (file_cash or 0.0) if cash is None else cash
-        orders, cash_after, short = order_table(panel, weights, held, funds, terms.cost)
-        if not rebalances and decided.targets.rows[-1] != row and any(held.values()):
-            notes.append("The exposure is unchanged, so the backtest makes no trade on this day.")
-            orders, cash_after = orders.iloc[:0], funds
-        elif short:
-            notes.append(
-                f"Whole shares leave these under half of their targets: {', '.join(short)}."
+    if now:
+        orders, cash_after, said = order_list(panel, now, decision, target, doubtful, cash_buffer)
+        notes += said
+    elif doubted := panel.tickers[target.columns[doubtful[target.columns]]].tolist():
+        notes.append(f"The price of {panel.date(-2)} is missing or doubtful: {listed(doubted)}.")
+    mean_market = panel.market.iloc[:-1] if account.market is None else None
+    return NextWeights(
+        weights=pd.Series(
+            target.values, panel.tickers[target.columns].rename("ticker"), name="weight"
+        ),
+        trade_date=day.date(),
+        last_price_date=panel.dates[-2].date(),
+        regime=decision.reading.regime,
+        exposure=decision.reading.exposure,
+        orders=orders,
+        cash_after=cash_after,
+        notes=[*digest([n for n in panel.notes if n.kind not in OF_THE_PAST]), *notes],
+        provenance=provenance(panel, decision.terms, [strategy], account),
+        memory=Memory.of(panel, decision.after, decision.origin, mean_market),
+        overdue=trade_date is None and day.date() < dt.date.today(),
+    )
+
+
+def _recall(previous: Any, strategy: Strategy) -> tuple[Memory | None, list[str]]:
+    """The memory, and a note if it is another strategy's."""
+    if previous is None:
+        return None, []
+    if isinstance(previous, NextWeights):
+        memory, record = previous.memory, previous.provenance
+    elif not isinstance(previous, str | PathLike):
+        raise SettingsError("previous must be the result of next_weights, or its folder.")
+    else:
+        stored = load(previous)
+        record, tables = stored.run, stored.tables
+        if record.get("kind") != "weights":
+            raise OutputError(f"{previous} holds no result of portclust weights.")
+        if "state" in record:
+            memory = Memory(
+                record["state"], tables["market"]["level"] if "market" in tables else None
             )
-    notes = [*digest(panel.notes), *notes]
-    dates = day.date(), panel.dates[row - 1].date()
-    made_by = provenance(panel, strategy, settings)
-    return NextWeights(weights, *dates, regime, exposure, orders, cash_after, notes, made_by)
+        else:
+            weights = tables["weights"].set_index("ticker")["weight"]
+            facts = record["trade_date"], record["exposure"], strategy.tranches
+            memory = Memory.of_weights(weights, *facts)
+    ours = plain(dict(strategy))
+    changed = [name for name, value in record["strategy"].items() if ours.get(name) != value]
+    return memory, [f"previous had other settings: {listed(changed)}."] if changed else []
+
+
+def _recent(prices: Any, memory: Memory | None, strategy: Strategy, account: Account) -> Any:
+    """With a memory, a long table that is already in order is cut to the rows that matter."""
+    dates = getattr(prices, "index", None)
+    remembers_market = memory and (memory.market is not None or account.market is not None)
+    if not (memory and remembers_market and isinstance(dates, pd.DatetimeIndex)):
+        return prices
+    if dates.tz or not dates.is_monotonic_increasing or is_own(strategy.gate):
+        return prices
+    if memory.earliest <= dates[0] or (dates != dates.normalize()).any() or dates.has_duplicates:
+        return prices
+    known = int(dates.searchsorted(memory.earliest))
+    window = strategy.lookback or frequency_at(day_numbers(dates), known).lookback
+    return prices.iloc[max(0, known - 2 * (window + strategy.lag) - SAMPLE) :]
 
 
 def _trade_day(table: pd.DataFrame, account: Account, wanted: Any) -> pd.Timestamp:
@@ -128,58 +264,42 @@ def _trade_day(table: pd.DataFrame, account: Account, wanted: Any) -> pd.Timesta
         if day <= table.index[0]:
             raise DataError(f"There are no prices before the trade date, {day:%Y-%m-%d}.")
         return day
-    known = up_to(table, account.end)
-    calendar = trading_days(known)
-    sessions = np.bincount(known.index[calendar.kept][-30:].day_of_week, minlength=7)
-    daily = calendar.frequency.periods_per_year > 52 and sessions.max() > 1
+    known = up_to(table, account.end).iloc[-2 * SAMPLE :]
+    days = day_numbers(known.index)
+    days = days[trading_days(days, known.notna().to_numpy()).kept]
+    sessions = np.bincount(weekdays(days[-30:]), minlength=7)
+    daily = frequency_at(days, len(days)).daily and sessions.max() > 1
     weekmask = sessions > 1 if daily else np.arange(7) < 5
     return pd.Timestamp(np.busday_offset(known.index[-1].date(), 1, "backward", weekmask))
 
 
-def _schedule(
-    panel: Panel, strategy: Strategy, account: Account
-) -> tuple[Schedule, bool, list[str]]:
-    """The trade days, whether the added day is one of them, and a note if it was not due."""
-    days, row = schedule(panel, strategy, account.start, last_too=True), len(panel.dates) - 1
-    if days.last_was_due:
-        return days, True, []
-    weekly = strategy.gate is not False and strategy.gate_every == "week"
-    if weekly and len(days.rows) > 1 and row in period_starts(panel.days, "week"):
-        note = "Only the gate is read on this day: these are the drifted holdings."
-        return days._replace(rows=days.rows[:-1]), False, [note]
-    note = (
-        f"The backtest would not rebalance on {panel.date(row)} (rebalance is "
-        f"{strategy.rebalance}). These are the weights that it would take if it did."
-    )
-    return days, True, [note]
+def _held(
+    panel: Panel, source: Any, cash: float | None, notes: list[str]
+) -> tuple[dict[str, float], float]:
+    if panel.reading["from_returns"]:
+        raise DataError(
+            "Orders in shares need quoted prices, but these were compounded from returns."
+        )
+    held, own_cash = dict[str, float](), None
+    if source is not None:
+        held, own_cash = read_beside(panel.reading, read_holdings, source, panel.tickers)
+    if unknown := [ticker for ticker in held if ticker not in panel.tickers]:
+        notes.append(f"Held without any prices, and left untouched: {listed(unknown)}.")
+    if cash is None and own_cash is None:
+        notes.append("No cash was given (--cash), so the orders assume none.")
+    return held, float((own_cash or 0.0) if cash is None else cash)
 
 
-def _priced_holdings(panel: Panel, source: Any) -> tuple[dict[str, float], float | None]:
-    held, cash = read_beside(panel.reading, read_holdings, source, panel.tickers)
-    for ticker in panel.tickers[~panel.priced[-2]]:
-        if held.get(ticker):
-            raise DataError(
-                f"{ticker} is held, but has no price on {panel.date(-2)}. "
-                "Add its price, or take it out of the holdings."
-            )
-    return held, cash
-
-
-def _last_targets(panel: Panel, decided: Plan) -> tuple[pd.Series, str | None, float]:
-    rows = np.union1d(decided.targets.rows, [len(panel.dates) - 1])
-    holdings = holdings_on(panel, decided.path, rows.tolist())[-1]
-    regime, exposure = decided.regime_on(rows[-1])
-    tickers = panel.tickers[holdings.columns].rename("ticker")
-    weights = pd.Series(holdings.weights * (exposure * holdings.invested), tickers, name="weight")
-    return weights[weights > 0], regime, exposure
-
-
-def _price_doubts(panel: Panel, weights: pd.Series) -> list[str]:
-    unpriced = panel.tickers[~panel.priced[-2]].intersection(weights.index)
-    doubts = [
-        f"{t} has no price on {panel.date(-2)}. Check that it still trades." for t in unpriced
-    ]
-    age = int(panel.days[-1] - panel.days[-2])
-    if age > STALE_DAYS + 365 / panel.frequency.periods_per_year:
-        doubts.append(f"The last prices are {age} days older than the trade date.")
-    return doubts
+def _source(panel: Panel, strategy: Strategy, memory: Memory | None, replay: bool) -> str:
+    """Where the state came from."""
+    if memory:
+        lost = sorted(memory.tickers.difference(panel.tickers))
+        unpriced = f" Its {listed(lost)} no longer have any prices." if lost else ""
+        return f"The state is that of {memory.state['date']}.{unpriced}"
+    if replay:
+        return (
+            "Without previous or holdings, the backtest was replayed to guess the previous picks. "
+            "Next time, pass this result as previous."
+        )
+    split = ", split evenly among the tranches" if strategy.tranches > 1 else ""
+    return f"The previous picks are the holdings{split}. Next time, also pass this as previous."

@@ -3,28 +3,32 @@
 from collections.abc import Mapping
 from contextlib import closing, nullcontext
 from os import PathLike
-from typing import Any
+from typing import Any, Unpack
 
+from portclust._util.progress import Progress, silent
 from portclust._util.threads import cores, single_blas_thread
+from portclust.api.sweep_result import Sweep
 from portclust.errors import PortclustError, SettingsError
 from portclust.files.output import Contents, Destination
-from portclust.files.prices import read_prices
-from portclust.results.provenance import describe_data, versions
+from portclust.results.provenance import versions
+from portclust.settings.account import TRIAL_SETTINGS, Account
 from portclust.settings.files import plain
 from portclust.settings.grid import read_grid
-from portclust.studies.sweeps.dispatch import Dispatcher
+from portclust.settings.keywords import SweepKeywords
+from portclust.settings.signatures import takes_settings
+from portclust.settings.strategy import checked_account
+from portclust.studies.sweeps.dispatch import dispatch
 from portclust.studies.sweeps.jobs import Outcome
 from portclust.studies.sweeps.pools import Pool, ProcessPool
-from portclust.studies.sweeps.result import Sweep
 from portclust.studies.sweeps.store import Store
 from portclust.studies.sweeps.trials import Study, Trial, prepare
-from portclust.trading.runner import Progress, silent
 
 # Trade days x stocks x trials below which starting processes takes longer than the work.
 WORTH_PROCESSES = 1_500_000
 TABLES = ("assessment", "yearly", "trials")
 
 
+@takes_settings(Account, TRIAL_SETTINGS)
 def sweep(
     prices: Any,
     grid: str | PathLike[str] | Mapping[str, Any],
@@ -34,21 +38,53 @@ def sweep(
     scheduler: str | None = None,
     report: bool = True,
     force: bool = False,
+    account: Account | None = None,
     progress: Progress = silent,
-    **settings: Any,
+    **settings: Unpack[SweepKeywords],
 ) -> Sweep:
     """Backtest every combination in a grid, from one common start.
 
-    `grid` is a grid file, or its content: `{"picks": [5, 10], "account": {"cost_bps": [5, 20]}}`.
-    Other keywords override its settings. With `out`, results are stored as they come, and the
-    same call resumes an interrupted sweep. It runs on `workers` processes (default: every core,
-    unless the sweep is tiny), or on the dask cluster whose `scheduler` is at that address.
+    Any setting of a `Strategy` or an `Account` is also a keyword, which overrides the grid and may
+    be a list too.
+
+    Parameters
+    ----------
+    prices
+        Anything that `read_prices` takes.
+    grid
+        A grid file, or its content: `{"picks": [5, 10], "account": {"cost_bps": [5, 20]}}`.
+    out
+        A folder, in which results are stored as they come. The same call resumes an interrupted
+        sweep.
+    workers
+        Processes (default: every core, unless the sweep is tiny).
+    scheduler
+        The address of a dask scheduler, to run on its cluster instead.
+    report
+        Whether the folder gets report.html.
+    force
+        Start afresh in a folder that holds another result.
+    account
+        Settings that override the grid's, as one object.
+    progress
+        Called with a task's name, the steps done and the steps in all.
+
+    Returns
+    -------
+    Sweep
+        The trials, ranked, and how far to trust the best.
+
+    Examples
+    --------
+    >>> swept = pc.sweep(pc.sample_prices(), {"picks": [4, 6], "stickiness": [0, 0.1]}, start=2015)
+    >>> len(swept.trials)
+    4
     """
     if workers is not None and workers < 1:
         raise SettingsError(f"workers must be at least 1, not {workers}.")
-    checked = read_grid(grid, **settings)
+    checked = read_grid(grid, **checked_account(account, {}).given() | dict(settings))
     with nullcontext() if out is None else Destination(out, force) as folder:
-        study = prepare(read_prices(prices), checked)
+        study = prepare(prices, checked)
         store = Store(folder, _manifest(study), _file_names(study, report))
         with single_blas_thread():
             result = _run(study, store, workers, scheduler, progress)
@@ -62,7 +98,7 @@ def _manifest(study: Study) -> dict[str, Any]:
     return {
         "grid": plain(study.grid._asdict()),
         "start": str(study.settings[0].account.start),
-        "data": describe_data(study.panels[0]),
+        "data": study.data[0],
         "fingerprint": study.fingerprint(),
         "versions": versions(),
     }
@@ -82,7 +118,7 @@ def _run(
     if left := [trial for trial in study.trials if trial.number not in store.outcomes]:
         record([])
         with closing(_pool(study, left, workers, scheduler)) as pool:
-            Dispatcher(study.panels, pool, record).run(left)
+            dispatch(left, pool, record)
     if all("error" in outcome for outcome in store.outcomes.values()):
         raise PortclustError(f"Every trial failed. The first: {store.outcomes[0]['error']}")
     return Sweep(study, store.outcomes)
@@ -98,7 +134,7 @@ def _pool(study: Study, left: list[Trial], workers: int | None, scheduler: str |
             ) from None
         return ClusterPool(study.panels, scheduler)
     if workers is None:
-        days = sum(len(trial.schedule.rows) for trial in left if trial.schedule)
+        days = sum(len(trial.schedule.turns) for trial in left if trial.schedule)
         workers = cores() if days * max(len(study.panels[0].tickers), 50) > WORTH_PROCESSES else 1
     return ProcessPool(study.panels, workers) if workers > 1 else Pool(study.panels)
 

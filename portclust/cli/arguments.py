@@ -1,71 +1,95 @@
 """Flags that follow from the settings' declarations, and the arguments that commands share."""
 
 import datetime as dt
+import os
+import re
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace
 from collections.abc import Iterable
 from contextlib import suppress
+from functools import partial
 from glob import glob
 from itertools import count
 from pathlib import Path
-from typing import TYPE_CHECKING, Any, get_args
+from typing import TYPE_CHECKING, Any
 
-from portclust.errors import DataError
+from pydantic.fields import FieldInfo
+
+from portclust.errors import DataError, SettingsError
 from portclust.files.claims import Taken
 from portclust.files.output import Destination
 from portclust.settings.account import Account, Baseline
-from portclust.settings.base import Settings, spelling, words_of
-from portclust.settings.files import STEPS
+from portclust.settings.base import Settings, explained
+from portclust.settings.groups import COMMON, GROUPS
+from portclust.settings.kinds import Mark, holds, spelling, takes, words_of
+from portclust.settings.presets import preset_file, presets
 from portclust.settings.reading import ReadOptions, ReturnKind
 from portclust.settings.strategy import Strategy
 
 if TYPE_CHECKING:
     import pandas as pd
 
-PLACEHOLDERS = {
-    **dict.fromkeys(("market", "membership", "sectors"), "FILE"),
-    **dict.fromkeys(("start", "end"), "DATE"),
-    **dict.fromkeys(("name", "price_column", "ticker_column", "date_column", "sheet"), "NAME"),
-}
-
 
 def add_settings(
     parser: ArgumentParser, model: type[Settings], title: str, only: Iterable[str] = ()
 ) -> None:
     """A flag for each field of a model. A flag that is not given leaves no attribute."""
-    group = parser.add_argument_group(title)
+    group = group_of(parser, title)
     for name in only or model.model_fields:
         field, flag = model.model_fields[name], f"--{name.replace('_', '-')}"
-        text = (field.description or "").replace("\n", " ")
-        kinds, words = str(field.annotation), words_of(field.annotation)
-        choices = ["a number"] * ("[int," in kinds and bool(words)) + words
-        choices += ["module:name"] * (name in STEPS)
-        if choices and not all(choice in text for choice in choices):
-            text += f" Takes: {', '.join(choices)}."
-        if isinstance(field.default, str | int | float) and not isinstance(field.default, bool):
-            shown = field.default if isinstance(field.default, str) else f"{field.default:g}"
-            text += f" Default: {shown}."
-        options: dict[str, Any] = {"default": SUPPRESS, "help": text.replace("%", "%%")}
+        text = explained(field).replace("%", "%%")
+        add = partial(group.add_argument, dest=name, default=SUPPRESS)
         extra = field.json_schema_extra if isinstance(field.json_schema_extra, dict) else {}
-        switch = bool in get_args(field.annotation) and field.default is True
-        if switch or "bare" in extra:
-            bare = extra.get("bare", True)
-            group.add_argument(flag, action=_Bare, nargs="?", const=bare, metavar="X", **options)
+        if field.annotation is bool:
+            add(flag, action="store_true", help=text)
+        elif field.default is True or "bare" in extra:
+            add(
+                flag, action=_Bare, nargs="?", const=extra.get("bare", True), metavar="X", help=text
+            )
         else:
-            placeholder = PLACEHOLDERS.get(name, "N" if field.annotation is int else "X")
-            group.add_argument(flag, metavar=placeholder, **options)
-        if switch:
-            off = {"dest": name, "default": SUPPRESS, "help": f"Run without the {name}."}
-            group.add_argument(f"--no-{flag[2:]}", action="store_false", **off)  # type: ignore[arg-type]
+            action = "append" if takes(field, dict) or takes(field, tuple) else "store"
+            add(flag, action=action, metavar=_placeholder(field), help=text)
+        if field.default is True:
+            add(f"--no-{flag[2:]}", action="store_false", help=f"Run without the {name}.")
+        elif takes(field, bool) and takes(field, Mark.FILE):
+            text = f"Take the {name} from the price files' own columns."
+            add(f"{flag}-from-prices", action="store_true", help=text)
+
+
+def group_of(parser: ArgumentParser, title: str) -> Any:
+    """The section of the help with this title, which is added if it is new."""
+    groups = vars(parser).setdefault("titled_groups", {})
+    return groups.get(title) or groups.setdefault(title, parser.add_argument_group(title))
 
 
 def flags_of(arguments: Namespace, model: type[Settings]) -> dict[str, Any]:
-    """The flags given for a model's fields. `a=1,b=2` becomes a table where a field takes one."""
-    values = {name: value for name, value in vars(arguments).items() if name in model.model_fields}
-    for name, value in values.items():
-        if "dict[" in str(model.model_fields[name].annotation) and "=" in value:
-            pairs = (pair.rpartition("=") for pair in value.split(","))
-            values[name] = {key.strip(): number for key, _, number in pairs}
-    return values
+    """The flags given for a model's fields."""
+    given = vars(arguments).items()
+    fields = model.model_fields
+    return {name: _value(fields[name], value) for name, value in given if name in fields}
+
+
+def _placeholder(field: FieldInfo) -> str:
+    if takes(field, dict) and not takes(field, float) and not takes(field, int):
+        return "NAME=X"
+    if takes(field, float) or words_of(field.annotation) or takes(field, Mark.STEP):
+        return "X"
+    if takes(field, int):
+        return "N"
+    return next((mark.value for mark in (Mark.FILE, Mark.DATE) if holds(field, mark)), "NAME")
+
+
+def _value(field: FieldInfo, given: Any) -> Any:
+    """A repeated flag adds to its list or its table. `a=1,b=2` is a table where one is taken."""
+    if isinstance(given, list) and holds(field, Mark.FILE) and takes(field, tuple):
+        return given
+    text = ",".join(given) if isinstance(given, list) else given
+    if not isinstance(text, str):
+        return text
+    by_ticker = takes(field, Mark.FILE) and not os.path.exists(text)  # noqa: PTH110
+    if "=" in text and (takes(field, dict) or by_ticker):
+        pairs = (pair.partition("=") for pair in re.split(",(?=[^,]*=)", text))
+        return {key.strip(): value for key, _, value in pairs}
+    return given[-1] if isinstance(given, list) and not takes(field, tuple) else text
 
 
 def overridden(settings: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
@@ -78,20 +102,41 @@ def overridden(settings: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any
     return settings | flags | tables
 
 
-def add_strategy(parser: ArgumentParser) -> None:
-    parser.add_argument("--strategy", metavar="FILE", help="A strategy file. Flags override it.")
-    add_settings(parser, Strategy, "strategy")
-    add_settings(parser, Account, "market and account")
+def add_strategy(parser: ArgumentParser, several: bool = False) -> None:
+    """The flags of a strategy and of its account."""
+    text = f"A strategy file, or a preset: {', '.join(presets())}. Flags override it."
+    text += " Repeat it to compare several." if several else ""
+    group_of(parser, COMMON).add_argument("--strategy", action="append", metavar="FILE", help=text)
+    for title, names in GROUPS.items():
+        for model in (Strategy, Account):
+            if own := [name for name in names if name in model.model_fields]:
+                add_settings(parser, model, title, own)
+
+
+def strategies_of(arguments: Namespace) -> tuple[list[Strategy], Account]:
+    """The flags apply to each. All of them run in one account, so their files must agree on it."""
+    files = [
+        f if Path(f).is_file() or Path(f).suffix else preset_file(f)
+        for f in arguments.strategy or ()
+    ]
+    decisions = [Strategy.from_toml(file).given() for file in files] or [{}]
+    account, flags = dict[str, Any](), flags_of(arguments, Account)
+    for file in files:
+        for name, value in Account.from_toml(file).given().items():
+            if isinstance(value, dict) and isinstance(account.get(name), dict):
+                account[name], value = value | account[name], account[name] | value
+            if account.setdefault(name, value) != value and name not in flags:
+                raise SettingsError(f"The strategy files disagree on {name}. Set it with its flag.")
+    changes = flags_of(arguments, Strategy)
+    strategies = [Strategy(**overridden(decision, changes)) for decision in decisions]
+    return strategies, Account(**overridden(account, flags))
 
 
 def strategy_of(arguments: Namespace) -> tuple[Strategy, Account]:
-    file = arguments.strategy
-    decision = Strategy.from_toml(file).given() if file else {}
-    account = Account.from_toml(file).given() if file else {}
-    return (
-        Strategy(**overridden(decision, flags_of(arguments, Strategy))),
-        Account(**overridden(account, flags_of(arguments, Account))),
-    )
+    if len(arguments.strategy or ()) > 1:
+        raise SettingsError("This command takes one --strategy.")
+    (strategy,), account = strategies_of(arguments)
+    return strategy, account
 
 
 def add_prices(parser: ArgumentParser, text: str = "Price files or a folder") -> None:
@@ -119,6 +164,20 @@ def prices_of(arguments: Namespace) -> "pd.DataFrame":
     if not paths:
         return read_prices(sample_prices(), **options)
     return read_prices(paths[0] if len(paths) == 1 else paths, **options)
+
+
+def with_own_volume(arguments: Namespace, account: Account, prices: "pd.DataFrame") -> Account:
+    """For --volume-from-prices: the traded value, read with the flags given for the prices."""
+    if account.volume is not True:
+        return account
+    paths, options = price_source(arguments)
+    if not paths:
+        raise DataError("The bundled sample has no volume. Give price files that have one.")
+    from portclust.files.volume import read_traded_value
+
+    source = paths[0] if len(paths) == 1 else paths
+    traded = read_traded_value(source, prices.columns, from_prices=True, **options)
+    return account.replace(volume=traded)
 
 
 def add_output(parser: ArgumentParser) -> None:

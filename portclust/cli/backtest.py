@@ -1,59 +1,124 @@
 """`portclust backtest`"""
 
 from argparse import ArgumentParser, Namespace
+from typing import TYPE_CHECKING, Any
 
-from portclust._util.formatting import EVIDENCE, LEGEND, summary_formats
+from portclust._util import formatting
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.errors import SettingsError
+from portclust.settings.account import Account
+from portclust.settings.kinds import items_of
+
+if TYPE_CHECKING:
+    from portclust.api.result import Result
+
+SIZES = "1e6,1e7,1e8,1e9,1e10"
+MOST_CAVEATS = 6
 
 
 def add_arguments(parser: ArgumentParser) -> None:
     shared.add_output(parser)
     parser.add_argument("--no-report", action="store_true", help="Leave out report.html.")
+    parser.add_argument("--details", action="store_true", help="Print every test, table and note.")
+    parser.add_argument(
+        "--capacity",
+        nargs="?",
+        const=SIZES,
+        metavar="SIZES",
+        help=f"Also run with these amounts of capital (default: {SIZES}). Needs volume.",
+    )
     parser.add_argument(
         "--random",
         type=int,
         metavar="N",
         help="Rank the strategy among N portfolios of random picks; also show what each step "
-        "adds, the cost at which its edge is gone, and its results on other trade days.",
+        "adds, and the cost at which its edge is gone.",
     )
     parser.add_argument("--seed", type=int, default=0, help="For --random. Default: 0.")
-    shared.add_strategy(parser)
+    shared.add_strategy(parser, several=True)
     shared.add_prices(parser)
 
 
 def run(arguments: Namespace) -> None:
-    strategy, account = shared.strategy_of(arguments)
+    strategies, account = shared.strategies_of(arguments)
     if (arguments.random is not None and arguments.random < 1) or arguments.seed < 0:
         raise SettingsError("--random must be at least 1, and --seed at least 0.")
+    sizes = [Account(capital=size).capital for size in items_of(arguments.capacity or "")]
     folder = shared.output_of(arguments, "backtest")
     prices = shared.prices_of(arguments)
+    account = shared.with_own_volume(arguments, account, prices)
     from portclust.api.backtest import backtest
 
     with terminal.progress() as progress:
-        result = backtest(prices, strategy, progress=progress, **account.given())
+        result = backtest(prices, strategies, account=account, progress=progress)
+        capacity = result.capacity(sizes, progress=progress) if sizes else None
         skill = (
             result.skill(arguments.random, arguments.seed, progress) if arguments.random else None
         )
-        progress("Writing", 0, 1)
-        result.save(folder, report=not arguments.no_report, skill=skill, force=arguments.force)
+        written = {"report": not arguments.no_report, "force": arguments.force}
+        result.save(folder, skill=skill, capacity=capacity, **written)
 
-    findings = result.findings + (skill.findings if skill else [])
-    terminal.note(*result.remarks)
+    asked = skill.findings if skill else []
+    asked += [] if capacity is None else [capacity.attrs["finding"]]
     if arguments.json:
-        tables = {"summary": result.summary, "evidence": result.evidence}
-        extra = {"skill": skill.tables()} if skill else {}
-        terminal.print_json(
-            {**tables, **extra, "findings": findings, "folder": folder, **result.provenance}
-        )
+        extra = {"skill": skill.tables() | {"offsets": skill.offsets}} if skill else {}
+        extra |= {} if capacity is None else {"capacity": capacity}
+        _print_json(result, extra | {"findings": result.findings + asked, "folder": folder})
+        terminal.note(*result.remarks)
     else:
-        print(f"{result.description}\n")
-        terminal.print_table(result.summary, summary_formats(result.summary))
-        terminal.print_sentences([LEGEND])
-        if len(result.evidence):
-            print(f"\n{result.name} less each of the others (paired block bootstrap)\n")
-            terminal.print_table(result.evidence.set_index("against"), EVIDENCE)
-        print()
-        terminal.print_sentences(findings)
-    terminal.note(f"Saved in {folder}")
+        _print_answer(result, arguments.details)
+        if capacity is not None:
+            print()
+            table = capacity.set_index(capacity["capital"].map(formatting.amount))
+            terminal.print_table(table, formatting.CAPACITY)
+        terminal.print_sentences(asked)
+        if arguments.details:
+            _print_details(result)
+        else:
+            terminal.note(" ".join(note.message for note in result.notes if note.kind == "reading"))
+    more = "" if arguments.json or arguments.details else " (--details prints the tests and notes)"
+    terminal.note(f"Saved in {folder}{more}")
+
+
+def _print_json(result: "Result", more: dict[str, Any]) -> None:
+    names = ("summary", "evidence", "blend_evidence", "offsets", "costs", "factors")
+    content = {name: getattr(result, name) for name in (*names, "verdict", "caveats")}
+    terminal.print_json(content | more | result.provenance)
+
+
+def _print_answer(result: "Result", whole: bool) -> None:
+    """It fits one screen."""
+    print(f"{result.description}\n")
+    caveats = result.caveats if whole else result.caveats[:MOST_CAVEATS]
+    rest = len(result.caveats) - len(caveats)
+    terminal.print_sentences(result.verdict)
+    terminal.print_sentences([*caveats, *([f"And {rest} more."] if rest else [])], "! ")
+    print()
+    terminal.print_table(*formatting.with_ranges(result.summary, result.offsets))
+
+
+def _print_details(result: "Result") -> None:
+    terminal.print_sentences([f"{formatting.LEGEND} {formatting.RANGE_LEGEND}"])
+    summary, loadings = result.summary, result.factors[result.factors["strategy"] == result.name]
+    sections = {
+        "Downside": (summary, formatting.DOWNSIDE),
+        "Against the benchmark": (summary, formatting.RELATIVE),
+        "Costs a year": (result.costs, formatting.COSTS),
+        "Factors": (loadings.set_index("strategy"), formatting.LOADINGS),
+        f"{result.name} less each of the others": (
+            result.evidence.set_index("against"),
+            formatting.EVIDENCE,
+        ),
+        "The same, between blends of trade days": (
+            result.blend_evidence.set_index("against"),
+            formatting.EVIDENCE,
+        ),
+    }
+    for title, (table, formats) in sections.items():
+        if len(table) and formats.keys() <= set(table.columns):
+            print(f"\n{title}\n")
+            terminal.print_table(table, formats)
+    print()
+    terminal.print_sentences(result.findings)
+    terminal.note(*result.remarks)

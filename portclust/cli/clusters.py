@@ -36,7 +36,9 @@ def run(arguments: Namespace) -> None:
 def add_analysis(parser: ArgumentParser, model: type[AnalysisOptions], title: str) -> None:
     shared.add_output(parser)
     parser.add_argument("--no-report", action="store_true", help="Leave out report.html.")
-    parser.add_argument("--strategy", metavar="FILE", help="A strategy file. Flags override it.")
+    parser.add_argument(
+        "--strategy", action="append", metavar="FILE", help="A strategy file or a preset."
+    )
     shared.add_settings(parser, model, title)
     shared.add_settings(parser, Strategy, "model", model.OF_STRATEGY)
     shared.add_settings(parser, Account, "dates and universe", model.OF_ACCOUNT)

@@ -5,8 +5,9 @@ from argparse import ArgumentParser, Namespace
 from portclust._util.formatting import SUMMARY
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
-from portclust.settings.account import Account
+from portclust.settings.account import TRIAL_SETTINGS, Account
 from portclust.settings.grid import read_grid
+from portclust.settings.groups import GROUPS
 
 SHOWN = 5
 
@@ -22,8 +23,9 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help=scheduler)
     parser.add_argument("--no-report", action="store_true", help="Leave out report.html.")
     shared.add_json(parser)
-    account = [name for name in Account.model_fields if name != "baselines"]
-    shared.add_settings(parser, Account, "market and account", account)
+    for title, names in GROUPS.items():
+        if own := [name for name in names if name in TRIAL_SETTINGS]:
+            shared.add_settings(parser, Account, title, own)
     shared.add_prices(parser)
 
 
@@ -32,6 +34,7 @@ def run(arguments: Namespace) -> None:
     read_grid(arguments.grid, **account)  # Refuse a bad grid before the slow imports.
     shared.reserve(arguments, arguments.out)
     prices = shared.prices_of(arguments)
+    account = shared.with_own_volume(arguments, Account(**account), prices).given()
     from portclust.api.sweep import sweep
 
     how = {name: getattr(arguments, name) for name in ("out", "workers", "scheduler", "force")}
@@ -44,7 +47,8 @@ def run(arguments: Namespace) -> None:
         tables = {name: getattr(result, name) for name in ("assessment", "yearly", "trials")}
         terminal.print_json(tables | {"findings": result.findings, "folder": arguments.out})
     else:
-        print(result.description)
+        print(f"{result.description}\n")
+        terminal.print_sentences(result.findings)
         trials = result.trials
         formats = {name: (name, "") for name in result.varied} | SUMMARY
         if trials["first_trade"].nunique() > 1:
@@ -52,6 +56,4 @@ def run(arguments: Namespace) -> None:
         for label, own in trials.groupby("account", sort=False):
             print(f"\nThe best by Sharpe ratio{f', with {label}' if label else ''}\n")
             terminal.print_table(own.dropna(subset="rank").nsmallest(SHOWN, "rank"), formats)
-        print()
-        terminal.print_sentences(result.findings)
     terminal.note(f"Saved in {arguments.out}")

@@ -16,7 +16,8 @@ LOG_EVERY = 10  # seconds between lines of progress, where there is no terminal 
 
 
 def note(*lines: str) -> None:
-    for line in lines:
+    sys.stdout.flush()  # Where both go to one file, they stay in order.
+    for line in filter(None, lines):
         print(line, file=sys.stderr, flush=True)
 
 
@@ -44,7 +45,7 @@ def print_table(table: "pd.DataFrame", formats: Mapping[str, tuple[str, str]]) -
     Console(width=1000, force_terminal=False, color_system=None).print(drawn)
 
 
-def print_sentences(lines: Iterable[str]) -> None:
+def print_sentences(lines: Iterable[str], bullet: str = "- ") -> None:
     import shutil
     import textwrap
 
@@ -52,7 +53,7 @@ def print_sentences(lines: Iterable[str]) -> None:
     for line in lines:
         print(
             textwrap.fill(
-                line, width, initial_indent="- ", subsequent_indent="  ", break_on_hyphens=False
+                line, width, initial_indent=bullet, subsequent_indent="  ", break_on_hyphens=False
             )
         )
 

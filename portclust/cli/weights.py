@@ -14,6 +14,9 @@ ORDERS = {
     "value": ("Value", "+,.2f"),
     "held": ("Held", ",.10g"),
     "target": ("Then", ",.10g"),
+    "cost": ("Cost", ",.2f"),
+    "participation": ("Of volume", ".2%"),
+    "reason": ("Why", ""),
 }
 
 
@@ -26,6 +29,18 @@ def add_arguments(parser: ArgumentParser) -> None:
     )
     parser.add_argument("--holdings", metavar="FILE", help="Tickers and shares held now.")
     parser.add_argument("--cash", type=float, help="Cash held now (default: the CASH row, or 0).")
+    parser.add_argument("--previous", metavar="DIR", help="The last trade day's folder.")
+    parser.add_argument(
+        "--cash-buffer",
+        type=float,
+        metavar="X",
+        help="The share of equity that the orders leave in cash (default: 3%% of the purchases).",
+    )
+    parser.add_argument(
+        "--accept-prices",
+        action="store_true",
+        help="Go on with last prices that are old, that lack many stocks, or that doubled or halved.",
+    )
     shared.add_output(parser)
     shared.add_strategy(parser)
     shared.add_prices(parser)
@@ -33,33 +48,36 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     strategy, account = shared.strategy_of(arguments)
-    if arguments.holdings and not Path(arguments.holdings).exists():
-        raise DataError(f"{arguments.holdings}: there is no such file.")
+    for path in (arguments.holdings, arguments.previous):
+        if path and not Path(path).exists():
+            raise DataError(f"{path}: there is no such file or folder.")
     folder = shared.output_of(arguments, "weights")
     prices = shared.prices_of(arguments)
     from portclust.api.next_weights import next_weights
 
-    today = {name: getattr(arguments, name) for name in ("trade_date", "holdings", "cash")}
+    own = ("trade_date", "holdings", "cash", "previous", "cash_buffer", "accept_prices")
+    today = {name: getattr(arguments, name) for name in own}
+    account = shared.with_own_volume(arguments, account, prices)
     # A file's `end` closes the backtest that it came from; it must not hide today's prices.
     account = account.replace(end=getattr(arguments, "end", None))
     with terminal.progress() as progress:
-        found = next_weights(prices, strategy, progress=progress, **today, **account.given())
+        found = next_weights(prices, strategy, account=account, progress=progress, **today)
     found.save(folder, force=arguments.force)
 
-    terminal.note(*found.notes)
     weights = found.weights.to_frame()
     if arguments.json:
+        terminal.note(*(found.heading[:1] if found.overdue else []))
         tables = {"weights": weights, "orders": found.orders}
         terminal.print_json(found.facts | tables | {"folder": folder})
     else:
-        regime = f"Regime {found.regime}" if found.regime else "No gate"
-        print(f"Trade on {found.trade_date}, from prices up to {found.last_price_date}.")
-        print(f"{regime}; exposure {found.exposure:.0%}.\n")
+        print(*found.heading, "", sep="\n")
         largest_first = weights.sort_values("weight", ascending=False, kind="stable")
         terminal.print_table(largest_first, {"weight": ("Weight", ".2%")})
-        print(f"In cash: {max(0.0, 1 - found.weights.sum()):.2%}")
+        print(f"In cash: {round(1 - found.weights.sum(), 9) + 0:.2%}")
         if found.orders is not None:
             print()
-            terminal.print_table(found.orders, ORDERS)
+            terminal.print_table(
+                found.orders, {k: v for k, v in ORDERS.items() if k in found.orders}
+            )
             print(f"Cash after the orders and their costs: {found.cash_after:,.2f}")
-    terminal.note(f"Saved in {folder}")
+    terminal.note(*found.notes, f"Saved in {folder}")

@@ -12,6 +12,7 @@ from portclust.clustering.matrices import Triangles
 from portclust.clustering.trees import Partition, agglomerate, widest_gap
 
 Clusters = int | Literal["auto"] | None
+CASH_LIKE = 0.1
 
 
 def pick_count(n: int, picks: int | Literal["all"] | None, clusters: Clusters = None) -> int:
@@ -42,7 +43,7 @@ def partitions(
 
 
 def representative_scores(
-    rule: str, labels: Ints, distances: Floats, volatility: Floats, growth: Callable[[], Floats]
+    rule: object, labels: Ints, distances: Floats, volatility: Floats, growth: Callable[[], Floats]
 ) -> Floats:
     """A score for each stock. The lowest in a cluster represents it."""
     if rule == "medoid":
@@ -50,25 +51,39 @@ def representative_scores(
     return -growth() if rule == "momentum" else volatility
 
 
-def distant_picks(
-    partition: Partition, scores: Floats, held: Bools, count: int, stickiness: float
+def is_cash_like(volatility: Floats) -> Bools:
+    """Whether each series has under a tenth of the median volatility."""
+    if len(volatility) == 0 or volatility.min() >= CASH_LIKE * volatility.max():
+        return np.zeros(len(volatility), bool)
+    return volatility < CASH_LIKE * np.median(volatility)
+
+
+def distant_order(
+    partition: Partition,
+    scores: Floats,
+    held: Bools,
+    count: int,
+    stickiness: float,
+    keep: bool,
 ) -> Ints:
-    """The positions, rising, of one stock from each of `count` mutually distant clusters.
+    """The positions, in the order taken, of one stock from each of `count` distant clusters.
 
     Take the most distant pair, then always the cluster farthest from its nearest taken one.
     Distances count 1 + `stickiness` times for each of their clusters that holds a previous pick,
-    and such a cluster gives one of its previous picks. Ties go to the lowest position.
+    and with `keep`, such a cluster gives one of those. Ties go to the lowest position. A stock
+    whose score is infinite is never taken, so there may be fewer than `count`.
     """
     clusters = len(partition.between)
-    picks = np.empty(count, np.int64)
-    best, work = np.empty(clusters, np.int64), np.empty((2, clusters))
-    _pick(partition.labels, partition.between, scores, held, stickiness, picks, best, work)
-    return picks
+    order, best = np.empty(count, np.int64), np.empty(clusters, np.int64)
+    bonus, nearest = np.empty((2, clusters))
+    found = _pick(*partition, scores, held, stickiness, keep, order, best, bonus, nearest)
+    return order[:found]
 
 
-def calmest_picks(volatility: Floats, held: Bools, count: int, stickiness: float) -> Ints:
-    """The least volatile stocks. A previous pick's volatility is divided by 1 + `stickiness`."""
-    return np.sort(np.argsort(volatility / (1 + stickiness * held), kind="stable")[:count])
+def calmest_order(volatility: Floats, held: Bools, count: int, stickiness: float) -> Ints:
+    """The least volatile stocks first. A previous pick's is divided by 1 + `stickiness`."""
+    order = np.argsort(volatility / (1 + stickiness * held), kind="stable")[:count]
+    return order[volatility[order] < np.inf]
 
 
 @kernel
@@ -78,36 +93,45 @@ def _pick(
     scores: Floats,
     held: Bools,
     stickiness: float,
-    picks: Ints,
+    keep: bool,
+    order: Ints,
     best: Ints,
-    work: Floats,
-) -> None:
-    clusters, bonus, nearest = len(between), work[0], work[1]
-    for c in range(clusters):
-        best[c], bonus[c], nearest[c] = -1, 1.0, np.inf
-    for i in range(len(labels)):
-        c = labels[i]
-        if best[c] < 0 or (stickiness > 0 and held[i] != held[best[c]]):
-            best[c] = i if best[c] < 0 or held[i] else best[c]
-        elif scores[i] < scores[best[c]]:
-            best[c] = i
-        if held[i]:
-            bonus[c] = 1 + stickiness
+    bonus: Floats,
+    nearest: Floats,
+) -> int:
+    """`nearest` is a cluster's distance to the taken ones, and -1 once it cannot be taken."""
+    clusters = len(between)
+    for cluster in range(clusters):
+        best[cluster], bonus[cluster], nearest[cluster] = -1, 1.0, -1.0
+    for stock in range(len(labels)):
+        cluster = labels[stock]
+        if scores[stock] == np.inf:
+            continue
+        rival = best[cluster]
+        if rival < 0:
+            best[cluster], nearest[cluster] = stock, np.inf
+        elif keep and held[stock] != held[rival]:
+            best[cluster] = stock if held[stock] else rival
+        elif scores[stock] < scores[rival]:
+            best[cluster] = stock
+        if held[stock]:
+            bonus[cluster] = 1 + stickiness
 
-    widest, taken = -1.0, 0
-    for c in range(clusters):
-        for other in range(c + 1, clusters):
-            if between[c, other] * (bonus[c] * bonus[other]) > widest:
-                widest, taken = between[c, other] * (bonus[c] * bonus[other]), c
-    for _ in range(len(picks)):  # The first step finds the other half of the widest pair.
-        nearest[taken], following = -1.0, taken
-        for c in range(clusters):
-            gap = between[taken, c] * (bonus[taken] * bonus[c])
-            nearest[c] = gap if gap < nearest[c] else nearest[c]
-            following = c if nearest[c] > nearest[following] else following
+    widest, taken = -1.0, -1
+    for cluster in range(clusters):
+        for other in range(cluster, clusters):
+            gap = between[cluster, other] * (bonus[cluster] * bonus[other])
+            if gap > widest and best[cluster] >= 0 and best[other] >= 0:
+                widest, taken = gap, cluster
+    for found in range(len(order)):  # The first step finds the other half of the widest pair.
+        if taken < 0 or nearest[taken] < 0:
+            return found
+        order[found], nearest[taken], following = best[taken], -1.0, taken
+        for cluster in range(clusters):
+            gap = between[taken, cluster] * (bonus[taken] * bonus[cluster])
+            if gap < nearest[cluster]:
+                nearest[cluster] = gap
+            if nearest[cluster] > nearest[following]:
+                following = cluster
         taken = following
-
-    found = 0
-    for i in range(len(labels)):
-        if nearest[labels[i]] < 0 and best[labels[i]] == i:
-            picks[found], found = i, found + 1
+    return len(order)

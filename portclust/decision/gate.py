@@ -1,6 +1,6 @@
-"""Reading the regime on each trade day, from the weeks that the decision may know."""
+"""Reading the regime on a trade day, from the weeks that the decision may know."""
 
-from collections.abc import Hashable
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -11,73 +11,42 @@ from portclust._util.threads import cores, in_order
 from portclust.decision.own_steps import own_exposure
 from portclust.errors import DataError
 from portclust.market.panel import Panel
-from portclust.market.schedule import Schedule, period_starts
+from portclust.market.view import View
 from portclust.regimes.features import return_points, risk_points, week_ends
 from portclust.regimes.model import fit_regimes
 from portclust.settings.steps import is_own
-from portclust.settings.strategy import Strategy
+from portclust.settings.strategy import REGIME_OF, Strategy
 
+MODEL_SETTINGS = ("regime_weeks", "regime_features", "jump_penalty")
+GATE_SETTINGS = ("gate", "gate_every", "exposure", *MODEL_SETTINGS)
 WARMING_UP, OWN = "warming_up", "own"
 WORTH_THREADS = 2000  # weeks
 
 
-class Readings(NamedTuple):
-    """The rows on which the gate is read, and the class of each."""
+class Reading(NamedTuple):
+    name: str | None
+    """The week's class, or None if there is no gate."""
+    exposure: float
 
-    rows: Ints
-    classes: list[str]
-    exposures: Floats
+    @property
+    def regime(self) -> str | None:
+        return self.name and REGIME_OF.get(self.name, self.name)
 
 
-class Gate:
-    """Readings for any strategies on one panel. Each model is fitted once for each week."""
+OPEN = Reading(None, 1.0)
 
-    def __init__(self, panel: Panel) -> None:
-        self._panel = panel
-        self._days = day_numbers(panel.market.index)
-        self._classes: dict[Hashable, dict[int, str]] = {}
 
-    def read(self, schedule: Schedule, strategy: Strategy) -> Readings | None:
-        if strategy.gate is False:
-            return None
-        panel, rows = self._panel, schedule.rows
-        if strategy.gate_every == "week":
-            weekly = period_starts(panel.days, "week")
-            rows = np.union1d(rows, weekly[weekly > rows[0]])
-        known = np.searchsorted(self._days, panel.days[rows - schedule.lag], side="right")
-        if is_own(strategy.gate):
-            pasts = (panel.market.iloc[:count].copy(deep=True) for count in known)
-            exposures = [own_exposure(strategy.gate, past) if len(past) else 1.0 for past in pasts]
-            return Readings(rows, [OWN if n else WARMING_UP for n in known], np.array(exposures))
-        classes = self._label(rows, known, strategy)
-        exposure = strategy.class_exposures | {WARMING_UP: 1.0}
-        return Readings(rows, classes, np.array([exposure[name] for name in classes]))
-
-    def _label(self, rows: Ints, known: Ints, strategy: Strategy) -> list[str]:
-        points, ends = weekly_points(self._panel.market.to_numpy(), self._days, strategy)
-        self._require_last_week(rows[-1])
-        over = np.searchsorted(week_numbers(self._days[ends]), week_numbers(self._panel.days[rows]))
-        counts = np.minimum(over, np.searchsorted(ends, known)).tolist()
-        model = strategy.key("regime_weeks", "regime_features", "jump_penalty")
-        classes = self._classes.setdefault(model, {})
-        new = sorted(set(counts) - classes.keys())
-        threads = cores() if len(points) > WORTH_THREADS else 1
-        labels = in_order(lambda count: latest_class(points[:count], strategy), new, threads)
-        classes.update(zip(new, labels, strict=True))
-        return [classes[count] for count in counts]
-
-    def _require_last_week(self, row: int) -> None:
-        """An index that stops early would have an old or a partial week pass for the latest."""
-        panel, days = self._panel, self._days
-        weeks = week_numbers(panel.days)
-        needed = int(np.searchsorted(weeks, weeks[row])) - 1
-        slack = 6 if typical_gap(days) > 4 else 1  # weekly; a holiday
-        if needed >= 0 and days[-1] + slack < panel.days[needed]:
-            raise DataError(
-                f"The market index ends on {panel.market.index[-1]:%Y-%m-%d}, but the gate on "
-                f"{panel.date(row)} reads it up to {panel.date(needed)}. Bring it up to date, "
-                "or set end."
-            )
+def read_gate(panel: Panel, strategy: Strategy, rows: Sequence[int]) -> list[Reading]:
+    """The reading for each of the rising trade days. Strategies on one panel share the work."""
+    if strategy.gate is False:
+        return [OPEN] * len(rows)
+    if is_own(strategy.gate):
+        own = panel.memo.setdefault(("own gate", strategy.key("gate", "lag")), {})
+        own |= {row: _own_reading(panel, strategy, row) for row in rows if row not in own}
+        return [own[row] for row in rows]
+    exposures = strategy.class_exposures | {WARMING_UP: 1.0}
+    readings = {name: Reading(name, exposure) for name, exposure in exposures.items()}
+    return [readings[name] for name in _classes(panel, strategy, np.array(rows))]
 
 
 def latest_class(points: Floats, strategy: Strategy) -> str:
@@ -100,3 +69,41 @@ def weekly_points(levels: Floats, days: Ints, strategy: Strategy) -> tuple[Float
     else:
         points = return_points(levels[ends], strategy.regime_weeks)
     return points, ends[len(ends) - len(points) :]
+
+
+def _own_reading(panel: Panel, strategy: Strategy, row: int) -> Reading:
+    view = View(panel, row, strategy.lag, 0)
+    past = panel.market.loc[: panel.dates[view.last]]
+    if past.empty:
+        return Reading(WARMING_UP, 1.0)
+    return Reading(OWN, own_exposure(strategy.gate, view, past))
+
+
+def _classes(panel: Panel, strategy: Strategy, rows: Ints) -> list[str]:
+    """Each is from a fit to the weeks that are over on that day, and that it may read."""
+    days, model = day_numbers(panel.market.index), ("regimes", strategy.key(*MODEL_SETTINGS))
+    if model not in panel.memo:
+        panel.memo[model] = *weekly_points(panel.market.to_numpy(), days, strategy), {}
+    points, ends, classes = panel.memo[model]
+    _require_last_week(panel, days, rows[-1])
+    over = np.searchsorted(week_numbers(days[ends]), week_numbers(panel.days[rows]))
+    known = np.searchsorted(days[ends], panel.days[rows - strategy.lag], side="right")
+    counts = np.minimum(over, known).tolist()
+    new = sorted(set(counts) - classes.keys())
+    threads = cores() if len(points) > WORTH_THREADS and len(new) > 1 else 1
+    labels = in_order(lambda count: latest_class(points[:count], strategy), new, threads)
+    classes.update(zip(new, labels, strict=True))
+    return [classes[count] for count in counts]
+
+
+def _require_last_week(panel: Panel, days: Ints, row: int) -> None:
+    """An index that stops early would have an old or a partial week pass for the latest."""
+    weeks = week_numbers(panel.days)
+    needed = int(np.searchsorted(weeks, weeks[row])) - 1
+    slack = 6 if typical_gap(days[-100:]) > 4 else 1  # weekly; a holiday
+    if needed >= 0 and days[-1] + slack < panel.days[needed]:
+        raise DataError(
+            f"The market index ends on {panel.market.index[-1]:%Y-%m-%d}, but the gate on "
+            f"{panel.date(row)} reads it up to {panel.date(needed)}. Bring it up to date, "
+            "or set end."
+        )

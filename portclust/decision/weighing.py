@@ -1,153 +1,141 @@
-"""A strategy's weights step on one date: its covariance, limits, turnover and volatility target."""
+"""A strategy's weights step on one date: its covariance, turnover and volatility target."""
 
-from typing import NamedTuple
+from functools import partial
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
-from portclust._util.sizes import MAX_OPTIMISED
-from portclust.decision.own_steps import own_covariance, own_weights, past_returns
-from portclust.errors import LimitError, SettingsError, suggest
+from portclust.decision import own_steps
+from portclust.decision.own_steps import Offers, Situation
+from portclust.decision.state import Weights
 from portclust.market.panel import Panel
-from portclust.market.schedule import Schedule
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy
-from portclust.weights.allocation import Allocator, Turnover
+from portclust.weights.allocation import Allocator, Fallback, Tracking, Turnover
 from portclust.weights.covariance import Risk, estimate
-from portclust.weights.limits import DUST, TOLERANCE, Limits, Sectors
+from portclust.weights.limits import DUST, TOLERANCE, Limits
 
 
-class Holdings(NamedTuple):
-    """Rising columns with weights that sum to 1, and the share of capital that they are given."""
-
-    columns: Ints
-    weights: Floats
-    invested: float = 1.0
-
-    def drifted(self, panel: Panel, since: int, row: int, lag: int) -> "Holdings":
-        """What the weights have become, among the stocks never delisted and priced on `row`.
-
-        They drift up to the last row that the decision may read, never to the trade's own close.
-        """
-        known = max(since, row - lag)
-        kept = panel.priced[row, self.columns] & (self.weights > 0)
-        if row - since > panel.delist_after and panel.gappy[since:row].any():
-            quotes = panel.priced[since:row, self.columns].cumsum(axis=0)
-            kept &= (quotes[panel.delist_after :] > quotes[: -panel.delist_after]).all(axis=0)
-        columns = self.columns[kept]
-        values = self.weights[kept] * panel.closes[known, columns] / panel.closes[since, columns]
-        return Holdings(columns, values / (values.sum() or 1.0), self.invested)
-
-    def weights_of(self, columns: Ints) -> Floats:
-        weights = np.zeros(len(columns))
-        _, ours, theirs = np.intersect1d(self.columns, columns, True, return_indices=True)
-        weights[theirs] = self.weights[ours]
-        return weights
+class Weighed(NamedTuple):
+    weights: Weights
+    scale: float
+    fallbacks: list[Fallback]
 
 
 class Weigher:
-    def __init__(self, panel: Panel, schedule: Schedule, strategy: Strategy, rates: Floats) -> None:
-        self._panel, self._schedule, self._strategy, self._rates = panel, schedule, strategy, rates
-        self._sectors = sector_limits(panel, strategy)
-        self._own_covariance, self._own_weights = map(
-            is_own, (strategy.covariance, strategy.weights)
-        )
+    """`rates` is the yearly interest on cash that is known on each row."""
+
+    def __init__(self, panel: Panel, strategy: Strategy, rates: Floats) -> None:
+        self._panel, self._strategy, self._rates = panel, strategy, rates
+        self._own_covariance = is_own(strategy.covariance)
+        self._own_weights = is_own(strategy.weights)
+        self._by_data = not self._own_weights and strategy.weights in panel.data
+        self._tracks = strategy.tracks
         self.minds_turnover = bool(strategy.max_turnover or strategy.turnover_penalty)
         self._plainly_equal = strategy.weights == "equal" and not (
-            self._sectors or self.minds_turnover or strategy.volatility_target
+            self.minds_turnover
+            or self._tracks
+            or strategy.volatility_target
+            or strategy.constraints
         )
 
-    def weigh(self, row: int, picks: Ints, drifted: Holdings) -> tuple[Holdings, list[str]]:
-        """The holdings wanted on a trade day, and any fallbacks that they took."""
-        strategy, panel, n = self._strategy, self._panel, len(picks)
-        sectors = self._sectors and self._sectors._replace(members=self._sectors.members[:, picks])
-        limits = Limits(strategy.min_weight, strategy.max_weight or min(1.0, 2 / n), sectors)
-        if self._plainly_equal:
-            limits.require_possible(n)
-            return Holdings(picks, np.full(n, 1 / n)), []
-        if n > MAX_OPTIMISED:
-            raise LimitError(f"{n:,} picks are more than can be optimised ({MAX_OPTIMISED:,}).")
+    def weigh(self, now: Situation, picks: Ints, limits: Limits) -> Weighed:
+        """It raises a LimitError if the limits cannot hold on these picks."""
+        strategy, per_year, n = self._strategy, self._panel.periods_per_year, len(picks)
+        limits.require_possible(n)
+        if self._plainly_equal and not limits.sectors and np.ndim(limits.least + limits.most) == 0:
+            return Weighed(Weights(picks, np.full(n, 1 / n)), 1.0, [])
 
-        last = row - self._schedule.lag
-        returns, risk = self._estimate(last, picks)
-        cash_return = (1 + self._rates[last]) ** (1 / panel.periods_per_year) - 1
+        returns = now.view.returns(picks)
+        risk = self._risk(now, picks, returns)
+        rate = self._rates[now.view.last]
         allocator = Allocator(
             returns,
             risk,
             limits,
-            panel.periods_per_year,
-            cash_return,
+            per_year,
+            (1 + rate) ** (1 / per_year) - 1,
             strategy.risk_aversion,
             strategy.cvar_level,
         )
-        objective, turnover = strategy.weights, None
-        if self._own_weights:
-            past = past_returns(panel, last, self._schedule.lookback, picks)
-            objective = own_weights(
-                objective,
-                past,
-                covariance=pd.DataFrame(risk.matrix, past.columns, past.columns),
-                min_weight=limits.least,
-                max_weight=limits.most,
+        if strategy.expected_returns:
+            expected = now.view.values(strategy.expected_returns, picks)
+            allocator.expected_returns = np.where(np.isnan(expected), rate, expected)
+        if self._tracks:
+            active = returns - now.view.benchmark_returns()[:, None]
+            allocator.tracking = Tracking(
+                self._risk(now, picks, active), strategy.max_tracking_error
             )
-        if len(drifted.columns):
-            held = drifted.weights_of(picks)
-            turnover = Turnover(held, strategy.max_turnover, strategy.turnover_penalty)
-        holdings = Holdings(picks, allocator.weights(objective, turnover))
+        if strategy.constraints is not None:
+            offers = self._offers(picks, allocator)
+            step = strategy.constraints
+            allocator.constraints = partial(own_steps.own_constraints, step, now, picks, offers)
 
-        fallbacks = [f"{cause}; {remedy}" for cause, remedy in allocator.fallbacks]
-        if turnover and turnover.cap:
-            needed = turnover.to(holdings.weights)
-            if needed > turnover.cap + TOLERANCE:
-                holdings = _part_way(drifted, holdings, turnover.cap / needed)
-                fallbacks.append(
-                    "max_turnover does not allow the new picks within the other limits; "
-                    f"the portfolio moved {turnover.cap / needed:.0%} of the way to them"
-                )
+        weights = self._within_turnover(
+            now.held, picks, allocator, self._aim(now, picks, allocator)
+        )
+        scale = 1.0
         if strategy.volatility_target:
-            if holdings.columns is not picks:
-                risk = self._estimate(last, holdings.columns)[1]
-            variance = panel.periods_per_year * risk.variance(holdings.weights)
-            if variance > strategy.volatility_target**2:
-                holdings = holdings._replace(invested=strategy.volatility_target / variance**0.5)
-        return holdings, fallbacks
+            if weights.columns is not picks:
+                risk = self._risk(now, weights.columns, now.view.returns(weights.columns))
+            volatility = (per_year * max(risk.variance(weights.values), 0.0)) ** 0.5
+            scale = min(strategy.max_leverage, strategy.volatility_target / (volatility or 1e-300))
+        return Weighed(weights, scale, allocator.fallbacks)
 
-    def _estimate(self, last: int, columns: Ints) -> tuple[Floats, Risk]:
-        strategy, lookback = self._strategy, self._schedule.lookback
-        returns = self._panel.returns(last, lookback, columns)
+    def _risk(self, now: Situation, columns: Ints, returns: Floats) -> Risk:
+        strategy = self._strategy
         if self._own_covariance:
-            past = past_returns(self._panel, last, lookback, columns)
-            return returns, Risk.of(own_covariance(strategy.covariance, past))
-        return returns, estimate(returns, strategy.covariance, strategy.covariance_halflife)
+            return Risk.of(own_steps.own_covariance(strategy.covariance, now, columns, returns))
+        return estimate(returns, strategy.covariance, strategy.covariance_halflife)
 
+    def _aim(self, now: Situation, picks: Ints, allocator: Allocator) -> Any:
+        """An objective's name, or the weights that the user asks for."""
+        aim = self._strategy.weights
+        if self._own_weights:
+            offers, short = self._offers(picks, allocator), self._strategy.max_short > 0
+            return own_steps.own_weights(aim, now, picks, offers, short)
+        if not self._by_data:
+            return aim
+        values = np.nan_to_num(now.view.values(aim, picks)).clip(0)
+        if values.any():
+            return values / values.sum()
+        allocator.fallbacks.append(Fallback(f"no pick has a positive {aim}", "weights are equal"))
+        return "equal"
 
-def sector_limits(panel: Panel, strategy: Strategy) -> Sectors | None:
-    """The strategy's sector limits over all columns. A stock without a sector has none."""
-    if not strategy.sector_min and not strategy.sector_max:
-        return None
-    if not panel.sectors:
-        raise SettingsError("sector_min and sector_max need sectors for the tickers (--sectors).")
-    names = sorted(set(panel.sectors.values()))
-    folded = [name.lower() for name in names]
+    def _offers(self, picks: Ints, allocator: Allocator) -> Offers:
+        tickers, limits = self._panel.tickers[picks], allocator.limits
 
-    def bounds(limit: dict[str, float] | float | None, default: float) -> Floats:
-        values = np.full(len(names), limit if isinstance(limit, float) else default)
-        for name, value in limit.items() if isinstance(limit, dict) else ():
-            if name.lower() not in folded:
-                raise SettingsError(f"No stock is in the sector '{name}'. {suggest(name, folded)}")
-            values[folded.index(name.lower())] = value
-        return values
+        def bound(values: Any) -> Any:
+            return pd.Series(values, tickers, copy=True) if np.ndim(values) else float(values)
 
-    of_column = np.array([panel.sectors.get(ticker, "") for ticker in panel.tickers])
-    members = (np.array(names)[:, None] == of_column).astype(np.float64)
-    return Sectors(
-        names, members, bounds(strategy.sector_min, 0.0), bounds(strategy.sector_max, 1.0)
-    )
+        return {
+            "covariance": lambda: pd.DataFrame(allocator.risk.matrix, tickers, tickers, copy=True),
+            "min_weight": lambda: bound(limits.least),
+            "max_weight": lambda: bound(limits.most),
+        }
 
-
-def _part_way(start: Holdings, end: Holdings, share: float) -> Holdings:
-    columns = np.union1d(start.columns, end.columns)
-    weights = (1 - share) * start.weights_of(columns) + share * end.weights_of(columns)
-    kept = weights > DUST
-    return Holdings(columns[kept], weights[kept] / weights[kept].sum())
+    def _within_turnover(
+        self, held: Weights, picks: Ints, allocator: Allocator, aim: Any
+    ) -> Weights:
+        """If the cap does not reach any allowed weights of the picks, it goes part of the way."""
+        if not self.minds_turnover or not len(held.columns):
+            return Weights(picks, allocator.weights(aim, None))
+        cap, kept = self._strategy.max_turnover, held.of(picks)
+        covered = float(kept.clip(max=0).sum() - held.values.clip(max=0).sum())
+        turnover = Turnover(kept, cap, self._strategy.turnover_penalty, covered)
+        wanted = Weights(picks, allocator.weights(aim, turnover))
+        needed = turnover.to(wanted.values)
+        if cap is None or needed <= cap + TOLERANCE:
+            return wanted
+        share = cap / needed
+        allocator.fallbacks.append(
+            Fallback(
+                "max_turnover does not allow the new picks within the other limits",
+                f"the portfolio moved {share:.0%} of the way to them",
+            )
+        )
+        columns = np.union1d(held.columns, picks)
+        values = (1 - share) * held.of(columns) + share * wanted.of(columns)
+        return Weights(columns, np.where(np.abs(values) > DUST, values, 0.0)).normalised()

@@ -1,21 +1,31 @@
-"""Which rows of a price table are trading days, and how often they come."""
+"""Which rows of a price table are trading days, and how often they come.
 
-from typing import NamedTuple
+Whether a row counts follows from that row and earlier ones alone.
+"""
+
+from typing import Any, NamedTuple
 
 import numpy as np
-import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
 
-from portclust._util.arrays import Bools
-from portclust._util.days import day_numbers, typical_gap, week_numbers
+from portclust._util.arrays import Bools, Ints
+from portclust._util.days import typical_gap, week_numbers, weekdays
 
 MEMORY = 10  # a row is judged against the stocks priced in this many rows before it
 DAILY = 4  # rows at most this many days apart are counted by the week
+QUARTER = 13  # weeks from which the days in a week are told
+SAMPLE = 5 * QUARTER  # rows from which the frequency is told
+HOLE = 183  # days
 
 
 class Frequency(NamedTuple):
     name: str
     periods_per_year: int
     lookback: int
+
+    @property
+    def daily(self) -> bool:
+        return self.periods_per_year > 100
 
 
 EXCHANGE_DAYS = Frequency("exchange days", 252, 252)
@@ -25,44 +35,79 @@ MONTHS = Frequency("monthly", 12, 60)
 
 
 class Calendar(NamedTuple):
-    frequency: Frequency
     kept: Bools
     """For each row, whether it is a trading day."""
-    dropped: pd.DatetimeIndex
-    """The rows left out because too few stocks have a price."""
+    dropped: Bools
+    """The rows left out because too few stocks have a price. Weekends are not among them."""
     mixed: bool
     """Whether seven-day series stand beside exchange-day ones, so that weekends are left out."""
 
 
-def trading_days(prices: pd.DataFrame) -> Calendar:
+def trading_days(days: Ints, priced: Bools) -> Calendar:
     """Drop each row on which under half of the recently priced stocks have a price.
 
-    Beside exchange-day series, seven-day series have no vote.
+    While seven-day series stand beside exchange-day ones, only the second kind vote.
     """
-    dates = pd.DatetimeIndex(prices.index)
-    days = day_numbers(dates)
-    priced = ~np.isnan(prices.to_numpy())
-    kept = _well_attended(priced)
-    weekday = (days + 3) % 7
-    weekend, mixed = weekday >= 5, False
-    if weekend.any() and typical_gap(days[kept]) <= DAILY:
-        count = priced.sum(axis=0)
-        both = np.minimum(priced[weekday == 5].sum(axis=0), priced[weekday == 6].sum(axis=0))
-        always_open = both > 0.07 * count
-        life = days[len(days) - 1 - priced[::-1].argmax(axis=0)] - days[priced.argmax(axis=0)]
-        on_exchange = ~always_open & (count > 2 * MEMORY) & (count > life / 2)
-        if mixed := bool(always_open.any() and on_exchange.any()):
-            listed = _recently_priced(priced[:, on_exchange]).any(axis=1)
-            kept = np.where(listed, _well_attended(priced[:, on_exchange]), kept & ~weekend)
-    return Calendar(_frequency(days[kept]), kept, dates[~kept & ~(weekend & mixed)], mixed)
+    if priced.all():
+        return Calendar(np.ones(len(days), bool), np.zeros(len(days), bool), False)
+    recent, weekend = _recently_priced(priced), weekdays(days) >= 5
+    mixed: Any = np.zeros(len(days), bool)
+    if weekend.any():
+        always_open, on_exchange = _kinds(days, priced)
+        mixed = (recent & always_open).any(axis=1) & (recent & on_exchange).any(axis=1)
+        recent[mixed] &= on_exchange[mixed]
+    present = np.count_nonzero(recent & priced, axis=1)
+    kept = (2 * present >= np.count_nonzero(recent, axis=1)) & priced.any(axis=1)
+    closed = ~kept & weekend & mixed
+    return Calendar(kept, ~kept & ~closed, bool(closed.any()))
 
 
-def last_change_of_spacing(days: np.ndarray, frequency: Frequency) -> int | None:
-    """The last row of the last stretch whose rows come at quite another rate than `frequency`."""
+def frequency_at(days: Ints, row: int) -> Frequency:
+    """From the rows just before one, or if those are too few, from the first rows."""
+    first = max(0, row - SAMPLE)
+    days = days[first : first + SAMPLE]
+    gap = typical_gap(days)
+    if gap <= DAILY:
+        weeks = week_numbers(days)
+        whole = (weeks[0] < weeks) & (weeks < weeks[-1])
+        sessions = np.bincount(weekdays(days[whole]), minlength=7)
+        rows = int((2 * sessions > len(np.unique(weeks[whole]))).sum()) or 5
+        unusual = Frequency(f"{rows} days a week", 52 * rows, 52 * rows)
+        return {5: EXCHANGE_DAYS, 7: SEVEN_DAYS}.get(rows, unusual)
+    if gap <= 9:
+        return WEEKS
+    if 26 <= gap <= 35:
+        return MONTHS
+    per_year = max(1, round(365.25 / gap))
+    return Frequency(f"every {gap:g} days", per_year, max(5 * per_year, 20))
+
+
+def holes(days: Ints, frequency: Frequency) -> Ints:
+    """The rows that follow a stretch of over six months without any."""
+    longest = max(HOLE, 2.5 * 365 / frequency.periods_per_year)
+    return np.flatnonzero(np.diff(days) > longest) + 1
+
+
+def other_spacing(days: Ints, frequency: Frequency) -> Ints:
+    """The first rows of stretches whose rows come at quite another rate than `frequency`."""
     gaps = np.diff(days) * (frequency.periods_per_year / 365)
-    unusual = np.concatenate([[0], np.cumsum((gaps > 3) | (gaps < 1 / 2))])
-    stretches = np.flatnonzero(unusual[MEMORY:] - unusual[:-MEMORY] >= MEMORY - 2)
-    return int(stretches[-1]) + MEMORY if len(stretches) else None
+    return _mostly((gaps > 3) | (gaps < 1 / 2), MEMORY)
+
+
+def other_weeks(days: Ints, frequency: Frequency) -> Ints:
+    """The first rows of stretches whose weeks have another number of days than `frequency`."""
+    _, firsts, sizes = np.unique(week_numbers(days), return_index=True, return_counts=True)
+    usual = round(frequency.periods_per_year / 52)
+    holidays = 1 if usual <= 5 else 0  # New York shut on Wednesdays for half of 1968.
+    return firsts[_mostly((sizes > usual) | (sizes < usual - holidays), QUARTER)]
+
+
+def _mostly(flags: Bools, length: int) -> Ints:
+    """The flags that begin a stretch in which all but two are set."""
+    if len(flags) < length:
+        return np.empty(0, np.int64)
+    totals = sliding_window_view(np.cumsum(flags), length)
+    return np.flatnonzero(flags[: len(totals)] & (totals[:, -1] - totals[:, 0] >= length - 3))
 
 
 def _recently_priced(priced: Bools) -> Bools:
@@ -72,24 +117,15 @@ def _recently_priced(priced: Bools) -> Bools:
     return recent
 
 
-def _well_attended(priced: Bools) -> Bools:
-    if priced.all():
-        return np.ones(len(priced), bool)
-    recent = _recently_priced(priced)
-    present = np.count_nonzero(recent & priced, axis=1)
-    return (2 * present >= np.count_nonzero(recent, axis=1)) & priced.any(axis=1)
+def _kinds(days: Ints, priced: Bools) -> tuple[Bools, Bools]:
+    """As of each row: the series that trade seven days a week, and those on an exchange."""
 
+    def so_far(rows: Bools) -> np.ndarray:
+        return np.cumsum(priced & rows[:, None], axis=0, dtype=np.int32)
 
-def _frequency(days: np.ndarray) -> Frequency:
-    gap = typical_gap(days)
-    if gap <= DAILY:
-        weeks = np.unique(week_numbers(days), return_counts=True)[1][1:-1]
-        rows = round(np.quantile(weeks, 0.6)) if len(weeks) else 5  # Holidays only take rows away.
-        unusual = Frequency(f"{rows} days a week", 52 * rows, 52 * rows)
-        return {5: EXCHANGE_DAYS, 7: SEVEN_DAYS}.get(rows, unusual)
-    if gap <= 9:
-        return WEEKS
-    if 26 <= gap <= 35:
-        return MONTHS
-    per_year = max(1, round(365.25 / gap))
-    return Frequency(f"every {gap:g} days", per_year, max(5 * per_year, 20))
+    count = so_far(np.ones(len(days), bool))
+    saturdays, sundays = so_far(weekdays(days) == 5), so_far(weekdays(days) == 6)
+    life = (days[:, None] - days[priced.argmax(axis=0)] + 1).astype(np.int32)
+    never_closed = (count == life) & (saturdays + sundays > 0)
+    always_open = never_closed | (14 * np.minimum(saturdays, sundays) > count)
+    return always_open, ~always_open & (count > 1) & (2 * count > life)

@@ -7,67 +7,92 @@ import numpy as np
 from portclust._util.arrays import Bools, Floats, Ints
 from portclust._util.compiled import kernel
 from portclust.market.panel import Panel
-from portclust.market.schedule import Schedule
 
 COVERAGE = 95  # percent of the window's rows
-
 HOLIDAYS = 6  # the fewest separate gaps in a window that can be an exchange's holidays
+STILL_DAYS, STILL_ROWS = 20, 4  # zero returns in a row that mark a dead series: daily, and other
 
-ELIGIBLE, OUTSIDER, UNPRICED, YOUNG, SPARSE, FLAT = range(6)
+ELIGIBLE, EXCLUDED, OUTSIDER, UNPRICED, YOUNG, SPARSE, FLAT, FROZEN, NO_VOLUME = range(9)
 REASONS = (
     "",
+    "it is excluded",
     "it was not a member of the index",
-    "it had no price on the trade day",
+    "it had no recent price",
     "its prices start after the window does",
     f"it has a price on under {COVERAGE}% of the window's rows",
     "over half of its returns in the window are zero",
+    "its price has stopped moving",
+    "it has no traded value",
 )
 
 
-def exclusions(panel: Panel, schedule: Schedule, row: int) -> Ints:
-    """For each stock, the position in REASONS of why it is not eligible on a trade day."""
-    last = row - schedule.lag
-    counts = np.zeros((3, len(panel.tickers)), np.int32)
-    _exclude(panel.closes, panel.priced, last - schedule.lookback, last, row, counts)
-    if counts[0].max() >= SPARSE:
-        _excuse_holidays(panel.priced[last - schedule.lookback : last + 1], counts[0], counts[2])
-    return (
-        counts[0] if panel.members is None else np.where(panel.members[last], counts[0], OUTSIDER)
-    )
+def exclusions(panel: Panel, last: int, lookback: int) -> np.ndarray:
+    """For each stock, the position in REASONS of why it is not eligible, as of a row."""
+    window = slice(last - lookback, last + 1)
+    closes, priced = panel.closes[window], panel.priced[window]
+    reasons, quotes, moves = np.zeros((3, len(panel.tickers)), np.int32)
+    still = min(lookback, STILL_DAYS if panel.frequency.daily else STILL_ROWS)
+    trading = min(lookback, panel.trading_rows)
+    sparse = np.zeros(len(reasons), bool)
+    if _exclude(closes, priced, trading, still, reasons, sparse, quotes, moves):
+        reasons[_beyond_holidays(priced, np.flatnonzero(sparse))] = SPARSE
+    if panel.liquidity is not None:
+        reasons[(reasons == ELIGIBLE) & (panel.liquidity.volume[last] == 0)] = NO_VOLUME
+    if panel.members is not None:
+        reasons[~panel.members[last]] = OUTSIDER
+    reasons[panel.excluded] = EXCLUDED
+    return reasons
 
 
-def _excuse_holidays(priced: Bools, reasons: np.ndarray, moves: np.ndarray) -> None:
-    """In a table of several exchanges, one's holidays are not held against its stocks.
+def _beyond_holidays(priced: Bools, sparse: Ints) -> Ints:
+    """Those of the sparse stocks whose gaps are not just another exchange's holidays.
 
-    They show as many separate gaps, on few rows in all, that two or more stocks share exactly.
+    Holidays show as many separate gaps, on few rows in all, that two or more stocks share exactly.
     """
-    sparse = np.flatnonzero(reasons == SPARSE)
     missing, rows = ~priced[:, sparse].T, len(priced)
     gaps = (missing[:, 1:] & ~missing[:, :-1]).sum(axis=1)
     like_holidays = (gaps >= HOLIDAYS) & (missing.sum(axis=1) <= rows // 8)
     shared = Counter(pattern.tobytes() for pattern in missing[like_holidays])
+    excused = np.zeros(len(sparse), bool)
     for closed in (np.frombuffer(pattern, bool) for pattern, n in shared.items() if n > 1):
         covered = 100 * (~missing).sum(axis=1) >= COVERAGE * (rows - closed.sum())
-        excused = sparse[missing[:, closed].all(axis=1) & covered]
-        reasons[excused] = np.where(2 * moves[excused] < rows - 1, FLAT, ELIGIBLE)
+        excused |= missing[:, closed].all(axis=1) & covered
+    return sparse[~excused]
 
 
 @kernel
 def _exclude(
-    closes: Floats, priced: Bools, first: int, last: int, row: int, counts: np.ndarray
-) -> None:
-    reason, quotes, moves = counts[0], counts[1], counts[2]
-    for t in range(first + 1, last + 1):
-        before, now, quoted = closes[t - 1], closes[t], priced[t]
-        for i in range(len(now)):
-            quotes[i] += quoted[i]
-            moves[i] += now[i] != before[i]
-    for i in range(len(reason)):
-        if not priced[row, i]:
-            reason[i] = UNPRICED
-        elif not closes[first, i] > 0:
-            reason[i] = YOUNG
-        elif 100 * (quotes[i] + priced[first, i]) < COVERAGE * (last - first + 1):
-            reason[i] = SPARSE
-        elif 2 * moves[i] < last - first:
-            reason[i] = FLAT
+    closes: Floats,
+    priced: Bools,
+    trading: int,
+    still: int,
+    reasons: np.ndarray,
+    sparse: Bools,
+    quotes: np.ndarray,
+    moves: np.ndarray,
+) -> bool:
+    """Set every reason that prices alone give, but only mark the sparse. Are there any?"""
+    returns, any_sparse = len(closes) - 1, False
+    for row in range(1, len(closes)):
+        before, now, quoted = closes[row - 1], closes[row], priced[row]
+        for stock in range(len(now)):
+            quotes[stock] += quoted[stock]
+            moves[stock] += now[stock] != before[stock]
+    for stock in range(len(reasons)):
+        unpriced = unmoved = 0
+        while unpriced < trading and not priced[returns - unpriced, stock]:
+            unpriced += 1
+        while unmoved < still and closes[returns - unmoved - 1, stock] == closes[returns, stock]:
+            unmoved += 1
+        if unpriced == trading:
+            reasons[stock] = UNPRICED
+        elif not closes[0, stock] > 0:
+            reasons[stock] = YOUNG
+        else:
+            sparse[stock] = 100 * (quotes[stock] + priced[0, stock]) < COVERAGE * len(closes)
+            any_sparse |= sparse[stock]
+            if 2 * moves[stock] < returns:
+                reasons[stock] = FLAT
+            elif unmoved == still:
+                reasons[stock] = FROZEN
+    return any_sparse

@@ -10,3 +10,5 @@ class Note(NamedTuple):
     ticker: str | None = None
     strategy: str | None = None
     value: float | None = None
+    cause: str | None = None
+    """The reason alone, which is the same for all notes that have it."""

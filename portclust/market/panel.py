@@ -1,7 +1,7 @@
-"""One price table and its market data, as arrays on the trading days."""
+"""One price table and all that goes with it, as arrays on the trading days."""
 
-import datetime as dt
-from dataclasses import dataclass
+from collections.abc import Hashable
+from dataclasses import dataclass, field
 from functools import cached_property
 from typing import Any
 
@@ -11,19 +11,16 @@ import pandas as pd
 from portclust._util.arrays import Bools, Floats, Ints
 from portclust._util.compiled import kernel
 from portclust._util.days import day_numbers
-from portclust.errors import DataError
-from portclust.files.lookups import read_sectors
-from portclust.files.membership import membership_mask, read_membership
-from portclust.files.prices import read_prices
-from portclust.files.series import read_market
-from portclust.files.side_files import read_beside
-from portclust.market.calendar import Frequency, trading_days
+from portclust.errors import SettingsError, suggest
+from portclust.market.calendar import Frequency
+from portclust.market.liquidity import Liquidity
 from portclust.market.notes import Note
-from portclust.market.suspects import survivorship
-from portclust.settings.account import Account
+from portclust.market.own_data import OwnTable
+from portclust.market.quotes import Exits
+from portclust.market.suspects import suspect_moves
 
-BAD_TICK = 1.0  # a greater return is left out of the market's mean
-PANEL_SETTINGS = ("end", "market", "membership", "sectors", "periods_per_year", "delist_after")
+TRADING = 5  # a stock counts as trading if it has a price on one of so many daily rows
+LONG_WEEKEND = 4  # days
 
 
 @dataclass(eq=False)
@@ -35,21 +32,32 @@ class Panel:
     closes: Floats
     """The last known price, or NaN before the first."""
     priced: Bools
-    gappy: Bools
-    """For each row, whether any listed stock lacks a price."""
+    exits: Exits
     members: Bools | None
+    excluded: Bools
+    """For each stock, whether the user has ruled it out."""
     market: pd.Series
+    """The index that the gate reads."""
+    benchmark: pd.Series | None
+    """The user's benchmark, or else their market."""
     sectors: dict[str, str] | None
+    data: dict[str, OwnTable]
+    liquidity: Liquidity | None
     frequency: Frequency
     periods_per_year: float
-    delist_after: int
     reading: dict[str, Any]
     """What `read_prices` recorded about the table."""
     notes: list[Note]
+    memo: dict[Hashable, Any] = field(default_factory=dict)
+    """What strategies on this panel share, such as fitted regimes."""
 
     @cached_property
     def days(self) -> Ints:
         return day_numbers(self.dates)
+
+    @cached_property
+    def years(self) -> Ints:
+        return np.asarray(self.dates.year, np.int64)
 
     @cached_property
     def log_returns(self) -> Floats:
@@ -59,134 +67,60 @@ class Panel:
         np.divide(self.closes[1:], self.closes[:-1], out=growth[1:])
         return np.log(growth, out=growth)
 
+    @cached_property
+    def suspects(self) -> pd.DataFrame:
+        """The suspect moves among the prices that count, with the `row` and `column` of each."""
+        moves = suspect_moves(self.prices())
+        rows = self.dates.get_indexer(moves["date"])
+        return moves.assign(row=rows, column=self.tickers.get_indexer(moves["ticker"]))
+
+    @cached_property
+    def benchmark_levels(self) -> Floats:
+        """The benchmark on each row, or NaN on those that it does not cover."""
+        if self.benchmark is None:
+            return np.full(len(self.dates), np.nan)
+        return levels_on(self.benchmark, self.days)
+
+    @property
+    def trading_rows(self) -> int:
+        return TRADING if self.frequency.daily else 1
+
     def returns(self, last: int, count: int, columns: Ints) -> Floats:
         """A copy of the `count` simple returns up to a row."""
         window = np.empty((count, len(columns)))
         _simple_returns(self.closes, last - count, columns, window)
         return window
 
+    def delisted(self, since: int, until: int) -> Ints:
+        """The stocks that left after one row and up to another."""
+        first, last = self.exits.rows.searchsorted((since, until), side="right")
+        return self.exits.columns[first:last]
+
     def date(self, row: int) -> str:
         return str(np.datetime64(int(self.days[row]), "D"))
 
+    def column(self, ticker: str) -> int:
+        if ticker not in self.tickers:
+            close = suggest(str(ticker), self.tickers, "See the columns of the prices.")
+            raise SettingsError(f"There is no ticker '{ticker}'. {close}")
+        return int(self.tickers.get_loc(ticker))
+
     def prices(self) -> pd.DataFrame:
-        return pd.DataFrame(np.where(self.priced, self.closes, np.nan), self.dates, self.tickers)
+        values = np.where(self.priced, self.closes, np.nan)
+        return pd.DataFrame(values, self.dates, self.tickers, copy=False)
 
 
-def up_to(table: pd.DataFrame, end: dt.date | None) -> pd.DataFrame:
-    if end is None:
-        return table
-    if end < table.index[0].date():
-        raise DataError(f"end is before the first price, on {table.index[0]:%Y-%m-%d}.")
-    return table.loc[: pd.Timestamp(end)]
-
-
-def build_panel(source: Any, account: Account, next_day: pd.Timestamp | None = None) -> Panel:
-    """Read and align everything.
-
-    `next_day` adds a row on which every stock priced on either of the last two rows has a price.
-    """
-    table = read_prices(source)
-    reading = table.attrs["portclust"]
-    notes = [Note("reading", message) for message in reading["notes"]]
-    table = up_to(table, account.end)
-    if table.shape[1] < 2:
-        raise DataError(
-            f"A portfolio needs at least two stocks, but there is only {table.columns[0]}."
-        )
-
-    calendar = trading_days(table)
-    if calendar.mixed:
-        notes.append(
-            Note("calendar", "Some series trade seven days a week; exchange days are used.")
-        )
-    voters = "exchange-day stocks" if calendar.mixed else "stocks"
-    why = f"Not a trading day: under half of the {voters} have a price."
-    notes += [Note("dropped_row", why, f"{day:%Y-%m-%d}") for day in calendar.dropped]
-    dates, tickers, rows = table.index, table.columns, np.flatnonzero(calendar.kept)
-    if not len(rows):
-        raise DataError("There are no prices up to the end date.")
-    dates = dates if len(rows) == len(dates) else dates[rows]
-    if next_day is not None:
-        dates, rows = (
-            dates.append(pd.DatetimeIndex([next_day], name="date")),
-            np.append(rows, rows[-1]),
-        )
-    closes = np.ascontiguousarray(table.to_numpy()).take(rows, axis=0)
-    if next_day is not None and len(rows) > 2:
-        closes[-1] = np.where(np.isnan(closes[-1]), closes[-3], closes[-1])
-
-    members = None
-    if account.membership is not None:
-        spells = read_beside(reading, read_membership, account.membership)
-        members, absent = membership_mask(spells, dates, tickers)
-        members = np.array(members, order="C")
-        if not members.any():
-            raise DataError("No ticker of the prices is a member on any date. Check membership.")
-        notes += [
-            Note("member_without_prices", "A member has no prices.", ticker=t) for t in absent
-        ]
-
-    priced = ~np.isnan(closes)
-    notes += [Note("survivorship", warning) for warning in survivorship(dates, priced)]
-    gappy, mean, ticks = np.zeros(len(rows), bool), np.zeros(len(rows)), np.zeros(len(rows), bool)
-    _fill_and_average(closes, priced, priced if members is None else members, gappy, mean, ticks)
-    if account.market is None:
-        market = pd.Series(np.cumprod(1 + mean), dates, name="market")
-        if members is not None:  # Before its first member there is no market, not a flat one.
-            market = market.iloc[max(0, int((members & priced).any(axis=1).argmax()) - 1) :]
-        for row in np.flatnonzero(ticks):
-            moves = closes[row] / closes[row - 1] - 1
-            counted = priced[row - 1] & (members is None or members[row])
-            for i in np.flatnonzero((moves > BAD_TICK) & counted):
-                why = f"A move of {moves[i]:+.0%} was left out of the market's mean."
-                notes.append(Note("market_move", why, f"{dates[row]:%Y-%m-%d}", tickers[i]))
-    else:
-        market = read_beside(reading, read_market, account.market).dropna()
-
-    return Panel(
-        dates=dates,
-        tickers=tickers,
-        closes=closes,
-        priced=priced,
-        gappy=gappy,
-        members=members,
-        market=market,
-        sectors=None if account.sectors is None else read_sectors(account.sectors, tickers),
-        frequency=calendar.frequency,
-        periods_per_year=account.periods_per_year or calendar.frequency.periods_per_year,
-        delist_after=account.delist_after
-        or max(1, round(calendar.frequency.periods_per_year / 12)),
-        reading=reading,
-        notes=notes,
-    )
-
-
-@kernel
-def _fill_and_average(
-    closes: Floats, priced: Bools, members: Bools, gappy: Bools, mean: Floats, ticks: Bools
-) -> None:
-    """Fill gaps forward, and average each row's returns over the members priced on both rows.
-
-    The sum runs in column order, so that stocks that are not listed yet cannot change its rounding.
-    """
-    for t in range(1, len(closes)):
-        total, count = 0.0, 0
-        for i in range(closes.shape[1]):
-            if not priced[t, i]:
-                closes[t, i] = closes[t - 1, i]
-                gappy[t] |= closes[t, i] > 0
-            elif priced[t - 1, i] and members[t, i]:
-                move = closes[t, i] / closes[t - 1, i] - 1
-                if move > BAD_TICK:
-                    ticks[t] = True
-                else:
-                    total, count = total + move, count + 1
-        mean[t] = total / count if count else 0.0
+def levels_on(index: pd.Series, days: Ints) -> Floats:
+    """An index's latest level on each day from its first to its last, and NaN outside them."""
+    own = day_numbers(index.index)
+    levels = index.to_numpy()[own.searchsorted(days, side="right") - 1]
+    return np.where((own[0] <= days) & (days <= own[-1] + LONG_WEEKEND), levels, np.nan)
 
 
 @kernel
 def _simple_returns(closes: Floats, first: int, columns: Ints, window: Floats) -> None:
     for t in range(len(window)):
+        before, now = closes[first + t], closes[first + t + 1]
         for k in range(len(columns)):
-            row, column = np.uint64(first + t), np.uint64(columns[k])
-            window[t, k] = closes[row + np.uint64(1), column] / closes[row, column] - 1
+            column = np.uint64(columns[k])
+            window[t, k] = now[column] / before[column] - 1

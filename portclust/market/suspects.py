@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 _LARGE = 1.4  # a move by less than this factor, up or down, is never a suspect
-_HUGE = 1.9  # a move by more is always one
+HUGE = 1.9  # a move by more is always one
 _SPLITS = np.log([1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 1000])
 _NEAR = 0.04  # how close to a split's ratio, in logs and net of the market
 _CALM = 0.04  # the mean size of the moves around a split; a crash is followed by wilder ones
@@ -33,7 +33,7 @@ def suspect_moves(prices: pd.DataFrame) -> pd.DataFrame:
                 kinds[at] = kinds[at + 1] = "spike"
             elif _is_split(moves[at], around, values[priced[at : at + 2]]):
                 kinds[at] = "split"
-            elif abs(moves[at]) > np.log(_HUGE):
+            elif abs(moves[at]) > np.log(HUGE):
                 kinds[at] = "jump"
         found += [(priced[at + 1], column, kind, np.expm1(moves[at])) for at, kind in kinds.items()]
     table = np.array(sorted(found), "i8, i8, U5, f8")
@@ -71,7 +71,7 @@ def _is_split(move: float, around: np.ndarray, two_rows: np.ndarray) -> bool:
     market = np.median(others) if len(others) > 4 else 0.0
     size = abs(move - (market if abs(market) < 0.25 else 0))
     unrest = np.abs(around).mean() if len(around) else 0.0
-    if size < np.log(_HUGE):  # so many real falls are by a third that 3-for-2 must fit closely
+    if size < np.log(HUGE):  # so many real falls are by a third that 3-for-2 must fit closely
         return bool(move < 0 and abs(size - _SPLITS[0]) < 0.75 * _NEAR and unrest < _CALM / 2)
     return bool(np.abs(size - _SPLITS).min() < _NEAR + min(unrest, _CALM) and unrest < 1.5 * _CALM)
 

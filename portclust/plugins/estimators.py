@@ -16,17 +16,19 @@ from portclust.clustering import distances, trees
 from portclust.clustering.matrices import of_square
 from portclust.clustering.picks import (
     Clusters,
-    distant_picks,
+    distant_order,
+    is_cash_like,
     partitions,
     pick_count,
     representative_scores,
 )
 from portclust.decision.gate import WARMING_UP, weekly_points
-from portclust.errors import DataError
+from portclust.errors import DataError, SettingsError
 from portclust.files.series import read_market
 from portclust.regimes.jumps import online_states
 from portclust.regimes.model import Regimes, fit_regimes, units
-from portclust.settings.strategy import Strategy
+from portclust.settings.kinds import words_of
+from portclust.settings.strategy import Representative, Strategy
 
 
 class HausdorffClustering(ClusterMixin, BaseEstimator):
@@ -64,7 +66,8 @@ class DistantClusterSelector(SelectorMixin, BaseEstimator):
 
     The settings are those of `Strategy`. `previous` holds the previous picks, by name or position.
     A backtest clusters log returns: `log=True` takes the logs of simple returns to do the same.
-    Fitting sets `support_`, and `labels_` with -1 for a constant column, which is never picked.
+    Fitting sets `support_`, and `labels_` with -1 for a constant or cash-like column, which is
+    never picked.
     """
 
     def __init__(
@@ -78,14 +81,17 @@ class DistantClusterSelector(SelectorMixin, BaseEstimator):
         stickiness: float = 0.1,
         previous: Collection[str] | Collection[int] | None = None,
         log: bool = False,
+        pick_cash_like: bool = False,
     ) -> None:
         self.picks, self.clusters, self.linkage, self.distance = picks, clusters, linkage, distance
         self.representative, self.stickiness = representative, stickiness
-        self.previous, self.log = previous, log
+        self.previous, self.log, self.pick_cash_like = previous, log, pick_cash_like
 
     def fit(self, X: Any, y: None = None) -> Self:
         settings = {k: v for k, v in self.get_params().items() if k in Strategy.model_fields}
         strategy = Strategy(**settings)
+        if strategy.representative not in words_of(Representative):
+            raise SettingsError(f"representative must be one of {words_of(Representative)} here.")
         X = validate_data(self, X, dtype=np.float64, ensure_min_samples=2)
         if self.log and X.min() <= -1:
             raise DataError(f"log=True takes simple returns, which cannot be {X.min():g}.")
@@ -95,6 +101,9 @@ class DistantClusterSelector(SelectorMixin, BaseEstimator):
         order = np.argsort(names)  # Ties go by name, whatever the order of the columns.
         columns = order[np.ptp(X, axis=0)[order] > 0]
         returns = np.log1p(X[:, columns]) if self.log else X[:, columns]
+        if strategy.clustered and not strategy.pick_cash_like:
+            risky = ~is_cash_like(returns.std(axis=0))
+            columns, returns = columns[risky], returns[:, risky]
 
         self.labels_, self.support_ = np.full(len(names), -1), np.zeros(len(names), bool)
         self.labels_[columns] = chosen = np.arange(len(columns))
@@ -110,6 +119,7 @@ class DistantClusterSelector(SelectorMixin, BaseEstimator):
 
 def _select(returns: Floats, held: Bools, strategy: Strategy) -> tuple[Ints, Ints]:
     matrix = distances.correlation_distance(returns, strategy.distance)
+    stickiness = strategy.stickiness
     count = pick_count(len(matrix), strategy.picks, strategy.clusters)
     (cut,) = partitions(of_square(matrix), strategy.linkage, [(count, strategy.clusters)])
     scores = representative_scores(
@@ -119,7 +129,7 @@ def _select(returns: Floats, held: Bools, strategy: Strategy) -> tuple[Ints, Int
         returns.std(axis=0),
         lambda: returns.sum(axis=0),
     )
-    return cut.labels, distant_picks(cut, scores, held, count, strategy.stickiness)
+    return cut.labels, distant_order(cut, scores, held, count, stickiness, stickiness > 0)
 
 
 class RegimeKMeans(ClusterMixin, BaseEstimator):

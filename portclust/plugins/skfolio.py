@@ -76,7 +76,10 @@ class StrategyOptimizer(BaseOptimization):
                 "The strategy needs dates: pass returns as a DataFrame indexed by date."
             )
         returns = X.rename(columns=lambda name: str(name).strip())
-        decision = next_weights(_compounded(returns), self.strategy, **self.account or {})
+        keywords: dict[str, Any] = {"accept_prices": True} | (
+            self.account or {}
+        )  # A fold may end on any row.
+        decision = next_weights(_compounded(returns), self.strategy, **keywords)
         self.weights_ = np.zeros(returns.shape[1])
         places = [returns.columns.get_loc(ticker) for ticker in decision.weights.index]
         self.weights_[places] = decision.weights

@@ -13,6 +13,8 @@ from matplotlib.dates import AutoDateLocator, ConciseDateFormatter
 from matplotlib.patches import Patch
 from matplotlib.ticker import FuncFormatter, LogLocator, MaxNLocator, NullLocator
 
+from portclust._util.formatting import amount
+
 # Okabe and Ito's colours, then Paul Tol's: both stay distinct for colour-blind readers.
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 SKY, RED, WINE, INDIGO, OLIVE = "#56B4E9", "#D55E00", "#882255", "#332288", "#999933"
@@ -129,7 +131,7 @@ def log_axis(ax: Axes, values: Any) -> None:
         ax.yaxis.set_major_locator(LogLocator(subs=steps, numticks=20))
         ax.yaxis.set_minor_locator(NullLocator())
         ax.set_ylabel(f"{ax.get_ylabel()} (log scale)")
-    ax.yaxis.set_major_formatter(FuncFormatter(lambda x, _: _amount(x)))
+    ax.yaxis.set_major_formatter(FuncFormatter(lambda x, _: amount(x)))
 
 
 def label_places(axis: Axis, labels: Sequence[object], most: int, letters: int = 12) -> None:
@@ -143,10 +145,3 @@ def nothing(ax: Axes, why: str) -> Axes:
     ax.text(0.5, 0.5, why, transform=ax.transAxes, ha="center", color=GREY, size=FONT + 1)
     ax.set_axis_off()
     return ax
-
-
-def _amount(value: float) -> str:
-    for unit, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
-        if value >= unit:
-            return f"{value / unit:,.7g}{letter}"
-    return f"{value:,.8g}"

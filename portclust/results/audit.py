@@ -1,102 +1,178 @@
 """What a reader should know before trusting a run: exits, halts and doubtful prices."""
 
 from collections import Counter
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 
 import numpy as np
-import pandas as pd
 
-from portclust.market.eligibility import REASONS, SPARSE, exclusions
+from portclust._util.arrays import Floats
+from portclust.decision.needs import tables_used
+from portclust.files.reader.table import listed
+from portclust.market.eligibility import ELIGIBLE, REASONS, SPARSE
 from portclust.market.notes import Note
-from portclust.results.runs import Run
-from portclust.trading.orders import AFTER_HALT
+from portclust.results.figures import exit_weights
+from portclust.trading.book import AFTER_HALT, DELISTED
+from portclust.trading.runs import Run
+
+LARGE_ORDER = 0.1  # of the usual traded value
+PLAIN = ("reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin")
 
 
-def exit_notes(run: Run) -> Iterator[Note]:
-    """Delisted holdings with their weights, what they missed if prices resume, and late sales."""
-    panel, orders = run.panel, run.fills.orders
-    for k, weight in zip(*run.exit_weights(), strict=True):
-        row, column = orders.row[k], orders.column[k]
-        where = panel.date(row), panel.tickers[column]
-        paid = f"{run.terms.recovery[column]:.0%} of its last price"
-        yield Note("delisted", f"Held at {weight:.1%} and paid {paid}.", *where, value=weight)
-        later = panel.priced[row:, column]
-        if later.any():
-            back = row + int(later.argmax())
-            missed = (
-                weight * (panel.closes[back, column] - orders.price[k]) / panel.closes[row, column]
-            )
-            why = f"Priced again on {panel.date(back)}; the run left out {missed:+.2%} of equity."
-            yield Note("resumed", why, *where, value=missed)
-    for k in np.flatnonzero(orders.reason == AFTER_HALT):
-        why = "It had no price on a trade day, and was sold on this one."
-        yield Note("halted", why, panel.date(orders.row[k]), panel.tickers[orders.column[k]])
+def run_notes(run: Run) -> list[Note]:
+    """Its fallbacks, exits, suspect moves and large orders."""
+    chosen = (note for choice in run.decided.choices.values() for note in choice.notes)
+    notes = (*chosen, *_exits(run), *suspect_notes(run), *_size(run), *_ruin(run))
+    return [note._replace(strategy=run.name) for note in notes]
 
 
-def suspect_notes(run: Run, suspects: pd.DataFrame) -> Iterator[Note]:
+def suspect_notes(run: Run) -> Iterator[Note]:
     """Each suspect move in a stock that was held, with the return that it gave the portfolio."""
-    panel, orders = run.panel, run.fills.orders
-    by_stock = np.argsort(orders.column, kind="stable")
-    ends = np.searchsorted(orders.column[by_stock], np.arange(len(panel.tickers) + 1))
-    rows, columns = (
-        panel.dates.get_indexer(suspects["date"]),
-        panel.tickers.get_indexer(suspects["ticker"]),
-    )
-    for row, column, kind, move in zip(
-        rows, columns, suspects["kind"], suspects["move"], strict=True
-    ):
-        own = by_stock[ends[column] : ends[column + 1]]
-        earlier = own[orders.row[own] < row]
-        if len(earlier) and (shares := orders.shares[earlier[-1]]):
-            value = shares * panel.closes[row - 1, column]
-            effect = move * value / run.fills.equity[row - 1 - run.fills.first]
-            why = f"A suspect move of {move:+.0%} ({kind}) changed equity by {effect:+.2%}."
-            yield Note("suspect_move", why, panel.date(row), panel.tickers[column], value=effect)
+    panel, orders, suspects = run.panel, run.fills.orders, run.panel.suspects
+    held = orders[np.isin(orders["stock"], suspects["column"])]
+    for move in suspects[suspects["column"].isin(held["stock"])].itertuples():
+        earlier = held["shares"][(held["stock"] == move.column) & (held["row"] < move.row)]
+        if len(earlier) and earlier[-1]:
+            value = earlier[-1] * panel.closes[move.row - 1, move.column]
+            effect = move.move * value / run.fills.equity[move.row - 1 - run.fills.first]
+            why = (
+                f"A suspect move of {move.move:+.0%} ({move.kind}) changed equity by {effect:+.2%}."
+            )
+            yield Note("suspect_move", why, panel.date(move.row), move.ticker, value=effect)
 
 
-def exclusion_notes(run: Run) -> Iterator[Note]:
-    """Each stretch of trade days on which a stock with prices was not eligible, with the reason."""
-    assert run.plan
-    panel, schedule = run.panel, run.plan.path.schedule
-    reasons = np.array([exclusions(panel, schedule, row) for row in schedule.rows.tolist()]).T
+def compounded(notes: Iterable[Note]) -> float:
+    """What the suspect moves among some notes did to final equity."""
+    return float(np.prod([1 + (n.value or 0.0) for n in notes if n.kind == "suspect_move"])) - 1
+
+
+def universe_notes(run: Run) -> Iterator[Note]:
+    """Who was not eligible, when and why, and how much of the rest the side tables cover."""
+    plan, panel = run.decided, run.panel
+    rows = np.array([row for row, tranche in plan.choices if tranche == 0])
+    reasons = np.array([plan.view(row).exclusions() for row in rows.tolist()]).T
+    yield from _coverage(run, rows, reasons == ELIGIBLE)
     tickers = panel.tickers.tolist()
     for column in np.flatnonzero(reasons.all(axis=1) & (reasons >= SPARSE).any(axis=1)):
         why = REASONS[reasons[column].max()]
-        yield Note("never_eligible", f"Never eligible: {why}.", ticker=tickers[column])
-    reasons[np.isnan(panel.closes[schedule.rows].T)] = 0  # It is not listed yet.
+        yield Note("never_eligible", f"Never eligible: {why}.", ticker=tickers[column], cause=why)
+    reasons[np.isnan(panel.closes[rows].T)] = ELIGIBLE  # It is not listed yet.
     columns, changes = np.nonzero(np.diff(reasons, prepend=0, append=0))
     for column, first, end in zip(columns, changes, changes[1:], strict=False):
         if first < reasons.shape[1] and (reason := reasons[column, first]):
-            why = f"Not eligible up to {panel.date(schedule.rows[end - 1])}: {REASONS[reason]}."
-            yield Note("excluded", why, panel.date(schedule.rows[first]), tickers[column])
+            why = f"Not eligible up to {panel.date(rows[end - 1])}: {REASONS[reason]}."
+            yield Note("excluded", why, panel.date(rows[first]), tickers[column])
+
+
+def setting_notes(run: Run) -> Iterator[Note]:
+    """Settings that have no effect, or that leave something out."""
+    strategy, lines = run.decided.strategy, []
+    if strategy.max_leverage > 1 and not strategy.volatility_target:
+        lines.append("max_leverage has no effect without a volatility_target.")
+    if strategy.expected_returns and strategy.weights not in ("mean_variance", "max_sharpe"):
+        lines.append("expected_returns serves only mean_variance and max_sharpe.")
+    if run.exposure.max() > 1.05 and not run.terms.cash_rates.any():
+        lines.append("Borrowed cash paid financing_bps alone, as cash_rate is 0. Give a cash_rate.")
+    return (Note("setting", line, strategy=run.name) for line in lines)
 
 
 def digest(notes: Sequence[Note]) -> list[str]:
     """A sentence or so for each kind of note that could change a reader's mind."""
-    lines = [note.message for note in notes if note.kind in ("reading", "calendar", "survivorship")]
     groups: dict[tuple[str, str | None], list[Note]] = {}
     for note in notes:
         groups.setdefault((note.kind, note.strategy), []).append(note)
-    for (kind, strategy), same in groups.items():
-        count, values = len(same), np.array([note.value or 0.0 for note in same])
-        largest = same[int(np.abs(values).argmax())]
-        example = " on ".join(part for part in (largest.ticker, largest.date) if part)
-        commonest = Counter(note.message.split(";")[0].rstrip(".") for note in same).most_common(1)
-        sentence = {
-            "dropped_row": f"Rows dropped as not trading days: {count}, the first on {example}.",
-            "member_without_prices": f"Members without prices: {count}, such as {example}. "
-            "The results have survivorship bias to that extent.",
-            "market_move": f"Moves above +100% left out of the market's mean: {count}.",
-            "never_eligible": f"Stocks with prices that are never eligible: {count}, such as "
-            f"{example} ({largest.message.partition(': ')[2].rstrip('.')}).",
-            "in_cash": f"trade days in cash for want of stocks: {count}.",
-            "fallback": f"fallbacks: {count}. Most often: {commonest[0][0]}.",
-            "delisted": f"holdings delisted: {count}, weighing {values.sum():.0%} in all.",
-            "resumed": f"delisted holdings whose prices resume: {count}; "
-            f"the run left out {values.sum():+.2%} of equity.",
-            "suspect_move": f"suspect moves in stocks held: {count}, which changed final equity by "
-            f"about {np.prod(1 + values) - 1:+.1%}. The largest is {example}; see portclust check.",
-        }.get(kind)
-        if sentence:
-            lines.append(f"{strategy}: {sentence}" if strategy else sentence)
-    return lines
+    return [
+        f"{strategy}: {sentence}" if strategy else sentence
+        for (kind, strategy), same in groups.items()
+        for sentence in ([n.message for n in same] if kind in PLAIN else [_summed_up(kind, same)])
+        if sentence
+    ]
+
+
+def _summed_up(kind: str, notes: list[Note]) -> str | None:
+    count, values = len(notes), np.array([note.value or 0.0 for note in notes])
+    largest = notes[int(np.abs(values).argmax())]
+    example = " on ".join(part for part in (largest.ticker, largest.date) if part)
+    ((commonest, _),) = Counter(note.cause for note in notes).most_common(1)
+    return {
+        "dropped_row": f"Rows dropped as not trading days: {count}, the first on {example}.",
+        "unconfirmed": f"Prices left out as unconfirmed leaps: {count}, the first {example}.",
+        "member_without_prices": f"Members without prices: {count}, such as {example}. "
+        "The results have survivorship bias to that extent.",
+        "market_move": f"Moves above +100% left out of the market's mean: {count}.",
+        "never_eligible": f"Stocks with prices that are never eligible: {count}, such as "
+        f"{example} ({largest.cause}).",
+        "in_cash": f"trade days in cash: {count}, mostly because {commonest}.",
+        "fallback": f"fallbacks: {count}, mostly because {commonest}.",
+        "delisted": f"holdings delisted: {count}, weighing {np.abs(values).sum():.0%} in all.",
+        "resumed": f"delisted holdings whose prices resume: {count}; "
+        f"the run left out {values.sum():+.2%} of equity.",
+        "suspect_move": f"suspect moves in stocks held: {count}, which changed final equity by "
+        f"about {compounded(notes):+.1%}. The largest is {example}; see portclust check.",
+    }.get(kind)
+
+
+def _exits(run: Run) -> Iterator[Note]:
+    """Delisted holdings with their weights, what they missed if prices resume, and late orders."""
+    panel, orders = run.panel, run.fills.orders
+    for k, weight in zip(*exit_weights(run), strict=True):
+        row, stock, price = orders[k].row, orders[k].stock, orders[k].price
+        where, last = (panel.date(row), panel.tickers[stock]), panel.closes[row, stock]
+        why = f"Held at {weight:.1%} and paid {price / last:.0%} of its last price."
+        yield Note("delisted", why, *where, value=weight)
+        if (later := panel.priced[row:, stock]).any():
+            back = row + int(later.argmax())
+            missed = weight * (panel.closes[back, stock] - price) / last
+            why = f"Priced again on {panel.date(back)}; the run left out {missed:+.2%} of equity."
+            yield Note("resumed", why, *where, value=missed)
+    for order in orders[orders["reason"] == AFTER_HALT]:
+        why = "Its order waited for a price, and was filled on this day."
+        yield Note("halted", why, panel.date(order.row), panel.tickers[order.stock])
+
+
+def participation(run: Run) -> Floats:
+    """Each fill's share of its stock's usual traded value."""
+    assert run.panel.liquidity
+    orders = run.fills.orders
+    usual = run.panel.liquidity.volume[orders["row"] - 1, orders["stock"]]
+    traded = np.abs(run.fills.values) * (orders["reason"] < DELISTED)
+    return np.divide(traded, usual, out=np.zeros(len(orders)), where=usual > 0)
+
+
+def _size(run: Run) -> Iterator[Note]:
+    if run.panel.liquidity is None or not len(run.fills.orders):
+        return
+    shares, traded = participation(run), np.abs(run.fills.values)
+    if (large := traded[shares > LARGE_ORDER * (1 + 1e-9)].sum() / traded.sum()) > 0.01:
+        why = (
+            f"{large:.0%} of the value traded is in fills above {LARGE_ORDER:.0%} of the usual "
+            f"volume, and the largest is {shares.max():.0%} of it. See max_participation."
+        )
+        yield Note("size", why, value=large)
+
+
+def _ruin(run: Run) -> Iterator[Note]:
+    if row := run.fills.ruined:
+        debt = run.fills.carry["written_off"].sum()
+        owing = f", owing {debt:,.0f} more" if debt >= 1 else ""
+        day = run.panel.date(row)
+        yield Note("ruin", f"equity reached zero on {day}{owing}, and the run ends there.", day)
+
+
+def _coverage(run: Run, rows: np.ndarray, eligible: np.ndarray) -> Iterator[Note]:
+    """`eligible` is stocks by `rows`."""
+    plan, panel = run.decided, run.panel
+    strategy, ever, stocks = plan.strategy, eligible.any(axis=1), np.arange(len(panel.tickers))
+    for name in panel.data:
+        known = np.array([~np.isnan(plan.view(row).values(name, stocks)) for row in rows]).T
+        shares = (known & eligible).sum(axis=0) / eligible.sum(axis=0).clip(1)
+        since = np.datetime64(int(panel.data[name].days[0]), "D")
+        unused = "" if name in tables_used(panel, strategy) else f" {run.name} does not read it."
+        yield Note(
+            "coverage",
+            f"The data '{name}' is known from {since}, and covers {shares.mean():.0%} of the "
+            f"eligible stocks on average ({shares.min():.0%} at least).{unused}",
+            value=float(shares.mean()),
+        )
+    lacking = [t for t in panel.tickers[ever] if t not in panel.sectors] if panel.sectors else []
+    if lacking:
+        yield Note("coverage", f"Without a sector, and counted as one more: {listed(lacking)}.")

@@ -1,20 +1,32 @@
 """Why a stock was or was not held after a given trade day."""
 
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
 
-from portclust.errors import SettingsError, suggest
-from portclust.market.eligibility import REASONS, exclusions
-from portclust.market.panel import Panel
-from portclust.trading.runner import Plan
+from portclust._util.arrays import Floats, Ints
+from portclust._util.threads import single_blas_thread
+from portclust.clustering.matrices import of_square
+from portclust.clustering.trees import agglomerate
+from portclust.decision.scan import distances_among
+from portclust.decision.screens import risky, standings
+from portclust.decision.state import Choice
+from portclust.errors import SettingsError
+from portclust.market.eligibility import REASONS
+from portclust.market.view import View
+from portclust.settings.steps import step_name
+from portclust.trading.planning import Plan
 
 
 @dataclass
 class Explanation:
-    """It prints as sentences. `distances` are to the chosen clusters, named by their picks."""
+    """It prints as sentences. `distances` are to the chosen clusters, named by their picks.
+
+    `weight` is in the whole portfolio. The rest is about the tranche that was last rebalanced,
+    and `tranches` gives the stock's weight within each.
+    """
 
     ticker: str
     date: pd.Timestamp
@@ -27,9 +39,12 @@ class Explanation:
     cluster: int | None = None
     members: list[str] = field(default_factory=list)
     distances: dict[str, float] = field(default_factory=dict)
+    tranche: int = 0
+    tranches: list[float] = field(default_factory=list)
 
     def __str__(self) -> str:
-        lines = [f"{self.ticker} on {self.date:%Y-%m-%d}: {self.reason}"]
+        whose = f", in tranche {self.tranche}" if len(self.tranches) > 1 else ""
+        lines = [f"{self.ticker} on {self.date:%Y-%m-%d}{whose}: {self.reason}"]
         if self.cluster is not None:
             more = f" and {len(self.members) - 12} more" if len(self.members) > 12 else ""
             lines.append(f"Cluster {self.cluster}: {', '.join(self.members[:12])}{more}.")
@@ -37,60 +52,121 @@ class Explanation:
             lines.append(f"Distance to the chosen clusters, by their picks: {gaps}.")
         regime = f"regime {self.regime}" if self.regime else "no gate"
         lines.append(f"Weight {self.weight:.2%}; {regime}, exposure {self.exposure:.0%}.")
+        if whose:
+            lines.append(f"Within each tranche: {', '.join(f'{w:.2%}' for w in self.tranches)}.")
         return "\n".join(lines)
 
 
-def decision_at(panel: Panel, plan: Plan, date: Any) -> int:
-    """The position of the last trade day up to a date."""
-    days = panel.dates[plan.path.schedule.rows]
-    position = int(days.searchsorted(pd.Timestamp(date).tz_localize(None), side="right")) - 1
-    if position < 0:
-        raise SettingsError(f"{date} is before the first trade day, {days[0]:%Y-%m-%d}.")
-    return position
+class Tree(NamedTuple):
+    """One trade day's linkage matrix over the `tickers` of its pool, with clusters and picks."""
+
+    date: pd.Timestamp
+    tickers: list[str]
+    linkage: Floats
+    labels: Ints
+    picks: list[str]
 
 
-def explain(panel: Panel, plan: Plan, ticker: str, date: Any) -> Explanation:
-    if ticker not in panel.tickers:
-        close = suggest(str(ticker), panel.tickers, "See the columns of the prices.")
-        raise SettingsError(f"There is no ticker '{ticker}'. {close}")
-    path, i, column = plan.path, decision_at(panel, plan, date), panel.tickers.get_loc(ticker)
-    row, today, picks = int(path.schedule.rows[i]), path.candidates[i], path.picks[i]
-    regime, exposure = plan.regime_on(row)
-    share = float(path.holdings[i].weights_of(np.array([column]))[0])
-    weight = share * path.holdings[i].invested * exposure
-    excluded = exclusions(panel, path.schedule, row)[column]
+def explain(plan: Plan, ticker: str, date: Any) -> Explanation:
+    panel, column = plan.panel, plan.panel.column(ticker)
+    tranche, choice = _choice_at(plan, date)
+    view, reading, stock = plan.view(choice.row), plan.readings[choice.row], np.array([column])
+    state = next(state for state in plan.states if state.row == choice.row)
+    excluded = view.exclusions()[column]
     found = Explanation(
-        ticker, panel.dates[row], not excluded, column in picks, weight, regime, exposure
+        ticker=ticker,
+        date=panel.dates[choice.row],
+        eligible=not excluded,
+        picked=column in choice.picks,
+        weight=float(state.target(panel, view.last).of(stock)[0]),
+        regime=reading.regime,
+        exposure=reading.exposure,
+        tranche=tranche,
+        tranches=[float(t.weights.of(stock)[0] * t.invested) for t in state.tranches],
     )
-
     if excluded:
         found.reason = f"not eligible, because {REASONS[excluded]}."
     elif found.picked:
-        again = i > 0 and column in path.picks[i - 1]
-        found.reason = "picked again" if again else "picked"
-        found.reason += "." if share else ", but the optimiser gave it no weight."
+        found.reason = "picked again" if column in choice.previous else "picked"
+        weighed = choice.weights.of(stock)[0]
+        found.reason += "." if weighed else ", but the weights step gave it none."
+    elif column not in choice.pool:
+        found.reason = _kept_out(plan, view, choice, column)
     else:
         found.reason = "eligible, but the selection did not pick it."
-    if excluded or today.partition is None:
-        return found
+    if column in choice.pool and choice.labels is not None and plan.strategy.clustered:
+        _in_clusters(found, plan, view, choice, column)
+    return found
 
-    labels, between = today.partition
-    found.cluster = cluster = int(labels[np.searchsorted(today.eligible, column)])
-    found.members = panel.tickers[today.eligible[labels == cluster]].tolist()
-    chosen = dict(zip(labels[np.searchsorted(today.eligible, picks)], picks, strict=True))
-    gaps = {
-        panel.tickers[pick]: float(between[cluster, c])
-        for c, pick in chosen.items()
-        if c != cluster
-    }
+
+def tree_at(plan: Plan, date: Any) -> Tree | None:
+    choice, tickers = _choice_at(plan, date)[1], plan.panel.tickers
+    if choice.labels is None:
+        return None
+    merges = _agglomerated(plan, plan.view(choice.row), choice)[0]
+    names, picks = tickers[choice.pool].tolist(), tickers[choice.picks].tolist()
+    return Tree(plan.panel.dates[choice.row], names, merges, choice.labels, picks)
+
+
+def _choice_at(plan: Plan, date: Any) -> tuple[int, Choice]:
+    """The last rebalance up to a date, and its tranche."""
+    keys = list(plan.choices)
+    days = plan.panel.dates[[row for row, _ in keys]]
+    position = int(days.searchsorted(pd.Timestamp(date).tz_localize(None), side="right")) - 1
+    if position < 0:
+        raise SettingsError(f"{date} is before the first trade day, {days[0]:%Y-%m-%d}.")
+    return keys[position][1], plan.choices[keys[position]]
+
+
+def _agglomerated(plan: Plan, view: View, choice: Choice) -> tuple[Floats, Floats]:
+    """A choice's tree, and the distances between its clusters."""
+    assert choice.labels is not None
+    count = int(choice.labels.max()) + 1
+    with single_blas_thread():
+        among = view.window.eligible.searchsorted(choice.pool)
+        distances = distances_among(view, among, plan.strategy)
+    tree, cuts = agglomerate(of_square(distances), plan.strategy.linkage, [count])
+    return tree, cuts[count].between
+
+
+def _kept_out(plan: Plan, view: View, choice: Choice, column: int) -> str:
+    among = risky(view, plan.strategy)
+    columns = view.window.eligible[among]
+    if column not in columns:
+        return "passed over as cash-like: its volatility is under a tenth of the median."
+    ranks = standings(view, plan.strategy, among, np.isin(columns, choice.previous))
+    own = {screen: values[columns.searchsorted(column)] for screen, values in ranks.items()}
+    failed = [
+        f"it is not among the {screen}" if rank > 1 else f"it has no value for the {screen}"
+        for screen, rank in own.items()
+        if not rank <= 1
+    ]
+    return f"kept out by a screen: {', and '.join(failed)}."
+
+
+def _in_clusters(found: Explanation, plan: Plan, view: View, choice: Choice, column: int) -> None:
+    assert choice.labels is not None
+    tickers, labels, between = (
+        plan.panel.tickers,
+        choice.labels,
+        _agglomerated(plan, view, choice)[1],
+    )
+    found.cluster = cluster = int(labels[choice.pool.searchsorted(column)])
+    found.members = tickers[choice.pool[labels == cluster]].tolist()
+    chosen = dict(zip(labels[choice.pool.searchsorted(choice.picks)], choice.picks, strict=True))
+    gaps = {tickers[pick]: float(between[cluster, c]) for c, pick in chosen.items() if c != cluster}
     found.distances = dict(sorted(gaps.items(), key=lambda item: item[1]))
-    if cluster not in chosen:
+    if found.picked:
+        return
+    if cluster in chosen:
+        rule = f"by the rule {step_name(plan.strategy.representative)}"
+        if plan.chooser.keeps_picks and chosen[cluster] in choice.previous:
+            rule = "a previous pick"
+        found.reason = f"not picked: its cluster gave {tickers[chosen[cluster]]}, {rule}."
+    else:
         nearest = next(iter(found.distances))
         found.reason = (
             f"not picked: its cluster was not chosen, and lies nearest that of {nearest}."
         )
-    elif not found.picked:
-        kept = plan.strategy.stickiness and i > 0 and chosen[cluster] in path.picks[i - 1]
-        rule = "a previous pick" if kept else f"by the rule {plan.strategy.representative}"
-        found.reason = f"not picked: its cluster gave {panel.tickers[chosen[cluster]]}, {rule}."
-    return found
+    if choice.reshaped:
+        found.reason += " The limits on weights changed this day's picks."

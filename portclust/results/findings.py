@@ -1,13 +1,14 @@
-"""A few plain sentences on what a backtest shows, wins and losses alike."""
+"""What a backtest shows in plain sentences, wins and losses alike."""
 
 from collections.abc import Iterator
+from enum import Enum, auto
+from typing import NamedTuple
 
 import pandas as pd
 
 from portclust._util.formatting import p_text
-from portclust.clustering.trees import METHODS
 from portclust.results.bootstrap import LEVEL
-from portclust.results.evidence import CONSTANT_EXPOSURE
+from portclust.trading.runs import Role
 
 WORDS = {
     "pick_correlation": "pick correlation",
@@ -15,57 +16,123 @@ WORDS = {
     "sharpe": "Sharpe ratio",
 }
 FORMS = {"pick_correlation": ".3f", "volatility": ".1%", "sharpe": ".2f"}
+BLEND = "blend"
 
 
-def findings(figures: pd.DataFrame, evidence: pd.DataFrame) -> list[str]:
-    """`figures` has a row for the strategy under test, then one for each run set against it."""
-    name, *others = figures.index
-    ours, lines = figures.loc[name], []
+class Outcome(Enum):
+    UNKNOWN = auto()
+    """There is too little data."""
+    UNCLEAR = auto()
+    LUCK = auto()
+    """Reliable on the trade day chosen, but not between the blends of trade days."""
+    LOWER = auto()
+    HIGHER = auto()
 
-    def against(other: str) -> str:
-        return "; ".join(
-            _verdicts(ours, figures.loc[other], evidence[evidence["against"] == other])
-        )
 
-    for other in others:
-        theirs = figures.loc[other]
+class Case(NamedTuple):
+    """The strategy under test, which comes first, and all that it was set against."""
+
+    roles: dict[str, Role]
+    figures: pd.DataFrame
+    evidence: pd.DataFrame
+    blend_evidence: pd.DataFrame
+    offsets: pd.DataFrame
+
+    @property
+    def name(self) -> str:
+        return next(iter(self.roles))
+
+    def others(self, *roles: Role) -> list[str]:
+        return [name for name, role in list(self.roles.items())[1:] if not roles or role in roles]
+
+    def outcome(self, other: str, measure: str) -> Outcome:
+        own, blend = (_test(t, other, measure) for t in (self.evidence, self.blend_evidence))
+        if own is None or pd.isna(own["p_value"]):
+            return Outcome.UNKNOWN
+        if own["p_value"] > LEVEL:
+            return Outcome.UNCLEAR
+        if (
+            blend is None
+            or not blend["p_value"] <= LEVEL
+            or blend["difference"] * own["difference"] < 0
+        ):
+            return Outcome.LUCK
+        return Outcome.LOWER if own["difference"] < 0 else Outcome.HIGHER
+
+    def sharpes(self, name: str) -> pd.Series:
+        """On each trade day that was tried."""
+        own = self.offsets[(self.offsets["strategy"] == name) & (self.offsets["offset"] != BLEND)]
+        return own["sharpe"].dropna().reset_index(drop=True)
+
+    def days_ahead(self, other: str) -> tuple[int, int]:
+        """On how many of how many trade days its Sharpe ratio is the higher."""
+        ours, theirs = self.sharpes(self.name), self.sharpes(other)
+        leads = (ours - (theirs if len(theirs) else self.figures.at[other, "sharpe"])).dropna()
+        return int((leads > 0).sum()), len(leads)
+
+
+def findings(case: Case) -> list[str]:
+    name, ours, lines = case.name, case.figures.loc[case.name], []
+    for other in case.others():
+        theirs, role = case.figures.loc[other], case.roles[other]
         growth = f"{ours['cagr']:.1%} a year against {theirs['cagr']:.1%}"
-        if other in METHODS:
-            lines.append(f"{name} against {other} linkage: {against(other)}.")
-        elif other == f"{name}-ungated":
-            change = _by_return(ours, theirs, "cost", "did not change the", "added")
+        tests = "; ".join(_tests(case, other))
+        if role is Role.LINKAGE:
+            lines.append(f"{name} against {other} linkage: {tests}.{_flips(case, other)}")
+        elif role is Role.UNGATED:
+            change = by_return(ours, theirs, "cost", "did not change the", "added")
             lines.append(
                 f"The gate {change} return ({growth} without it). It took volatility from "
                 f"{theirs['volatility']:.1%} to {ours['volatility']:.1%}, and the worst drawdown "
                 f"from {theirs['max_drawdown']:.1%} to {ours['max_drawdown']:.1%}."
             )
-        elif other == CONSTANT_EXPOSURE:
+        elif role is Role.CONSTANT:
             lines.append(
                 f"The gate against a constant exposure of {theirs['exposure']:.0%}, its own "
-                f"average in hindsight: {growth}; {against(other)}."
+                f"average in hindsight: {growth}; {tests}."
             )
         else:
-            outcome = _by_return(ours, theirs, "lost to", "tied with", "beat")
-            lines.append(f"{name} {outcome} {other} on return ({growth}); {against(other)}.")
+            outcome = by_return(ours, theirs, "lost to", "tied with", "beat")
+            lines.append(
+                f"{name} {outcome} {other} on return ({growth}); {tests}.{_flips(case, other)}"
+            )
     return lines
 
 
-def _by_return(ours: pd.Series, theirs: pd.Series, less: str, same: str, more: str) -> str:
+def by_return(ours: pd.Series, theirs: pd.Series, less: str, same: str, more: str) -> str:
     lead = ours["cagr"] - theirs["cagr"]
     return same if abs(lead) < 1e-9 else less if lead < 0 else more
 
 
-def _verdicts(ours: pd.Series, theirs: pd.Series, tests: pd.DataFrame) -> Iterator[str]:
-    p_values = dict(zip(tests["measure"], tests["p_value"], strict=True))
+def _test(evidence: pd.DataFrame, other: str, measure: str) -> pd.Series | None:
+    rows = evidence[(evidence["against"] == other) & (evidence["measure"] == measure)]
+    return rows.iloc[0] if len(rows) else None
+
+
+def _tests(case: Case, other: str) -> Iterator[str]:
+    ours, theirs = case.figures.loc[case.name], case.figures.loc[other]
     for measure, word in WORDS.items():
-        if measure not in p_values or pd.isna(ours[measure]) or pd.isna(theirs[measure]):
+        test = _test(case.evidence, other, measure)
+        if test is None or pd.isna(ours[measure]) or pd.isna(theirs[measure]):
             continue
-        form, p = FORMS[measure], p_values[measure]
+        form, p, outcome = FORMS[measure], test["p_value"], case.outcome(other, measure)
         pair = f"{ours[measure]:{form}} against {theirs[measure]:{form}}"
-        if pd.isna(p):
+        side = "lower" if test["difference"] < 0 else "higher"
+        if outcome is Outcome.UNKNOWN:
             yield f"too little data to compare {word} ({pair})"
-        elif p > LEVEL:
+        elif outcome is Outcome.UNCLEAR:
             yield f"no reliable difference in {word} ({pair}, p = {p:.2f})"
+        elif outcome is Outcome.LUCK:
+            yield (
+                f"{side} {word} on this trade day ({pair}, {p_text(p)}) but not between the "
+                "blends, so the trade day decides it"
+            )
         else:
-            side = "lower" if ours[measure] < theirs[measure] else "higher"
             yield f"reliably {side} {word} ({pair}, {p_text(p)})"
+
+
+def _flips(case: Case, other: str) -> str:
+    ahead, days = case.days_ahead(other)
+    if not 0 < ahead < days:
+        return ""
+    return f" The trade day decides whose Sharpe ratio is higher: it leads on {ahead} of {days}."

@@ -2,16 +2,9 @@
 
 import numpy as np
 
-from portclust._util.arrays import Floats
+from portclust._util.arrays import Floats, returns_of
 
 CONSTANT = 1e-12  # returns with less spread than this differ by rounding alone
-
-
-def returns_of(equity: Floats) -> Floats:
-    """Row-to-row returns, which are 0 once everything is lost."""
-    return (
-        np.divide(equity[1:], equity[:-1], out=np.ones(equity[1:].shape), where=equity[:-1] > 0) - 1
-    )
 
 
 def drawdowns(equity: Floats) -> Floats:
@@ -26,11 +19,14 @@ def sharpe(excess: Floats, periods_per_year: float = 1.0) -> Floats:
     return excess.mean(axis=0) / np.where(spread > CONSTANT, spread, np.nan) * periods_per_year**0.5
 
 
-def performance(equity: Floats, cash_returns: Floats, periods_per_year: float) -> dict[str, float]:
+def performance(
+    equity: Floats, cash_returns: Floats, years: float, periods_per_year: float
+) -> dict[str, float]:
+    """`years` are by the calendar."""
     returns = returns_of(equity)
     spread = returns.std(ddof=1) if len(returns) > 1 else np.nan
     return {
-        "cagr": float((equity[-1] / equity[0]) ** (periods_per_year / len(returns)) - 1),
+        "cagr": float((equity[-1] / equity[0]) ** (1 / years) - 1),
         "volatility": float(spread * periods_per_year**0.5),
         "sharpe": float(sharpe(returns - cash_returns, periods_per_year)),
         "max_drawdown": float(drawdowns(equity).min()),

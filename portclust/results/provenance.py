@@ -1,36 +1,57 @@
-"""What is needed to repeat a run: its settings, a hash of its data, and the versions used."""
+"""What is needed to repeat a run: its settings, a hash of all its inputs, and the versions used."""
 
 import hashlib
+import inspect
 import platform
+import sys
+import uuid
+from collections.abc import Iterable, Sequence
+from contextlib import suppress
 from importlib.metadata import version
+from pickle import PicklingError
 from typing import Any
 
 import numpy as np
 
+from portclust.decision.bounds import by_ticker
+from portclust.decision.needs import STEPS
 from portclust.market.panel import Panel
 from portclust.settings.account import Account
 from portclust.settings.files import plain
+from portclust.settings.steps import is_own, resolve
 from portclust.settings.strategy import Strategy
+from portclust.trading.terms import Terms
 
 LIBRARIES = ("portclust", "numpy", "pandas", "numba", "cvxpy", "daqp", "clarabel", "vectorbt")
 
 
-def provenance(panel: Panel, strategy: Strategy, account: Account) -> dict[str, Any]:
-    return {
-        "strategy": plain(dict(strategy)),
-        "account": plain(dict(account)),
-        "data": describe_data(panel),
-        "versions": versions(),
-    }
+def provenance(
+    panel: Panel, terms: Terms, strategies: Sequence[Strategy], account: Account, *more: Any
+) -> dict[str, Any]:
+    """`more` are further arrays that the result depends on."""
+    first, *others = strategies
+    inputs = [*terms_inputs(terms), *strategy_inputs(panel, strategies), *more]
+    record = {"strategy": plain(dict(first))}
+    if others:
+        record["other_strategies"] = {s.label: plain(s.given()) for s in others}
+    record |= {"account": plain(dict(account)), "data": describe_data(panel, inputs)}
+    if steps := own_steps(strategies):
+        record["data"]["steps_sha256"] = hashed(map(step_code, steps))
+    return record | {"versions": versions()}
 
 
-def describe_data(panel: Panel) -> dict[str, Any]:
-    """The hash covers the prices, the market, the members and the sectors."""
-    digest = hashlib.sha256(repr((panel.tickers.tolist(), panel.sectors)).encode())
-    for array in (panel.days, panel.closes, panel.priced, panel.market.to_numpy(), panel.members):
-        digest.update(b"" if array is None else np.ascontiguousarray(array).data)
+def describe_data(panel: Panel, more: Iterable[Any] = ()) -> dict[str, Any]:
+    """The hash covers the prices and every side table, as they were read."""
+    inputs: list[Any] = [
+        repr((panel.tickers.tolist(), panel.sectors, list(panel.data))),
+        panel.days,
+    ]
+    inputs += [panel.closes, panel.priced, *panel.exits, panel.members]
+    for index in (panel.market, panel.benchmark):
+        inputs += [] if index is None else [index.index.asi8, index.to_numpy()]
+    inputs += [array for table in panel.data.values() for array in (table.days, table.values)]
     return {
-        "sha256": digest.hexdigest(),
+        "sha256": hashed([*inputs, panel.liquidity and panel.liquidity.volume, *more]),
         "rows": len(panel.dates),
         "tickers": len(panel.tickers),
         "first_date": panel.date(0),
@@ -38,6 +59,57 @@ def describe_data(panel: Panel) -> dict[str, Any]:
         "frequency": panel.frequency.name,
         "periods_per_year": panel.periods_per_year,
     }
+
+
+def terms_inputs(terms: Terms) -> list[Any]:
+    """What an account read from side tables."""
+    spread = terms.costs.spread
+    return [terms.cash_rates, terms.recovery, spread if np.ptp(spread) else None]
+
+
+def strategy_inputs(panel: Panel, strategies: Iterable[Strategy]) -> list[Any]:
+    """What strategies read from side tables."""
+    given = {
+        id(value): (setting, value)
+        for strategy in strategies
+        for setting in ("min_weight", "max_weight")
+        if not isinstance(value := getattr(strategy, setting), float | None)
+    }
+    return [by_ticker(panel, setting, value, -1, 1) for setting, value in given.values()]
+
+
+def own_steps(strategies: Iterable[Strategy]) -> list[Any]:
+    steps = (getattr(strategy, name) for strategy in strategies for name in STEPS)
+    return list({id(step): step for step in steps if is_own(step)}.values())
+
+
+def step_code(step: Any) -> bytes:
+    """A step's whole module and its state."""
+    import cloudpickle
+
+    target, parts = resolve(step), []
+    module = sys.modules.get(getattr(getattr(target, "func", target), "__module__", ""))
+    if module and module.__name__ != "__main__":  # What is defined there is pickled whole.
+        with suppress(OSError, TypeError):
+            parts.append(inspect.getsource(module).encode())
+    if not isinstance(step, str):
+        try:
+            parts.append(cloudpickle.dumps(step))
+        except (TypeError, PicklingError):  # It cannot be compared, so it counts as changed.
+            parts.append(uuid.uuid4().bytes)
+    return b"".join(parts)
+
+
+def hashed(inputs: Iterable[Any]) -> str:
+    """Of texts, bytes and arrays."""
+    digest = hashlib.sha256()
+    for value in inputs:
+        if isinstance(value, np.ndarray):
+            digest.update(np.ascontiguousarray(value).data)
+        else:
+            digest.update(value if isinstance(value, bytes) else str(value).encode())
+        digest.update(b"\0")
+    return digest.hexdigest()
 
 
 def versions() -> dict[str, str]:

@@ -1,93 +1,154 @@
-"""Runs as long tables with dates and tickers."""
+"""Runs as tables with dates and tickers."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from portclust.market.panel import Panel
-from portclust.results.runs import Run
-from portclust.settings.strategy import REGIME_OF
-from portclust.trading.orders import REASONS
-from portclust.trading.runner import Plan
+from portclust.results.figures import costs_by_row, order_costs, pick_correlations, turnover
+from portclust.trading.book import REASONS
+from portclust.trading.planning import Plan
+from portclust.trading.runs import Run
 
 Columns = dict[str, Any]
 
 
-def weights_table(panel: Panel, plans: Mapping[str, Plan]) -> pd.DataFrame:
-    def columns(plan: Plan) -> Columns:
-        rows, starts, stocks, weights = plan.targets
-        return {"date": rows.repeat(np.diff(starts)), "ticker": stocks, "weight": weights}
-
-    return _stacked(panel, {name: columns(plan) for name, plan in plans.items()})
-
-
-def trades_table(panel: Panel, runs: Mapping[str, Run]) -> pd.DataFrame:
+def weights_table(runs: Iterable[Run]) -> pd.DataFrame:
     def columns(run: Run) -> Columns:
-        orders, done = run.fills.orders, run.fills.size != 0
-        return {
-            "date": orders.row[done],
-            "ticker": orders.column[done] if run.plan else np.full(done.sum(), -1),
-            "shares": run.fills.size[done],
-            "price": orders.price[done],
-            "value": (run.fills.size * orders.price)[done],
-            "cost": run.fills.fees[done],
-            "reason": orders.reason[done],
-        }
+        rows, (stocks, weights) = run.decided.weights
+        alive = slice(rows.searchsorted(run.fills.ruined, "right") if run.fills.ruined else None)
+        return {"date": rows[alive], "ticker": stocks[alive], "weight": weights[alive]}
 
-    table = _stacked(panel, {name: columns(run) for name, run in runs.items()})
+    return _stacked({run: columns(run) for run in runs if run.plan})
+
+
+def targets_table(plan: Plan) -> pd.DataFrame:
+    days, (rows, (stocks, weights)) = plan.targets.rows, plan.weights
+    wide = np.zeros((len(days), len(plan.panel.tickers)))
+    wide[days.searchsorted(rows), stocks] = weights
+    return pd.DataFrame(wide, plan.panel.dates[days], plan.panel.tickers, copy=False)
+
+
+def trades_table(runs: Iterable[Run]) -> pd.DataFrame:
+    def columns(run: Run) -> Columns:
+        fills, orders = run.fills, run.fills.orders
+        every = {
+            "date": orders["row"],
+            "ticker": orders["stock"],
+            "shares": fills.size,
+            "price": orders["price"],
+            "value": fills.values,
+            "cost": fills.fees,
+            "reason": orders["reason"],
+        }
+        done = fills.size != 0
+        return {name: values[done] for name, values in (every | order_costs(run)).items()}
+
+    table = _stacked({run: columns(run) for run in runs})
     return table.assign(reason=pd.Index(REASONS).take(table["reason"]))
 
 
-def clusters_table(panel: Panel, plans: Mapping[str, Plan]) -> pd.DataFrame:
-    """Every eligible stock of each strategy that clusters. One that shares a path is left out."""
-    parts: dict[str, Columns] = {}
-    seen = set()
-    for name, plan in plans.items():
-        path = plan.path
-        if not plan.strategy.clustered or id(path) in seen:
-            continue
-        seen.add(id(path))
-        eligible = [today.eligible for today in path.candidates]
-        position = np.arange(len(eligible)).repeat([len(stocks) for stocks in eligible])
-        picked = np.zeros((len(eligible), len(panel.tickers)), bool)
-        for today, picks in zip(picked, path.picks, strict=True):
-            today[picks] = True
-        stocks = np.concatenate(eligible)
-        labels = [c.partition.labels if c.partition else c.eligible * 0 for c in path.candidates]
-        parts[name] = {
-            "date": path.schedule.rows[position],
+def clusters_table(runs: Iterable[Run]) -> pd.DataFrame:
+    """The pool of each strategy that clusters. One that shares another's picks is left out."""
+
+    def columns(plan: Plan) -> Columns:
+        choices = list(plan.choices.values())
+        owner = np.arange(len(choices)).repeat([len(choice.pool) for choice in choices])
+        picked = np.zeros((len(choices), len(plan.panel.tickers)), bool)
+        for today, choice in zip(picked, choices, strict=True):
+            today[choice.picks] = True
+        stocks = np.concatenate([choice.pool for choice in choices])
+        labels = [c.pool * 0 if c.labels is None else c.labels for c in choices]
+        rows, tranches = np.array(list(plan.choices)).T
+        return {
+            "date": rows[owner],
             "ticker": stocks,
             "cluster": np.concatenate(labels),
-            "picked": picked[position, stocks],
+            "picked": picked[owner, stocks],
+            "tranche": tranches[owner],
         }
-    none = np.empty(0, np.int64)
-    empty = {"date": none, "ticker": none, "cluster": none, "picked": none.astype(bool)}
-    return _stacked(panel, parts or {"": empty})
+
+    distinct = distinct_choosers(runs)
+    parts = {run: columns(run.decided) for run in distinct if run.decided.strategy.clustered}
+    return _stacked(parts) if parts else _stacked({distinct[0]: columns(distinct[0].decided)})[:0]
 
 
-def regimes_table(panel: Panel, plan: Plan) -> pd.DataFrame:
-    rows, classes, exposures = plan.readings or (np.empty(0, np.int64), [], np.empty(0))
+def regimes_table(plan: Plan) -> pd.DataFrame:
+    readings = {row: reading for row, reading in plan.readings.items() if reading.name}
     return pd.DataFrame(
         {
-            "date": panel.dates[rows],
-            "class": pd.array(classes, "str"),
-            "regime": pd.array([REGIME_OF.get(name, name) for name in classes], "str"),
-            "exposure": exposures,
+            "date": plan.panel.dates[list(readings)],
+            "class": pd.array([reading.name for reading in readings.values()], "str"),
+            "regime": pd.array([reading.regime for reading in readings.values()], "str"),
+            "exposure": np.array([reading.exposure for reading in readings.values()], float),
         }
     )
 
 
-def _stacked(panel: Panel, parts: Mapping[str, Columns]) -> pd.DataFrame:
-    """One table from each strategy's columns, whose rows and column numbers become names."""
+def correlations_table(runs: Iterable[Run]) -> pd.DataFrame:
+    """Trade days by strategies."""
+
+    def series(plan: Plan) -> pd.Series:
+        dates = plan.panel.dates[[row for row, _ in plan.choices]]
+        return pd.Series(pick_correlations(plan), dates).groupby(level=0).mean()
+
+    return pd.DataFrame({run.name: series(run.plan) for run in runs if run.plan})
+
+
+def yearly_table(runs: Iterable[Run]) -> pd.DataFrame:
+    """year, strategy, return, turnover, costs. The first and the last year may be partial."""
+    parts = []
+    for run in runs:
+        traded = np.bincount(run.fills.rows, turnover(run), len(run.days))
+        rows = {"return": 1 + run.returns, "turnover": traded[1:], "costs": costs_by_row(run)[1:]}
+        years = pd.DataFrame(rows).groupby(run.panel.years[run.fills.first + 1 :])
+        table = years.agg({"return": "prod", "turnover": "sum", "costs": "sum"})
+        table["return"] -= 1
+        table.insert(0, "strategy", run.name)
+        parts.append(table.rename_axis("year").reset_index())
+    return pd.concat(parts, ignore_index=True)
+
+
+def contributions_table(run: Run) -> pd.DataFrame:
+    """What each holding earned after its costs, as an amount and as a sum of shares of equity."""
+    fills, panel = run.fills, run.panel
+    stocks, column = np.unique(fills.orders["stock"], return_inverse=True)
+    shares, gains = np.zeros((2, len(fills.equity), len(stocks)))
+    np.add.at(shares, (fills.rows, column), fills.size)
+    np.add.at(gains, (fills.rows, column), -fills.values - fills.fees)
+    values = np.nan_to_num(shares.cumsum(axis=0) * panel.closes[fills.first :, stocks])
+    gains = gains[1:] + np.diff(values, axis=0)
+    per_unit = run.share_of_equity(np.ones(len(gains)), slice(-1))
+    table = pd.DataFrame({"profit": gains.sum(axis=0), "contribution": per_unit @ gains})
+    table.index = panel.tickers[stocks].rename("ticker")
+    return table.sort_values("contribution", ascending=False, kind="stable")
+
+
+def distinct_choosers(runs: Iterable[Run]) -> list[Run]:
+    """The first of the runs that share each set of picks."""
+    firsts: dict[object, Run] = {}
+    for run in runs:
+        if run.plan:
+            firsts.setdefault(run.plan.chooser, run)
+    return list(firsts.values())
+
+
+def _stacked(parts: Mapping[Run, Columns]) -> pd.DataFrame:
+    """One table from each run's columns, whose rows and column numbers become names."""
+    panel: Panel = next(iter(parts)).panel
+    tickers, numbers = panel.tickers, []
+    for run, part in parts.items():  # An index has tickers of its own.
+        own = run.panel.tickers is not panel.tickers
+        numbers.append(part.pop("ticker") + len(tickers) if own else part.pop("ticker"))
+        tickers = tickers.append(run.panel.tickers) if own else tickers
     first = next(iter(parts.values()))
     joined = {key: np.concatenate([part[key] for part in parts.values()]) for key in first}
-    owners = np.arange(len(parts)).repeat([len(part["date"]) for part in parts.values()])
-    tickers = panel.tickers.append(pd.Index([str(panel.market.name)]))  # -1 is the market
+    owners = np.arange(len(parts)).repeat([len(part) for part in numbers])
     named = {
         "date": panel.dates[joined.pop("date")],
-        "strategy": pd.Index(list(parts)).take(owners),
-        "ticker": tickers.take(joined.pop("ticker")),
+        "strategy": pd.Index([run.name for run in parts]).take(owners),
+        "ticker": tickers.take(np.concatenate(numbers)),
     }
     return pd.DataFrame(named | joined, copy=False)

@@ -1,107 +1,160 @@
 """The settings that describe the market and the account: the keywords of `backtest`."""
 
-import datetime as dt
 import re
 from collections.abc import Mapping
-from contextlib import suppress
 from os import PathLike
-from pathlib import Path
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import AfterValidator, Field, ValidationInfo, field_validator, model_validator
-from pydantic_core import PydanticCustomError
+from pydantic import Field, field_validator, model_validator
 
 from portclust.errors import SettingsError, suggest
-from portclust.settings.base import Settings, spelling, words_of
+from portclust.settings.base import Settings
 from portclust.settings.files import in_file, read_toml
+from portclust.settings.kinds import (
+    Days,
+    FirstDay,
+    LastDay,
+    PositiveFraction,
+    Source,
+    items_of,
+    spelling,
+    words_of,
+)
 
-Baseline = Literal["hausdorff", "single", "complete", "average", "ward", "ungated", "equal-weight"]
+Baseline = Literal[
+    "hausdorff",
+    "single",
+    "complete",
+    "average",
+    "ward",
+    "ungated",
+    "equal-weight",
+    "low_volatility",
+    "min_variance",
+]
 DEFAULT_BASELINES: tuple[Baseline, ...] = (
     "hausdorff", "single", "complete", "ungated", "equal-weight",
 )  # fmt: skip
-
-
-def parse_day(value: Any, last: bool = False) -> dt.date:
-    """A date with its year first. A year or a month alone means its first day, or its `last`."""
-    text = re.sub("[/.]", "-", re.split("[T ]", str(value).strip())[0])
-    for form, days in (("%Y", 366), ("%Y-%m", 31), ("%Y-%m-%d", 0), ("%Y%m%d", 0)):
-        with suppress(ValueError):
-            day = dt.datetime.strptime(text, form).date()
-            if days and last:
-                return (day + dt.timedelta(days)).replace(day=1) - dt.timedelta(1)
-            if form != "%Y%m%d" or len(text) == 8:
-                return day
-    raise ValueError("it must be a real date with the year first, as in 2005-01-31")
-
-
-def _source(value: Any) -> Any:
-    if isinstance(value, Mapping) or hasattr(value, "to_numpy"):
-        return value
-    if not isinstance(value, str | PathLike):
-        raise PydanticCustomError("source", "It must be a file or a pandas object")
-    path = Path(value).expanduser()
-    if not path.exists():
-        raise ValueError("there is no such file")
-    return path.resolve()
-
-
-Source = Annotated[Any, AfterValidator(_source)]
+BasisPoints = Annotated[float, Field(ge=0, le=1000)]
 
 
 class Account(Settings):
-    """Where a strategy runs, what it pays, and what it is compared with."""
+    """Where a strategy runs, what it pays, and what it is compared with.
 
-    start: dt.date | None = None
+    Parameters
+    ----------
+    {settings}
+
+    Examples
+    --------
+    >>> account = pc.Account(start="2015", capital=5e6, cost_bps=5)
+    >>> result = pc.backtest(pc.sample_prices(), account=account)
+    """
+
+    start: FirstDay | None = None
     """The first date of the run (YYYY-MM-DD); earlier rows serve as history."""
-    end: dt.date | None = None
+    end: LastDay | None = None
     """The last date to use (YYYY-MM-DD)."""
     capital: float = Field(default=100_000.0, ge=1, le=1e15)
     """Starting equity."""
-    cost_bps: float = Field(default=10.0, ge=0, le=1000)
-    """The cost of a trade, in basis points of its value."""
     cash_rate: Annotated[float, Field(ge=-0.1, lt=1)] | Source = 0.0
     """Yearly interest on cash, as a fraction (0.04), or a FRED or Ken French file."""
+
     market: Source | None = None
     """An index for the gate, also shown held throughout (default: the mean of all stocks)."""
     membership: Source | None = None
-    """Spells of index membership (ticker, start, end); only members are eligible."""
+    """Who is in the index when: spells, or a table of true and false. Only members are eligible."""
+    exclude: tuple[str, ...] = ()
+    """Tickers that are never eligible."""
     sectors: Source | None = None
     """The sector of each ticker (ticker, sector)."""
+    data: dict[str, Source] | None = None
+    """Your own tables of dates by tickers, by name, such as alpha=signal.csv."""
+    data_lag: Days | dict[str, Days] = 0
+    """Days from a value's date until it is known, for every table or for named ones."""
+    data_max_age: Days | dict[str, Days] = 400
+    """Days after which a known value expires, for every table or for named ones."""
     delisting_return: Annotated[float, Field(ge=-1, le=10)] | Source = 0.0
     """The return on a delisted holding, or a file with one for each ticker."""
     delist_after: Annotated[int, Field(ge=1)] | None = None
     """Rows without a price after which a holding is delisted (default: about a month)."""
     periods_per_year: Annotated[float, Field(ge=1)] | None = None
     """Rows in a year (default: 252, 365, 52 or 12, inferred from the dates)."""
+
+    cost_bps: BasisPoints | Source = 10.0
+    """The cost of a trade, in basis points of its value, or a file with one for each ticker."""
+    volume: bool | Source | None = None
+    """The value traded, by date and ticker; true takes it from the price files."""
+    impact: Annotated[float, Field(ge=0, le=100)] | None = None
+    """The factor of square-root market impact (default: 1 with volume, or else 0)."""
+    max_participation: PositiveFraction | None = None
+    """The greatest share of a stock's usual traded value that a row fills; the rest waits."""
+    min_commission: float = Field(default=0.0, ge=0)
+    """The least that an order costs before impact, as an amount of money."""
+    min_trade: float = Field(default=0.0, ge=0)
+    """Leave out orders worth less than this amount, unless they close a position."""
+    fee_bps: BasisPoints = 0.0
+    """A yearly management fee, in basis points of equity."""
+    borrow_bps: float = Field(default=50.0, ge=0, le=10_000)
+    """The yearly cost of borrowing stock, in basis points of the shorts' value."""
+    financing_bps: float = Field(default=100.0, ge=0, le=10_000)
+    """What negative cash pays a year above cash_rate, in basis points."""
+
     baselines: bool | tuple[Baseline, ...] = True
-    """What to compare with, separated by commas (default: all but average and ward)."""
+    """What to compare with (default: the three linkages, ungated and equal-weight)."""
+    benchmark: Source | None = None
+    """The index to measure against, and to track (default: the market)."""
+    factors: tuple[Source, ...] = ()
+    """Factor returns to regress on: Ken French's files, or any table of returns."""
+    periods: dict[str, tuple[FirstDay, LastDay]] | None = None
+    """Named periods to report on, such as covid=2020-02-20:2020-03-23 or crisis=2008."""
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> "Account":
         """Read the [account] table of a strategy file."""
-        account = read_toml(path)[1]
+        account = read_toml(path, cls.model_fields)[1]
         with in_file(path):
             return cls(**account)
-
-    @field_validator("start", "end", mode="before")
-    @classmethod
-    def _day(cls, value: Any, info: ValidationInfo) -> Any:
-        return None if value is None else parse_day(value, last=info.field_name == "end")
 
     @field_validator("baselines", mode="before")
     @classmethod
     def _listed(cls, value: Any) -> Any:
         if not isinstance(value, str | list | tuple):
             return value
-        known = words_of(Baseline)
-        names = value.split(",") if isinstance(value, str) else value
-        names = [spelling(str(name)).replace("_", "-") for name in names]
+        known = {spelling(name): name for name in words_of(Baseline)}
+        names = [spelling(str(name)) for name in items_of(value)]
         for name in set(names) - set(known):
-            raise ValueError(f"there is no baseline '{name}'. {suggest(name, known)}")
-        return tuple(dict.fromkeys(names))
+            raise ValueError(f"there is no baseline '{name}'. {suggest(name, known.values())}")
+        return tuple(known[name] for name in dict.fromkeys(names))
+
+    @field_validator("exclude", mode="before")
+    @classmethod
+    def _tickers(cls, value: Any) -> Any:
+        return tuple(map(str, items_of(value)))
+
+    @field_validator("factors", mode="before")
+    @classmethod
+    def _one_or_several(cls, value: Any) -> Any:
+        return value if isinstance(value, list | tuple) else (value,)
+
+    @field_validator("periods", mode="before")
+    @classmethod
+    def _spans(cls, value: Any) -> Any:
+        def ends(span: Any) -> Any:
+            days = span if isinstance(span, list | tuple) else re.split(r":|\.\.| to ", str(span))
+            return [*days, *days] if len(days) == 1 else days
+
+        return {k: ends(span) for k, span in value.items()} if isinstance(value, Mapping) else value
 
     @model_validator(mode="after")
     def _ordered(self) -> Self:
         if self.start and self.end and self.start > self.end:
             raise SettingsError(f"start ({self.start}) is after end ({self.end}).")
+        for name, (first, last) in (self.periods or {}).items():
+            if first > last:
+                raise SettingsError(f"The period {name} ends ({last}) before it starts ({first}).")
         return self
+
+
+# A trial of a sweep runs alone, so it has no use for what a result is only set against.
+TRIAL_SETTINGS = [n for n in Account.model_fields if n not in ("baselines", "factors", "periods")]

@@ -1,28 +1,33 @@
 """The base of all settings: frozen, validated, and refusing with a message that helps."""
 
-from collections.abc import Hashable, Mapping
-from typing import Any, Literal, Self, get_args, get_origin
+from collections.abc import Hashable, Iterable, Mapping
+from inspect import Parameter, Signature, cleandoc
+from textwrap import fill
+from typing import TYPE_CHECKING, Any, Self
 
 from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, field_validator
+from pydantic.fields import FieldInfo
 
 from portclust.errors import SettingsError, suggest
+from portclust.settings.kinds import Mark, spelling, takes, words_of
 
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
 
-def spelling(word: str) -> str:
-    """`Min-Variance` and `min variance` both spell `min_variance`."""
-    return word.strip().lower().replace("-", "_").replace(" ", "_")
+if TYPE_CHECKING:
+    from pydantic._internal._model_construction import ModelMetaclass
+else:
+    ModelMetaclass = type(BaseModel)
 
 
-def words_of(annotation: Any) -> list[str]:
-    """The literal words that a type accepts."""
-    if get_origin(annotation) is Literal:
-        return [word for word in get_args(annotation) if isinstance(word, str)]
-    return [word for part in get_args(annotation) for word in words_of(part)]
+class _Plain(ModelMetaclass):
+    def __dir__(cls) -> list[str]:
+        """Keep pydantic's own methods out of `help`."""
+        hidden = set(dir(BaseModel))
+        return [name for name in super().__dir__() if name not in hidden]
 
 
-class Settings(BaseModel):
+class Settings(BaseModel, metaclass=_Plain):
     """A field's docstring is its help text. Text such as "10" is read as the field's type."""
 
     model_config = ConfigDict(
@@ -38,6 +43,29 @@ class Settings(BaseModel):
             super().__init__(**values)
         except ValidationError as error:
             raise SettingsError(self._explain(error, values)) from None
+
+    @classmethod
+    def __pydantic_init_subclass__(cls, **options: Any) -> None:
+        cls.__doc__ = cleandoc(cls.__doc__ or "").replace("{settings}", cls.described())
+        cls.__signature__ = Signature(cls.parameters())
+
+    @classmethod
+    def parameters(cls) -> list[Parameter]:
+        """The settings as the keywords of a signature."""
+        return [
+            Parameter(name, Parameter.KEYWORD_ONLY, default=field.get_default())
+            for name, field in cls.model_fields.items()
+        ]
+
+    @classmethod
+    def described(cls, names: Iterable[str] | None = None) -> str:
+        """The settings as entries of a docstring's Parameters."""
+        entries = []
+        for name in cls.model_fields if names is None else names:
+            field = cls.model_fields[name]
+            meaning = fill(explained(field), 92, initial_indent="    ", subsequent_indent="    ")
+            entries.append(f"{name}\n{meaning}")
+        return "\n".join(entries)
 
     def replace(self, **changes: Any) -> Self:
         """A validated copy with some settings changed."""
@@ -60,11 +88,11 @@ class Settings(BaseModel):
     @field_validator("*", mode="before")
     @classmethod
     def _as_typed(cls, value: Any, info: ValidationInfo) -> Any:
-        annotation = cls.model_fields[str(info.field_name)].annotation
-        if isinstance(value, bool) and bool not in (annotation, *get_args(annotation)):
+        field = cls.model_fields[str(info.field_name)]
+        if isinstance(value, bool) and not takes(field, bool):
             raise ValueError("it is not a yes-or-no setting")
         if isinstance(value, str):
-            return {spelling(w): w for w in words_of(annotation)}.get(spelling(value), value)
+            return {spelling(w): w for w in words_of(field.annotation)}.get(spelling(value), value)
         return value
 
     @classmethod
@@ -99,7 +127,24 @@ class Settings(BaseModel):
         return suggest(name, cls.model_fields)
 
 
+def explained(field: FieldInfo) -> str:
+    """A setting's meaning, the words that it takes, and its default."""
+    text = (field.description or "").replace("\n", " ")
+    words = words_of(field.annotation)
+    choices = ["a number"] if words and takes(field, int) else []
+    choices += words + [mark.value for mark in (Mark.DATA, Mark.STEP) if takes(field, mark)]
+    if not all(choice in text for choice in choices):
+        text += f" Takes: {', '.join(choices)}."
+    if isinstance(field.default, str):
+        text += f" Default: {field.default}."
+    elif isinstance(field.default, int | float) and not isinstance(field.default, bool):
+        text += f" Default: {field.default:g}."
+    return text
+
+
 def _hashable(value: Any) -> Hashable:
+    if isinstance(value, tuple):
+        return tuple(map(_hashable, value))
     if isinstance(value, Mapping):
         return tuple(sorted((str(name), _hashable(item)) for name, item in value.items()))
     return value if isinstance(value, Hashable) else id(value)

@@ -9,12 +9,11 @@ from os import PathLike
 from pathlib import Path
 from typing import Any
 
-from portclust.errors import SettingsError
-from portclust.settings.base import spelling
-from portclust.settings.steps import anchored, step_name
+from pydantic.fields import FieldInfo
 
-STEPS = ("distance", "selection", "weights", "covariance", "gate")
-SOURCES = ("market", "membership", "sectors", "cash_rate", "delisting_return")
+from portclust.errors import SettingsError
+from portclust.settings.kinds import Mark, holds, spelling
+from portclust.settings.steps import anchored, step_name
 
 
 @contextmanager
@@ -26,7 +25,9 @@ def in_file(path: str | PathLike[str]) -> Iterator[None]:
         raise SettingsError(f"{path}: {error}") from None
 
 
-def read_toml(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]]:
+def read_toml(
+    path: str | PathLike[str], fields: Mapping[str, FieldInfo]
+) -> tuple[dict[str, Any], dict[str, Any]]:
     """The file's decision and account settings. Paths and modules are sought beside it."""
     file = Path(path)
     try:
@@ -47,9 +48,13 @@ def read_toml(path: str | PathLike[str]) -> tuple[dict[str, Any], dict[str, Any]
     def beside(key: str, value: Any) -> Any:
         if isinstance(value, list):
             return [beside(key, item) for item in value]
-        if isinstance(value, str) and key in STEPS:
+        if isinstance(value, dict):
+            return {name: beside(key, item) for name, item in value.items()}
+        if not isinstance(value, str) or key not in fields:
+            return value
+        if holds(fields[key], Mark.STEP):
             return anchored(value, file.parent)
-        if isinstance(value, str) and key in SOURCES and (file.parent / value).exists():
+        if holds(fields[key], Mark.FILE) and (file.parent / value).exists():
             return file.parent / value
         return value
 

@@ -1,6 +1,7 @@
 """A grid: a strategy file in which any value may be a list."""
 
 import math
+import re
 from collections.abc import Mapping
 from itertools import product
 from os import PathLike
@@ -8,9 +9,9 @@ from typing import Any, NamedTuple
 
 from portclust._util.sizes import MAX_TRIALS
 from portclust.errors import SettingsError
-from portclust.settings.account import Account
+from portclust.settings.account import TRIAL_SETTINGS, Account
 from portclust.settings.files import in_file, read_toml
-from portclust.settings.strategy import Strategy
+from portclust.settings.strategy import FIELDS, Strategy
 
 
 class Grid(NamedTuple):
@@ -25,7 +26,7 @@ def read_grid(grid: str | PathLike[str] | Mapping[str, Any], **overrides: Any) -
     if isinstance(grid, Mapping):
         decision = {name: value for name, value in grid.items() if name != "account"}
         return _checked(decision, dict(grid.get("account", {})), overrides)
-    decision, account = read_toml(grid)
+    decision, account = read_toml(grid, FIELDS)
     with in_file(grid):
         return _checked(decision, account, overrides)
 
@@ -46,7 +47,8 @@ def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
 def _checked(decision: dict[str, Any], account: dict[str, Any], overrides: dict[str, Any]) -> Grid:
     for name, value in overrides.items():
         (decision if name in Strategy.model_fields else account)[name] = value
-    account.pop("baselines", None)  # A trial runs alone.
+    unused = Account.model_fields.keys() - TRIAL_SETTINGS
+    account = {name: value for name, value in account.items() if name not in unused}
     grid = Grid(_axes(decision), _axes(account))
     for model, axes in zip((Strategy, Account), grid, strict=True):
         for name, values in axes.items():
@@ -70,8 +72,16 @@ def _axes(settings: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]
     for name, value in settings.items():
         if isinstance(value, Mapping) and (name == "exposure" or any(map(listed, value.values()))):
             axes |= _axes(value, f"{name}.")
-        elif listed(value):
+        elif listed(value) and not _one_list(prefix + name, value):
             axes[prefix + name] = value.tolist() if hasattr(value, "tolist") else list(value)
         else:
             axes[prefix + name] = [value]
     return axes
+
+
+def _one_list(name: str, values: Any) -> bool:
+    """Whether a list is one value: of tickers or of dates. A list of such lists is an axis."""
+    if name == "exclude":
+        return all(isinstance(value, str) for value in values)
+    dated = [re.match(r"\d{4}[-/.]\d", str(value)) for value in values]
+    return name == "rebalance" and bool(dated) and all(dated)

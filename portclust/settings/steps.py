@@ -11,10 +11,12 @@ from typing import Annotated, Any
 from pydantic import AfterValidator
 from pydantic_core import PydanticCustomError
 
+from portclust.settings.kinds import Mark
+
 
 def is_own(step: Any) -> bool:
     """Whether a setting holds a user's step, as opposed to a built-in choice."""
-    return ":" in step if isinstance(step, str) else not isinstance(step, bool)
+    return ":" in step if isinstance(step, str) else not isinstance(step, bool | None)
 
 
 def resolve(step: Any) -> Any:
@@ -62,4 +64,4 @@ def _checked(step: Any) -> Any:
     return step
 
 
-Step = Annotated[Any, AfterValidator(_checked)]
+Step = Annotated[Any, AfterValidator(_checked), Mark.STEP]

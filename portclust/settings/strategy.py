@@ -1,15 +1,29 @@
 """The settings that describe the decision."""
 
+import re
 from collections.abc import Mapping
+from difflib import get_close_matches
 from os import PathLike
 from typing import Annotated, Any, Literal, Self
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic_core import PydanticCustomError
 
 from portclust.errors import SettingsError, suggest
 from portclust.settings.account import Account
-from portclust.settings.base import Settings, spelling
+from portclust.settings.base import Settings
 from portclust.settings.files import in_file, read_toml
+from portclust.settings.kinds import (
+    FirstDay,
+    Fraction,
+    Mark,
+    PositiveFraction,
+    Source,
+    items_of,
+    spelling,
+    words_of,
+)
+from portclust.settings.presets import preset_file
 from portclust.settings.steps import Step, is_own, step_name
 
 Linkage = Literal["hausdorff", "single", "complete", "average", "ward"]
@@ -20,12 +34,18 @@ Objective = Literal[
     "min_cvar",
     "mean_variance",
     "max_sharpe",
+    "min_tracking_error",
     "equal",
     "inverse_volatility",
 ]
-Fraction = Annotated[float, Field(ge=0, le=1)]
-PositiveFraction = Annotated[float, Field(gt=0, le=1)]
+Representative = Literal["least_volatile", "medoid", "momentum"]
+Period = Literal["week", "month", "quarter", "year", "month_end", "quarter_end"]
 AtLeastTwo = Annotated[int, Field(ge=2)]
+Kept = dict[str, Annotated[float, Field(gt=0)]]
+
+OBJECTIVES = words_of(Objective)
+SPREADING = ("risk_parity", "equal", "inverse_volatility")  # never short, and never concentrated
+SCREENS = ("volatility", "momentum", "volume")
 
 # The five classes of week, in the order of their seeds, and the regime that each folds into.
 REGIME_OF = {
@@ -38,21 +58,51 @@ REGIME_OF = {
 DEFAULT_EXPOSURE = {"upward": 1.0, "downward": 0.5, "no_trend": 1.0}
 
 
+def _data_name(built_in: Any) -> AfterValidator:
+    """Any name may be one in `data`, but for a misspelling of a built-in choice."""
+
+    def check(name: str) -> str:
+        near = get_close_matches(spelling(name), words_of(built_in), n=1, cutoff=0.85)
+        if ":" in name or (near and near[0] not in spelling(name)):
+            raise PydanticCustomError("name", "It must be a built-in choice or a name in data")
+        return name
+
+    return AfterValidator(check)
+
+
 class Strategy(Settings):
-    """What to hold and when. Frozen and validated; `replace` makes a changed copy."""
+    """What to hold and when. Frozen and validated; `replace` makes a changed copy.
+
+    Parameters
+    ----------
+    {settings}
+
+    Examples
+    --------
+    >>> mine = pc.Strategy(picks=8, weights="risk_parity", tranches=4)
+    >>> calmer = pc.Strategy.preset("steady").replace(volatility_target=0.1)
+    """
 
     name: Annotated[str, Field(min_length=1)] | None = None
-    """Its name in results (default: its linkage)."""
+    """Its name in results (default: its linkage, or else its selection or its weights)."""
 
-    rebalance: Literal["week", "month", "quarter", "year"] | Annotated[int, Field(ge=1)] = "month"
-    """Trade on the first row of each period, or every so many rows."""
+    rebalance: Period | Annotated[int, Field(ge=1)] | tuple[FirstDay, ...] = "month"
+    """Trade on each period's first row or last weekday, every so many rows, or on listed dates."""
     rebalance_offset: int = Field(default=0, ge=0)
     """Move each trade day this many rows later."""
+    tranches: int = Field(default=1, ge=1, le=63)
+    """Equal parts of the portfolio, each with its own picks, whose trade days are staggered."""
     lag: int = Field(default=1, ge=1)
     """Rows from the last price that a decision reads to its trade."""
     lookback: Annotated[int, Field(ge=3)] | None = None
     """Returns in the window (default: 252 exchange days, 365 days, 104 weeks or 60 months)."""
 
+    keep_lowest: Kept | None = None
+    """Pick among the lowest in volatility, momentum, volume or data: volatility=0.5, or a count."""
+    keep_highest: Kept | None = None
+    """Pick among the highest, likewise: volume=300."""
+    pick_cash_like: bool = False
+    """Also pick series whose volatility is under a tenth of the median, such as money funds."""
     distance: Literal["pearson", "spearman", "residual"] | Step = "pearson"
     """The correlation behind the distance; residual removes the market first."""
     linkage: Linkage = "hausdorff"
@@ -65,11 +115,15 @@ class Strategy(Settings):
     """Stocks to pick (default: the square root of the number eligible, rounded up)."""
     stickiness: float = Field(default=0.1, ge=0, le=1000)
     """The advantage of previous picks; 0 forgets them."""
-    representative: Literal["least_volatile", "medoid", "momentum"] = "least_volatile"
-    """The stock that a chosen cluster gives."""
+    representative: (
+        Representative | Annotated[str, _data_name(Representative), Mark.DATA] | Step
+    ) = "least_volatile"
+    """The stock that a chosen cluster gives; by data or a function, the one with the highest."""
 
-    weights: Objective | Step = "min_variance"
-    """How the picks are weighted."""
+    weights: Objective | Annotated[str, _data_name(Objective), Mark.DATA] | Step = "min_variance"
+    """How the picks are weighted; by data, in proportion to it."""
+    expected_returns: Annotated[str, Mark.DATA] | None = None
+    """Yearly returns for mean_variance and max_sharpe (default: the window's means)."""
     covariance: Literal["ledoit_wolf", "sample", "oas", "exponential"] | Step = "ledoit_wolf"
     """The covariance estimator."""
     covariance_halflife: Annotated[float, Field(ge=1)] | None = None
@@ -78,20 +132,31 @@ class Strategy(Settings):
     """mean_variance maximises the mean less this times the variance."""
     cvar_level: float = Field(default=0.95, gt=0, lt=1)
     """min_cvar minimises the mean loss beyond this quantile."""
-    min_weight: Fraction = 0.0
-    """The least weight of a pick, before the gate."""
-    max_weight: PositiveFraction | None = None
-    """The greatest weight of a pick, before the gate (default: 2 / picks)."""
+
+    min_weight: Annotated[float, Field(ge=-1, le=1)] | Source = 0.0
+    """The least weight of a pick before the gate, or one for each ticker."""
+    max_weight: PositiveFraction | Source | None = None
+    """The greatest, likewise (default: 2 / picks for objectives that concentrate, or else none)."""
     sector_min: dict[str, Fraction] | None = None
     """The least weight of named sectors, such as Energy=0.05. Needs sectors."""
     sector_max: PositiveFraction | dict[str, Fraction] | None = None
     """The greatest weight of every sector, or of named ones. Needs sectors."""
+    max_volume_days: Annotated[float, Field(gt=0)] | None = None
+    """The greatest position, in days of the stock's usual traded value. Needs volume."""
+    max_tracking_error: PositiveFraction | None = None
+    """The greatest expected yearly tracking error, before the gate. Needs a benchmark."""
+    constraints: Step | None = None
+    """A function of the weights and tickers that returns cvxpy constraints."""
     max_turnover: PositiveFraction | None = None
     """The most one-way turnover in a rebalance, against the drifted holdings, before the gate."""
     turnover_penalty: float = Field(default=0.0, ge=0)
     """Added to the objective for each unit of one-way turnover."""
+    max_short: float = Field(default=0.0, ge=0, le=10)
+    """The greatest sum of short weights; 0.3 is 130/30."""
     volatility_target: Annotated[float, Field(gt=0, le=2)] | None = None
-    """Scale exposure down to this expected yearly volatility, as a fraction."""
+    """Scale the weights to this expected yearly volatility, as a fraction."""
+    max_leverage: float = Field(default=1.0, ge=1, le=10)
+    """The most by which volatility_target may scale the weights up."""
 
     gate: bool | Step = True
     """Let the regime set the exposure."""
@@ -109,16 +174,23 @@ class Strategy(Settings):
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> "Strategy":
         """Read a strategy file. Its [account] table is checked here and read by `Account`."""
-        decision, account = read_toml(path)
+        decision, account = read_toml(path, FIELDS)
         with in_file(path):
             Account(**account)
             return cls(**decision)
 
+    @classmethod
+    def preset(cls, name: str) -> "Strategy":
+        """A strategy that ships with portclust, such as steady or defensive."""
+        return cls.from_toml(preset_file(name))
+
     @property
     def label(self) -> str:
-        if self.name is None and self.selection != "distant":
-            return step_name(self.selection)
-        return self.name or self.linkage
+        """Its name in results."""
+        if self.name or self.clustered:
+            return self.name or self.linkage
+        selects = self.picks != "all" or is_own(self.selection)
+        return step_name(self.selection if selects else self.weights)
 
     @property
     def clustered(self) -> bool:
@@ -126,9 +198,33 @@ class Strategy(Settings):
         return self.selection == "distant" and self.picks != "all"
 
     @property
+    def tracks(self) -> bool:
+        """Whether its weights depend on the benchmark."""
+        return self.weights == "min_tracking_error" or self.max_tracking_error is not None
+
+    @property
     def class_exposures(self) -> dict[str, float]:
         """A class has its own exposure if one is set, or else its regime's."""
         return {name: self.exposure.get(name, self.exposure[of]) for name, of in REGIME_OF.items()}
+
+    @field_validator("rebalance", mode="before")
+    @classmethod
+    def _dates(cls, value: Any) -> Any:
+        """Text is a list of dates only if it begins with a whole one."""
+        if isinstance(value, str):
+            return tuple(items_of(value)) if re.match(r"\d{4}[-/.]\d", value) else value
+        if hasattr(value, "__iter__") or hasattr(value, "year"):
+            if not (dates := items_of(value)):
+                raise ValueError("give at least one date")
+            return tuple(dates)
+        return value
+
+    @field_validator("keep_lowest", "keep_highest")
+    @classmethod
+    def _shares_or_counts(cls, kept: dict[str, float] | None) -> Any:
+        if any(amount >= 1 and amount % 1 for amount in (kept or {}).values()):
+            raise ValueError("keep a share below 1, or a whole number of stocks")
+        return kept or None
 
     @field_validator("exposure", mode="before")
     @classmethod
@@ -142,15 +238,21 @@ class Strategy(Settings):
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:
-        if self.max_weight is not None and self.min_weight > self.max_weight:
-            raise SettingsError(f"min_weight {self.min_weight} is above max_weight.")
+        least = self.min_weight if isinstance(self.min_weight, float) else 0.0
+        most = self.max_weight if isinstance(self.max_weight, float) else 1.0
+        if least > most:
+            raise SettingsError(f"min_weight {least} is above max_weight.")
+        if self.max_short and self.weights in SPREADING:
+            raise SettingsError(f"{self.weights} is never short. Leave out max_short.")
+        if self.max_short and least > 0:
+            raise SettingsError("With min_weight above 0 nothing is short. Leave out max_short.")
         if isinstance(self.picks, int) and not is_own(self.selection):
             picks = self.picks
             if isinstance(self.clusters, int) and self.clusters < picks:
                 raise SettingsError(f"clusters must be at least picks ({picks}).")
-            if (self.max_weight or 1) * picks < 1 - 1e-9:
+            if most * picks < 1 - 1e-9:
                 raise SettingsError(f"max_weight must be at least 1 / picks = {1 / picks:.4g}.")
-            if self.min_weight * picks > 1 + 1e-9:
+            if least * picks > 1 + 1e-9:
                 raise SettingsError(f"min_weight must be at most 1 / picks = {1 / picks:.4g}.")
         if sum((self.sector_min or {}).values()) > 1 + 1e-9:
             raise SettingsError("sector_min adds up to more than 1.")
@@ -163,10 +265,22 @@ class Strategy(Settings):
         return suggest(name, [*cls.model_fields, *Account.model_fields])
 
 
-def checked_settings(strategy: Any, account: dict[str, Any]) -> tuple[Strategy, Account]:
-    """The strategy, or the default one, and the account that a call's keywords describe."""
+FIELDS = Strategy.model_fields | Account.model_fields
+
+
+def checked_strategy(strategy: Any) -> Strategy:
     if not isinstance(strategy, Strategy | None):
-        raise SettingsError("The strategy must be a Strategy. Read a file with Strategy.from_toml.")
-    for name in account.keys() & Strategy.model_fields.keys():
+        raise SettingsError(
+            "The strategy must be a Strategy. Read a file with Strategy.from_toml, or take a "
+            "preset with Strategy.preset."
+        )
+    return strategy or Strategy()
+
+
+def checked_account(account: Any, keywords: Mapping[str, Any]) -> Account:
+    """The account that a call describes. Its keywords override the Account given."""
+    if not isinstance(account, Account | None):
+        raise SettingsError("account must be an Account. Give single settings as keywords.")
+    for name in keywords.keys() & Strategy.model_fields.keys():
         raise SettingsError(f"'{name}' is a setting of the strategy: pass Strategy({name}=...).")
-    return strategy or Strategy(), Account(**account)
+    return account.replace(**keywords) if account else Account(**keywords)

@@ -2,21 +2,42 @@
 
 import numpy as np
 
-from portclust._util.arrays import Bools, Ints
+from portclust._util.arrays import Ints
+from portclust.clustering.trees import Partition
+from portclust.decision.choosing import Chooser, Picker
 from portclust.decision.scan import Candidates
-from portclust.results.runs import Run
+from portclust.market.view import View
+from portclust.settings.strategy import Strategy
+from portclust.trading.planning import replanned
+from portclust.trading.runs import Role, Run
 
 
 def random_twin(run: Run, seed: int, number: int) -> Run:
-    """On each trade day it picks as many stocks as the strategy, and keeps as many of its last."""
-    assert run.plan
-    plan, path = run.plan, run.plan.path
-    random = np.random.default_rng([seed, number])
+    """From the same pool, it picks as many stocks as the strategy, and keeps as many of its last."""
+    choices, random = run.decided.choices, np.random.default_rng([seed, number])
+    marked = np.zeros(len(run.panel.tickers), bool)
 
-    def pick(i: int, _: Candidates, held: Bools) -> Ints:
-        count, kept = len(path.picks[i]), path.kept[i]
-        order = random.permutation(len(held))
-        old, new = order[held[order]], order[~held[order]]
-        return np.sort(np.concatenate([old[:kept], new, old[kept:]])[:count])
+    def among(stocks: Ints, others: Ints) -> np.ndarray:
+        marked.fill(False)
+        marked[others] = True
+        return marked[stocks]
 
-    return run.rewalked(plan.strategy, pick)
+    def pick(view: View, tranche: int, previous: Ints) -> Candidates:
+        choice = choices[view.row, tranche]
+        kept = np.count_nonzero(among(choice.picks, choice.previous))
+        order = random.permutation(len(choice.pool))
+        held = among(choice.pool[order], previous)
+        old, new = order[held], order[~held]
+        ranks = np.empty(len(order))
+        ranks[np.concatenate([old[:kept], new, old[kept:]])] = np.arange(len(order))
+        clusters = None if choice.labels is None else Partition(choice.labels, np.empty((0, 0)))
+        return Candidates(choice.pool, len(choice.picks), ranks, clusters)
+
+    return with_picks(run, run.decided.strategy, pick)
+
+
+def with_picks(run: Run, strategy: Strategy, picker: Picker) -> Run:
+    """A strategy on the run's trade days, with `picker` in place of its selection."""
+    chooser = Chooser(run.panel, strategy, run.terms.cash_rates, picker)
+    plan = replanned(run.decided, run.terms, strategy, chooser, None)
+    return Run.of(run.name, Role.RIVAL, plan, run.terms)

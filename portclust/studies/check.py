@@ -6,8 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from portclust._util.days import day_numbers
 from portclust.files.prices import read_prices
-from portclust.market.calendar import Frequency, trading_days
+from portclust.market.calendar import Frequency, frequency_at, trading_days
 from portclust.market.suspects import has_left, survivorship, suspect_moves
 
 STALE_ROWS = 20  # equal prices in a row
@@ -59,7 +60,9 @@ class Findings:
 def check(source: Any, **options: Any) -> Findings:
     """Read prices as `read_prices` does, and look for faults in them."""
     prices = read_prices(source, **options)
-    calendar = trading_days(prices)
+    days = day_numbers(prices.index)
+    calendar = trading_days(days, prices.notna().to_numpy())
+    frequency = frequency_at(days[calendar.kept], int(calendar.kept.sum()))
     traded = prices[calendar.kept]
     values = traded.to_numpy()
     priced = ~np.isnan(values)
@@ -73,18 +76,18 @@ def check(source: Any, **options: Any) -> Findings:
     if calendar.mixed:
         warnings.append("Seven-day and exchange-day series are mixed: backtests skip weekends.")
     holes = np.diff(traded.index.to_numpy()) / np.timedelta64(1, "D")
-    longest = max(14, 2.5 * 365.25 / calendar.frequency.periods_per_year)
+    longest = max(14, 2.5 * 365.25 / frequency.periods_per_year)
     for row in np.flatnonzero(holes > longest)[:5]:
         before, after = _days(traded.index[row : row + 2])
         warnings.append(f"There is no trading day between {before} and {after}.")
     return Findings(
         prices=prices,
         notes=prices.attrs["portclust"]["notes"],
-        frequency=calendar.frequency,
+        frequency=frequency,
         moves=suspect_moves(prices),
         stale=_runs(traded, repeated, least=STALE_ROWS, before=1),
         gaps=_runs(traded, begun & unfinished & ~priced, least=1, before=0),
-        dropped=calendar.dropped,
+        dropped=prices.index[calendar.dropped],
         late=list(prices.columns[~priced[0]]),
         ended=ended,
         warnings=warnings,

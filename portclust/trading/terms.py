@@ -6,38 +6,51 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
-from portclust._util.days import day_numbers, typical_gap
-from portclust.errors import DataError
+from portclust._util.days import YEAR, day_numbers, typical_gap
+from portclust.decision.bounds import by_ticker
+from portclust.errors import DataError, SettingsError
 from portclust.files.lookups import read_delisting_returns
 from portclust.files.series import read_cash_rate
 from portclust.files.side_files import read_beside
+from portclust.market.liquidity import Liquidity
 from portclust.market.panel import Panel
 from portclust.settings.account import Account
+from portclust.trading.costs import Costs
 
+BASIS_POINTS = 10_000
 STALE_INDEX_DAYS = 14  # beyond its own spacing; exchanges close for up to ten
 STALE_RATE_DAYS = 100  # rates are published late, so the last one stands for this long
+NO_LIQUIDITY = Liquidity(np.empty((0, 0)), np.empty((0, 0)))
 
 
 class Terms(NamedTuple):
     capital: float
-    cost: float
-    """A fraction of the value traded."""
+    costs: Costs
     recovery: Floats
     """For each column, the share of its last price that a delisting pays."""
     cash_rates: Floats
     """The yearly rate known on each row, which cash earns until the next."""
-    cash_index: Floats
-    """What a unit of cash on the first row has grown to."""
+    years: Floats
+    """The time from the row before."""
+
+    @property
+    def cash_returns(self) -> Floats:
+        """What cash has earned from the row before."""
+        return np.append(0.0, (1 + self.cash_rates[:-1]) ** self.years[1:] - 1)
+
+    def with_liquidity(self, liquidity: Liquidity | None) -> "Terms":
+        volume, volatility = liquidity or NO_LIQUIDITY
+        return self._replace(costs=self.costs._replace(volume=volume, volatility=volatility))
+
+    def at_spread(self, spread: float) -> "Terms":
+        spreads = np.full(len(self.recovery), spread)
+        return self._replace(costs=self.costs._replace(spread=spreads))
 
 
 def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
     if account.market is not None:
         patience = STALE_INDEX_DAYS + int(typical_gap(day_numbers(panel.market.index)))
         _latest("market index", panel.market, panel, first_trade, patience)
-    rates = _cash_rates(panel, account, first_trade)
-    growth = np.ones(len(rates))
-    if rates.any():
-        growth[1:] = (1 + rates[:-1]) ** (1 / panel.periods_per_year)
     if isinstance(account.delisting_return, float):
         recovery = np.full(len(panel.tickers), 1 + account.delisting_return)
     else:
@@ -47,8 +60,30 @@ def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
         recovery = np.array([1.0 + given.get(ticker, 0.0) for ticker in panel.tickers])
     if included := panel.reading["vendor_delistings"]:
         recovery[panel.tickers.isin(included)] = 1.0
-    cost = account.cost_bps / 10_000
-    return Terms(account.capital, cost, recovery, rates, growth.cumprod(dtype=float))
+    years = np.diff(panel.days, prepend=panel.days[0]) / YEAR
+    rates = _cash_rates(panel, account, first_trade)
+    return Terms(account.capital, costs_of(panel, account), recovery, rates, years)
+
+
+def costs_of(panel: Panel, account: Account) -> Costs:
+    for setting in ("impact", "max_participation"):
+        if panel.liquidity is None and getattr(account, setting):
+            raise SettingsError(f"{setting} needs the traded value (--volume).")
+    bps = by_ticker(panel, "cost_bps", account.cost_bps, 0, 1000)
+    bps = np.where(np.isnan(bps), Account.model_fields["cost_bps"].default, bps)
+    volume, volatility = panel.liquidity or NO_LIQUIDITY
+    return Costs(
+        spread=np.full(len(panel.tickers), bps / BASIS_POINTS),
+        impact=float(panel.liquidity is not None) if account.impact is None else account.impact,
+        volume=volume,
+        volatility=volatility,
+        participation=account.max_participation or np.inf,
+        min_commission=account.min_commission,
+        min_trade=max(account.min_trade, account.min_commission),
+        borrow=account.borrow_bps / BASIS_POINTS,
+        financing=account.financing_bps / BASIS_POINTS,
+        fee=account.fee_bps / BASIS_POINTS,
+    )
 
 
 def _cash_rates(panel: Panel, account: Account, first_trade: int) -> Floats:

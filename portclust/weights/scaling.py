@@ -6,7 +6,6 @@ least value is convex in s, so the best scale is where its slope is 0.
 
 from collections.abc import Callable
 
-import numpy as np
 from scipy.optimize import brentq
 
 from portclust._util.arrays import Floats

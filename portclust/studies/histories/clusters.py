@@ -8,9 +8,10 @@ from typing import Any, ClassVar
 import numpy as np
 import pandas as pd
 
+from portclust._util.progress import Progress
 from portclust.errors import DataError, SettingsError, suggest
 from portclust.files.reader.table import listed
-from portclust.market.panel import build_panel
+from portclust.market.building import build_panel
 from portclust.results.audit import digest
 from portclust.settings.account import Account
 from portclust.settings.analysis import ClusterOptions
@@ -26,7 +27,6 @@ from portclust.studies.histories.periods import (
 )
 from portclust.studies.histories.shapes import backsteps, leaf_order
 from portclust.studies.histories.tracking import ALONE, agreement
-from portclust.trading.runner import Progress
 
 FEWEST_RETURNS, NOISY_BELOW = 3, 50
 

@@ -11,9 +11,11 @@ from portclust._util.threads import single_blas_thread
 from portclust.clustering.matrices import of_square
 from portclust.clustering.picks import cluster_count, pick_count
 from portclust.clustering.trees import agglomerate, cut
-from portclust.decision.scan import distances_on, eligible_count
+from portclust.decision.scan import distances_among
+from portclust.decision.schedule import period_starts
+from portclust.market.eligibility import ELIGIBLE
 from portclust.market.panel import Panel
-from portclust.market.schedule import Schedule, period_starts
+from portclust.market.view import View
 from portclust.settings.strategy import Strategy
 
 LINKAGES = ("hausdorff", "single", "complete")
@@ -30,10 +32,9 @@ class Span(NamedTuple):
     def returns(self) -> int:
         return self.last - self.first
 
-    @property
-    def window(self) -> Schedule:
+    def view(self, panel: Panel) -> View:
         """A description has no trade to precede, so it reads the period's last close too."""
-        return Schedule(np.array([self.last]), self.returns, 0)
+        return View(panel, self.last, 0, self.returns)
 
 
 class Period(NamedTuple):
@@ -70,12 +71,14 @@ def spans(panel: Panel, period: str | int, start: int) -> list[Span]:
 
 
 def stocks_in(panel: Panel, span: Span) -> int:
-    return eligible_count(panel, span.window, span.last, f"in {span.name}")
+    return int(np.count_nonzero(span.view(panel).exclusions() == ELIGIBLE))
 
 
 def distances_in(panel: Panel, span: Span, strategy: Strategy) -> tuple[Ints, Floats]:
+    view = span.view(panel)
+    eligible = view.window.eligible
     with single_blas_thread():
-        return distances_on(panel, span.window, span.last, strategy)
+        return eligible, distances_among(view, np.arange(len(eligible)), strategy)
 
 
 def cluster_period(panel: Panel, span: Span, strategy: Strategy) -> Period:

@@ -12,11 +12,13 @@ import pandas as pd
 
 from portclust._util.days import day_numbers
 from portclust._util.formatting import p_text
+from portclust._util.progress import Progress
 from portclust._util.threads import cores, in_order, single_blas_thread
 from portclust.decision.gate import WARMING_UP, latest_class, weekly_points
 from portclust.errors import DataError
 from portclust.files.prices import read_prices
-from portclust.market.panel import Panel, build_panel
+from portclust.market.building import build_panel
+from portclust.market.panel import Panel
 from portclust.regimes.model import CLASSES, MIN_POINTS, Regimes, fit_regimes
 from portclust.results.audit import digest
 from portclust.results.bootstrap import LEVEL
@@ -24,7 +26,6 @@ from portclust.settings.account import Account
 from portclust.settings.analysis import RegimeOptions
 from portclust.settings.strategy import REGIME_OF, Strategy
 from portclust.studies.histories.seeds import compare, random_fits
-from portclust.trading.runner import Progress
 
 LABELS = ("walk_forward", "hindsight")
 REGIMES = ("upward", "no_trend", "downward")

@@ -14,9 +14,17 @@ YEARLY = ["year", "trial", "chosen_return", "median_return"]
 
 
 def assess(
-    returns: pd.DataFrame, best: int, cash: Floats, periods_per_year: float, cost: float
+    returns: pd.DataFrame,
+    best: int,
+    cash: Floats,
+    spans: Floats,
+    periods_per_year: float,
+    cost: float,
 ) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Figures, and a row for each year of choosing from the past. `returns` is dates by trials."""
+    """Figures, and a row for each year of choosing from the past.
+
+    `returns` is dates by trials, and `spans` the years from the row before each.
+    """
     excess = returns.to_numpy() - cash[:, None]
     ratios = sharpe(excess)
     ratios = ratios[~np.isnan(ratios)]
@@ -43,7 +51,7 @@ def assess(
         lived.append(chosen)
     if lived:
         equity = np.cumprod(1 + np.concatenate([[0.0], *lived]))
-        outcome = performance(equity, cash[firsts[0] :], periods_per_year)
+        outcome = performance(equity, cash[firsts[0] :], spans[firsts[0] :].sum(), periods_per_year)
         later = pd.Series(sharpe(excess[firsts[0] :], periods_per_year), returns.columns)
         figures |= {
             "walk_forward_cagr": outcome["cagr"],

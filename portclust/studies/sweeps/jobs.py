@@ -1,70 +1,52 @@
 """What a worker does. It is sent the panels once, and each job names one of them."""
 
-import pickle
-from collections.abc import Hashable, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, NamedTuple
 
-from portclust.decision.gate import Readings
-from portclust.decision.scan import scan
-from portclust.decision.walk import Path, walk, walk_key
+from portclust.decision.schedule import Schedule
 from portclust.errors import PortclustError
 from portclust.market.panel import Panel
-from portclust.market.schedule import Schedule
-from portclust.results.runs import Run
+from portclust.results.audit import compounded, suspect_notes
+from portclust.results.figures import figures
 from portclust.settings.strategy import Strategy
-from portclust.trading.runner import Plan
+from portclust.trading.planning import Plan, Planner
+from portclust.trading.runs import Role, Run
 from portclust.trading.terms import Terms
 
 Outcome = dict[str, Any]  # "trial", and either its figures and "returns", or an "error"
 
 
-@dataclass
-class ScanJob:
-    """The candidates of several strategies on a stretch of trade days.
-
-    Each strategy's come back pickled, so that they pass on to a `TradeJob` unopened.
-    """
-
-    panel: int
-    schedule: Schedule
-    strategies: list[Strategy]
-
-    def __call__(self, panels: Sequence[Panel]) -> list[bytes] | str:
-        try:
-            found = scan(panels[self.panel], self.schedule, self.strategies)
-            return [pickle.dumps(dates, protocol=5) for dates in zip(*found, strict=True)]
-        except Exception as error:
-            return describe(error)
-
-
 class Order(NamedTuple):
     trial: int
     strategy: Strategy
-    readings: Readings | None
+    schedule: Schedule
     terms: Terms
+    """Without the liquidity, which the worker has in its panel."""
 
 
 @dataclass
-class TradeJob:
-    """Trials that share their candidates, walked and traded."""
+class Job:
+    """Trials that share their windows."""
 
     panel: int
-    schedule: Schedule
-    stretches: Sequence[bytes]
     orders: list[Order]
 
     def __call__(self, panels: Sequence[Panel]) -> list[Outcome]:
         panel, outcomes = panels[self.panel], []
-        candidates = [today for stretch in self.stretches for today in pickle.loads(stretch)]
-        paths: dict[Hashable, Path] = {}
-        for trial, strategy, readings, terms in self.orders:
+        terms = {id(o.terms): o.terms.with_liquidity(panel.liquidity) for o in self.orders}
+        planner, plans = Planner(panel), dict[int, tuple[Plan, Terms]]()
+        for trial, strategy, schedule, given in self.orders:
             try:
-                rates = terms.cash_rates
-                if (key := (walk_key(strategy), rates.tobytes())) not in paths:
-                    paths[key] = walk(panel, self.schedule, strategy, candidates, rates)
-                run = Run.of(panel, terms, Plan.of(panel, strategy, paths[key], readings))
-                outcomes.append({"trial": trial, **run.figures(), "returns": run.returns})
+                plans[trial] = planner.add(strategy, schedule, terms[id(given)]), terms[id(given)]
+            except Exception as error:
+                outcomes.append({"trial": trial, "error": describe(error)})
+        planner.run(threads=False, go_on=True)
+        for trial, (plan, own) in plans.items():
+            try:
+                if plan in planner.failures:
+                    raise planner.failures[plan]
+                outcomes.append({"trial": trial} | _outcome(Run.of("", Role.OWN, plan, own)))
             except Exception as error:
                 outcomes.append({"trial": trial, "error": describe(error)})
         return outcomes
@@ -72,3 +54,7 @@ class TradeJob:
 
 def describe(error: Exception) -> str:
     return str(error) if isinstance(error, PortclustError) else f"{type(error).__name__}: {error}"
+
+
+def _outcome(run: Run) -> Outcome:
+    return figures(run) | {"suspects": compounded(suspect_notes(run)), "returns": run.returns}

@@ -1,30 +1,27 @@
 """A grid's trials, each with its settings and the start that all of them share."""
 
-import hashlib
-import inspect
+import datetime as dt
 import json
-import sys
-import uuid
 from collections.abc import Hashable
-from contextlib import suppress
 from dataclasses import dataclass
-from pickle import PicklingError
+from functools import cached_property
 from typing import Any
 
-import cloudpickle
-import pandas as pd
-
 from portclust._util.sizes import MAX_CELLS
+from portclust.decision.needs import require_inputs
+from portclust.decision.schedule import SCHEDULE_SETTINGS, Schedule, covered_start, schedule
 from portclust.errors import DataError, PortclustError, SettingsError
-from portclust.market.panel import PANEL_SETTINGS, Panel, build_panel
-from portclust.market.schedule import Schedule, schedule
-from portclust.results.provenance import describe_data
+from portclust.files.prices import read_prices
+from portclust.market.building import PANEL_SETTINGS, panel_of, up_to, with_volume
+from portclust.market.panel import Panel
+from portclust.results import provenance
 from portclust.settings.account import Account
-from portclust.settings.files import STEPS, plain
+from portclust.settings.files import plain
 from portclust.settings.grid import Grid, combinations, nested
-from portclust.settings.steps import is_own, resolve
 from portclust.settings.strategy import Strategy
 from portclust.trading.terms import Terms, account_terms
+
+TIMING = (*SCHEDULE_SETTINGS, "tranches")
 
 
 @dataclass(eq=False)
@@ -57,19 +54,25 @@ class Study:
     settings: list[Setting]
     trials: list[Trial]
 
+    @cached_property
+    def data(self) -> list[dict[str, Any]]:
+        """What each panel holds, with its hash."""
+        return [provenance.describe_data(panel) for panel in self.panels]
+
     def fingerprint(self) -> dict[str, str]:
         """Hashes that tell whether a stored sweep had this data and this grid."""
-        data = hashlib.sha256("".join(describe_data(p)["sha256"] for p in self.panels).encode())
-        for setting in self.settings:
-            data.update(setting.terms.cash_rates.tobytes() + setting.terms.recovery.tobytes())
-        steps = [
-            step for name in STEPS for step in self.grid.decision.get(name, ()) if is_own(step)
-        ]
-        grid = json.dumps([plain(self.grid), [_source(step) for step in steps]], sort_keys=True)
-        return {"data": data.hexdigest(), "grid": hashlib.sha256(grid.encode()).hexdigest()}
+        strategies = [trial.strategy for trial in self.trials if trial.strategy]
+        data = [described["sha256"] for described in self.data]
+        data += [array for each in self.settings for array in provenance.terms_inputs(each.terms)]
+        data += provenance.strategy_inputs(self.panels[0], strategies)
+        steps = sorted(map(provenance.step_code, provenance.own_steps(strategies)))
+        grid = [json.dumps(plain(self.grid), sort_keys=True), *dict.fromkeys(steps)]
+        return {"data": provenance.hashed(data), "grid": provenance.hashed(grid)}
 
 
-def prepare(prices: pd.DataFrame, grid: Grid) -> Study:
+def prepare(source: Any, grid: Grid) -> Study:
+    """`source` is anything that `read_prices` takes."""
+    prices = read_prices(source)
     decisions = combinations(dict(sorted(grid.decision.items())))
     accounts = combinations(dict(sorted(grid.account.items())))
     if len(decisions) * len(accounts) * len(prices) > MAX_CELLS:
@@ -77,26 +80,29 @@ def prepare(prices: pd.DataFrame, grid: Grid) -> Study:
     strategies = [_strategy(values) for values in decisions]
     study = Study(grid, [], [], [])
     places: dict[Hashable, int] = {}
+    timings: list[tuple[dt.date, list[Schedule | PortclustError]]] = []
     for values in accounts:
         account = Account(**nested(values))
         place = places.setdefault(account.key(*PANEL_SETTINGS), len(places))
         if place == len(study.panels):
-            study.panels.append(build_panel(prices, account))
-        panel = study.panels[place]
-        account = account.replace(start=_common_start(panel, account, strategies))
-        terms = account_terms(panel, account, int(panel.dates.searchsorted(str(account.start))))
+            study.panels.append(
+                panel_of(up_to(prices, account.end), with_volume(account, source, prices))
+            )
+            start = _common_start(study.panels[place], account.start, strategies)
+            timings.append((start, _schedules(study.panels[place], start, strategies)))
+        panel, (start, schedules) = study.panels[place], timings[place]
+        account = account.replace(start=start)
+        terms = account_terms(panel, account, int(panel.dates.searchsorted(str(start))))
         varied = [name for name in values if len(grid.account[name]) > 1]
         label = ", ".join(f"{name}={shown(grid.account[name], values[name])}" for name in varied)
         study.settings.append(setting := Setting(label, values, account, place, terms))
-        for chosen, strategy in zip(decisions, strategies, strict=True):
+        for chosen, strategy, days in zip(decisions, strategies, schedules, strict=True):
             trial = Trial(len(study.trials), chosen, setting)
+            if isinstance(strategy, Strategy) and isinstance(days, Schedule):
+                trial.strategy, trial.schedule = strategy, days
+            else:
+                trial.error = str(days)
             study.trials.append(trial)
-            try:
-                if isinstance(strategy, SettingsError):
-                    raise strategy
-                trial.strategy, trial.schedule = strategy, schedule(panel, strategy, account.start)
-            except PortclustError as error:
-                trial.error = str(error)
     return study
 
 
@@ -107,7 +113,9 @@ def shown(axis: list[Any], value: Any) -> Any:
     text = texts[position]
     if texts.count(text) > 1:
         return f"{text} #{position + 1}"
-    return json.dumps(text) if isinstance(text, dict) else "default" if text is None else text
+    return (
+        json.dumps(text) if isinstance(text, dict | list) else "default" if text is None else text
+    )
 
 
 def _strategy(values: dict[str, Any]) -> Strategy | SettingsError:
@@ -117,32 +125,36 @@ def _strategy(values: dict[str, Any]) -> Strategy | SettingsError:
         return error
 
 
-def _common_start(panel: Panel, account: Account, strategies: list[Any]) -> Any:
-    """The first date on which every trial that can run at all has a full window."""
-    ready, failure = [], None
+def _schedules(
+    panel: Panel, start: dt.date | None, strategies: list[Strategy | SettingsError]
+) -> list[Schedule | PortclustError]:
+    """For each strategy its schedule, or why it cannot run."""
+    made: dict[Hashable, Schedule] = {}
+    found: list[Schedule | PortclustError] = []
     for strategy in strategies:
         try:
             if isinstance(strategy, SettingsError):
                 raise strategy
-            days = schedule(panel, strategy, account.start)
-            ready.append(panel.dates[days.lookback + days.lag].date())
+            require_inputs(panel, strategy)
+            if (timing := strategy.key(*TIMING)) not in made:
+                made[timing] = schedule(panel, strategy, start)
+            found.append(made[timing])
         except PortclustError as error:
-            failure = failure or error
-    if failure and not ready:
-        raise failure
-    return max([*ready, account.start or min(ready)])
+            found.append(error)
+    return found
 
 
-def _source(step: Any) -> str:
-    """A step's whole module and its state, so that a sweep is not resumed after either changes."""
-    target, parts = resolve(step), []
-    module = sys.modules.get(getattr(getattr(target, "func", target), "__module__", ""))
-    if module and module.__name__ != "__main__":  # What is defined there is pickled whole.
-        with suppress(OSError, TypeError):
-            parts.append(inspect.getsource(module).encode())
-    if not isinstance(step, str):
-        try:
-            parts.append(cloudpickle.dumps(step))
-        except (TypeError, PicklingError):  # It cannot be compared, so it counts as changed.
-            parts.append(uuid.uuid4().bytes)
-    return hashlib.sha256(b"".join(parts)).hexdigest()
+def _common_start(
+    panel: Panel, start: dt.date | None, strategies: list[Strategy | SettingsError]
+) -> dt.date:
+    """The first date on which every trial that can run at all has a full window, and its data."""
+    schedules = _schedules(panel, start, strategies)
+    able = [
+        (strategy, days)
+        for strategy, days in zip(strategies, schedules, strict=True)
+        if isinstance(strategy, Strategy) and isinstance(days, Schedule)
+    ]
+    if not able:
+        raise next(failure for failure in schedules if isinstance(failure, PortclustError))
+    ready = panel.dates[max(days.lookback + days.lag for _, days in able)].date()
+    return max(ready, covered_start(panel, (strategy for strategy, _ in able), start) or ready)

@@ -9,7 +9,8 @@ import pandas as pd
 from portclust._util.arrays import Floats
 from portclust.errors import DataError, SettingsError, suggest
 from portclust.results.audit import digest
-from portclust.results.performance import returns_of, sharpe
+from portclust.results.performance import sharpe
+from portclust.results.verdict import MOVED
 from portclust.settings.files import toml_text
 from portclust.settings.grid import nested
 from portclust.settings.strategy import Strategy
@@ -32,6 +33,14 @@ class Sweep:
         self.varied = sorted(
             RENAMED.get(name, name) for name in decision if len(decision[name]) > 1
         )
+
+    def __repr__(self) -> str:
+        return "\n".join([self.description, *self.findings])
+
+    def _repr_html_(self) -> str:
+        from portclust.report.notebook import sweep_html
+
+        return sweep_html(self.description, self.findings, self.trials, self.varied)
 
     @property
     def description(self) -> str:
@@ -59,7 +68,7 @@ class Sweep:
         )
         table = settings.rename(columns=RENAMED).join(figures)
         table["first_trade"] = [
-            self._study.panels[t.setting.panel].date(t.schedule.rows[0]) if t.schedule else None
+            self._study.panels[t.setting.panel].date(t.schedule.first) if t.schedule else None
             for t in trials
         ]
         # Trade days differ with the schedule, and a trial must not win by starting after a crash.
@@ -93,7 +102,8 @@ class Sweep:
 
     @property
     def findings(self) -> list[str]:
-        lines = [NO_BEST] if self.assessment.empty else []
+        """The assessment in sentences."""
+        lines = [*self._on_suspects(), *([NO_BEST] if self.assessment.empty else [])]
         for _, row in self.assessment.iterrows():
             values = ((name, self.trials.at[row["best_trial"], name]) for name in self.varied)
             settings = ", ".join(f"{name}={value}" for name, value in values)
@@ -133,6 +143,19 @@ class Sweep:
             raise SettingsError(f"There is no account '{account}'. {suggest(account, settings)}")
         return self._shared(settings[account or next(iter(settings))])[0]
 
+    def _on_suspects(self) -> list[str]:
+        """Any trial that a wrong price moved may have changed the ranking."""
+        effects = self.trials["suspects"].dropna()
+        if not (moved := (effects.abs() > MOVED).sum()):
+            return []
+        best = self.assessment["best_trial"][:1]
+        winner = "".join(f", and the best trial's by {effects[trial]:+.1%}" for trial in best)
+        return [
+            f"Suspect prices changed the final equity of {moved:,} of the {len(effects):,} trials by "
+            f"over {MOVED:.0%}: at most by {effects[effects.abs().idxmax()]:+.1%}{winner}. Check them "
+            "(portclust check) before you trust the ranking."
+        ]
+
     def _shared(self, setting: Setting) -> tuple[pd.DataFrame, Floats, float]:
         """An account's returns and those of cash on the shared dates, and the rows in a year."""
         panel = self._study.panels[setting.panel]
@@ -140,7 +163,7 @@ class Sweep:
         series = {outcome["trial"]: outcome["returns"] for outcome in own if "returns" in outcome}
         shared = min(map(len, series.values()), default=1)
         table = np.array([returns[-shared:] for returns in series.values()]).reshape(-1, shared).T
-        cash = returns_of(setting.terms.cash_index)[-shared:]
+        cash = setting.terms.cash_returns[-shared:]
         return (
             pd.DataFrame(table, panel.dates[-shared:], list(series)),
             cash,
@@ -154,7 +177,10 @@ class Sweep:
             own = self.trials[self.trials["account"] == setting.label]
             for best in own.index[own["rank"] == 1]:
                 returns, cash, per_year = self._shared(setting)
-                figures, yearly = assess(returns, best, cash, per_year, setting.terms.cost)
+                cost, years_of = float(setting.terms.costs.spread.mean()), setting.terms.years
+                figures, yearly = assess(
+                    returns, best, cash, years_of[-len(cash) :], per_year, cost
+                )
                 facts = setting.label, returns.shape[1], best, own.at[best, "shared_sharpe"]
                 rows.append(dict(zip(ASSESSMENT, facts, strict=True)) | figures)
                 years += [(setting.label, *year) for year in yearly.itertuples(index=False)]

@@ -1,0 +1,384 @@
+"""What `backtest` returns. Each table is made when it is first asked for."""
+
+from collections.abc import Iterable
+from functools import cached_property, partial
+from os import PathLike
+from pathlib import Path
+from typing import TYPE_CHECKING, Any
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.progress import Progress, silent
+from portclust._util.threads import single_blas_thread
+from portclust.errors import SettingsError, suggest
+from portclust.files.output import write_folder
+from portclust.market.notes import Note
+from portclust.results import audit, stress, tables, verdict, yardsticks
+from portclust.results.diversification import diversification
+from portclust.results.evidence import MEASURES, Track, evidence_table
+from portclust.results.explanation import Explanation, Tree, explain, tree_at
+from portclust.results.figures import figures, yearly_costs
+from portclust.results.findings import Case, findings
+from portclust.results.provenance import provenance
+from portclust.results.risk import downside, ratio
+from portclust.settings.account import Account
+from portclust.studies.capacity import capacity_table
+from portclust.studies.comparison import Comparison
+from portclust.studies.offsets import Offsets, on_other_days
+from portclust.studies.skill import Skill, assess_skill, require_testable
+from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run
+
+if TYPE_CHECKING:
+    from portclust.trading.portfolio import vbt
+
+TABLES = (
+    "summary", "evidence", "blend_evidence", "offsets", "equity", "exposure", "yearly", "costs",
+    "weights", "trades", "clusters", "regimes", "pick_correlations", "diversification", "shares",
+    "periods", "by_regime", "contributions", "factors",
+)  # fmt: skip
+
+
+class Result:
+    """Strategies and their baselines, side by side. `backtest` makes it."""
+
+    def __init__(
+        self,
+        comparison: Comparison,
+        account: Account,
+        factors: pd.DataFrame | None,
+        progress: Progress = silent,
+    ) -> None:
+        self.runs, self.account = comparison.runs, account
+        self._comparison, self._factor_returns, self._progress = comparison, factors, progress
+        self._first = first = next(iter(self.runs.values()))
+        self.name, self.panel, self.strategy = first.name, first.panel, first.decided.strategy
+        self._planned = {name: run for name, run in self.runs.items() if run.plan}
+        self._benchmark = yardsticks.with_benchmark(first)
+        self._factors = None if factors is None else yardsticks.with_factors(first, factors)
+
+    def __repr__(self) -> str:
+        return f"{self.description}\n{self._figures.loc[list(self.runs)].iloc[:, :7].round(3)}"
+
+    def _repr_html_(self) -> str:
+        from portclust.report.notebook import result_html
+
+        return result_html(self)
+
+    @property
+    def description(self) -> str:
+        """The universe, the dates and the costs, in a line."""
+        panel, account, spread = self.panel, self.account, self._first.terms.costs.spread
+        bps = "-".join(dict.fromkeys(f"{1e4 * x:g}" for x in (spread.min(), spread.max())))
+        impact = " and impact" if self._first.terms.costs.impact else ""
+        tranches = self.strategy.tranches
+        return (
+            f"{len(panel.tickers):,} stocks, {self._first.dates[1]:%Y-%m-%d} to {panel.date(-1)}, "
+            f"{len(self._first.decided.schedule.turns):,} trade days"
+            f"{f' in {tranches} tranches' if tranches > 1 else ''}, "
+            f"{panel.periods_per_year:g} rows a year ({panel.frequency.name}), "
+            f"costs of {bps} bps{impact}{f' on {account.capital:,.0f}' if impact else ''}"
+        )
+
+    # ---- Figures
+
+    @cached_property
+    def summary(self) -> pd.DataFrame:
+        """A row of figures for each strategy. A p-value is for its difference from the first."""
+        table = self._figures.loc[list(self.runs)]
+        for measure in MEASURES:
+            tests = self.evidence[self.evidence["measure"] == measure].set_index("against")
+            table[f"{measure}_p"] = tests["p_value"].astype(float)
+        return table
+
+    @cached_property
+    def evidence(self) -> pd.DataFrame:
+        """How the first strategy differs from each other, with 95% intervals and p-values."""
+        with single_blas_thread():
+            return evidence_table({name: Track.of([run]) for name, run in self._tested.items()})
+
+    @cached_property
+    def offsets(self) -> pd.DataFrame:
+        """Each strategy's figures on other trade days, and as `offset` "blend", their blend's."""
+        return self._offsets.table()
+
+    @cached_property
+    def blend_evidence(self) -> pd.DataFrame:
+        """As `evidence`, between the blends of trade days."""
+        moved = self._offsets.runs
+        blends = {name: moved.get(name, [run]) for name, run in self._tested.items()}
+        if CONSTANT_EXPOSURE in blends:
+            blends[CONSTANT_EXPOSURE] += [run.at_exposure() for run in moved[self.name][1:]]
+        with single_blas_thread():
+            return evidence_table({name: Track.of(runs) for name, runs in blends.items()})
+
+    @cached_property
+    def costs(self) -> pd.DataFrame:
+        """Strategies by spread, impact, commission, borrowing, financing and fee: yearly shares."""
+        rows = [yearly_costs(run) for run in self.runs.values()]
+        return pd.DataFrame(rows, pd.Index(list(self.runs), name="strategy"))
+
+    @cached_property
+    def yearly(self) -> pd.DataFrame:
+        """Each calendar year: year, strategy, return, turnover, costs."""
+        return tables.yearly_table(self.runs.values())
+
+    @cached_property
+    def factors(self) -> pd.DataFrame:
+        """strategy, factor, loading, t_value; `alpha` is yearly. It is empty without factors."""
+        names = [] if self._factor_returns is None else list(self._factor_returns)
+        return yardsticks.factors_table(self.runs.values(), names, self._factors)
+
+    @property
+    def diversification(self) -> pd.DataFrame:
+        """After each rebalance: the diversification ratio, bets, and volatility beside forecast."""
+        return self._diversification[0]
+
+    @property
+    def shares(self) -> pd.DataFrame:
+        """Shares of weight and risk by sector and cluster: date, strategy, by, group, weight, risk."""
+        return self._diversification[1]
+
+    @cached_property
+    def periods(self) -> pd.DataFrame:
+        """Return and pick correlation in the index's five worst falls, and in named periods."""
+        return stress.periods_table(list(self.runs.values()), self.account.periods or {})
+
+    @cached_property
+    def by_regime(self) -> pd.DataFrame:
+        """Return, volatility and pick correlation by the regime that the gate had read."""
+        return stress.regimes_outcome(list(self.runs.values()))
+
+    @cached_property
+    def contributions(self) -> pd.DataFrame:
+        """What each of the first strategy's holdings gained or lost, best first."""
+        return tables.contributions_table(self._first)
+
+    # ---- Histories
+
+    @cached_property
+    def equity(self) -> pd.DataFrame:
+        """Dates by strategies, from the row before the first trade day."""
+        curves = {name: run.fills.equity for name, run in self.runs.items()}
+        return pd.DataFrame(curves, self._first.dates)
+
+    @cached_property
+    def exposure(self) -> pd.DataFrame:
+        """The share of equity in stocks, net of shorts: dates by strategies."""
+        return pd.DataFrame({n: run.exposure for n, run in self.runs.items()}, self._first.dates)
+
+    @cached_property
+    def weights(self) -> pd.DataFrame:
+        """Targets other than zero, after the gate: date, strategy, ticker, weight."""
+        return tables.weights_table(self.runs.values())
+
+    @cached_property
+    def trades(self) -> pd.DataFrame:
+        """Every fill: date, strategy, ticker, shares, price, value, cost, reason, cost by kind."""
+        return tables.trades_table(self.runs.values())
+
+    @cached_property
+    def clusters(self) -> pd.DataFrame:
+        """Each trade day's pool: date, strategy, ticker, cluster, picked, tranche."""
+        return tables.clusters_table(self.runs.values())
+
+    @cached_property
+    def regimes(self) -> pd.DataFrame:
+        """Each reading of the gate: date, class, regime, exposure."""
+        return tables.regimes_table(self._first.decided)
+
+    @cached_property
+    def pick_correlations(self) -> pd.DataFrame:
+        """The picks' mean correlation over the following quarter: trade days by strategies."""
+        return tables.correlations_table(self.runs.values())
+
+    # ---- Sentences
+
+    @cached_property
+    def verdict(self) -> list[str]:
+        """The answer, in a few plain sentences."""
+        benchmark = self.panel.benchmark
+        name = None if benchmark is None else str(benchmark.name)
+        return [*self._alarms, *verdict.answer(self._case, name, self.factors)]
+
+    @cached_property
+    def caveats(self) -> list[str]:
+        """Whatever undermines the verdict."""
+        notes = [note for note in self.notes if note.strategy in (None, self.name)]
+        lines: list[str | None] = [*verdict.caveats(self._case, self._first, notes, self.shares)]
+        if self._benchmark:
+            lines += [
+                self._benchmark.remark("The benchmark covers", self._first),
+                "If the index has no dividends, that flatters the comparison by their yield.",
+            ]
+        if self._factors:
+            lines.append(self._factors.remark("The factors cover", self._first))
+            if not self._first.cash_returns.any():
+                lines.append("With no cash_rate, alpha includes the interest that cash would earn.")
+        return [line for line in lines if line]
+
+    @cached_property
+    def findings(self) -> list[str]:
+        """The evidence in sentences. A difference is reliable only if it holds between blends."""
+        return [*self._alarms, *findings(self._case)]
+
+    @cached_property
+    def notes(self) -> list[Note]:
+        """Every exclusion, fallback, exit and suspect move, with its reason."""
+        return [
+            *self.panel.notes,
+            *(note for run in self._own for note in audit.setting_notes(run)),
+            *(note for notes in self._run_notes.values() for note in notes),
+            *audit.universe_notes(self._first),
+        ]
+
+    @property
+    def remarks(self) -> list[str]:
+        """The notes that matter, in a few sentences."""
+        return audit.digest(self.notes)
+
+    @cached_property
+    def provenance(self) -> dict[str, Any]:
+        """The settings, a hash of all the inputs, and the versions of the libraries."""
+        strategies = [run.decided.strategy for run in self._own]
+        factors = [self._factors.returns] if self._factors else []
+        return provenance(self.panel, self._first.terms, strategies, self.account, *factors)
+
+    # ---- Questions
+
+    def portfolio(self, name: str | None = None) -> "vbt.Portfolio":
+        """A strategy as a vectorbt Portfolio on every row, with the right length of year."""
+        from portclust.trading.portfolio import daily_portfolio
+
+        return daily_portfolio(self.run(name))
+
+    def targets(self, name: str | None = None) -> pd.DataFrame:
+        """A strategy's target weights as trade days by all tickers, with 0 for a stock not held."""
+        return tables.targets_table(self._planned_run(name).decided)
+
+    def explain(self, ticker: str, date: Any, name: str | None = None) -> Explanation:
+        """Why a stock was held or not, as decided on the last trade day up to `date`."""
+        return explain(self._planned_run(name).decided, ticker, date)
+
+    def tree(self, date: Any = None, name: str | None = None) -> Tree | None:
+        """The tree of the last trade day up to `date`, or None if that day had none."""
+        return tree_at(self._planned_run(name).decided, date or self.panel.dates[-1])
+
+    def capacity(
+        self, sizes: Iterable[float], name: str | None = None, progress: Progress = silent
+    ) -> pd.DataFrame:
+        """A strategy at each amount of capital: capital, cagr, sharpe, costs and more.
+
+        `lead_over_NAME` is its lead in Sharpe ratio over each other run at that size, and
+        `attrs["finding"]` says where each lead is gone.
+        """
+        return capacity_table(self._comparison, self._planned_run(name).name, sizes, progress)
+
+    def skill(self, portfolios: int = 100, seed: int = 0, progress: Progress = silent) -> Skill:
+        """Set the strategy against random picks, and test it on other costs."""
+        require_testable(self._first, portfolios, seed)
+        return assess_skill(self._comparison, self.offsets, portfolios, seed, progress)
+
+    def run(self, name: str | None = None) -> Run:
+        """One of `runs`: by default the first."""
+        return _named(self.runs, name or self.name)
+
+    # ---- Output
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What run.json holds."""
+        notes = [{k: v for k, v in note._asdict().items() if v is not None} for note in self.notes]
+        sentences = ("description", "verdict", "caveats", "findings", "remarks")
+        roles = {name: run.role.name.lower() for name, run in self.runs.items()}
+        benchmark = None if self.panel.benchmark is None else str(self.panel.benchmark.name)
+        said = {name: getattr(self, name) for name in sentences}
+        return self.provenance | said | {"roles": roles, "benchmark": benchmark, "notes": notes}
+
+    def report(self, skill: Skill | None = None, capacity: pd.DataFrame | None = None) -> str:
+        """The report, as one HTML page that needs no network."""
+        from portclust.report.backtest import backtest_page
+
+        return backtest_page(self, skill, capacity)
+
+    def save(
+        self,
+        folder: str | PathLike[str],
+        *,
+        report: bool = True,
+        skill: Skill | None = None,
+        capacity: pd.DataFrame | None = None,
+        force: bool = False,
+    ) -> Path:
+        """Write the tables, run.json and report.html: all of them, or nothing."""
+        written = {
+            name: getattr(self, name) for name in TABLES if name != "factors" or self._factors
+        }
+        record = self.record
+        if skill:
+            written, record["skill_findings"] = written | skill.tables(), skill.findings
+        if capacity is not None:
+            written["capacity"], record["capacity_finding"] = capacity, capacity.attrs["finding"]
+        page = partial(self.report, skill, capacity) if report else None
+        return write_folder(folder, force, "backtest", record, written, page)
+
+    @property
+    def _own(self) -> list[Run]:
+        return [run for run in self.runs.values() if run.role is Role.OWN]
+
+    @cached_property
+    def _tested(self) -> dict[str, Run]:
+        """The runs, and if the gate ever acted, the strategy at the gate's average exposure."""
+        if np.ptp(self._first.gate_exposures()[0]) == 0:
+            return self.runs
+        return self.runs | {CONSTANT_EXPOSURE: self._first.at_exposure()}
+
+    @cached_property
+    def _figures(self) -> pd.DataFrame:
+        rows = []
+        for run in self._tested.values():
+            row, per_year = figures(run), self.panel.periods_per_year
+            row |= downside(run.fills.equity, run.cash_returns, run.days, per_year)
+            row["calmar"] = ratio(row["cagr"], -row["max_drawdown"])
+            is_benchmark = run.plan is None and self.panel.benchmark is run.panel.benchmark
+            if self._benchmark and not is_benchmark:
+                row |= yardsticks.relative_figures(run, self._benchmark)
+            rows.append(row)
+        return pd.DataFrame(rows, pd.Index(list(self._tested), name="strategy"))
+
+    @cached_property
+    def _offsets(self) -> Offsets:
+        return on_other_days(self._comparison, self._progress)
+
+    @cached_property
+    def _case(self) -> Case:
+        roles = {name: run.role for name, run in self._tested.items()}
+        return Case(roles, self._figures, self.evidence, self.blend_evidence, self.offsets)
+
+    @cached_property
+    def _diversification(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        with single_blas_thread():
+            return diversification(
+                [r for r in self.runs.values() if r.role in (Role.OWN, Role.EQUAL)]
+            )
+
+    @cached_property
+    def _run_notes(self) -> dict[str, list[Note]]:
+        return {name: audit.run_notes(run) for name, run in self._planned.items()}
+
+    @property
+    def _alarms(self) -> list[str]:
+        return [
+            line
+            for run in self._own
+            for line in verdict.alarms(run.name, self._run_notes[run.name])
+        ]
+
+    def _planned_run(self, name: str | None) -> Run:
+        return _named(self._planned, name or self.name)
+
+
+def _named(runs: dict[str, Run], name: str) -> Run:
+    if name not in runs:
+        raise SettingsError(f"There is no strategy '{name}'. {suggest(name, runs)}")
+    return runs[name]

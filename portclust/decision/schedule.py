@@ -1,0 +1,176 @@
+"""Which rows are trade days, and whose turn each of them is."""
+
+import datetime as dt
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+
+from portclust._util.arrays import Ints
+from portclust._util.days import YEAR, day_numbers, typical_gap, week_numbers
+from portclust.decision.needs import tables_used
+from portclust.errors import DataError, SettingsError
+from portclust.market import calendar
+from portclust.market.panel import Panel
+from portclust.settings.strategy import Strategy
+
+SCHEDULE_SETTINGS = ("rebalance", "rebalance_offset", "lag", "lookback")
+MONTHS_IN = {"month": 1, "quarter": 3, "year": 12, "month_end": 1, "quarter_end": 3}
+
+
+class Schedule(NamedTuple):
+    """The decision for a trade day reads the `lookback` returns up to `lag` rows before it."""
+
+    turns: dict[int, tuple[int, ...]]
+    """For each trade day's row, in order, the tranches that are due. On the first, all are."""
+    lookback: int
+    lag: int
+    origin: int
+    """The row from which a `rebalance` in rows is counted."""
+
+    @property
+    def first(self) -> int:
+        return next(iter(self.turns))
+
+
+def period_starts(days: Ints, period: str) -> Ints:
+    """The first row of each week, month, quarter or year, but for the table's own first row."""
+    numbers = week_numbers(days) if period == "week" else _months(days) // MONTHS_IN[period]
+    return np.flatnonzero(np.diff(numbers)) + 1
+
+
+def lookback_of(panel: Panel, strategy: Strategy) -> int:
+    return strategy.lookback or panel.frequency.lookback
+
+
+def period_rows(panel: Panel, strategy: Strategy) -> int:
+    """The usual number of rows from one rebalance to the next."""
+    every, per_year = strategy.rebalance, panel.frequency.periods_per_year
+    if isinstance(every, int):
+        return every
+    if isinstance(every, tuple):
+        years = typical_gap(np.unique(day_numbers(every))) / YEAR or 1 / 12
+    else:
+        years = 1 / 52 if every == "week" else MONTHS_IN[every] / 12
+    return max(1, round(years * per_year))
+
+
+def covered_start(
+    panel: Panel, strategies: Iterable[Strategy], start: dt.date | None
+) -> dt.date | None:
+    """`start`, or if later, the first date on which all that the strategies read has begun."""
+    rows = [0]
+    for strategy in strategies:
+        firsts = [panel.data[name].days[0] for name in tables_used(panel, strategy)]
+        rows += [int(panel.days.searchsorted(day)) + strategy.lag for day in firsts]
+        if panel.liquidity is not None:
+            rows.append(int(panel.liquidity.volume.any(axis=1).argmax()) + strategy.lag)
+        if strategy.tracks:
+            begun = int(np.isfinite(panel.benchmark_levels).argmax())
+            rows.append(begun + lookback_of(panel, strategy) + strategy.lag)
+    if max(rows) >= len(panel.dates):
+        raise DataError(f"The data or the benchmark begin too late for prices to {panel.date(-1)}.")
+    covered = panel.dates[max(rows)].date()
+    return max(covered, start or covered) if max(rows) else start
+
+
+def schedule(
+    panel: Panel, strategy: Strategy, start: dt.date | None, first: int | None = None
+) -> Schedule:
+    """The trade days from `start` on. `first` is the first of them, whether it is due or not."""
+    lookback, origin = lookback_of(panel, strategy), _origin(panel, strategy, start)
+    history = lookback + strategy.lag
+    first = first_due(panel, strategy, start) if first is None else first
+    if first is None or first < history:
+        raise _no_trade_day(panel, strategy, start)
+    _require_one_calendar(panel, first - history, history)
+    turns = {first: tuple(range(strategy.tranches))} | turns_after(panel, strategy, origin, first)
+    return Schedule(turns, lookback, strategy.lag, origin)
+
+
+def first_due(panel: Panel, strategy: Strategy, start: dt.date | None) -> int | None:
+    """The first trade day from `start` on that has a full window before it."""
+    origin = _origin(panel, strategy, start)
+    starts = _starts(panel, strategy, origin)
+    rows = starts[starts >= origin][:1] + strategy.rebalance_offset
+    return int(rows[0]) if len(rows) and rows[0] < len(panel.dates) else None
+
+
+def turns_after(
+    panel: Panel, strategy: Strategy, origin: int, after: int
+) -> dict[int, tuple[int, ...]]:
+    """The tranches that are due on each row after one."""
+    period = period_rows(panel, strategy)
+    if strategy.tranches > period:
+        raise SettingsError(
+            f"tranches cannot be {strategy.tranches}: a period has only {period} rows to trade on."
+        )
+    starts = _starts(panel, strategy, origin) + strategy.rebalance_offset
+    turns: dict[int, tuple[int, ...]] = {}
+    for tranche in range(strategy.tranches):
+        rows = starts + tranche * (period // strategy.tranches)
+        for row in rows[(after < rows) & (rows < len(panel.dates))].tolist():
+            turns[row] = (*turns.get(row, ()), tranche)
+    return dict(sorted(turns.items()))
+
+
+def _origin(panel: Panel, strategy: Strategy, start: dt.date | None) -> int:
+    history = lookback_of(panel, strategy) + strategy.lag
+    origin = max(history, int(panel.days.searchsorted(day_numbers(start))) if start else 0)
+    for hole in calendar.holes(panel.days, panel.frequency).tolist():
+        if origin - history < hole <= origin:  # The first window begins after it.
+            origin = hole + history
+    return origin
+
+
+def _starts(panel: Panel, strategy: Strategy, origin: int) -> Ints:
+    """The rows that open the periods. A date without a row falls on the next."""
+    every, days = strategy.rebalance, panel.days
+    if isinstance(every, int):
+        return np.arange(origin, len(days), every)
+    if isinstance(every, tuple):
+        dates = day_numbers(every)
+    elif every.endswith("_end"):
+        months = np.arange(_months(days[:1])[0], _months(days[-1:])[0] + 1) + 1
+        following = months[months % MONTHS_IN[every] == 0].astype("datetime64[M]")
+        dates = day_numbers(np.busday_offset(following.astype("datetime64[D]"), -1, "forward"))
+    else:
+        return period_starts(days, every)
+    return np.unique(days.searchsorted(dates[(days[0] <= dates) & (dates <= days[-1])]))
+
+
+def _months(days: Ints) -> Ints:
+    return days.astype("datetime64[D]").astype("datetime64[M]").astype(np.int64)
+
+
+def _no_trade_day(panel: Panel, strategy: Strategy, start: dt.date | None) -> DataError:
+    span = f"{len(panel.dates):,} rows ({panel.date(0)} to {panel.date(-1)})"
+    if first_due(panel, strategy.replace(rebalance_offset=0), start):
+        return DataError(f"rebalance_offset moves every trade day past the end of the {span}.")
+    if first_due(panel, strategy, None):
+        return DataError(f"The {span} hold no trade day from {start} on. Choose an earlier start.")
+    return DataError(
+        f"The history is too short: {span} hold no trade day after a window of "
+        f"{lookback_of(panel, strategy)} returns. Give more history, or a shorter lookback."
+    )
+
+
+def _require_one_calendar(panel: Panel, first: int, history: int) -> None:
+    """Yearly figures and windows count rows, so a run needs the same kind of rows throughout."""
+    days, frequency = panel.days[first:], panel.frequency
+    for hole in (calendar.holes(days, frequency) + first)[:1]:
+        raise DataError(
+            f"There are no prices between {panel.date(hole - 1)} and {panel.date(hole)}. Add "
+            f"them, or run each side alone: end={panel.date(hole - 1)}, start={panel.date(hole)}."
+        )
+    changes, remedy = calendar.other_spacing(days, frequency), "Use one spacing throughout"
+    if not len(changes) and frequency.daily and panel.periods_per_year == frequency[1]:
+        changes, remedy = calendar.other_weeks(days, frequency), "Set periods_per_year to go on"
+    if len(changes):
+        change = first + int(changes[0])
+        after = panel.date(min(change + history + calendar.SAMPLE, len(panel.dates) - 1))
+        raise DataError(
+            f"The calendar changes about {panel.date(change)}: the run starts on rows that are "
+            f"{frequency.name}, and those from then are not. {remedy}, or keep to one side: "
+            f"end={panel.date(max(change - 1, 0))}, or start={after} or later."
+        )

@@ -1,0 +1,113 @@
+"""What a strategy remembers from one trade day to the next, and the target that this implies."""
+
+from typing import NamedTuple
+
+import numpy as np
+
+from portclust._util.arrays import Floats, Ints
+from portclust.market.notes import Note
+from portclust.market.panel import Panel
+
+ALL = -1  # in place of a tranche's number
+NO_STOCKS = np.empty(0, np.int64)
+
+
+class Weights(NamedTuple):
+    """Rising columns, and the weight of each."""
+
+    columns: Ints
+    values: Floats
+
+    def of(self, columns: Ints) -> Floats:
+        """The weights of any rising columns, with 0 for those that are not here."""
+        values = np.zeros(len(columns))
+        _, ours, theirs = np.intersect1d(self.columns, columns, True, return_indices=True)
+        values[theirs] = self.values[ours]
+        return values
+
+    def normalised(self) -> "Weights":
+        """Without zeros, and with a sum of 1. What is worth nothing on balance is nothing."""
+        total, held = self.values.sum(), self.values != 0
+        return Weights(self.columns[held], self.values[held] / total) if total > 0 else NOTHING
+
+    def grown(self, panel: Panel, since: int, until: int) -> Floats:
+        """What each weight has become from one row's close to another's."""
+        return self.values * panel.closes[until][self.columns] / panel.closes[since][self.columns]
+
+
+NOTHING = Weights(NO_STOCKS, np.empty(0))
+
+
+class Choice(NamedTuple):
+    """One rebalance, before the gate."""
+
+    row: int
+    picks: Ints
+    weights: Weights
+    """They sum to 1, unless there are none."""
+    scale: float = 1.0
+    """What the volatility target and liquidity multiply the weights by."""
+    pool: Ints = NO_STOCKS
+    """The stocks that the picks were taken from."""
+    labels: Ints | None = None
+    """The cluster of each stock in the pool."""
+    previous: Ints = NO_STOCKS
+    notes: tuple[Note, ...] = ()
+    reshaped: bool = False
+    """Whether the limits on weights changed the picks."""
+
+    def drifted(self, panel: Panel, last: int) -> Weights:
+        """The weights as of a later row, among the stocks that still trade."""
+        last, columns = max(last, self.row), self.weights.columns
+        trading = panel.priced[max(0, last + 1 - panel.trading_rows) : last + 1, columns].any(0)
+        if len(gone := panel.delisted(self.row, last)):
+            trading &= ~np.isin(columns, gone)
+        return Weights(columns, self.weights.grown(panel, self.row, last) * trading).normalised()
+
+
+class Tranche(NamedTuple):
+    """One part of the portfolio, as it was last traded."""
+
+    choice: Choice
+    weights: Weights
+    """Those of its choice, or if it has traded since, what they had drifted to."""
+    exposure: float
+    capital: float
+    """Its size beside the other tranches, on the row `valued`."""
+    valued: int
+
+    @property
+    def invested(self) -> float:
+        return self.choice.scale * self.exposure
+
+    def positions(self, panel: Panel, row: int) -> tuple[Floats, float]:
+        """The value of each position on a later row, and of the whole, in units of `capital`."""
+        stake, weights = self.capital * self.invested, self.weights
+        values = stake * weights.grown(panel, self.valued, row)
+        whole = self.capital + values.sum() - stake * weights.values.sum()
+        if len(gone := panel.delisted(self.valued, row)):
+            values[np.isin(weights.columns, gone)] = 0.0
+        return values, max(float(whole), 0.0)
+
+
+class State(NamedTuple):
+    """A strategy just after a trade day."""
+
+    row: int
+    tranches: tuple[Tranche, ...]
+    traded: int = ALL
+    """The one tranche that traded on that day, while the others kept their shares; or ALL."""
+
+    def target(self, panel: Panel, last: int) -> Weights:
+        """The whole portfolio after the gate, at a row's prices. The rest is cash."""
+        if len(self.tranches) == 1:
+            (only,) = self.tranches
+            columns, values = only.weights.columns, only.weights.values * only.invested
+            return Weights(columns[values != 0], values[values != 0])
+        values, total = np.zeros(len(panel.tickers)), 0.0
+        for tranche in self.tranches:
+            positions, whole = tranche.positions(panel, last)
+            values[tranche.weights.columns] += positions
+            total += whole
+        columns = values.nonzero()[0]
+        return Weights(columns, values[columns] / total) if total else NOTHING

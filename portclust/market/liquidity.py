@@ -1,0 +1,75 @@
+"""Each stock's usual traded value and volatility, up to each row."""
+
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.arrays import Floats, Ints
+from portclust._util.compiled import kernel
+from portclust._util.days import day_numbers
+from portclust.market.calendar import Frequency
+
+DAILY_ROWS, FEWEST_ROWS = 63, 13
+
+
+class Liquidity(NamedTuple):
+    """Rows by stocks. A row's figures include that row, so they serve a fill on the next."""
+
+    volume: Floats
+    """The mean traded value of a row, or 0 if there is none."""
+    volatility: Floats
+    """The standard deviation of simple returns."""
+
+
+def liquidity_of(
+    traded: pd.DataFrame, tickers: pd.Index, days: Ints, closes: Floats, frequency: Frequency
+) -> Liquidity:
+    """For weeks and months, a row's traded value is the sum of the values since the row before."""
+    given = day_numbers(traded.index)
+    rows = days.searchsorted(given)
+    inside = np.isin(given, days) if frequency.daily else (days[0] <= given) & (given <= days[-1])
+    by_row = traded[inside].set_axis(rows[inside])
+    if not frequency.daily:
+        by_row = by_row.groupby(level=0).sum(min_count=1)
+    values = np.array(by_row.reindex(index=range(len(days)), columns=tickers), order="C")
+    found = Liquidity(np.zeros(closes.shape), np.zeros(closes.shape))
+    window = DAILY_ROWS if frequency.daily else FEWEST_ROWS
+    _roll(values, closes, window, *found, *np.zeros((6, len(tickers))))
+    return found
+
+
+@kernel
+def _roll(
+    traded: Floats,
+    closes: Floats,
+    window: int,
+    volume: Floats,
+    volatility: Floats,
+    value_sum: Floats,
+    value_count: Floats,
+    active_count: Floats,
+    move_sum: Floats,
+    square_sum: Floats,
+    move_count: Floats,
+) -> None:
+    """Running sums: each row enters them, and leaves them `window` rows later."""
+    for row in range(len(closes)):
+        for edge, sign in ((row, 1.0), (row - window, -1.0)):
+            for stock in range(closes.shape[1] if edge >= 0 else 0):
+                value = traded[edge, stock]
+                if value >= 0:
+                    value_sum[stock] += sign * value
+                    value_count[stock] += sign
+                    active_count[stock] += sign * (value > 0)
+                if edge > 0 and closes[edge - 1, stock] > 0:
+                    move = closes[edge, stock] / closes[edge - 1, stock] - 1
+                    move_sum[stock] += sign * move
+                    square_sum[stock] += sign * move * move
+                    move_count[stock] += sign
+        for stock in range(closes.shape[1]):
+            if active_count[stock] > 0:
+                volume[row, stock] = value_sum[stock] / value_count[stock]
+            if move_count[stock] > 1:
+                spread = square_sum[stock] - move_sum[stock] ** 2 / move_count[stock]
+                volatility[row, stock] = np.sqrt(max(spread, 0.0) / (move_count[stock] - 1))

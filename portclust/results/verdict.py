@@ -1,0 +1,104 @@
+"""The answer in a few plain sentences, and whatever undermines it."""
+
+from collections.abc import Iterator, Sequence
+
+import numpy as np
+import pandas as pd
+
+from portclust.market.notes import Note
+from portclust.results.audit import compounded, digest
+from portclust.results.findings import WORDS, Case, Outcome
+from portclust.trading.runs import Role, Run
+
+MOVED = 0.01  # suspects that changed final equity by more than this come before all else
+SHORT_YEARS, CONCENTRATED, WIDE_RANGE = 10, 0.4, 0.1
+UNDERMINING = (
+    "survivorship", "member_without_prices", "unconfirmed", "in_cash", "fallback", "delisted",
+    "size", "setting", "coverage",
+)  # fmt: skip
+
+
+def alarms(name: str, notes: Sequence[Note]) -> list[str]:
+    """What has to be said first about one run's notes: suspect prices that moved it, and ruin."""
+    lines = [f"{name}: {note.message}" for note in notes if note.kind == "ruin"]
+    suspects = [note for note in notes if note.kind == "suspect_move"]
+    if abs(effect := compounded(suspects)) > MOVED:
+        worst = max(suspects, key=lambda note: abs(note.value or 0.0))
+        lines.insert(
+            0,
+            f"Suspect prices changed the final equity of {name} by about {effect:+.1%}, most of "
+            f"all {worst.ticker} on {worst.date}. Check them (portclust check) before you trust it.",
+        )
+    return lines
+
+
+def answer(case: Case, benchmark: str | None, factors: pd.DataFrame) -> Iterator[str]:
+    name, ours = case.name, case.figures.loc[case.name]
+    risk = f" at a volatility of {ours['volatility']:.1%}" if pd.notna(ours["volatility"]) else ""
+    ratio = f" Its Sharpe ratio was {ours['sharpe']:.2f}." if pd.notna(ours["sharpe"]) else ""
+    yield (
+        f"{name} returned {ours['cagr']:.1%} a year{risk}, and fell by at most "
+        f"{-ours['max_drawdown'] + 0:.0%}.{ratio}"
+    )
+    if benchmark and pd.notna(ours["information_ratio"]):
+        yield (
+            f"Against {benchmark}, its information ratio was {ours['information_ratio']:.2f}, with "
+            f"a beta of {ours['beta']:.2f} and a tracking error of {ours['tracking_error']:.1%}."
+        )
+    own = factors[(factors["strategy"] == name) & (factors["factor"] == "alpha")].dropna()
+    for alpha, t in own[["loading", "t_value"]].to_numpy():
+        sure = "reliably different from zero" if abs(t) >= 1.96 else "no reliable alpha"
+        yield f"Beyond the factors it earned {alpha:+.1%} a year (t = {t:.1f}): {sure}."
+    for other in case.others(Role.OWN, Role.EQUAL, Role.RIVAL):
+        theirs = case.figures.loc[other]
+        yield f"Beside {other} ({theirs['cagr']:.1%} a year), it had {_differences(case, [other])}."
+    if linkages := case.others(Role.LINKAGE):
+        ratios = _differences(case, linkages, ["sharpe"])
+        yield f"Beside {' and '.join(linkages)} linkage, it had {ratios}."
+    for ungated in case.others(Role.UNGATED):
+        change = ours["cagr"] - case.figures.at[ungated, "cagr"]
+        timing = "".join(
+            f"; beside a constant exposure, it had {_differences(case, [other], ['sharpe'])}"
+            for other in case.others(Role.CONSTANT)
+        )
+        yield f"The gate {'added' if change >= 0 else 'cost'} {abs(change):.1%} a year{timing}."
+
+
+def caveats(case: Case, run: Run, notes: Sequence[Note], shares: pd.DataFrame) -> Iterator[str]:
+    """`notes` are those of the data and of the strategy under test."""
+    ratios = case.sharpes(case.name)
+    if len(ratios) > 1 and np.ptp(ratios) >= WIDE_RANGE:
+        yield (
+            f"Luck: on other trade days its Sharpe ratio runs from {ratios.min():.2f} to "
+            f"{ratios.max():.2f}.{' Tranches narrow that.' if run.decided.strategy.tranches == 1 else ''}"
+        )
+    if run.years < SHORT_YEARS:
+        yield (
+            f"A short span: over {run.years:.1f} years, a Sharpe ratio is known only to within "
+            f"about {1.96 / run.years**0.5:.1f}."
+        )
+    yield from digest([note._replace(strategy=None) for note in notes if note.kind in UNDERMINING])
+    sectors = shares[(shares["strategy"] == case.name) & (shares["by"] == "sector")]
+    if len(sectors) and (top := sectors.loc[sectors["weight"].idxmax()])["weight"] > CONCENTRATED:
+        yield f"On {top['date']:%Y-%m-%d}, {top['weight']:.0%} of its stocks' value was in {top['group']}."
+
+
+def _differences(
+    case: Case, others: list[str], measures: Sequence[str] = ("volatility", "sharpe")
+) -> str:
+    """What is reliable, and what is not, in a phrase."""
+    phrases = []
+    for measure in measures:
+        word, found = WORDS[measure], {other: case.outcome(other, measure) for other in others}
+        article = "a " if measure == "sharpe" else ""
+        meaning = {
+            Outcome.LOWER: f"{article}reliably lower {word}",
+            Outcome.HIGHER: f"{article}reliably higher {word}",
+            Outcome.UNCLEAR: f"no reliable difference in {word}",
+            Outcome.LUCK: f"a difference in {word} that the trade day decides",
+            Outcome.UNKNOWN: f"too little data to compare {word}",
+        }
+        alike = len(set(found.values())) == 1
+        each = [f"{meaning[outcome]} ({other})" for other, outcome in found.items()]
+        phrases += [meaning[found[others[0]]]] if alike else each
+    return " and ".join(phrases)

@@ -1,0 +1,108 @@
+"""Runs beside a benchmark and beside factors, on the dates that they share."""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.arrays import Floats, Ints, returns_of
+from portclust._util.days import YEAR, day_numbers, typical_gap
+from portclust.errors import DataError
+from portclust.results.relative import against_benchmark, factor_loadings
+from portclust.trading.runs import Run
+
+COARSER = 2  # rows this many times as far apart as others are of another frequency
+FEWEST_RETURNS = 3
+
+
+class Shared(NamedTuple):
+    """Stretches between rows of a run's equity, and the yardstick's returns over each."""
+
+    starts: Ints
+    ends: Ints
+    returns: Floats
+    periods_per_year: float
+
+    def of(self, run: Run) -> tuple[Floats, Floats]:
+        """The run's returns over the same stretches, and those of cash."""
+        cash = np.append(1.0, 1 + run.cash_returns).cumprod()
+        own, safe = (levels[[self.starts, self.ends]] for levels in (run.fills.equity, cash))
+        return returns_of(own)[0], returns_of(safe)[0]
+
+    def remark(self, what: str, run: Run) -> str | None:
+        """A sentence, if it covers only part of the run."""
+        first, last = run.dates[self.starts[0]], run.dates[self.ends[-1]]
+        missed = max(first - run.dates[0], run.dates[-1] - last).days
+        if missed <= 1.5 * YEAR / self.periods_per_year:
+            return None
+        return f"{what} only {first:%Y-%m-%d} to {last:%Y-%m-%d}, and so do the figures beside it."
+
+
+def with_benchmark(run: Run) -> Shared | None:
+    """The benchmark's returns on the run's rows, or on its own dates if those are further apart."""
+    if run.panel.benchmark is None:
+        return None
+    levels = run.panel.benchmark_levels[run.fills.first :]
+    own = day_numbers(run.panel.benchmark.index)
+    rows, per_year = np.flatnonzero(~np.isnan(levels)), run.panel.periods_per_year
+    if _coarser(own, run.days):
+        inside = (run.days[0] <= own) & (own <= run.days[-1])
+        rows, per_year = _rows_on(run, own[inside]), round(YEAR / typical_gap(own))
+        returns = returns_of(run.panel.benchmark.to_numpy()[inside])
+    else:
+        returns = returns_of(levels[rows])
+    return _enough("The benchmark", run, Shared(rows[:-1], rows[1:], returns, per_year))
+
+
+def with_factors(run: Run, factors: pd.DataFrame) -> Shared:
+    """The finer of the two is compounded to the dates of the other."""
+    days, values = day_numbers(factors.index), factors.to_numpy()
+    per_year = run.panel.periods_per_year
+    if _coarser(days, run.days):
+        inside = (run.days[0] <= days) & (days <= run.days[-1])
+        rows, per_year = _rows_on(run, days[inside]), round(YEAR / typical_gap(days))
+        shared = Shared(rows[:-1], rows[1:], values[inside][1:], per_year)
+    elif _coarser(run.days, days):
+        rows = np.flatnonzero((days[0] <= run.days) & (run.days <= days[-1]))
+        levels = (1 + values).cumprod(axis=0)[days.searchsorted(run.days[rows], "right") - 1]
+        shared = Shared(rows[:-1], rows[1:], returns_of(levels), per_year)
+    else:  # A week's or a month's bar may be dated a few days from the factors'.
+        slack = 0 if run.panel.frequency.daily else 4
+        nearest = days.searchsorted(run.days[1:] - slack).clip(max=len(days) - 1)
+        rows = np.flatnonzero(np.abs(days[nearest] - run.days[1:]) <= slack)
+        shared = Shared(rows, rows + 1, values[nearest[rows]], per_year)
+    return _enough("The factors", run, shared)
+
+
+def relative_figures(run: Run, shared: Shared) -> dict[str, float]:
+    returns, cash = shared.of(run)
+    return against_benchmark(returns, shared.returns, cash, shared.periods_per_year)
+
+
+def factors_table(runs: Iterable[Run], names: list[str], shared: Shared | None) -> pd.DataFrame:
+    """strategy, factor, loading, t_value. The loading of `alpha` is a yearly return."""
+    rows = []
+    for run in runs if shared else ():
+        assert shared
+        returns, cash = shared.of(run)
+        fitted = factor_loadings(returns - cash, shared.returns, shared.periods_per_year)
+        rows += [(run.name, *row) for row in zip(["alpha", *names], *fitted, strict=True)]
+    return pd.DataFrame(rows, columns=["strategy", "factor", "loading", "t_value"])
+
+
+def _coarser(days: Ints, others: Ints) -> bool:
+    return typical_gap(days) > COARSER * typical_gap(others)
+
+
+def _rows_on(run: Run, days: Ints) -> Ints:
+    return run.days.searchsorted(days, side="right") - 1
+
+
+def _enough(what: str, run: Run, shared: Shared) -> Shared:
+    if len(shared.ends) < min(FEWEST_RETURNS, len(run.returns)):
+        raise DataError(
+            f"{what} and the run, from {run.dates[0]:%Y-%m-%d} to {run.dates[-1]:%Y-%m-%d}, share "
+            f"under {FEWEST_RETURNS} returns. Give a series that covers the run."
+        )
+    return shared

@@ -1,0 +1,152 @@
+"""The settings as keywords, for type checkers and editors. tools/generate.py writes this file."""
+
+import datetime as dt
+from collections.abc import Mapping, Sequence
+from os import PathLike
+from typing import Any, Literal, Protocol, TypedDict
+
+
+class Frame(Protocol):
+    """A pandas object, or one like it."""
+
+    def to_numpy(self) -> Any: ...
+
+
+Table = str | PathLike[str] | Mapping[Any, Any] | Frame
+
+
+class AccountKeywords(TypedDict, total=False):
+    start: dt.date | str | int | None
+    end: dt.date | str | int | None
+    capital: float
+    cash_rate: float | Table
+    market: Table | None
+    membership: Table | None
+    exclude: Sequence[Any] | Table
+    sectors: Table | None
+    data: Mapping[str, Any] | None
+    data_lag: int | Mapping[str, Any]
+    data_max_age: int | Mapping[str, Any]
+    delisting_return: float | Table
+    delist_after: int | None
+    periods_per_year: float | None
+    cost_bps: float | Table
+    volume: bool | Table | None
+    impact: float | None
+    max_participation: float | None
+    min_commission: float
+    min_trade: float
+    fee_bps: float
+    borrow_bps: float
+    financing_bps: float
+    baselines: bool | Sequence[Any] | Table
+    benchmark: Table | None
+    factors: Sequence[Any] | Table
+    periods: Mapping[str, Any] | None
+
+
+class ReadKeywords(TypedDict, total=False):
+    price_column: str | None
+    ticker_column: str | None
+    date_column: str | None
+    where: Mapping[str, Any] | None
+    returns: bool | Literal["simple", "percent", "log", "log_percent"] | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    dated: Literal["start", "end"] | None
+    decimal: Literal["point", "comma"] | None
+    encoding: str | None
+    timezone: str | None
+    sheet: str | None
+
+
+class ClusterKeywords(TypedDict, total=False):
+    period: Literal["year", "quarter", "month", "all"] | int
+    detail: int
+    distance: Any
+    linkage: Literal["hausdorff", "single", "complete", "average", "ward"]
+    clusters: Literal["auto"] | int | None
+    start: dt.date | str | int | None
+    end: dt.date | str | int | None
+    membership: Table | None
+    sectors: Table | None
+
+
+class RegimeKeywords(TypedDict, total=False):
+    random_starts: int
+    seed: int
+    regime_weeks: int
+    regime_features: Literal["returns", "risk"]
+    jump_penalty: float
+    start: dt.date | str | int | None
+    end: dt.date | str | int | None
+    membership: Table | None
+
+
+class SweepKeywords(TypedDict, total=False):
+    name: Any
+    rebalance: Any
+    rebalance_offset: Any
+    tranches: Any
+    lag: Any
+    lookback: Any
+    keep_lowest: Any
+    keep_highest: Any
+    pick_cash_like: Any
+    distance: Any
+    linkage: Any
+    clusters: Any
+    selection: Any
+    picks: Any
+    stickiness: Any
+    representative: Any
+    weights: Any
+    expected_returns: Any
+    covariance: Any
+    covariance_halflife: Any
+    risk_aversion: Any
+    cvar_level: Any
+    min_weight: Any
+    max_weight: Any
+    sector_min: Any
+    sector_max: Any
+    max_volume_days: Any
+    max_tracking_error: Any
+    constraints: Any
+    max_turnover: Any
+    turnover_penalty: Any
+    max_short: Any
+    volatility_target: Any
+    max_leverage: Any
+    gate: Any
+    gate_every: Any
+    exposure: Any
+    regime_weeks: Any
+    regime_features: Any
+    jump_penalty: Any
+    start: Any
+    end: Any
+    capital: Any
+    cash_rate: Any
+    market: Any
+    membership: Any
+    exclude: Any
+    sectors: Any
+    data: Any
+    data_lag: Any
+    data_max_age: Any
+    delisting_return: Any
+    delist_after: Any
+    periods_per_year: Any
+    cost_bps: Any
+    volume: Any
+    impact: Any
+    max_participation: Any
+    min_commission: Any
+    min_trade: Any
+    fee_bps: Any
+    borrow_bps: Any
+    financing_bps: Any
+    baselines: Any
+    benchmark: Any
+    factors: Any
+    periods: Any

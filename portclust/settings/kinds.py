@@ -1,0 +1,101 @@
+"""The kinds of value that settings take, and what a field's type says about it."""
+
+import datetime as dt
+import re
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
+from enum import Enum
+from os import PathLike
+from pathlib import Path
+from typing import Annotated, Any, Literal, get_args, get_origin
+
+from pydantic import AfterValidator, BeforeValidator, Field
+from pydantic.fields import FieldInfo
+from pydantic_core import PydanticCustomError
+
+
+class Mark(Enum):
+    """Marks a type whose values need more than conversion. Each is named as in a flag's help."""
+
+    FILE = "FILE"
+    STEP = "module:name"
+    DATA = "a name in data"
+    DATE = "DATE"
+
+
+def spelling(word: str) -> str:
+    """`Min-Variance` and `min variance` both spell `min_variance`."""
+    return word.strip().lower().replace("-", "_").replace(" ", "_")
+
+
+def parse_day(value: Any, last: bool = False) -> dt.date:
+    """A date with its year first. A year or a month alone means its first day, or its `last`."""
+    text = re.sub("[/.]", "-", re.split("[T ]", str(value).strip())[0])
+    for form, days in (("%Y", 366), ("%Y-%m", 31), ("%Y-%m-%d", 0), ("%Y%m%d", 0)):
+        with suppress(ValueError):
+            day = dt.datetime.strptime(text, form).date()
+            if days and last:
+                return (day + dt.timedelta(days)).replace(day=1) - dt.timedelta(1)
+            if form != "%Y%m%d" or len(text) == 8:
+                return day
+    raise ValueError("it must be a real date with the year first, as in 2005-01-31")
+
+
+def alternatives(annotation: Any) -> Iterator[Any]:
+    """The types, literals and marks that a type allows, without those of a container's items."""
+    origin = get_origin(annotation)
+    if origin in (dict, tuple):
+        yield origin
+    elif origin in (Literal, None):
+        yield annotation
+    else:
+        for part in get_args(annotation):
+            yield from alternatives(part)
+
+
+def takes(field: FieldInfo, kind: type | Mark) -> bool:
+    """Whether a setting can be of this kind."""
+    return any(part is kind for part in (*field.metadata, *alternatives(field.annotation)))
+
+
+def holds(field: FieldInfo, mark: Mark) -> bool:
+    """Whether a setting, or an item of it, can be of this kind."""
+
+    def within(annotation: Any) -> bool:
+        return annotation is mark or any(map(within, get_args(annotation)))
+
+    return takes(field, mark) or within(field.annotation)
+
+
+def words_of(annotation: Any) -> list[str]:
+    """The literal words that a type accepts."""
+    if get_origin(annotation) is Literal:
+        return [word for word in get_args(annotation) if isinstance(word, str)]
+    return [word for part in get_args(annotation) for word in words_of(part)]
+
+
+def items_of(value: Any) -> list[Any]:
+    """The items of a list, or of text that separates them by commas."""
+    if isinstance(value, str):
+        return [item.strip() for item in value.split(",") if item.strip()]
+    return list(value) if hasattr(value, "__iter__") else [value]
+
+
+def _source(value: Any) -> Any:
+    if isinstance(value, Mapping) or hasattr(value, "to_numpy"):
+        return value
+    if not isinstance(value, str | PathLike):
+        raise PydanticCustomError("source", "It must be a file or a pandas object")
+    path = Path(value).expanduser()
+    if not path.exists():
+        raise ValueError("there is no such file")
+    return path.resolve()
+
+
+Source = Annotated[Any, AfterValidator(_source), Mark.FILE]
+# Any, so that a type checker takes the text and the numbers that stand for dates.
+FirstDay = Annotated[Any, BeforeValidator(parse_day), Mark.DATE]
+LastDay = Annotated[Any, BeforeValidator(lambda value: parse_day(value, last=True)), Mark.DATE]
+Fraction = Annotated[float, Field(ge=0, le=1)]
+PositiveFraction = Annotated[float, Field(gt=0, le=1)]
+Days = Annotated[int, Field(ge=0, le=36_500)]

@@ -1,0 +1,143 @@
+"""The user's strategies and their baselines, run side by side."""
+
+import datetime as dt
+from collections.abc import Iterator, Sequence
+from typing import NamedTuple
+
+import numpy as np
+
+from portclust._util.days import day_numbers, typical_gap
+from portclust._util.progress import Progress
+from portclust.decision.choosing import CHOICE_SETTINGS
+from portclust.decision.needs import require_inputs
+from portclust.decision.schedule import SCHEDULE_SETTINGS, covered_start, schedule
+from portclust.errors import SettingsError
+from portclust.market.panel import Panel
+from portclust.settings.account import DEFAULT_BASELINES, Account
+from portclust.settings.strategy import Strategy
+from portclust.trading.planning import Planner
+from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run, hold
+from portclust.trading.terms import Terms, account_terms
+
+EQUAL_WEIGHT, MARKET, BENCHMARK = "equal-weight", "market", "benchmark"
+
+
+class Entry(NamedTuple):
+    role: Role
+    strategy: Strategy
+
+
+class Comparison(NamedTuple):
+    runs: dict[str, Run]
+    start: dt.date | None
+    """The date from which all of their schedules were made."""
+
+
+def compare(
+    panel: Panel, strategies: Sequence[Strategy], account: Account, progress: Progress
+) -> Comparison:
+    """All are bought on one day: the latest of the user's strategies' first trade days."""
+    entries = line_up(strategies, account)
+    for strategy in strategies:
+        require_inputs(panel, strategy)
+    start = covered_start(panel, strategies, account.start)
+    first = max(schedule(panel, strategy, start).first for strategy in strategies)
+    terms = account_terms(panel, account, first)
+    runs = dict(run_entries(panel, [(terms, first, entries)], start, progress)[0])
+    if account.baselines:
+        if account.market is not None:
+            runs[MARKET] = hold(MARKET, panel.market, panel, terms, first)
+        if account.benchmark is not None and _on_every_row(panel, first):
+            runs[BENCHMARK] = hold(BENCHMARK, panel.benchmark, panel, terms, first)
+    return Comparison(runs, start)
+
+
+def run_entries(
+    panel: Panel,
+    groups: Sequence[tuple[Terms, int, dict[str, Entry]]],
+    start: dt.date | None,
+    progress: Progress,
+) -> list[dict[str, Run]]:
+    """Each group has its terms, the row of its first trade day, and its entries by name."""
+    planner = Planner(panel)
+    plans = [
+        {
+            name: planner.add(strategy, schedule(panel, strategy, start, first), terms)
+            for name, (_, strategy) in entries.items()
+        }
+        for terms, first, entries in groups
+    ]
+    planner.run(progress)
+    runs: list[dict[str, Run]] = []
+    for (terms, _, entries), own in zip(groups, plans, strict=True):
+        progress("Trading", len(runs), len(groups))
+        runs.append({name: Run.of(name, entries[name].role, own[name], terms) for name in own})
+    return runs
+
+
+def whole_universe(strategy: Strategy, weights: str = "equal") -> Strategy:
+    """Every eligible stock, on the strategy's own trade days, with no gate."""
+    timing = {name: getattr(strategy, name) for name in SCHEDULE_SETTINGS}
+    return Strategy(picks="all", weights=weights, gate=False, **timing)
+
+
+def line_up(strategies: Sequence[Strategy], account: Account) -> dict[str, Entry]:
+    """The user's strategies, then each baseline of the first that is not among them."""
+    entries: dict[str, Entry] = {}
+    for strategy in strategies:
+        if strategy.name in entries or strategy.name in (
+            MARKET,
+            BENCHMARK,
+            CONSTANT_EXPOSURE,
+            "date",
+        ):
+            raise SettingsError(f"The name '{strategy.name}' is taken. Choose another.")
+        entries[_free(strategy.label, entries)] = Entry(Role.OWN, strategy)
+    wanted = DEFAULT_BASELINES if account.baselines is True else account.baselines or ()
+    own = {_essence(strategy) for strategy in strategies}
+    for name, entry in _baselines(strategies[0], wanted):
+        if _essence(entry.strategy) in own:
+            continue
+        if name in entries and entries[name].strategy.name:
+            raise SettingsError(f"The name '{name}' is taken. Choose another.")
+        entries[_free(name, entries)] = entry
+    return entries
+
+
+def _baselines(strategy: Strategy, wanted: Sequence[str]) -> Iterator[tuple[str, Entry]]:
+    for name in wanted:
+        if name == "ungated":
+            yield f"{strategy.label}-ungated", Entry(Role.UNGATED, strategy.replace(gate=False))
+        elif name == EQUAL_WEIGHT:
+            yield name, Entry(Role.EQUAL, whole_universe(strategy))
+        elif name == "min_variance":
+            yield name, Entry(Role.RIVAL, whole_universe(strategy, name))
+        elif name == "low_volatility":
+            picks = None if strategy.picks == "all" else strategy.picks
+            yield name, Entry(Role.RIVAL, strategy.replace(name=name, selection=name, picks=picks))
+        elif strategy.picks != "all":
+            other = strategy.replace(name=name, linkage=name, selection="distant")
+            yield name, Entry(Role.LINKAGE, other)
+
+
+def _essence(strategy: Strategy) -> object:
+    """Equal for strategies that differ only in settings that have no effect."""
+    moot = () if strategy.clustered else ("distance", "linkage", "clusters", "representative")
+    gated = strategy.gate is not False and (
+        strategy.gate is not True or min(strategy.class_exposures.values()) < 1
+    )
+    if not gated:
+        return strategy.key(*(name for name in CHOICE_SETTINGS if name not in moot))
+    return strategy.key(*(name for name in Strategy.model_fields if name not in ("name", *moot)))
+
+
+def _free(name: str, taken: dict[str, Entry]) -> str:
+    names = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 3)))
+    return next(other for other in names if other not in taken)
+
+
+def _on_every_row(panel: Panel, first: int) -> bool:
+    """Whether the benchmark covers the run, with rows as close together as its."""
+    assert panel.benchmark is not None
+    as_fine = typical_gap(day_numbers(panel.benchmark.index)) <= 2 * typical_gap(panel.days)
+    return as_fine and bool(np.isfinite(panel.benchmark_levels[first:]).all())

@@ -1,0 +1,66 @@
+"""The same strategies on other trade days, and their blends: the method, apart from one path."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.progress import Progress
+from portclust.decision.schedule import period_rows
+from portclust.results.evidence import Track
+from portclust.results.figures import figures
+from portclust.results.findings import BLEND
+from portclust.results.performance import performance
+from portclust.studies.comparison import Comparison, Entry, run_entries
+from portclust.trading.runs import Role, Run
+
+OFFSETS = 4
+
+
+class Offsets(NamedTuple):
+    runs: dict[str, list[Run]]
+    """For each strategy, its own run and then those that trade later."""
+
+    def table(self) -> pd.DataFrame:
+        rows: list[dict[str, Any]] = []
+        for name, runs in self.runs.items():
+            own = [figures(run) for run in runs]
+            offsets = [run.decided.strategy.rebalance_offset for run in runs]
+            own.append(pd.DataFrame(own).mean().to_dict() | _blended(runs))
+            labelled = zip([*offsets, BLEND], own, strict=True)
+            rows += [{"strategy": name, "offset": offset} | row for offset, row in labelled]
+        return pd.DataFrame(rows)
+
+
+def on_other_days(comparison: Comparison, progress: Progress) -> Offsets:
+    """Equal weight hardly depends on the trade day, and an index not at all, so they stay."""
+    runs = {n: r for n, r in comparison.runs.items() if r.role not in (Role.EQUAL, Role.HELD)}
+    first = next(iter(runs.values()))
+    groups: dict[tuple[int, int], dict[str, Entry]] = {}
+    for name, run in runs.items():
+        strategy = run.decided.strategy
+        for shift in _shifts(run):
+            moved = strategy.replace(rebalance_offset=strategy.rebalance_offset + shift)
+            row = run.decided.schedule.first + shift
+            if row < len(first.panel.dates):
+                groups.setdefault((shift, row), {})[name] = Entry(run.role, moved)
+    jobs = [(first.terms, row, entries) for (_, row), entries in sorted(groups.items())]
+    moved_runs = run_entries(first.panel, jobs, comparison.start, progress)
+    return Offsets(
+        {name: [run, *(g[name] for g in moved_runs if name in g)] for name, run in runs.items()}
+    )
+
+
+def _shifts(run: Run) -> range:
+    """Evenly over the rows from one trade day to the next, which with tranches are few."""
+    strategy = run.decided.strategy
+    period = period_rows(run.panel, strategy)
+    step = max(1, period // strategy.tranches // OFFSETS)
+    return range(step, min(step * OFFSETS, period), step)
+
+
+def _blended(runs: list[Run]) -> dict[str, float]:
+    first, track = runs[0], Track.of(runs)
+    equity = first.terms.capital * np.append(1.0, 1 + track.returns).cumprod()
+    basics = performance(equity, track.cash, first.years, track.periods_per_year)
+    return basics | {"final_equity": float(equity[-1])}

@@ -1,0 +1,100 @@
+"""The one cost model, for backtests, sweeps and live orders. Values are amounts of money."""
+
+from functools import reduce
+from typing import NamedTuple
+
+import numpy as np
+
+from portclust._util.arrays import Floats, Ints
+from portclust._util.compiled import kernel
+
+ORDER_COSTS = ("spread", "impact", "commission")
+HOLDING_COSTS = ("borrowing", "financing", "fee")
+
+
+class Costs(NamedTuple):
+    spread: Floats
+    """For each stock, a fraction of the value traded."""
+    impact: float
+    volume: Floats
+    """Rows by stocks, as in `Liquidity`. It has no rows if no volume was given."""
+    volatility: Floats
+    participation: float
+    """Infinite for no limit."""
+    min_commission: float
+    min_trade: float
+    borrow: float
+    """This and the next two are yearly fractions."""
+    financing: float
+    fee: float
+
+
+def total(records: np.ndarray, kinds: tuple[str, ...]) -> Floats:
+    """The sum of these kinds of cost in each record."""
+    return reduce(np.add, (records[kind] for kind in kinds))
+
+
+@kernel
+def usual_volume(costs: Costs, row: int, stock: int) -> float:
+    """The mean traded value before a row. If the stock has none any more, its last."""
+    for before in range(min(row, len(costs.volume)) - 1, -1, -1):
+        if costs.volume[before, stock] > 0:
+            return costs.volume[before, stock]
+    return np.inf
+
+
+@kernel
+def fillable(costs: Costs, row: int, stock: int, value: float) -> float:
+    """How much of an order of this size a row may fill."""
+    if costs.participation == np.inf:
+        return value
+    return min(value, costs.participation * usual_volume(costs, row, stock))
+
+
+@kernel
+def cost_rates(costs: Costs, row: int, stock: int, value: float) -> tuple[float, float, float]:
+    """Each of ORDER_COSTS, as a fraction of a fill of this size. It never costs over its value."""
+    spread, impact, commission = costs.spread[stock], 0.0, 0.0
+    if costs.impact > 0:
+        share = value / usual_volume(costs, row, stock)
+        impact = min(costs.impact * costs.volatility[row - 1, stock] * np.sqrt(share), 1 - spread)
+    if costs.min_commission > spread * value:
+        commission = min(costs.min_commission / value - spread, 1 - spread - impact)
+    return spread, impact, commission
+
+
+@kernel
+def expected_cost(costs: Costs, row: int, stock: int, value: float) -> float:
+    """What a whole order of this size costs, if each row fills as much of it as this one."""
+    if value == 0:
+        return 0.0
+    spread, impact, commission = cost_rates(costs, row, stock, fillable(costs, row, stock, value))
+    return value * (spread + impact + commission)
+
+
+@kernel
+def value_after_costs(
+    costs: Costs, row: int, stocks: Ints, weights: Floats, held: Floats, value: float
+) -> float:
+    """What is left of `value` once the positions `held` have become `weights` of what is left.
+
+    Those two are given for all stocks, of which only `stocks` trade.
+    """
+    left = max(value, 0.0)
+    for _ in range(50):  # At ordinary costs, each round gains three digits.
+        paid = 0.0
+        for stock in stocks:
+            paid += expected_cost(costs, row, stock, abs(weights[stock] * left - held[stock]))
+        before, left = left, max(value - paid, 0.0)
+        if abs(left - before) <= 1e-15 * left:
+            break
+    return left
+
+
+@kernel
+def holding_costs(
+    costs: Costs, years: float, rate: float, cash: float, shorts: float, equity: float
+) -> tuple[float, float, float]:
+    """Each of HOLDING_COSTS over a stretch of time. `rate` is the yearly interest on cash."""
+    above_rate = (1 + rate + costs.financing) ** years - (1 + rate) ** years
+    return shorts * costs.borrow * years, max(-cash, 0.0) * above_rate, equity * costs.fee * years

@@ -1,0 +1,117 @@
+"""A strategy's state between live runs: by ticker and by date, so that the prices may change."""
+
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.arrays import Ints
+from portclust._util.days import YEAR, day_numbers
+from portclust.decision.state import Choice, State, Tranche, Weights
+from portclust.errors import SettingsError
+from portclust.market.panel import Panel
+
+
+class Memory(NamedTuple):
+    state: dict[str, Any]
+    """As run.json holds it."""
+    market: pd.Series | None
+    """The mean of all stocks so far, if the gate reads that."""
+
+    @classmethod
+    def of(cls, panel: Panel, state: State, origin: int, market: pd.Series | None) -> "Memory":
+        def named(weights: Weights) -> dict[str, float]:
+            tickers = panel.tickers[weights.columns].tolist()
+            return dict(zip(tickers, weights.values.tolist(), strict=True))
+
+        tranches = [
+            {
+                "chosen_on": panel.date(tranche.choice.row),
+                "picks": panel.tickers[tranche.choice.picks].tolist(),
+                "chosen": named(tranche.choice.weights),
+                "scale": float(tranche.choice.scale),
+                "valued_on": panel.date(tranche.valued),
+                "weights": named(tranche.weights),
+                "exposure": float(tranche.exposure),
+                "capital": float(tranche.capital),
+            }
+            for tranche in state.tranches
+        ]
+        dates = {"date": panel.date(-1), "traded_on": panel.date(state.row)}
+        return cls(dates | {"origin": _date(panel, origin), "tranches": tranches}, market)
+
+    @classmethod
+    def of_weights(cls, weights: pd.Series, date: str, exposure: float, tranches: int) -> "Memory":
+        """From the weights alone, which is all that a folder of format version 1 holds."""
+        shares = (weights / weights.sum()).to_dict()
+        tranche = {
+            **dict.fromkeys(("chosen_on", "valued_on"), date),
+            **dict.fromkeys(("chosen", "weights"), shares),
+            "picks": list(shares),
+            "scale": float(weights.sum() / exposure) if exposure else 1.0,
+            "exposure": exposure,
+            "capital": 1.0,
+        }
+        dates = dict.fromkeys(("date", "traded_on", "origin"), date)
+        return cls(dates | {"tranches": [tranche] * tranches}, None)
+
+    @property
+    def earliest(self) -> pd.Timestamp:
+        """The first date whose prices it needs."""
+        dates = [t[key] for t in self.state["tranches"] for key in ("chosen_on", "valued_on")]
+        return pd.Timestamp(min(self.state["origin"], *dates))
+
+    @property
+    def tickers(self) -> set[str]:
+        """Those with any weight."""
+        return {t for each in self.state["tranches"] for t, w in each["weights"].items() if w}
+
+    def row(self, panel: Panel, key: str) -> int:
+        """That of one of its dates. Before the first row, it is estimated, and negative."""
+        return _row(panel, self.state[key])
+
+    def recalled(self, panel: Panel, tranches: int) -> State:
+        """A stock that has no prices any more, or that is now excluded, has become cash."""
+        if (count := len(self.state["tranches"])) != tranches:
+            raise SettingsError(
+                f"previous has {count} tranches, and the strategy has {tranches}. To change their "
+                "number, leave previous out once, and give the holdings."
+            )
+
+        def columns(tickers: list[str], row: int) -> tuple[Ints, np.ndarray]:
+            found = panel.tickers.get_indexer(tickers)
+            usable = (found >= 0) & ~panel.excluded[found] & (panel.closes[row, found] > 0)
+            order = np.flatnonzero(usable)[found[usable].argsort()]
+            return found[order], order
+
+        def weights(named: dict[str, float], row: int) -> Weights:
+            found, order = columns(list(named), row)
+            return Weights(found, np.array(list(named.values()), np.float64)[order])
+
+        recalled = []
+        for each in self.state["tranches"]:
+            chosen, valued = (max(0, _row(panel, each[k])) for k in ("chosen_on", "valued_on"))
+            picks = columns(each["picks"], -1)[0]
+            choice = Choice(chosen, picks, weights(each["chosen"], chosen), each["scale"])
+            held = weights(each["weights"], valued)
+            recalled.append(Tranche(choice, held, each["exposure"], each["capital"], valued))
+        return State(max(0, self.row(panel, "traded_on")), tuple(recalled))
+
+    def joined(self, market: pd.Series) -> pd.Series:
+        """A mean of all stocks, with the earlier history that the prices at hand lack."""
+        if self.market is None or market.index[0] not in self.market.index:
+            return market
+        earlier = self.market.loc[: market.index[0]]
+        return pd.concat([earlier.iloc[:-1], market * earlier.iloc[-1] / market.iloc[0]])
+
+
+def _row(panel: Panel, date: str) -> int:
+    """A date without a row, such as a holiday, falls on the next."""
+    day = int(day_numbers(date))
+    if day < panel.days[0]:
+        return -max(1, round((panel.days[0] - day) / YEAR * panel.frequency.periods_per_year))
+    return int(panel.days.searchsorted(day))
+
+
+def _date(panel: Panel, row: int) -> str:
+    return panel.date(min(max(row, 0), len(panel.dates) - 1))
