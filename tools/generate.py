@@ -32,7 +32,7 @@ TYPES = {
     tuple: "Sequence[Any] | Table",
     type(None): "None",
 }
-HEAD = '''"""The settings as keywords, for type checkers and editors. tools/generate.py writes this file."""
+HEAD = '''"""The settings as typed keywords. tools/generate.py writes this file."""
 
 import datetime as dt
 from collections.abc import Mapping, Sequence

@@ -3,6 +3,7 @@
 import datetime as dt
 from typing import Any
 
+P_VALUE = "p"  # a format of its own, since a p-value is never 0
 # For each column: its heading and its format.
 SUMMARY = {
     "cagr": ("CAGR", ".1%"),
@@ -50,7 +51,7 @@ EVIDENCE = {
     "difference": ("Difference", "+.3f"),
     "low": ("95% from", "+.3f"),
     "high": ("to", "+.3f"),
-    "p_value": ("p", ".3f"),
+    "p_value": ("p", P_VALUE),
 }
 
 
@@ -59,6 +60,8 @@ def cell(value: Any, form: str = "") -> str:
         return "-"
     if isinstance(value, dt.date):
         return f"{value:%Y-%m-%d}"
+    if form == P_VALUE:
+        return "<0.001" if value < 0.001 else f"{value:.3f}"
     return str(value) if isinstance(value, str) or not form else format(value, form)
 
 

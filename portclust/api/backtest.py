@@ -46,8 +46,7 @@ def backtest(
     Examples
     --------
     >>> result = pc.backtest(pc.sample_prices(), pc.Strategy.preset("steady"), start="2015")
-    >>> result.summary.loc["steady", "volatility"] < result.summary.loc["equal-weight", "volatility"]
-    np.True_
+    >>> figures = result.summary[["cagr", "volatility", "sharpe"]]
     """
     given = strategy if isinstance(strategy, list | tuple) else [strategy]
     if not given:

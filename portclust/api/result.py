@@ -58,7 +58,8 @@ class Result:
         self._factors = None if factors is None else yardsticks.with_factors(first, factors)
 
     def __repr__(self) -> str:
-        return f"{self.description}\n{self._figures.loc[list(self.runs)].iloc[:, :7].round(3)}"
+        shown = self._figures.loc[list(self.runs), ["cagr", "volatility", "sharpe", "max_drawdown"]]
+        return f"{self.description}\n{shown.round(3)}"
 
     def _repr_html_(self) -> str:
         from portclust.report.notebook import result_html
@@ -136,7 +137,7 @@ class Result:
 
     @property
     def shares(self) -> pd.DataFrame:
-        """Shares of weight and risk by sector and cluster: date, strategy, by, group, weight, risk."""
+        """Shares by sector and by cluster: date, strategy, by, group, weight, risk."""
         return self._diversification[1]
 
     @cached_property

@@ -150,10 +150,11 @@ class Sweep:
             return []
         best = self.assessment["best_trial"][:1]
         winner = "".join(f", and the best trial's by {effects[trial]:+.1%}" for trial in best)
+        most = effects[effects.abs().idxmax()]
         return [
-            f"Suspect prices changed the final equity of {moved:,} of the {len(effects):,} trials by "
-            f"over {MOVED:.0%}: at most by {effects[effects.abs().idxmax()]:+.1%}{winner}. Check them "
-            "(portclust check) before you trust the ranking."
+            f"Suspect prices changed the final equity of {moved:,} of the {len(effects):,} trials "
+            f"by over {MOVED:.0%}: at most by {most:+.1%}{winner}. Check them (portclust check) "
+            "before you trust the ranking."
         ]
 
     def _shared(self, setting: Setting) -> tuple[pd.DataFrame, Floats, float]:

@@ -185,7 +185,7 @@ def _mean_market(
 
 @kernel
 def _average(closes: Floats, priced: Bools, counted: Bools, mean: Floats, ticks: Bools) -> None:
-    """The sum runs in column order, so stocks that are not listed yet cannot change its rounding."""
+    """It sums in column order, so that stocks not yet listed cannot change the rounding."""
     for row in range(1, len(closes)):
         total, count = 0.0, 0
         for stock in range(closes.shape[1]):

@@ -61,7 +61,7 @@ def diversification(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def _portfolios(plan: Plan, first: Plan, length: int) -> Iterator[tuple[Choice, Weights]]:
-    """A plan's latest target at each choice of another's first tranche that has `length` rows left."""
+    """A plan's latest target at each choice of another's first tranche with `length` rows left."""
     rows, (stocks, weights) = plan.weights
     days = plan.targets.rows
     for (row, tranche), choice in first.choices.items():

@@ -12,6 +12,13 @@ from portclust.trading.runs import Role, Run
 
 MOVED = 0.01  # suspects that changed final equity by more than this come before all else
 SHORT_YEARS, CONCENTRATED, WIDE_RANGE = 10, 0.4, 0.1
+PHRASES = {
+    Outcome.LOWER: "{a}reliably lower {what}",
+    Outcome.HIGHER: "{a}reliably higher {what}",
+    Outcome.UNCLEAR: "no reliable difference in {what}",
+    Outcome.LUCK: "a difference in {what} that the trade day decides",
+    Outcome.UNKNOWN: "too little data to compare {what}",
+}
 UNDERMINING = (
     "survivorship", "member_without_prices", "unconfirmed", "in_cash", "fallback", "delisted",
     "size", "setting", "coverage",
@@ -27,7 +34,7 @@ def alarms(name: str, notes: Sequence[Note]) -> list[str]:
         lines.insert(
             0,
             f"Suspect prices changed the final equity of {name} by about {effect:+.1%}, most of "
-            f"all {worst.ticker} on {worst.date}. Check them (portclust check) before you trust it.",
+            f"all {worst.ticker} on {worst.date}. Check them first: portclust check.",
         )
     return lines
 
@@ -68,9 +75,10 @@ def caveats(case: Case, run: Run, notes: Sequence[Note], shares: pd.DataFrame) -
     """`notes` are those of the data and of the strategy under test."""
     ratios = case.sharpes(case.name)
     if len(ratios) > 1 and np.ptp(ratios) >= WIDE_RANGE:
+        remedy = " Tranches narrow that." if run.decided.strategy.tranches == 1 else ""
         yield (
             f"Luck: on other trade days its Sharpe ratio runs from {ratios.min():.2f} to "
-            f"{ratios.max():.2f}.{' Tranches narrow that.' if run.decided.strategy.tranches == 1 else ''}"
+            f"{ratios.max():.2f}.{remedy}"
         )
     if run.years < SHORT_YEARS:
         yield (
@@ -80,25 +88,23 @@ def caveats(case: Case, run: Run, notes: Sequence[Note], shares: pd.DataFrame) -
     yield from digest([note._replace(strategy=None) for note in notes if note.kind in UNDERMINING])
     sectors = shares[(shares["strategy"] == case.name) & (shares["by"] == "sector")]
     if len(sectors) and (top := sectors.loc[sectors["weight"].idxmax()])["weight"] > CONCENTRATED:
-        yield f"On {top['date']:%Y-%m-%d}, {top['weight']:.0%} of its stocks' value was in {top['group']}."
+        day, share = f"{top['date']:%Y-%m-%d}", f"{top['weight']:.0%}"
+        yield f"On {day}, {share} of its stocks' value was in one sector: {top['group']}."
 
 
 def _differences(
     case: Case, others: list[str], measures: Sequence[str] = ("volatility", "sharpe")
 ) -> str:
     """What is reliable, and what is not, in a phrase."""
+    outcomes = {case.outcome(other, measure) for other in others for measure in measures}
+    if outcomes in ({Outcome.UNCLEAR}, {Outcome.UNKNOWN}):
+        return PHRASES[outcomes.pop()].format(what=" or ".join(map(WORDS.__getitem__, measures)))
     phrases = []
     for measure in measures:
-        word, found = WORDS[measure], {other: case.outcome(other, measure) for other in others}
-        article = "a " if measure == "sharpe" else ""
-        meaning = {
-            Outcome.LOWER: f"{article}reliably lower {word}",
-            Outcome.HIGHER: f"{article}reliably higher {word}",
-            Outcome.UNCLEAR: f"no reliable difference in {word}",
-            Outcome.LUCK: f"a difference in {word} that the trade day decides",
-            Outcome.UNKNOWN: f"too little data to compare {word}",
-        }
-        alike = len(set(found.values())) == 1
-        each = [f"{meaning[outcome]} ({other})" for other, outcome in found.items()]
-        phrases += [meaning[found[others[0]]]] if alike else each
+        words = {"what": WORDS[measure], "a": "a " if measure == "sharpe" else ""}
+        said = {other: PHRASES[case.outcome(other, measure)].format(**words) for other in others}
+        if len(set(said.values())) == 1:
+            phrases.append(said[others[0]])
+        else:
+            phrases += [f"{phrase} ({other})" for other, phrase in said.items()]
     return " and ".join(phrases)

@@ -1,4 +1,4 @@
-"""The settings as keywords, for type checkers and editors. tools/generate.py writes this file."""
+"""The settings as typed keywords. tools/generate.py writes this file."""
 
 import datetime as dt
 from collections.abc import Mapping, Sequence

@@ -13,7 +13,7 @@ from portclust.trading.runs import Role, Run
 
 
 def random_twin(run: Run, seed: int, number: int) -> Run:
-    """From the same pool, it picks as many stocks as the strategy, and keeps as many of its last."""
+    """From the same pool, it picks as many stocks as the strategy, and keeps as many."""
     choices, random = run.decided.choices, np.random.default_rng([seed, number])
     marked = np.zeros(len(run.panel.tickers), bool)
 
