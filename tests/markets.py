@@ -1,4 +1,4 @@
-"""Made-up markets, and an obvious share ledger to check equity against."""
+"""Made-up markets."""
 
 import numpy as np
 import pandas as pd
@@ -29,34 +29,16 @@ def ragged(stocks=16, rows=420, seed=0):
     return prices
 
 
-def ledger(prices, targets, cost=0.001, rate=0.0, delisting=0.0, after=21, capital=100_000.0):
-    """Equity, one row and one holding at a time. `targets` is trade days by tickers."""
-    first = prices.index.get_loc(targets.index[0])
-    cash, shares, last, missing, stuck = capital, {}, {}, {}, set()
-    equity = [capital]
-    for date, row in prices.iloc[first:].iterrows():
-        cash *= (1 + rate) ** (1 / 252)
-        quotes = row.dropna().to_dict()
-        last |= quotes
-        for ticker in list(shares):
-            missing[ticker] = 0 if ticker in quotes else missing.get(ticker, 0) + 1
-            if missing[ticker] == after:
-                cash += shares.pop(ticker) * last[ticker] * (1 + delisting)
-                missing[ticker] = 0
-            elif ticker in stuck and ticker in quotes and date not in targets.index:
-                cash += shares.pop(ticker) * quotes[ticker] * (1 - cost)
-        stuck &= set(shares)
-        if date in targets.index:
-            stuck = set(shares) - set(quotes)
-            held = np.array([shares.get(t, 0) * quotes[t] for t in quotes])
-            weights = targets.loc[date, list(quotes)].to_numpy()
-            low, high = 0.0, cash + held.sum()
-            value = high
-            for _ in range(100):
-                left = (low + high) / 2
-                short = left + cost * np.abs(weights * left - held).sum() < value
-                low, high = (left, high) if short else (low, left)
-            bought = {t: w * left / quotes[t] for t, w in zip(quotes, weights, strict=True) if w}
-            cash, shares = left * (1 - weights.sum()), bought | {t: shares[t] for t in stuck}
-        equity.append(cash + sum(count * last[ticker] for ticker, count in shares.items()))
-    return pd.Series(equity, prices.index[first - 1 :])
+def traded_value(prices, usual=2e6, seed=0):
+    """Some stocks trade thirty times as much as others."""
+    random = np.random.default_rng(seed + 2000)
+    levels = usual * 30 ** random.uniform(-0.5, 0.5, prices.shape[1])
+    return (prices * 0 + levels) * random.lognormal(0, 0.5, prices.shape)
+
+
+def signal(prices, seed=0):
+    """Positive values at each month's end, with gaps."""
+    random = np.random.default_rng(seed + 3000)
+    dates = pd.date_range(prices.index[0], prices.index[-1], freq="ME")
+    values = pd.DataFrame(random.uniform(0.02, 0.2, (len(dates), prices.shape[1])), dates)
+    return values.set_axis(prices.columns, axis=1).mask(random.random(values.shape) < 0.1)

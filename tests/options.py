@@ -3,7 +3,20 @@
 import numpy as np
 from sklearn.covariance import ShrunkCovariance
 
+from tests.markets import signal, traded_value
+
 SECTORS = {f"S{i:02}": "ABC"[i % 3] for i in range(100)}
+
+
+def inputs(prices):
+    """All that any of the options reads beside prices."""
+    index = (1 + prices.ffill().pct_change().mean(axis=1).fillna(0)).cumprod().rename("INDEX")
+    return {
+        "sectors": SECTORS,
+        "data": {"alpha": signal(prices)},
+        "volume": traded_value(prices, usual=1e5),
+        "benchmark": index,
+    }
 
 
 def absolute_distance(returns):
@@ -21,6 +34,21 @@ def trend(market):
 def by_rank(returns):
     ranks = returns.std().rank(ascending=False)
     return ranks / ranks.sum()
+
+
+def best_signal(returns, data):
+    return data["alpha"].tail(2).mean()
+
+
+def one_from_each(returns, clusters, holdings):
+    """It keeps a holding where a cluster has one."""
+    held_first = clusters.iloc[np.argsort(~clusters.index.isin(holdings.index), kind="stable")]
+    return held_first.drop_duplicates().index[:5]
+
+
+def at_least_average(weights, tickers, data):
+    values = data["alpha"].iloc[-1].fillna(0)
+    return [values[tickers].to_numpy() @ weights >= values.mean()]
 
 
 def hrp():
@@ -56,6 +84,21 @@ OPTIONS = [
     {"distance": absolute_distance, "weights": by_rank, "name": "own"},
     {"selection": winners, "gate": trend, "gate_every": "week"},
     {"weights": hrp(), "picks": 6, "rebalance": "quarter"},
+    {"rebalance": "month_end", "pick_cash_like": True},
+    {"rebalance": ["2015-06-06", "2015-09-15", "2015-11-03", "2016-01-04", "2016-03-11"]},
+    {"tranches": 4},
+    {"tranches": 3, "gate_every": "week", "max_turnover": 0.2, "volatility_target": 0.1},
+    {"tranches": 2, "rebalance": 13, "rebalance_offset": 3, "lag": 2},
+    {"keep_lowest": {"volatility": 0.5}, "tranches": 4},
+    {"keep_highest": {"alpha": 10, "volume": 0.8}, "representative": "alpha"},
+    {"representative": best_signal, "weights": "alpha"},
+    {"weights": "max_sharpe", "expected_returns": "alpha"},
+    {"selection": one_from_each, "constraints": at_least_average},
+    {"max_weight": {"S01": 0.1, "S02": 0.0}, "min_weight": {"S03": 0.1}, "sector_max": 0.35},
+    {"max_volume_days": 0.2},
+    {"weights": "min_tracking_error"},
+    {"max_tracking_error": 0.08},
+    {"picks": "all", "max_short": 0.3, "volatility_target": 0.2, "max_leverage": 1.5},
 ]
 
 

@@ -43,8 +43,9 @@ def test_imports_run_one_way():
             assert LEVEL[other.split(".")[1]] <= LEVEL[module.split(".")[1]], (module, other)
 
 
-def test_one_file_knows_vectorbt():
-    assert [name for name in GRAPH if "vectorbt" in GRAPH[name]] == ["portclust.trading.fills"]
+def test_only_execution_and_its_portfolio_know_vectorbt():
+    knowing = [name for name in GRAPH if any(n.split(".")[0] == "vectorbt" for n in GRAPH[name])]
+    assert sorted(knowing) == ["portclust.trading.execution", "portclust.trading.portfolio"]
 
 
 def test_every_public_name_exists():

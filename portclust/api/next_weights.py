@@ -129,7 +129,7 @@ def next_weights(
     previous
         The last trade day's result, or its folder.
     cash_buffer
-        The share of equity that the orders leave in cash (default: 3% of the purchases).
+        The share of equity that the orders leave in cash (default: 3% of the value traded).
     accept_prices
         Go on with last prices that are old, that lack many stocks, or that doubled or halved.
     account

@@ -102,7 +102,7 @@ def _logger() -> Callable[[str, int, int], None]:
 
     def log(task: str, done: int, total: int) -> None:
         nonlocal due
-        if time.monotonic() > due:
+        if done and time.monotonic() > due:
             due = time.monotonic() + LOG_EVERY
             note(f"{task}: {done:,} of {total:,}")
 

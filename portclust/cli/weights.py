@@ -34,7 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--cash-buffer",
         type=float,
         metavar="X",
-        help="The share of equity that the orders leave in cash (default: 3%% of the purchases).",
+        help="The share of equity that the orders leave in cash (default: 3%% of the value "
+        "traded).",
     )
     parser.add_argument(
         "--accept-prices",

@@ -164,7 +164,7 @@ def _require_one_calendar(panel: Panel, first: int, history: int) -> None:
             f"them, or run each side alone: end={panel.date(hole - 1)}, start={panel.date(hole)}."
         )
     changes, remedy = calendar.other_spacing(days, frequency), "Use one spacing throughout"
-    if not len(changes) and frequency.daily and panel.periods_per_year == frequency[1]:
+    if not len(changes) and frequency.daily and not panel.year_given:
         changes, remedy = calendar.other_weeks(days, frequency), "Set periods_per_year to go on"
     if len(changes):
         change = first + int(changes[0])

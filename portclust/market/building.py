@@ -110,7 +110,7 @@ def panel_of(table: pd.DataFrame, account: Account, next_day: pd.Timestamp | Non
         data=own_tables(account, reading, tickers),
         liquidity=liquidity,
         frequency=frequency,
-        periods_per_year=account.periods_per_year or frequency.periods_per_year,
+        year_given=account.periods_per_year,
         reading=reading,
         notes=notes,
     )

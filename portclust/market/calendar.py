@@ -128,4 +128,4 @@ def _kinds(days: Ints, priced: Bools) -> tuple[Bools, Bools]:
     life = (days[:, None] - days[priced.argmax(axis=0)] + 1).astype(np.int32)
     never_closed = (count == life) & (saturdays + sundays > 0)
     always_open = never_closed | (14 * np.minimum(saturdays, sundays) > count)
-    return always_open, ~always_open & (count > 1) & (2 * count > life)
+    return always_open, ~always_open & (count > 1) & (2 * count >= life)

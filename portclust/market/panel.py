@@ -44,7 +44,8 @@ class Panel:
     data: dict[str, OwnTable]
     liquidity: Liquidity | None
     frequency: Frequency
-    periods_per_year: float
+    year_given: float | None
+    """The user's `periods_per_year`."""
     reading: dict[str, Any]
     """What `read_prices` recorded about the table."""
     notes: list[Note]
@@ -80,6 +81,10 @@ class Panel:
         if self.benchmark is None:
             return np.full(len(self.dates), np.nan)
         return levels_on(self.benchmark, self.days)
+
+    @property
+    def periods_per_year(self) -> float:
+        return self.year_given or self.frequency.periods_per_year
 
     @property
     def trading_rows(self) -> int:

@@ -7,7 +7,7 @@ import numpy as np
 from portclust._util.arrays import Bools, Floats
 from portclust.trading.costs import Costs, expected_cost, fillable, value_after_costs
 
-OVERNIGHT = 0.03  # by default, this share of the purchases is kept in cash
+OVERNIGHT = 0.03  # by default, this share of the value traded is kept in cash
 
 
 class Position(NamedTuple):
@@ -38,8 +38,8 @@ def orders_for(
 ) -> Orders:
     """`buffer` is the share of equity that stays in cash, however much the target invests."""
     if buffer is None:
-        bought = orders_for(now, weights, costs, untouched, 0.0).shares.clip(0) @ now.prices
-        buffer = OVERNIGHT * bought / now.equity
+        traded = np.abs(orders_for(now, weights, costs, untouched, 0.0).shares) @ now.prices
+        buffer = OVERNIGHT * traded / now.equity
     if (invested := weights.sum()) > 1 + 1e-9:  # An account that borrows has no cash to keep.
         buffer = 0.0
     elif invested > 1 - buffer:

@@ -5,43 +5,79 @@ import pandas as pd
 import pytest
 
 import portclust as pc
-from portclust.trading.whole_shares import whole_share_orders
 from tests.markets import market, ragged
-from tests.options import OPTIONS, SECTORS, label
+from tests.options import OPTIONS, inputs, label
 
 PRICES = market(16, 330)
 SHORT = pc.Strategy(lookback=60)
 
 
-def assert_as_in_the_backtest(prices, strategy, day, expected):
-    found = pc.next_weights(prices[prices.index < day], strategy, trade_date=day, sectors=SECTORS)
-    assert found.weights.to_dict() == expected[expected > 0].to_dict()
-    return found
+def assert_equal_weights(found, expected):
+    assert found.weights.to_dict() == pytest.approx(expected[expected != 0].to_dict(), abs=1e-9)
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=label)
-def test_the_next_weights_are_those_of_the_backtest(options):
-    strategy = pc.Strategy(lookback=60, **options)
-    targets = pc.backtest(PRICES, strategy, baselines=False, sectors=SECTORS).targets()
-    for day, expected in targets.iloc[[0, -2, -1]].iterrows():
-        found = assert_as_in_the_backtest(PRICES, strategy, day, expected)
+def test_a_chain_of_calls_gives_the_backtests_targets_on_every_date(options):
+    prices, strategy = ragged(rows=330), pc.Strategy(lookback=60, **options)
+    account = pc.Account(**inputs(prices))
+    result = pc.backtest(prices, strategy, account=account, baselines=False)
+    targets, equity, found = result.targets(), result.equity.iloc[:, 0].shift(), None
+    for day, expected in targets.iterrows():
+        today = {"trade_date": day, "account": account, "accept_prices": True}
+        past = prices[prices.index < day]
+        found = pc.next_weights(past, strategy, previous=found, capital=equity[day], **today)
+        assert_equal_weights(found, expected)
         assert not any("would not rebalance" in note for note in found.notes)
+    replayed = pc.next_weights(past, strategy, **today)
+    assert_equal_weights(replayed, expected)
+    assert any("replayed" in note for note in replayed.notes)
 
 
-def test_so_they_are_after_gaps_and_with_a_price_missing_on_the_eve():
-    prices, day = ragged(rows=400), pd.Timestamp("2016-07-01")
-    held = pc.backtest(prices, SHORT).targets().loc[day].idxmax()
-    prices.loc["2016-06-30", held] = np.nan
-    found = assert_as_in_the_backtest(
-        prices, SHORT, day, pc.backtest(prices, SHORT).targets().loc[day]
-    )
-    assert f"{held} has no price on 2016-06-30. Check that it still trades." in found.notes
+def test_with_a_folder_as_previous_only_the_window_is_needed(tmp_path):
+    prices, strategy = market(16, 700), pc.Strategy.preset("steady").replace(lookback=60)
+    targets = pc.backtest(prices, strategy, baselines=False).targets()[-9:]
+    pc.next_weights(prices, strategy, trade_date=targets.index[0]).save(tmp_path / "0")
+    for number, (day, expected) in enumerate(targets[1:].iterrows()):
+        window = prices[prices.index < day].tail(61)
+        found = pc.next_weights(window, strategy, trade_date=day, previous=tmp_path / str(number))
+        found.save(tmp_path / str(number + 1))
+        assert_equal_weights(found, expected)
+
+
+def live_turnover(prices, strategy, days, with_previous):
+    """One-way, on each day after the first, while the vendor keeps changing its table."""
+    random, found, turnover = np.random.default_rng(0), None, []
+    shares, cash = pd.Series(dtype=float), 1e7
+    for day in days:
+        past = prices[prices.index < day]
+        unheld = random.choice(past.columns.difference(shares.index), 5, replace=False)
+        past = (past * random.normal(1, 1e-4, past.shape)).drop(columns=unheld)
+        today = {"trade_date": day, "previous": found if with_previous else None, "cash": cash}
+        found = pc.next_weights(past, strategy, holdings=shares if len(shares) else None, **today)
+        orders, equity = found.orders, cash + shares @ past.iloc[-1][shares.index]
+        turnover.append(orders["value"].abs().sum() / equity / 2)
+        shares = shares.add(orders["shares"], fill_value=0).loc[lambda held: held != 0]
+        cash -= orders["shares"] @ prices.loc[day, orders.index] + orders["cost"].sum()
+        assert cash >= 0
+    return np.array(turnover[1:])
+
+
+@pytest.mark.parametrize("cap", [None, 0.15])
+def test_live_orders_trade_about_what_the_backtest_does(cap):
+    prices, strategy = market(100, 900), pc.Strategy(gate=False, max_turnover=cap)
+    result = pc.backtest(prices, strategy, baselines=False)
+    traded = result.trades["value"].abs().groupby(result.trades["date"]).sum()
+    expected = (traded / result.equity.iloc[:, 0][traded.index] / 2)[1:].sum()
+    for with_previous, most in ((True, 1.25), (False, 1.4)):
+        turnover = live_turnover(prices, strategy, traded.index, with_previous)
+        assert 0.7 * expected < turnover.sum() < most * expected
+        assert turnover.max() <= (cap or 1) + 0.003
 
 
 def test_a_stock_that_stopped_trading_is_not_bought():
     prices = PRICES.copy()
     favourite = pc.next_weights(prices, SHORT).weights.idxmax()
-    prices.loc[prices.index[-2:], favourite] = np.nan
+    prices.loc[prices.index[-5:], favourite] = np.nan
     assert favourite not in pc.next_weights(prices, SHORT).weights
 
 
@@ -59,48 +95,6 @@ def test_prices_from_the_trade_date_on_are_not_read():
     assert late.weights.equals(cut.weights)
 
 
-def test_orders_are_whole_affordable_and_within_a_share_of_their_targets():
-    random = np.random.default_rng(0)
-    for _ in range(500):
-        prices = 10 ** random.uniform(-2, 4, 6)
-        held = (random.random(6) < 0.6) * random.uniform(0, 300, 6).round(random.integers(3))
-        weights = random.dirichlet(np.ones(6)) * (random.random(6) < 0.8)
-        cash, cost = random.choice([0, 50, 1e6]), random.choice([0, 0.001, 0.1])
-        orders = whole_share_orders(weights, held, prices, cash, cost)
-        left = cash - orders @ prices - cost * np.abs(orders) @ prices
-        after = held + orders
-        assert left >= -1e-9 and (after >= 0).all() and not after[weights == 0].any()
-        assert ((orders == orders.round()) | (after == 0)).all()
-        assert (
-            np.abs(after * prices - weights * (left + after @ prices))
-            <= prices + cost * prices.sum()
-        ).all()
-
-
-def test_orders_sell_first_and_account_for_the_cash():
-    found = pc.next_weights(PRICES, SHORT, holdings=dict.fromkeys(PRICES, 100), cash=1000)
-    orders = found.orders
-    assert orders["action"].tolist() == sorted(orders["action"], reverse=True)
-    assert set(orders.index[orders["target"] > 0]) <= set(found.weights.index)
-    spent = orders["value"].sum() + 0.001 * orders["value"].abs().sum()
-    assert found.cash_after == pytest.approx(1000 - spent) and found.cash_after >= 0
-
-
-@pytest.mark.parametrize("ticker", ["S03", "GONE"])
-def test_a_held_ticker_without_a_price_is_an_error(ticker):
-    prices = PRICES.copy()
-    prices.iloc[-1, 3] = np.nan
-    with pytest.raises(pc.DataError, match=ticker):
-        pc.next_weights(prices, SHORT, holdings={ticker: 10})
-
-
-def test_orders_are_refused_on_levels_compounded_from_returns():
-    levels = pc.read_prices(PRICES.pct_change(), returns=True)
-    assert len(pc.next_weights(levels, SHORT).weights)
-    with pytest.raises(pc.DataError, match="quoted prices"):
-        pc.next_weights(levels, SHORT, cash=1000)
-
-
 def test_an_index_that_lacks_the_gates_last_week_is_refused():
     with pytest.raises(pc.DataError, match="reads it up to 2016-03-25"):
         pc.next_weights(PRICES, SHORT, trade_date="2016-04-01", market=PRICES["S00"][:"2016-03-22"])
@@ -109,12 +103,45 @@ def test_an_index_that_lacks_the_gates_last_week_is_refused():
 def test_a_weekly_gate_gives_orders_only_when_the_backtest_trades():
     strategy = SHORT.replace(gate_every="week")
     result = pc.backtest(PRICES, strategy, baselines=False)
-    trades = {}
-    for day in result.regimes["date"].tail(12):
-        found = pc.next_weights(PRICES, strategy, trade_date=day, holdings={"S00": 500})
+    first, *days = result.regimes["date"].tail(13)
+    trades, found = {}, pc.next_weights(PRICES, strategy, trade_date=first, cash=1e6)
+    shares = found.orders["target"]
+    for day in days:
+        held = {"holdings": shares, "cash": found.cash_after, "previous": found}
+        found = pc.next_weights(PRICES, strategy, trade_date=day, **held)
+        shares = shares.add(found.orders["shares"], fill_value=0)
         trades[day] = not found.orders.empty
     assert trades == {day: day in result.targets().index for day in trades}
     assert set(trades.values()) == {True, False}
+
+
+def test_old_prices_and_thin_last_rows_are_refused_unless_accepted():
+    thin, empty = PRICES.copy(), PRICES.copy()
+    thin.iloc[-1, :4] = empty.iloc[-1, :12] = np.nan
+    cases = [
+        (PRICES, {"trade_date": "2016-04-13"}, "end on 2016-04-06, 7 days before"),
+        (thin, {}, "lacks 4 of the 16 stocks.*S00"),
+        (empty, {}, "2016-04-06, lacks 12 of the 16"),
+    ]
+    for prices, today, message in cases:
+        with pytest.raises(pc.DataError, match=f"{message}.*--accept-prices"):
+            pc.next_weights(prices, SHORT, **today)
+        assert len(pc.next_weights(prices, SHORT, accept_prices=True, **today).weights)
+
+
+def test_a_default_trade_date_that_is_past_is_said_first():
+    assert "already past" in pc.next_weights(PRICES, SHORT).heading[0]
+    assert "past" not in pc.next_weights(PRICES, SHORT, trade_date="2016-04-07").heading[0]
+
+
+def test_previous_must_be_earlier_and_have_the_same_tranches():
+    first = pc.next_weights(PRICES, SHORT, trade_date="2016-03-01")
+    with pytest.raises(pc.SettingsError, match="not before the trade date"):
+        pc.next_weights(PRICES, SHORT, trade_date="2016-03-01", previous=first)
+    with pytest.raises(pc.SettingsError, match="has 1 tranches"):
+        pc.next_weights(PRICES, SHORT.replace(tranches=2), previous=first)
+    notes = pc.next_weights(PRICES, SHORT.replace(picks=6), previous=first).notes
+    assert "previous had other settings: picks." in notes
 
 
 def test_notes_tell_of_dropped_rows_hidden_prices_and_targets_too_small_to_buy():

@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import squareform
 
 from portclust.clustering.picks import (
-    calmest_picks,
-    distant_picks,
+    calmest_order,
+    distant_order,
     pick_count,
     representative_scores,
 )
@@ -26,7 +26,7 @@ def slow_picks(labels, between, scores, held, count, stickiness):
         rest = [c for c in clusters if c not in taken]
         taken.append(max(rest, key=lambda c: min(gap(c, other) for other in taken)))
     stocks = [np.flatnonzero(labels == c) for c in taken]
-    return sorted(min(members, key=lambda i: (not held[i], scores[i])) for members in stocks)
+    return [min(members, key=lambda i: (not held[i], scores[i])) for members in stocks]
 
 
 @pytest.mark.parametrize("stickiness", [0.0, 0.1, 1.0])
@@ -42,9 +42,8 @@ def test_picks_equal_the_slow_rule(stickiness, levels):
             random.random(len(labels)) < 0.2,
         )
         rest = (scores, held, int(random.integers(2, clusters + 1)), stickiness)
-        assert distant_picks(Partition(labels, between), *rest).tolist() == slow_picks(
-            labels, between, *rest
-        )
+        order = distant_order(Partition(labels, between), *rest, keep=stickiness > 0)
+        assert order.tolist() == slow_picks(labels, between, *rest)
 
 
 def test_pick_counts():
@@ -67,5 +66,5 @@ def test_representatives():
 
 def test_the_calmest_picks_favour_previous_ones():
     volatility, held = np.array([1.0, 1.05, 0.5, 2]), np.array([False, True, False, False])
-    assert calmest_picks(volatility, held, 2, 0.0).tolist() == [0, 2]
-    assert calmest_picks(volatility, held, 2, 0.1).tolist() == [1, 2]
+    assert calmest_order(volatility, held, 2, 0.0).tolist() == [2, 0]
+    assert calmest_order(volatility, held, 2, 0.1).tolist() == [2, 1]

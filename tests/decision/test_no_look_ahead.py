@@ -4,7 +4,7 @@ import pytest
 
 import portclust as pc
 from tests.markets import market, ragged
-from tests.options import OPTIONS, SECTORS, label
+from tests.options import OPTIONS, SECTORS, inputs, label
 
 PRICES = ragged(rows=380)
 ACCOUNT = {"cash_rate": 0.03, "delisting_return": -0.3, "sectors": SECTORS}
@@ -19,6 +19,12 @@ def assert_same_until(date, one, other, weights_too_on=None):
     pd.testing.assert_frame_equal(*(t.reset_index(drop=True) for t in tables), check_exact=True)
 
 
+def changed_from(day, table):
+    noise = np.random.default_rng(0).lognormal(0, 0.2, table.shape)
+    noise[table.index < day] = 1
+    return table * noise
+
+
 def test_the_options_cover_every_setting():
     assert {name for options in OPTIONS for name in options} == set(pc.Strategy.model_fields) - {
         "lookback"
@@ -28,27 +34,31 @@ def test_the_options_cover_every_setting():
 @pytest.mark.parametrize("options", OPTIONS, ids=label)
 def test_later_prices_change_nothing_earlier(options):
     strategy = pc.Strategy(lookback=60, **options)
-    account = ACCOUNT | {"baselines": not options}
+    account = ACCOUNT | inputs(PRICES) | {"baselines": not options, "max_participation": 0.2}
     whole = pc.backtest(PRICES, strategy, **account)
     trade_day = PRICES.index.get_loc(whole.targets().index[-3])
     for row in (trade_day, 231):
         cut = pc.backtest(PRICES.iloc[: row + 1], strategy, **account)
         assert_same_until(PRICES.index[row], whole, cut)
 
-    # Which stocks have a price is all that a decision may learn from its own trade day.
-    other = PRICES.copy()
-    noise = np.random.default_rng(0).lognormal(0, 0.2, other.shape)
-    other.iloc[trade_day:] *= noise[trade_day:]
-    other.iloc[trade_day + 1 :, :5] = np.nan
-    changed = pc.backtest(other, strategy, **account)
+    # A decision learns nothing of its trade day, not even who has a price.
+    day = PRICES.index[trade_day]
+    other = changed_from(day, PRICES)
+    other.loc[day:, other.columns[:4]] = np.nan
+    later = {name: changed_from(day, account[name]) for name in ("volume", "benchmark")}
+    alpha = account["data"]["alpha"]
+    later["data"] = {"alpha": changed_from(day, alpha.reindex(alpha.index.union([day])))}
+    later["data"]["alpha"].loc[day] = np.linspace(0.01, 0.3, alpha.shape[1])
+    changed = pc.backtest(other, strategy, **account | later)
     assert_same_until(PRICES.index[trade_day - 1], whole, changed, PRICES.index[trade_day])
     assert not whole.equity.equals(changed.equity)
 
 
-def test_cutting_at_every_row_changes_nothing_earlier():
-    strategy = pc.Strategy(lookback=60, gate_every="week")
+@pytest.mark.parametrize("options", [{}, {"rebalance": "month_end", "tranches": 3}], ids=label)
+def test_cutting_at_every_row_changes_nothing_earlier(options):
+    strategy = pc.Strategy(lookback=40, gate_every="week", **options)
     whole = pc.backtest(PRICES, strategy, **ACCOUNT)
-    for row in range(70, len(PRICES)):
+    for row in range(70, len(PRICES), 1 + len(options)):
         equity = pc.backtest(PRICES.iloc[:row], strategy, **ACCOUNT).equity
         np.testing.assert_array_equal(equity, whole.equity.iloc[: len(equity)])
 

@@ -89,7 +89,7 @@ def test_each_step_sees_the_past_and_what_it_asks_for():
     assert seen["selection"][1:] == (5, picks)
     np.testing.assert_allclose(seen["weights"][0], past[picks])
     np.testing.assert_allclose(seen["weights"][1], past[picks].cov())
-    assert seen["weights"][2:] == (0, 0.5)
+    assert seen["weights"][2:] == (0, 1)
     assert seen["gate"].index[-1] == past.index[-1]
     assert targets.iloc[-1][picks].tolist() == pytest.approx([0.1, 0, 0.15, 0.25])
 
@@ -107,7 +107,7 @@ def test_a_step_can_change_neither_the_run_nor_its_estimator():
 
 
 def test_weights_that_break_the_limits_are_moved_and_counted():
-    result = run(weights=lambda returns: [0.6, 0.1, 0.1, 0.1, 0.1], gate=False)
+    result = run(weights=lambda returns: [0.6, 0.1, 0.1, 0.1, 0.1], max_weight=0.4, gate=False)
     np.testing.assert_allclose(result.weights["weight"][:5], [0.4, 0.15, 0.15, 0.15, 0.15])
     assert result.summary["fallbacks"].item() == len(result.targets())
 

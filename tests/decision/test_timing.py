@@ -31,6 +31,16 @@ def test_a_number_of_rows_an_offset_and_a_start():
     assert trade_days(start="2015-09-02")[0] == pd.Timestamp("2015-10-01")
 
 
+def test_a_period_ends_on_its_last_weekday_and_a_date_without_a_row_trades_on_the_next():
+    prices = PRICES.drop(pd.Timestamp("2015-12-31"))
+    ends = pd.date_range("2015-03-31", "2016-07-31", freq="BME").tolist()
+    ends[9] = pd.Timestamp("2016-01-01")
+    assert trade_days(prices, rebalance="month_end").tolist() == ends
+    assert trade_days(prices, rebalance="quarter_end").tolist() == ends[::3]
+    listed = ["2016-03-05", "2015-01-05", "2015-07-01", "2030-01-01"]
+    assert trade_days(rebalance=listed).strftime("%F").tolist() == ["2015-07-01", "2016-03-07"]
+
+
 def test_a_start_uses_history_but_no_previous_picks():
     sticky, plain = (pc.Strategy(lookback=60, stickiness=s) for s in (100, 0))
     late = pc.backtest(PRICES, sticky, start="2016", end="2016-03")
@@ -76,9 +86,10 @@ def test_a_nearly_empty_row_is_dropped_and_reported():
 
 
 def test_each_rule_of_eligibility():
-    prices, day = PRICES.copy(), pd.Timestamp("2016-03-01")
+    prices, day = market(15), pd.Timestamp("2016-03-01")
     row = prices.index.get_loc(day)
-    prices.iloc[row, 0] = np.nan
+    prices.iloc[row - 5 : row, 0] = prices.iloc[row - 4 : row + 1, 11] = np.nan
+    prices.iloc[row - 21 : row, 12] = prices.iloc[row - 20 : row, 13] = 50.0
     prices.iloc[: row - 252, 1] = prices.iloc[: row - 253, 2] = np.nan
     prices.iloc[100:113, 3] = prices.iloc[100:112, 4] = np.nan
     prices.iloc[100:228, 5] = prices.iloc[100:227, 6] = 50.0
@@ -86,15 +97,17 @@ def test_each_rule_of_eligibility():
     prices.iloc[10:280, 8] = np.nan
     spells = pd.DataFrame({"ticker": prices.columns, "start": "2000-01-03", "end": None})
     spells.loc[[9, 10], "end"] = ["2016-02-29", "2016-03-01"]
-    result = pc.backtest(prices, membership=spells)
+    result = pc.backtest(prices, membership=spells, exclude="s14")
     reasons = {
-        0: "no price",
+        0: "no recent price",
         1: "start after",
         3: "under 95%",
         5: "zero",
         7: "zero",
         8: "under 95%",
         9: "member",
+        12: "stopped moving",
+        14: "excluded",
     }
     for i, ticker in enumerate(prices):
         why = result.explain(ticker, day)
@@ -132,7 +145,7 @@ def slow_class(level, day, last_readable):
 @pytest.mark.parametrize(("freq", "lag"), [("B", 1), ("B", 3), ("D", 1), ("W-FRI", 1)])
 def test_the_gate_reads_only_weeks_that_are_over(freq, lag):
     prices = market(freq=freq, seed=2)
-    prices.iloc[150, 0] *= 50
+    prices.iloc[150, 0] *= 3
     returns = prices.pct_change()
     level = (1 + returns.where(returns <= 1).mean(axis=1).fillna(0)).cumprod()
     result = pc.backtest(prices, pc.Strategy(lookback=20, lag=lag, rebalance=9), baselines=False)

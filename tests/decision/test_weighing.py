@@ -8,7 +8,7 @@ import pytest
 from sklearn.covariance import ledoit_wolf
 
 import portclust as pc
-from portclust.settings.strategy import Objective
+from portclust.settings.strategy import SPREADING, Objective
 from portclust.weights.covariance import ESTIMATORS
 
 OBJECTIVES = get_args(Objective)
@@ -19,9 +19,8 @@ SECTORS = dict.fromkeys(["CVX", "RRC", "XOM"], "Energy") | dict.fromkeys(
 
 
 def run(prices=PRICES, account=None, **settings):
-    return pc.backtest(
-        prices, pc.Strategy(gate=False, **settings), baselines=False, **account or {}
-    )
+    account = {"baselines": False, "benchmark": prices.mean(axis=1)} | (account or {})
+    return pc.backtest(prices, pc.Strategy(gate=False, **settings), **account)
 
 
 def fallbacks(result):
@@ -38,7 +37,7 @@ def check_every_date(result, objective):
     targets = result.targets()
     np.testing.assert_allclose(targets.sum(axis=1), 1)
     picks = result.clusters.groupby("date")["picked"].sum()
-    assert (targets.max(axis=1) <= 2 / picks + 1e-6).all()
+    assert objective in SPREADING or (targets.max(axis=1) <= 2 / picks + 1e-6).all()
     assert not ((targets != 0) & (targets < 1e-7)).any(axis=None)
     notes = fallbacks(result)
     assert all("mean above the cash rate" in note for note in notes)
@@ -120,13 +119,33 @@ def test_sector_bounds_hold(objective):
 @pytest.mark.parametrize(
     ("sectors", "settings", "error", "message"),
     [
-        (None, {"max_weight": 0.1}, pc.LimitError, "on 2007-02-01: max_weight 0.1 cannot hold"),
-        (None, {"weights": "equal", "min_weight": 0.3}, pc.LimitError, "min_weight 0.3"),
+        (None, {"max_weight": 0.04}, pc.LimitError, "on 2007-02-01: max_weight 0.04 cannot hold"),
+        (None, {"picks": "all", "min_weight": 0.3}, pc.LimitError, "min_weight 0.3"),
         (None, {"sector_max": 0.5}, pc.SettingsError, "need sectors"),
         (SECTORS, {"sector_max": {"Enrgy": 0.5}}, pc.SettingsError, "Did you mean 'energy'"),
-        (SECTORS, {"sector_min": {"Energy": 0.9}}, pc.LimitError, "sector_min .* Energy"),
+        (SECTORS, {"sector_max": 0.3}, pc.LimitError, "sector_max.*No set of the eligible"),
+        (SECTORS, {"sector_max": 0.4, "picks": 2}, pc.LimitError, "sector_max.*Raise picks"),
     ],
 )
 def test_limits_are_refused_by_name(sectors, settings, error, message):
     with pytest.raises(error, match=message):
         run(account={"sectors": sectors}, **settings)
+
+
+def test_the_default_cap_leaves_alone_what_does_not_concentrate():
+    volatility = PRICES.pct_change().std()
+    calm = PRICES.assign(KO=PRICES["KO"] ** 0.3)
+    own = (volatility**-4 / (volatility**-4).sum()).to_dict()
+    kept = run(picks="all", weights=lambda returns: own)
+    np.testing.assert_allclose(
+        kept.targets(), np.tile(list(own.values()), (len(kept.targets()), 1))
+    )
+    for settings in (
+        {"weights": "risk_parity"},
+        {"weights": "inverse_volatility"},
+        {"picks": "all"},
+    ):
+        result = run(calm, **settings)
+        picks = result.clusters.groupby("date")["picked"].sum()
+        assert (result.targets()["KO"] > 2 / picks).any() and not fallbacks(result)
+    assert run(calm).targets()["KO"].max() == pytest.approx(2 / 5)

@@ -42,7 +42,7 @@ def test_one_exchanges_holidays_do_not_exclude_its_stocks():
     prices.iloc[3::17, :4] = prices.iloc[5::17, 4] = prices.iloc[[100, 200], 3] = np.nan
     result = pc.backtest(prices)
     held = result.targets("equal-weight") > 0
-    assert held.iloc[:, :4].equals(prices.loc[held.index].iloc[:, :4].notna())
+    assert held.iloc[:, :4].all(axis=None) and prices.loc[held.index, "S00"].isna().any()
     assert not held["S04"].any()
     assert any("never eligible: 1, such as S04" in line for line in result.remarks)
 
@@ -76,7 +76,7 @@ def test_a_weekly_gate_never_buys_back_a_stock_that_has_gone(gap):
         return 0.5 if market.index[-1].month % 2 else 1.0
 
     prices = market(4)
-    first = prices.index.get_loc("2016-02-01") + (-3 if gap == 12 else 1)
+    first = prices.index.get_loc("2016-02-01") + (-5 if gap == 12 else 1)
     prices.iloc[first : first + gap, 0] = np.nan
     strategy = pc.Strategy(
         picks="all", weights="equal", rebalance="year", gate=gate, gate_every="week"

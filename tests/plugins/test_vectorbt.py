@@ -31,7 +31,7 @@ def test_the_arguments_give_our_equity_with_costs_halts_and_exits(delisting_retu
     result = pc.backtest(
         prices, cost_bps=25, delisting_return=delisting_return, market=PRICES["GE"]
     )
-    assert set(result.trades["reason"]) == {"rebalance", "after_halt", "delisted"}
+    assert set(result.trades["reason"]) >= {"rebalance", "after_halt", "delisted"}
     for name in result.equity:
         portfolio = vbt.Portfolio.from_orders(**order_arguments(result, name))
         np.testing.assert_allclose(portfolio.value(), result.equity[name], rtol=1e-9)

@@ -4,7 +4,8 @@ import pandas as pd
 import pytest
 
 import portclust as pc
-from tests.markets import ledger, market, ragged
+from tests.ledger import ledger, tranche_targets
+from tests.markets import market, ragged
 
 EVERYTHING = pc.Strategy(picks="all", weights="equal", gate=False, lookback=40)
 
@@ -17,12 +18,11 @@ def notes(result, kind):
 @pytest.mark.parametrize(("rate", "bps"), [(0.0, 10), (0.04, 50), (-0.005, 0)])
 def test_equity_equals_a_share_ledger_and_the_vectorbt_portfolio(delisting, rate, bps):
     prices, strategy = ragged(seed=bps), pc.Strategy(lookback=60, picks=8)
-    result = pc.backtest(prices, strategy, cost_bps=bps, cash_rate=rate, delisting_return=delisting)
-    assert set(result.trades["reason"]) == {"rebalance", "after_halt", "delisted"}
+    terms = {"cost_bps": bps, "cash_rate": rate, "delisting_return": delisting}
+    result = pc.backtest(prices, strategy, baselines=["equal-weight"], **terms)
+    assert set(result.trades["reason"]) >= {"rebalance", "after_halt", "delisted"}
     for name, equity in result.equity.items():
-        expected = ledger(
-            prices.loc[result.panel.dates], result.targets(name), bps / 1e4, rate, delisting
-        )
+        expected = ledger(prices.loc[result.panel.dates], result.targets(name), **terms)
         np.testing.assert_allclose(equity, expected, rtol=1e-9)
         value = result.portfolio(name).value()
         np.testing.assert_allclose(value, expected, rtol=1e-9)
@@ -37,15 +37,15 @@ def test_random_settings_equal_the_ledger(seed):
         rebalance=[1, 7, "week", "month", "quarter"][seed % 5],
         gate_every=["rebalance", "week"][seed % 2],
         exposure={"downward": random.choice([0, 0.3])},
+        tranches=3 if seed % 5 and seed % 3 else 1,
     )
     after, capital = int(random.integers(1, 25)), 10 ** random.uniform(0, 12)
     prices *= 10 ** random.uniform(-2, 6, prices.shape[1])
     terms = {"cost_bps": 300, "cash_rate": 0.1, "delisting_return": -0.5}
-    result = pc.backtest(prices, strategy, delist_after=after, capital=capital, **terms)
-    for name in ("hausdorff", "equal-weight"):
-        expected = ledger(
-            prices.loc[result.panel.dates], result.targets(name), 0.03, 0.1, -0.5, after, capital
-        )
+    terms |= {"delist_after": after, "capital": capital}
+    result = pc.backtest(prices, strategy, baselines=["equal-weight"], **terms)
+    for name, run in result.runs.items():
+        expected = ledger(prices.loc[result.panel.dates], tranche_targets(run), **terms)
         np.testing.assert_allclose(result.equity[name], expected, rtol=1e-9)
 
 
@@ -94,7 +94,7 @@ def test_a_delisting_comes_on_the_21st_row_and_reports_what_it_missed():
     (sale,) = result.trades.query("reason == 'delisted'").itertuples()
     assert (sale.date, sale.cost) == (prices.index[120], 0)
     assert sale.price == pytest.approx(0.7 * prices.iloc[99, 2])
-    equity = result.equity["hausdorff"].loc[prices.index[119]]
+    equity = result.equity["equal"].loc[prices.index[119]]
     weight = -sale.shares * prices.iloc[99, 2] / equity
     assert result.summary["exit_weight"].item() == pytest.approx(weight)
     (resumed,) = notes(result, "resumed")
@@ -132,7 +132,8 @@ def test_a_series_of_rates_is_earned_from_the_row_after_it_is_known():
     result = pc.backtest(prices, strategy, cash_rate=rates, baselines=False)
     equity = result.equity["hausdorff"]
     assert (equity.loc[: prices.index[300]] == 100_000).all()
-    assert equity.iloc[-1] == pytest.approx(100_000 * 1.05 ** (119 / 252))
+    days = (prices.index[-1] - prices.index[300]).days
+    assert equity.iloc[-1] == pytest.approx(100_000 * 1.05 ** (days / 365.25))
     assert np.isnan(result.summary["sharpe"].item())
     np.testing.assert_allclose(result.portfolio().value(), equity)
 
@@ -142,6 +143,6 @@ def test_the_market_is_bought_once_and_held():
     index = prices.mean(axis=1).rename("INDEX")
     result = pc.backtest(prices, market=index)
     held = result.equity["market"].iloc[1:]
-    np.testing.assert_allclose(held, 100_000 / 1.001 * index[held.index] / index[held.index[0]])
+    np.testing.assert_allclose(held, 100_000 * index[held.index] / index[held.index[0]])
     assert result.trades.query("strategy == 'market'")["ticker"].tolist() == ["INDEX"]
     np.testing.assert_allclose(result.portfolio("market").value(), result.equity["market"])

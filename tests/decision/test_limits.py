@@ -1,0 +1,120 @@
+"""Limits that shape the picks, and a user's own constraints."""
+
+from itertools import combinations
+
+import cvxpy as cp
+import numpy as np
+import pandas as pd
+import pytest
+from scipy.optimize import linprog
+from sklearn.covariance import ledoit_wolf
+
+import portclust as pc
+from portclust.decision.shaping import Room, shaped_picks
+from portclust.weights.limits import Limits, Sectors
+from tests.markets import market
+from tests.options import SECTORS
+
+PRICES = market(25)
+PLAIN = pc.Strategy(lookback=60, gate=False)
+
+
+def run(sectors=None, **settings):
+    return pc.backtest(PRICES, PLAIN.replace(**settings), sectors=sectors, baselines=False)
+
+
+def picks_of(result):
+    return result.clusters.query("picked").groupby("date")["ticker"].agg(set)
+
+
+def can_hold(limits, picks):
+    members, sectors = limits.sectors.members[:, picks], limits.sectors
+    found = linprog(
+        np.zeros(len(picks)),
+        A_ub=np.vstack([members, -members]),
+        b_ub=np.append(sectors.most, -sectors.least),
+        A_eq=np.ones((1, len(picks))),
+        b_eq=[1],
+        bounds=np.column_stack([limits.least[picks], limits.most[picks]]),
+    )
+    return found.status == 0
+
+
+@pytest.mark.parametrize("seed", range(60))
+def test_picks_are_found_whenever_any_set_would_do(seed):
+    random, n, count = np.random.default_rng(seed), 7, 3
+    members = (random.integers(3, size=n) == np.arange(3)[:, None]) * 1.0
+    floors, ceilings = random.choice([0, 0, 0.2], 3), random.choice([0.3, 0.5, 1], 3)
+    sectors = Sectors(list("ABC"), members, floors, ceilings)
+    limits = Limits(np.zeros(n), random.choice([0.1, 0.2, 0.5, 1], n), sectors)
+    order = random.permutation(n)
+    for fixed in (True, False):
+        picks = shaped_picks(lambda barred: order[~barred[order]], Room(limits, n), count, fixed)
+        sets = combinations(range(n), count) if fixed else [range(n)]
+        assert (picks is not None) == any(can_hold(limits, list(each)) for each in sets)
+        assert picks is None or (can_hold(limits, picks) and (len(picks) == count or not fixed))
+
+
+def test_selection_goes_on_until_max_weight_can_hold():
+    result = run(max_weight=0.08)
+    assert set(picks_of(result).map(len)) == {13}
+    assert result.targets().max(axis=None) <= 0.08 + 1e-9
+
+
+def test_limits_that_hold_anyway_leave_the_picks_alone():
+    assert picks_of(run(SECTORS, sector_max=1, max_weight=0.9)).equals(picks_of(run()))
+
+
+def test_stocks_without_a_sector_are_one_more_sector():
+    sectors = {"S00": "A", "S01": "B", "S02": "B"}
+    targets = run(sectors, sector_max=0.34).targets()
+    assert targets.drop(columns=list(sectors)).sum(axis=1).max() <= 0.34 + 1e-8
+    np.testing.assert_allclose(targets.sum(axis=1), 1)
+
+
+def test_each_ticker_may_have_its_own_bounds(tmp_path):
+    (tmp_path / "caps.csv").write_text("Ticker;Max weight\ns00;2%\nS01;0%\n")
+    limits = {"max_weight": tmp_path / "caps.csv", "min_weight": {"S02": 0.25}}
+    targets = run(picks="all", **limits).targets()
+    assert targets["S00"].max() == pytest.approx(0.02) and not targets["S01"].any()
+    assert targets["S02"].min() == pytest.approx(0.25)
+
+
+def test_own_constraints_agree_with_a_plain_script():
+    beta = pd.Series(np.linspace(0.5, 1.5, 25), PRICES.columns)
+
+    def limits(weights, tickers):
+        return [beta[tickers].to_numpy() @ weights >= 1.2, cp.norm(weights) <= 0.35]
+
+    for day, found in run(picks="all", constraints=limits).targets()[::4].iterrows():
+        covariance = ledoit_wolf(PRICES[PRICES.index < day].pct_change().tail(60))[0]
+        weights = cp.Variable(25, nonneg=True)
+        risk = cp.Minimize(cp.quad_form(weights, 1e4 * covariance))
+        problem = cp.Problem(risk, [cp.sum(weights) == 1, *limits(weights, PRICES.columns)])
+        problem.solve("CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-11)
+        np.testing.assert_allclose(found, weights.value, atol=1e-6)
+
+
+def test_own_constraints_shape_the_picks():
+    def mostly_the_last(weights, tickers):
+        return [np.isin(tickers, ["S23", "S24"]) @ weights >= 0.3]
+
+    assert run(constraints=mostly_the_last).targets()[["S23", "S24"]].sum(axis=1).min() > 0.2999
+
+
+@pytest.mark.parametrize("limit", [{"sector_max": 0.25}, {"max_weight": 0.05}])
+def test_us_members_run_to_the_end_within_their_limits(limit, reference):
+    data = reference / "data"
+    result = pc.backtest(
+        data / "us_stocks_1990_2024.parquet",
+        pc.Strategy(gate=False, **limit),
+        membership=data / "sp500_membership.csv",
+        sectors=data / "sp500_sectors.csv",
+        start="1997",
+        baselines=False,
+    )
+    targets = result.targets()
+    by_sector = targets.T.groupby(lambda ticker: result.panel.sectors.get(ticker, "")).sum()
+    held = by_sector if "sector_max" in limit else targets
+    assert held.max(axis=None) == pytest.approx(*limit.values(), abs=1e-7)
+    np.testing.assert_allclose(targets.sum(axis=1), 1)
