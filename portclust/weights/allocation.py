@@ -2,20 +2,25 @@
 
 from collections.abc import Callable
 from dataclasses import dataclass, field
-from typing import Any, NamedTuple
+from functools import cache
+from importlib import import_module
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust.errors import LimitError, SettingsError, SolverError
 from portclust.weights.covariance import Risk
-from portclust.weights.limits import DUST, TOLERANCE, Limits
-from portclust.weights.problems import Goal, Purchases, Region
+from portclust.weights.goals import Goal, cvar, quadratic
+from portclust.weights.limits import DUST, EXACT, TOLERANCE, Limits, Purchases, Region
+
+if TYPE_CHECKING:
+    from portclust.weights.own_constraints import OwnConstraints
 
 LONG_ONLY = ("equal", "inverse_volatility", "risk_parity")
-EXACT = 1e-12  # the tolerance for a limit that no solver was told of
 LAST_RESORT = 1e4
-TOKEN = 1e-5  # a weight that every stock can have at once, unless the limits bar it
+# A charge on weight above a token amount makes every stock that is allowed any take some.
+TOKEN, TOKEN_WORTH = 1e-5, 100.0
 
 
 class Turnover(NamedTuple):
@@ -46,6 +51,14 @@ class Fallback(NamedTuple):
     remedy: str
 
 
+MOVED = Fallback("the step's weights broke the limits", "the nearest allowed weights were used")
+SOLVED_AGAIN = Fallback("the first solver stalled", "Clarabel solved the same problem")
+STALLED = (
+    "The limits can hold, but no solver found weights that meet them. "
+    "The covariance may be degenerate: try covariance ledoit_wolf."
+)
+
+
 @dataclass(slots=True)
 class Allocator:
     """One date's data and limits. `fallbacks` collects each departure from the plain answer.
@@ -65,50 +78,41 @@ class Allocator:
     tracking: Tracking | None = None
     constraints: Callable[[Any], Any] | None = None
     fallbacks: list[Fallback] = field(default_factory=list, init=False)
-    _allowed: Region | None = field(default=None, init=False)
+    _own: "OwnConstraints | None" = field(default=None, init=False)
 
     def weights(self, objective: str | Floats, turnover: Turnover | None = None) -> Floats:
         """Weights that sum to 1, for an objective's name or for somebody's own target weights.
 
         If the turnover cap cannot hold, they ignore it: the caller then goes only part way.
         """
-        region = self._region(isinstance(objective, str) and objective in LONG_ONLY)
-        goal = self._goal(objective) if isinstance(objective, str) else None
-        best = None
-        if goal is None:
-            best = self._target(objective, region)
+        name = objective if isinstance(objective, str) else None
+        region, goal = self._region(name in LONG_ONLY), self._goal(name)
+        if goal is not None:
             if turnover is None:
-                return best
-            pull = 2 * self.periods_per_year * self.risk.covariances(best)
-            goal = self._quadratic(self.risk, pull)
+                return self._solve(region, goal)
+            return self._minding(turnover, region, goal)
+        target = self._target(objective, region)
         if turnover is None:
-            return self._solve(goal, region)
+            return target
+        pull = 2 * self.periods_per_year * self.risk.covariances(target)
+        return self._minding(
+            turnover, region, quadratic(self.risk, self.periods_per_year, pull), target
+        )
 
-        held, cap, penalty, covered = turnover
-        uncapped = Purchases(held, _most_bought(held, region), penalty / goal.unit)
-        if penalty:
-            best = self._solve(goal, region.counting(uncapped))
-        elif best is None:
-            best = self._solve(goal, region)
-        if cap is None or turnover.to(best) <= cap:
-            return best
-        capped = self._capped(goal, region, uncapped._replace(cap=cap - covered))
-        return best if capped is None else capped
-
-    def _goal(self, objective: str) -> Goal | None:
+    def _goal(self, objective: str | None) -> Goal | None:
         """The objectives that take turnover into their own problem."""
-        if objective == "min_variance":
-            return self._quadratic(self.risk)
-        if objective == "mean_variance":
-            return self._quadratic(self.risk, self._yearly_means(), self.risk_aversion)
-        if objective == "min_tracking_error":
-            if self.tracking is None:
-                raise SettingsError("min_tracking_error needs a benchmark.")
-            return self._quadratic(self.tracking.risk)
-        if objective == "min_cvar":
-            unit = float(np.abs(self.returns).mean()) or 1.0
-            share = 1 / ((1 - self.cvar_level) * len(self.returns))
-            return Goal("cvar", scenarios=self.returns / unit, tail_share=share, unit=unit)
+        match objective:
+            case "min_variance":
+                return quadratic(self.risk, self.periods_per_year)
+            case "mean_variance":
+                aversion = self.risk_aversion * self.periods_per_year
+                return quadratic(self.risk, aversion, self._yearly_means())
+            case "min_tracking_error":
+                if self.tracking is None:
+                    raise SettingsError("min_tracking_error needs a benchmark.")
+                return quadratic(self.tracking.risk, self.periods_per_year)
+            case "min_cvar":
+                return cvar(self.returns, self.cvar_level)
         return None
 
     def _target(self, objective: str | Floats, region: Region) -> Floats:
@@ -116,75 +120,48 @@ class Allocator:
         if not isinstance(objective, str):
             weights = self._nearest(objective, region)
             if np.abs(weights - objective / objective.sum()).max() > TOLERANCE:
-                self._note("the step's weights broke the limits", "the nearest allowed were used")
+                self.fallbacks.append(MOVED)
             return weights
-        if objective == "equal":
-            return self._nearest(np.ones(self.risk.n), region)
-        risk = self._quadratic(self.risk).risk
-        volatility = np.sqrt(risk.variances)
         failure = f"{objective} has no solution"
-        if objective == "inverse_volatility":
-            return self._nearest(1 / np.maximum(volatility, 1e-12), region)
-        if objective == "risk_parity":
-            holdable = self._holdable(region)
-            found = self._attempt(Goal("parity", risk, holdable / holdable.sum()), region)
-        elif objective == "max_diversification":
-            found = self._best_ratio(risk, volatility, region)
-        else:
-            excess = self._yearly_means() - self.periods_per_year * self.cash_return
-            found = self._best_ratio(risk, excess, region)
-            failure = "max_sharpe found no allowed portfolio with a mean above the cash rate"
+        match objective:
+            case "equal":
+                return self._nearest(np.ones(self.risk.n), region)
+            case "inverse_volatility":
+                return self._nearest(1 / np.sqrt(self.risk.variances.clip(1e-28)), region)
+            case "risk_parity":
+                found = self._parity(region)
+            case "max_diversification":
+                found = self._best_ratio(np.sqrt(self.risk.variances), region)
+            case "max_sharpe":
+                cash = self.periods_per_year * self.cash_return
+                found = self._best_ratio(self._yearly_means() - cash, region)
+                failure = "max_sharpe found no allowed portfolio with a mean above the cash rate"
+            case _:
+                raise SettingsError(f"There is no objective '{objective}'.")
         if found is None:
-            found = self._solve(self._quadratic(self.risk), region)
-            self._note(failure, "minimum variance was used")
+            found = self._solve(region, quadratic(self.risk))
+            self.fallbacks.append(Fallback(failure, "minimum variance was used"))
         return found
-
-    def _region(self, long_only: bool) -> Region:
-        n, limits = self.risk.n, self.limits
-        limits.require_possible(n)
-        if self._allowed is None:
-            self._allowed = Region(*limits.bounds(n), limits.rows())
-            if self.tracking is not None and self.tracking.most is not None:
-                scaled = self.tracking.risk.times(self.periods_per_year / self.tracking.most**2)
-                self._allowed = self._allowed._replace(tracking=scaled)
-            if self.constraints is not None:
-                from portclust.weights.own_constraints import constrained
-
-                self._allowed = constrained(self._allowed, self.constraints)
-        if not limits.short:
-            return self._allowed
-        if long_only:
-            limits._replace(short=0.0).require_possible(n)
-            return self._allowed._replace(least=self._allowed.least.clip(0))
-        return self._allowed.counting(Purchases(np.zeros(n), 1 + limits.short))
 
     def _yearly_means(self) -> Floats:
         if self.expected_returns is not None:
             return self.expected_returns
         return self.periods_per_year * self.returns.mean(axis=0)
 
-    def _quadratic(self, risk: Risk, gain: Floats | None = None, aversion: float = 1.0) -> Goal:
-        """aversion x yearly variance - gain, in units of the stocks' mean variance."""
-        variance = risk.variances.sum() / risk.n or 1.0
-        unit = aversion * self.periods_per_year * variance
-        gain = np.zeros(risk.n) if gain is None else gain / unit
-        return Goal("quadratic", risk.times(1 / variance), gain, unit=unit)
-
-    def _best_ratio(self, risk: Risk, gain: Floats, region: Region) -> Floats | None:
+    def _best_ratio(self, gain: Floats, region: Region) -> Floats | None:
         if (greatest := _greatest(gain, region)) <= 0:
             return None
-        return self._attempt(Goal("ratio", risk, gain / greatest), region)
+        return self._attempt(region, Goal("ratio", risk=self.risk.relative(), gain=gain / greatest))
 
-    def _holdable(self, region: Region) -> Floats:
-        """1 for each stock that the limits let have some weight, and otherwise 0."""
-        holdable = region.most > 0
-        if self.constraints is not None:
-            tokens = Purchases(np.full(self.risk.n, TOKEN), 2.0, 1.0)
-            linear = region._replace(tracking=None).counting(tokens)
-            holdable &= self._solve(Goal("purchases"), linear) > 0
-        elif (sectors := self.limits.sectors) is not None:
-            holdable &= (sectors.most <= 0) @ sectors.members == 0
-        return holdable.astype(np.float64)
+    def _parity(self, region: Region) -> Floats | None:
+        """Among the stocks that the limits let have some weight."""
+        n, allowed = self.risk.n, region.most > 0
+        if region.rows is not None or region.curved is not None:
+            tokens = region._replace(tracking=None).charging(np.full(n, TOKEN), TOKEN_WORTH)
+            allowed = self._solve(tokens, quadratic(Risk.independent(np.ones(n)))) > 0
+        region = region._replace(most=np.where(allowed, region.most, 0.0))
+        shares = allowed / allowed.sum()
+        return self._attempt(region, Goal("parity", risk=self.risk.relative(), gain=shares))
 
     def _nearest(self, wanted: Floats, region: Region) -> Floats:
         """The weights wanted, with any excess over a limit shared out in proportion."""
@@ -197,82 +174,72 @@ class Allocator:
         gain = np.where(unwanted, -LAST_RESORT, 2 * np.sign(wanted)) / n
         if (either_way := unwanted & (region.least < 0)).any():  # |w| is 2 max(w, 0) - w
             gain[either_way] *= -1
-            held = np.where(either_way, 0.0, region.most)
-            region = region.counting(
-                Purchases(held, _most_bought(held, region), 2 * LAST_RESORT / n)
-            )
-        return self._solve(Goal("quadratic", Risk.independent(stiffness), gain), region)
+            region = region.charging(np.where(either_way, 0.0, region.most), 2 * LAST_RESORT / n)
+        return self._solve(region, Goal("quadratic", risk=Risk.independent(stiffness), gain=gain))
 
-    def _capped(self, goal: Goal, region: Region, purchases: Purchases) -> Floats | None:
-        """The best weights within a cap on purchases, or None if the other limits need more."""
-        held, cap, _ = purchases
-        if self.limits.least_turnover(held) >= cap - TOLERANCE:
-            return None
-        weights = self._attempt(goal, region.counting(purchases))
-        if weights is not None:
+    def _minding(
+        self, turnover: Turnover, region: Region, goal: Goal, best: Floats | None = None
+    ) -> Floats:
+        """`best` is the goal's optimum whatever the turnover, if that is known."""
+        held, penalty = turnover.held, turnover.penalty / goal.unit
+        if penalty:
+            best = self._solve(region.charging(held, penalty), goal)
+        elif best is None:
+            best = self._solve(region, goal)
+        if turnover.cap is None or turnover.to(best) <= turnover.cap:
+            return best
+
+        capped = Purchases(held, turnover.cap - turnover.covered, penalty)
+        if self.limits.least_turnover(held) >= capped.cap - TOLERANCE:
+            return best
+        if (weights := self._attempt(region.counting(capped), goal)) is not None:
             return weights
-        counted = region.counting(Purchases(held, _most_bought(held, region), 1.0))
-        if purchases.to(self._solve(Goal("purchases"), counted)) >= cap - TOLERANCE:
-            return None
-        raise _stalled()
+        # Shorts, tracking and own constraints can need more than `least_turnover` knows of.
+        laziest = self._solve(region.charging(held, 1.0), Goal("penalties"))
+        if capped.to(laziest) >= capped.cap - TOLERANCE:
+            return best
+        raise SolverError(STALLED)
 
-    def _solve(self, goal: Goal, region: Region) -> Floats:
-        weights = self._attempt(goal, region)
-        if weights is None:
-            self._require_possible(region)
-            raise _stalled()
-        return weights
+    def _region(self, long_only: bool) -> Region:
+        n, limits = self.risk.n, self.limits
+        region = (limits._replace(short=0.0) if long_only and limits.short else limits).region(n)
+        if self.constraints is not None:
+            from portclust.weights.own_constraints import OwnConstraints
 
-    def _require_possible(self, region: Region) -> None:
-        """Name the user's constraints or the tracking limit, if they leave no weights."""
-        from portclust.weights.statements import is_empty
-
-        untracked, n = region._replace(tracking=None), self.risk.n
-        if self.constraints is not None and is_empty(untracked):
-            raise LimitError(f"constraints cannot hold on these {n} picks within the other limits.")
-        if region.tracking is not None and self.tracking is not None:
-            free = tuple(bought._replace(penalty=0.0) for bought in region.purchases)
-            closest = self._solve(
-                self._quadratic(self.tracking.risk), untracked._replace(purchases=free)
+            self._own = self._own or OwnConstraints(self.constraints, n)
+            region = self._own.narrow(region)
+        if self.tracking is None or self.tracking.most is None:
+            return region
+        risk, most = self.tracking.risk.times(self.periods_per_year), self.tracking.most
+        least = risk.variance(self._solve(region, quadratic(risk))) ** 0.5
+        if least >= most * (1 - TOLERANCE):
+            raise LimitError(
+                f"max_tracking_error {most:g} cannot hold: within the other limits, the least for "
+                f"these {n} picks is {least:.4g}."
             )
-            least = np.sqrt(self.periods_per_year * self.tracking.risk.variance(closest))
-            if region.tracking.variance(closest) > 1 - TOLERANCE:
-                raise LimitError(
-                    f"max_tracking_error {self.tracking.most:g} cannot hold: within the other "
-                    f"limits, the least for these {n} picks is {least:.4g}."
-                )
+        return region._replace(tracking=risk.times(most**-2))
 
-    def _attempt(self, goal: Goal, region: Region) -> Floats | None:
-        """The first solver's answer that passes every check."""
-        from portclust.weights.routes import answers  # cvxpy is slow to import.
+    def _solve(self, region: Region, goal: Goal) -> Floats:
+        if (weights := self._attempt(region, goal)) is not None:
+            return weights
+        if self.constraints is not None and _routes().statements.is_empty(region):
+            raise LimitError(
+                f"constraints cannot hold on these {self.risk.n} picks within the other limits."
+            )
+        raise SolverError(STALLED)
 
-        stalled = None
-        for solver, weights in answers(goal, region):
-            if weights is not None and region.admits(weights):
-                if stalled:
-                    self._note(f"{stalled} stalled", f"{solver} solved the same problem")
-                return weights
-            stalled = solver
-        return None
-
-    def _note(self, cause: str, remedy: str) -> None:
-        self.fallbacks.append(Fallback(cause, remedy))
+    def _attempt(self, region: Region, goal: Goal) -> Floats | None:
+        return _routes().solve(region, goal, lambda: self.fallbacks.append(SOLVED_AGAIN))
 
 
-def _most_bought(held: Floats, region: Region) -> float:
-    """A cap on purchases that never binds."""
-    return 1 + float(np.maximum(region.most - held, 0).sum())
+@cache
+def _routes() -> Any:
+    return import_module("portclust.weights.routes")  # cvxpy is slow to import.
 
 
 def _greatest(gain: Floats, region: Region) -> float:
     """The greatest gain of any weights within the bounds: the best stocks are filled first."""
-    order = np.argsort(-gain)
-    filled = np.minimum((region.most - region.least)[order].cumsum(), 1 - region.least.sum())
-    return float(gain @ region.least + gain[order] @ np.diff(filled, prepend=0))
-
-
-def _stalled() -> SolverError:
-    return SolverError(
-        "The limits can hold, but no solver found weights that meet them. "
-        "The covariance may be degenerate: try covariance ledoit_wolf."
-    )
+    order = (-gain).argsort()
+    room = (region.most - region.least)[order]
+    left = 1 - region.least.sum() - (room.cumsum() - room)
+    return float(gain @ region.least + gain[order] @ np.minimum(np.maximum(left, 0), room))

@@ -18,6 +18,7 @@ class Risk:
     """
 
     n: int
+    mean_variance: float
     weight: float
     diagonal: Floats | float
     _factors: Floats | None
@@ -26,11 +27,19 @@ class Risk:
     @classmethod
     def of(cls, matrix: Floats) -> "Risk":
         """Anybody's symmetric, positive semidefinite matrix."""
-        return cls(len(matrix), 1.0, 0.0, None, np.asarray(matrix, np.float64))
+        return cls(
+            len(matrix),
+            float(np.diagonal(matrix).mean()),
+            1.0,
+            0.0,
+            None,
+            np.asarray(matrix, np.float64),
+        )
 
     @classmethod
     def independent(cls, variances: Floats) -> "Risk":
-        return cls(len(variances), 1.0, variances, np.empty((0, len(variances))))
+        n = len(variances)
+        return cls(n, float(variances.mean()), 1.0, variances, np.empty((0, n)))
 
     @property
     def matrix(self) -> Floats:
@@ -42,7 +51,7 @@ class Risk:
 
     @property
     def factors(self) -> Floats:
-        """F, with no more rows than stocks."""
+        """F, or a matrix with the same F'F."""
         if self._factors is None:
             from scipy.linalg.lapack import dpstrf
 
@@ -67,7 +76,18 @@ class Risk:
 
     def times(self, scale: float) -> "Risk":
         weight, diagonal = scale * self.weight, scale * self.diagonal
-        return Risk(self.n, weight, diagonal, self._factors, self._products)
+        return Risk(
+            self.n, scale * self.mean_variance, weight, diagonal, self._factors, self._products
+        )
+
+    def relative(self) -> "Risk":
+        """In units of the stocks' mean variance, as solvers need."""
+        return self.times(1 / (self.mean_variance or 1.0))
+
+    def plus(self, other: "Risk") -> "Risk":
+        factors = np.vstack([np.sqrt(risk.weight) * risk.factors for risk in (self, other)])
+        mean_variance = self.mean_variance + other.mean_variance
+        return Risk(self.n, mean_variance, 1.0, self.diagonal + other.diagonal, factors)
 
 
 def estimate(returns: Floats, method: str = "ledoit_wolf", halflife: float | None = None) -> Risk:
@@ -77,14 +97,14 @@ def estimate(returns: Floats, method: str = "ledoit_wolf", halflife: float | Non
         shares = 0.5 ** (np.arange(rows)[::-1] / (halflife or rows / 4))
         shares /= shares.sum()
         centred = (returns - shares @ returns) * np.sqrt(shares)[:, None]
-        weight = 1 / (1 - shares @ shares)
+        total, weight = float(np.vdot(centred, centred)), 1 / float(1 - shares @ shares)
     else:
         centred = np.empty((rows, n))
-        total, fourth = _centre(returns, centred)
+        total, fourth = _centre(returns, np.zeros(n), centred)
         weight = 1 / (rows - 1)
     factors, products = (centred, None) if rows < n else (None, np.dot(centred.T, centred))
     if method in ("exponential", "sample"):
-        return Risk(n, weight, 0.0, factors, products)
+        return Risk(n, weight * total / n, weight, 0.0, factors, products)
 
     # Shrink towards a multiple of the identity. FF' has the same sum of squares as F'F.
     gram = np.dot(centred, centred.T) if products is None else products
@@ -94,22 +114,22 @@ def estimate(returns: Floats, method: str = "ledoit_wolf", halflife: float | Non
         (squares + trace**2) / (rows + 1) if method == "oas" else (fourth / rows - squares) / rows
     )
     shrinkage = 0.0 if noise <= 0 else noise / max(spread, noise)
-    return Risk(n, (1 - shrinkage) / rows, shrinkage * trace / n, factors, products)
+    return Risk(n, trace / n, (1 - shrinkage) / rows, shrinkage * trace / n, factors, products)
 
 
 @summing_kernel
-def _centre(returns: Floats, centred: Floats) -> tuple[float, float]:
+def _centre(returns: Floats, means: Floats, centred: Floats) -> tuple[float, float]:
     """Subtract the column means. Return the sums of the rows' lengths to the powers 2 and 4."""
     (rows, n), second, fourth = returns.shape, 0.0, 0.0
+    for t in range(rows):
+        for i in range(n):
+            means[i] += returns[t, i]
     for i in range(n):
-        total = 0.0
-        for t in range(rows):
-            total += returns[t, i]
-        centred[rows - 1, i] = total / rows
-    for t in range(rows):  # The last row holds the means until its own turn.
+        means[i] /= rows
+    for t in range(rows):
         length = 0.0
         for i in range(n):
-            centred[t, i] = returns[t, i] - centred[rows - 1, i]
+            centred[t, i] = returns[t, i] - means[i]
             length += centred[t, i] * centred[t, i]
         second += length
         fourth += length * length

@@ -9,7 +9,7 @@ from scipy import sparse
 
 from portclust._util.arrays import Floats
 from portclust.errors import PortclustError, StepError
-from portclust.weights.problems import Region
+from portclust.weights.limits import Region
 from portclust.weights.statements import CVXPY
 
 MOST_ROWS = 100  # from one constraint; rows are dense, so cvxpy does better with more
@@ -22,25 +22,29 @@ class Curved(NamedTuple):
     constraints: list[cp.Constraint]
 
     def admit(self, weights: Floats, tolerance: float) -> bool:
-        """The user's other variables keep their last solved values. Without any, the answer is no."""
+        """The user's other variables keep their values from the last solve, if there was one."""
         self.weights.value = weights
         with np.errstate(all="ignore"):
             return all(_holds(constraint, tolerance) for constraint in self.constraints)
 
 
-def constrained(region: Region, function: Callable[[Any], Any]) -> Region:
-    """The part of a region that meets the constraints which `function` puts on the weights."""
-    rows, curved = [] if region.rows is None else [region.rows], []
-    with CVXPY:
-        weights = cp.Variable(len(region.least), name="weights")
-        for constraint in _checked(function, weights):
-            if _is_linear(constraint, weights):
-                rows.append(_rows(constraint, weights))
-            else:
-                curved.append(constraint)
-    return region._replace(
-        rows=np.vstack(rows) if rows else None, curved=Curved(weights, curved) if curved else None
-    )
+class OwnConstraints:
+    """What `function` asks of n weights. It is called once, here."""
+
+    def __init__(self, function: Callable[[Any], Any], n: int) -> None:
+        with CVXPY:
+            weights = cp.Variable(n, name="weights")
+            self._rows, self._curved = [], Curved(weights, [])
+            for constraint in _checked(function, weights):
+                if _is_linear(constraint, weights):
+                    self._rows.append(_rows(constraint, weights))
+                else:
+                    self._curved.constraints.append(constraint)
+
+    def narrow(self, region: Region) -> Region:
+        if self._rows:
+            region = region.with_rows(np.vstack(self._rows))
+        return region._replace(curved=self._curved) if self._curved.constraints else region
 
 
 def _checked(function: Callable[[Any], Any], weights: cp.Variable) -> list[cp.Constraint]:

@@ -11,10 +11,13 @@ from scipy import sparse
 
 from portclust._util.arrays import Floats
 from portclust.weights.compiling import Program
-from portclust.weights.problems import Goal, Purchases, Region
-from portclust.weights.statements import CVXPY, stated
+from portclust.weights.goals import Goal
+from portclust.weights.limits import Purchases, Region
+from portclust.weights.statements import CVXPY, HIGHS, stated
 
 PRECISION = 1e-10
+ONE = np.ones(1)
+GOAL_NUMBERS = len(Goal._fields) - 2  # all but its kind and unit
 
 
 class Daqp:
@@ -62,8 +65,8 @@ class Highs:
         program, (*arrays, entries) = self._program, [part @ vector for part in self._maps]
         highs: Any = highspy.Highs()
         highs.silent()
-        highs.setOptionValue("presolve", "off")
-        highs.setOptionValue("primal_feasibility_tolerance", 10 * PRECISION)
+        for option, value in HIGHS.items():
+            highs.setOptionValue(option, value)
         highs.passModel(
             *(program.n, program.m, len(entries), highspy.MatrixFormat.kRowwise),
             *(highspy.ObjSense.kMinimize, 0.0, *arrays),
@@ -81,23 +84,29 @@ def _row_ceilings(program: Program) -> Any:
     return sparse.vstack([-program.b[: program.equalities], unlimited], "csr")
 
 
-def solve(solver: type[Daqp | Highs], goal: Goal, region: Region) -> Floats | None:
-    risk = None if goal.risk is None else goal.risk.matrix
-    numbers: list[Any] = [risk, *goal[2:-1], region.least, region.most, region.rows]
+def solve(solver: Any, region: Region, goal: Goal) -> Floats | None:
+    kind, _, risk, *others = goal
+    numbers = [
+        None if risk is None else risk.matrix,
+        *others,
+        region.least,
+        region.most,
+        region.rows,
+    ]
     for purchases in region.purchases:
         numbers += purchases
     shapes = [None if number is None else getattr(number, "shape", ()) for number in numbers]
-    vector = np.concatenate([number for number in numbers if number is not None] + [1.0], None)
-    return _compiled(solver, goal.kind, *shapes).solve(vector)
+    given = [number for number in numbers if number is not None]
+    return _compiled(solver, kind, *shapes).solve(np.concatenate([*given, ONE], axis=None))
 
 
 @lru_cache(maxsize=256)
-def _compiled(solver: type[Daqp | Highs], kind: str, *shapes: Any) -> Daqp | Highs:
-    """The problem that has a parameter of each shape in place of `solve`'s numbers."""
+def _compiled(solver: Any, kind: str, *shapes: Any) -> Daqp | Highs:
+    """The problem that has a parameter in place of each of `solve`'s numbers."""
     with CVXPY:
-        given: list[Any] = [None if shape is None else cp.Parameter(shape) for shape in shapes]
-        split = len(Goal._fields) - 2
-        least, most, rows, *rest = given[split:]
+        numbers: list[Any] = [None if shape is None else cp.Parameter(shape) for shape in shapes]
+        goal = Goal(kind, 1.0, *numbers[:GOAL_NUMBERS])
+        least, most, rows, *rest = numbers[GOAL_NUMBERS:]
         purchases = tuple(Purchases(*rest[i : i + 3]) for i in range(0, len(rest), 3))
-        problem = stated(Goal(kind, *given[:split]), Region(least, most, rows, purchases))
-        return solver(Program(*problem, [each for each in given if each is not None]))
+        problem, weights = stated(Region(least, most, rows, purchases), goal)
+        return solver(Program(problem, weights, [each for each in numbers if each is not None]))

@@ -1,6 +1,7 @@
 """Each problem, stated once in cvxpy. Its numbers may be arrays, or parameters in their place."""
 
 import warnings
+from contextlib import suppress
 from threading import RLock
 from typing import Any
 
@@ -9,49 +10,50 @@ import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust.weights.covariance import Risk
-from portclust.weights.problems import Goal, Region
+from portclust.weights.goals import SCALED, Goal
+from portclust.weights.limits import Region
 
 CVXPY = RLock()  # cvxpy keeps global state while it compiles
-SCALED = ("ratio", "parity")  # Their variable is the weights times a free positive scale.
-TIGHT = {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12, "max_threads": 1}
+
+CLARABEL = {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12, "max_threads": 1}
+# The numbers are near 1 already, and HiGHS's own scaling makes it take several times the steps.
+HIGHS = {"presolve": "off", "simplex_scale_strategy": 0, "primal_feasibility_tolerance": 1e-9}
 
 
-def solve(goal: Goal, region: Region) -> Floats | None:
+def solve(region: Region, goal: Goal) -> Floats | None:
     """The plain route, which takes every problem."""
-    with CVXPY:
-        problem, weights = stated(goal, region)
-        _run(problem)
-        return np.array(weights.value) if problem.status in cp.settings.SOLUTION_PRESENT else None
+    return _solved(region, goal, solver=cp.CLARABEL, **CLARABEL)[1]
+
+
+def solve_linear(region: Region, goal: Goal) -> Floats | None:
+    """The simplex method starts each weight at its least, which is far off with shorts."""
+    method = "ipm" if region.least.min() < 0 else "simplex"
+    return _solved(region, goal, solver=cp.HIGHS, highs_options=HIGHS | {"solver": method})[1]
 
 
 def is_empty(region: Region) -> bool:
-    """Whether the solver proves that no weights are allowed."""
-    with CVXPY:
-        problem, _ = stated(Goal("purchases"), region)
-        _run(problem)
-        return problem.status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE)
+    """Whether a solver proves that no weights are allowed."""
+    status, _ = _solved(region, Goal("penalties"), solver=cp.CLARABEL)
+    return status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE)
 
 
-def _run(problem: cp.Problem) -> None:
-    with warnings.catch_warnings(action="ignore"), np.errstate(all="ignore"):
-        try:
-            problem.solve(cp.CLARABEL, **TIGHT)
-        except cp.SolverError:
-            return
+def _solved(region: Region, goal: Goal, **settings: Any) -> tuple[str, Floats | None]:
+    with CVXPY, warnings.catch_warnings(action="ignore"):  # The caller checks every answer.
+        problem, weights = stated(region, goal)
+        with suppress(cp.SolverError):
+            problem.solve(**settings)
+        found = problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
+        return problem.status, np.array(weights.value) if found else None
 
 
-def stated(goal: Goal, region: Region) -> tuple[cp.Problem, cp.Variable]:
+def stated(region: Region, goal: Goal) -> tuple[cp.Problem, cp.Variable]:
     """The problem, and its weights."""
-    n = region.least.size
-    weights, scale = cp.Variable(n), cp.Variable(nonneg=True) if goal.kind in SCALED else 1
+    weights, scale, limits = _weights(region, goal.kind in SCALED)
     cost, constraints = STATEMENTS[goal.kind](weights, goal)
-
-    limits = [weights >= region.least * scale, weights <= region.most * scale]
-    limits.append(cp.sum(weights) == scale)
     if region.rows is not None:
         limits.append(region.rows @ weights <= 0)
     for held, cap, penalty in region.purchases:
-        bought = cp.Variable(n, nonneg=True)
+        bought = cp.Variable(weights.size, nonneg=True)
         limits += [bought >= weights - held * scale, cp.sum(bought) <= cap * scale]
         cost += penalty * cp.sum(bought)
     if region.tracking is not None:
@@ -59,6 +61,21 @@ def stated(goal: Goal, region: Region) -> tuple[cp.Problem, cp.Variable]:
     if region.curved is not None:
         limits += [region.curved.weights == weights, *region.curved.constraints]
     return cp.Problem(cp.Minimize(cost), limits + constraints), weights
+
+
+def _weights(region: Region, scaled: bool) -> tuple[cp.Variable, Any, list[Any]]:
+    """The weights, their sum, and the constraints that tie the two and keep the bounds."""
+    least, most, compiled = region.least, region.most, isinstance(region.least, cp.Parameter)
+    if not scaled and not compiled:  # Only constant bounds can be the variable's own.
+        weights = cp.Variable(least.size, bounds=[least, most])
+        return weights, 1, [cp.sum(weights) == 1]
+    weights = cp.Variable(least.size)
+    scale: Any = cp.Variable(nonneg=True) if scaled else 1
+    tie = cp.sum(weights) == scale
+    if scaled and compiled:  # DAQP is slow with a variable that has no variance.
+        scale = cp.sum(weights)
+        tie = scale >= 0
+    return weights, scale, [tie, weights >= least * scale, weights <= most * scale]
 
 
 Statement = tuple[Any, list[Any]]  # what is minimised, and the constraints that it needs
@@ -87,7 +104,7 @@ def _cvar(weights: cp.Variable, goal: Goal) -> Statement:
     return threshold + goal.tail_share * cp.sum(beyond), [beyond >= losses - threshold]
 
 
-def _purchases(weights: cp.Variable, goal: Goal) -> Statement:
+def _penalties(weights: cp.Variable, goal: Goal) -> Statement:
     """Nothing but the penalties on purchases."""
     return 0, []
 
@@ -112,5 +129,5 @@ STATEMENTS = {
     "logarithmic": _logarithmic,
     "parity": _logarithmic,
     "cvar": _cvar,
-    "purchases": _purchases,
+    "penalties": _penalties,
 }
