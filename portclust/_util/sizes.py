@@ -3,5 +3,4 @@
 MAX_ROWS = 100_000
 MAX_CELLS = 400_000_000  # rows x tickers
 MAX_ELIGIBLE = 15_000  # stocks clustered at one time
-MAX_OPTIMISED = 3_000  # stocks in one optimisation
 MAX_TRIALS = 100_000  # in one sweep

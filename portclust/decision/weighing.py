@@ -6,9 +6,8 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
-from portclust._util.sizes import MAX_OPTIMISED
 from portclust.decision.own_steps import own_covariance, own_weights, past_returns
-from portclust.errors import LimitError, SettingsError, suggest
+from portclust.errors import SettingsError, suggest
 from portclust.market.panel import Panel
 from portclust.market.schedule import Schedule
 from portclust.settings.steps import is_own
@@ -66,8 +65,6 @@ class Weigher:
         if self._plainly_equal:
             limits.require_possible(n)
             return Holdings(picks, np.full(n, 1 / n)), []
-        if n > MAX_OPTIMISED:
-            raise LimitError(f"{n:,} picks are more than can be optimised ({MAX_OPTIMISED:,}).")
 
         last = row - self._schedule.lag
         returns, risk = self._estimate(last, picks)

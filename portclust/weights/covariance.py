@@ -1,6 +1,7 @@
 """Covariance estimators. They equal scikit-learn's, without its cost for each call."""
 
 from dataclasses import dataclass
+from typing import Any
 
 import numpy as np
 
@@ -27,14 +28,8 @@ class Risk:
     @classmethod
     def of(cls, matrix: Floats) -> "Risk":
         """Anybody's symmetric, positive semidefinite matrix."""
-        return cls(
-            len(matrix),
-            float(np.diagonal(matrix).mean()),
-            1.0,
-            0.0,
-            None,
-            np.asarray(matrix, np.float64),
-        )
+        n, matrix = len(matrix), np.asarray(matrix, np.float64)
+        return cls(n, float(matrix.trace()) / n, 1.0, 0.0, None, matrix)
 
     @classmethod
     def independent(cls, variances: Floats) -> "Risk":
@@ -53,10 +48,7 @@ class Risk:
     def factors(self) -> Floats:
         """F, or a matrix with the same F'F."""
         if self._factors is None:
-            from scipy.linalg.lapack import dpstrf
-
-            triangle, pivots, rank, _ = dpstrf(self._products)  # Cholesky's, even if singular
-            self._factors = np.triu(triangle[:rank])[:, pivots.argsort()]
+            self._factors = _root(self._products)
         return self._factors
 
     @property
@@ -75,10 +67,8 @@ class Risk:
         return max(float(weights @ self.covariances(weights)), 0.0)
 
     def times(self, scale: float) -> "Risk":
-        weight, diagonal = scale * self.weight, scale * self.diagonal
-        return Risk(
-            self.n, scale * self.mean_variance, weight, diagonal, self._factors, self._products
-        )
+        sizes = scale * self.mean_variance, scale * self.weight, scale * self.diagonal
+        return Risk(self.n, *sizes, self._factors, self._products)
 
     def relative(self) -> "Risk":
         """In units of the stocks' mean variance, as solvers need."""
@@ -110,11 +100,20 @@ def estimate(returns: Floats, method: str = "ledoit_wolf", halflife: float | Non
     gram = np.dot(centred, centred.T) if products is None else products
     trace, squares = total / rows, float(np.vdot(gram, gram)) / rows**2
     spread = squares - trace**2 / n
-    noise = (
-        (squares + trace**2) / (rows + 1) if method == "oas" else (fourth / rows - squares) / rows
-    )
+    noise = (fourth / rows - squares) / rows
+    if method == "oas":
+        noise = (squares + trace**2) / (rows + 1)
     shrinkage = 0.0 if noise <= 0 else noise / max(spread, noise)
     return Risk(n, trace / n, (1 - shrinkage) / rows, shrinkage * trace / n, factors, products)
+
+
+def _root(products: Any) -> Floats:
+    try:
+        return np.linalg.cholesky(products).T
+    except np.linalg.LinAlgError:  # It is singular.
+        values, vectors = np.linalg.eigh(products)
+        kept = values > 1e-14 * values[-1]
+        return (vectors[:, kept] * np.sqrt(values[kept])).T
 
 
 @summing_kernel

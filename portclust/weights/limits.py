@@ -140,7 +140,7 @@ def _region(limits: Limits, n: int) -> Region:
     return region.counting(Purchases(np.zeros(n), 1 + short))
 
 
-_remembered_region: Callable[[Limits, int], Region] = lru_cache(maxsize=256)(_region)
+_remembered_region: Callable[..., Region] = lru_cache(maxsize=256)(_region)
 
 
 def _require_bounds(limits: Limits, least: Floats, most: Floats) -> None:

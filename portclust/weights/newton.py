@@ -9,14 +9,13 @@ longer matters, which is the condition for an optimum (the proximal method of mu
 from typing import NamedTuple
 
 import numpy as np
-from scipy.linalg.lapack import dposv
 
 from portclust._util.arrays import Floats
 from portclust._util.compiled import helper, kernel
 
 PRECISION = 1e-10
-FIRST_PULL, LAST_PULL, EASING = 0.1, 1e-6, 0.1
-ROW_SLACK = 0.01  # times the pull: how far a row may miss for each unit that its price moves
+FIRST_PULL, LAST_PULL, EASING = 0.1, 1e-5, 0.1  # With less pull than the last, rounding wins.
+ROW_SLACK = 0.1  # times the pull: how far a row may miss for each unit that its price moves
 MOST_STEPS = 300
 
 
@@ -83,7 +82,7 @@ def _newton_step(columns: Floats, give: Floats, slack: Floats, errors: Floats) -
 
 def _solve_plus_identity(gram: Floats, vector: Floats) -> Floats:
     gram.ravel()[:: len(gram) + 1] += 1
-    return dposv(gram.T, vector, lower=True, overwrite_a=True)[1]
+    return np.asarray(np.linalg.solve(gram.T, vector), np.float64)
 
 
 @helper

@@ -85,14 +85,10 @@ def _row_ceilings(program: Program) -> Any:
 
 
 def solve(solver: Any, region: Region, goal: Goal) -> Floats | None:
+    """Only the shapes of the numbers tell one compiled problem from another."""
     kind, _, risk, *others = goal
-    numbers = [
-        None if risk is None else risk.matrix,
-        *others,
-        region.least,
-        region.most,
-        region.rows,
-    ]
+    matrix = None if risk is None else risk.matrix
+    numbers = [matrix, *others, region.least, region.most, region.rows]
     for purchases in region.purchases:
         numbers += purchases
     shapes = [None if number is None else getattr(number, "shape", ()) for number in numbers]

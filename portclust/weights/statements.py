@@ -15,7 +15,14 @@ from portclust.weights.limits import Region
 
 CVXPY = RLock()  # cvxpy keeps global state while it compiles
 
-CLARABEL = {"tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12, "max_threads": 1}
+# Shorter steps keep Clarabel off the edge of a curved limit, which gains two digits in the weights.
+CLARABEL = {
+    "max_step_fraction": 0.8,
+    "tol_gap_abs": 1e-12,
+    "tol_gap_rel": 1e-12,
+    "tol_feas": 1e-12,
+    "max_threads": 1,
+}
 # The numbers are near 1 already, and HiGHS's own scaling makes it take several times the steps.
 HIGHS = {"presolve": "off", "simplex_scale_strategy": 0, "primal_feasibility_tolerance": 1e-9}
 

@@ -9,8 +9,8 @@ import pytest
 
 from portclust.errors import LimitError, SolverError
 from portclust.settings.strategy import Objective
-from portclust.weights import routes, solvers, statements
-from portclust.weights.allocation import Allocator, Turnover
+from portclust.weights import newton, routes, solvers, statements
+from portclust.weights.allocation import Allocator, Tracking, Turnover
 from portclust.weights.covariance import Risk, estimate
 from portclust.weights.limits import Limits, Sectors
 
@@ -20,7 +20,8 @@ EVEN = np.full(20, 0.05)
 
 def allocator(returns, *limits, method="ledoit_wolf"):
     values = np.array(returns, order="C")
-    return Allocator(values, estimate(values, method), Limits(*limits))
+    tracking = Tracking(estimate(values - values[:, :1] / 2, method))
+    return Allocator(values, estimate(values, method), Limits(*limits), tracking=tracking)
 
 
 def two_sectors(least, most):
@@ -39,6 +40,10 @@ def two_sectors(least, most):
         (Limits(0, 1, two_sectors([0, 0], [0.4, 0.4])), "room for only 80.0%"),
         (Limits(0.2, 1, two_sectors([0.7, 0], [1, 1])), "need 110.0%"),
         (Limits(0, 1, Sectors(["Oil"], np.zeros((1, 4)), *np.ones((2, 1)))), "Oil: no pick"),
+        (Limits(0, np.array([0.5, 0.2, 0.1, 0])), "max_weight cannot hold: .* only 80.0%"),
+        (Limits(np.array([0.5, 0.6, 0, 0])), "min_weight cannot hold: .* need 110.0%"),
+        (Limits(0.1, np.array([1, 1, 1, 0.05])), "min_weight and max_weight .* 0.1 .* 0.05"),
+        (Limits(-1, 2, two_sectors([-np.inf] * 2, [-0.5, np.inf]), 0.3), "max_short 0.3 .* 0.5"),
     ],
 )
 def test_limits_that_cannot_hold_are_named(limits, message):
@@ -73,13 +78,16 @@ def test_a_bad_answer_goes_to_the_next_solver(objective, first, answer, returns,
         stalled.weights(objective)
 
 
+def test_a_stall_of_newtons_method_goes_to_the_next_solver(returns, monkeypatch):
+    expected, stalled = allocator(returns).weights("risk_parity"), allocator(returns)
+    monkeypatch.setattr(newton, "MOST_STEPS", 2)
+    np.testing.assert_allclose(stalled.weights("risk_parity"), expected, atol=1e-6)
+    assert stalled.fallbacks == [("the first solver stalled", "Clarabel solved the same problem")]
+
+
 def test_a_stall_is_not_taken_for_a_turnover_cap_that_cannot_hold(returns, monkeypatch):
-    answers = routes.answers
-    monkeypatch.setattr(
-        routes,
-        "answers",
-        lambda goal, region: [] if goal.risk and region.purchases else answers(goal, region),
-    )
+    monkeypatch.setattr(routes.Stretches, "solve", lambda *_: None)
+    monkeypatch.setattr(statements, "solve", lambda *_: None)
     with pytest.raises(SolverError):
         allocator(returns).weights("min_variance", Turnover(EVEN, 0.01, 0))
 
@@ -125,6 +133,37 @@ def test_weights_that_break_a_limit_are_moved_in_proportion(wanted, most, expect
     assert "broke the limits" in ours.fallbacks[0].cause
 
 
+def test_whether_weights_meet_the_limits():
+    assert Limits(0.0, 0.25).met(np.ones(4))
+    assert not Limits(0.0, np.array([0.2, 1, 1, 1])).met(np.ones(4))
+    assert not Limits(sectors=two_sectors([0.6, 0], [1, 1])).met(np.ones(4))
+    assert Limits(-1.0, 2.0, short=0.3).met(np.array([1.3, -0.3]))
+    assert not Limits(-1.0, 2.0, short=0.3).met(np.array([0.7, 0.7, -0.2, -0.2]))
+
+
+def test_covering_shorts_counts_as_turnover(returns):
+    held = np.append([0.35, -0.1], np.full(18, 0.05))  # Shorts of 0.15 are outside the picks.
+    ours, turnover = allocator(returns, -0.2, 0.4, None, 0.3), Turnover(held, 0.2, 0, 0.15)
+    weights = ours.weights("min_variance", turnover)
+    assert (np.abs(weights - held).sum() + 0.15) / 2 == pytest.approx(0.2, abs=1e-6)
+    assert turnover.to(weights) == pytest.approx(0.2, abs=1e-6)
+
+
+def test_a_cap_too_small_to_cover_the_excess_shorts_is_ignored(returns):
+    held = np.repeat([0.15, -0.05], 10)
+    ours = allocator(returns, -0.2, 0.4, None, 0.3)
+    capped = ours.weights("min_variance", Turnover(held, 0.1, 0))
+    np.testing.assert_array_equal(capped, ours.weights("min_variance"))
+
+
+@pytest.mark.parametrize("objective", ["equal", "inverse_volatility", "risk_parity"])
+def test_the_spreading_objectives_never_go_short(objective, returns):
+    expected = allocator(returns, 0, 0.06).weights(objective)
+    np.testing.assert_array_equal(
+        allocator(returns, -0.06, 0.06, None, 0.3).weights(objective), expected
+    )
+
+
 def test_a_capped_optimum_is_that_of_the_plain_statement(returns):
     held = np.append(np.full(18, 0.05), [0, 0])  # A tenth is in stocks that must be sold.
     ours = allocator(returns, 0, 0.1)
@@ -168,18 +207,20 @@ def test_no_solve_sways_a_later_one(objective, returns):
 
 
 @pytest.mark.parametrize("objective", ["min_variance", "risk_parity"])
-def test_many_stocks_need_no_cubic_memory(objective):
-    random = np.random.default_rng(0)
-    ours = allocator(random.normal(0, 0.01, (252, 400)) + random.normal(0, 0.01, (252, 1)))
+def test_many_stocks_need_no_square_matrix(objective):
+    random, n = np.random.default_rng(0), 5000
+    returns = random.normal(0, 0.01, (60, n)) + random.normal(0, 0.01, (60, 1))
+    allocator(returns[:, :200]).weights(objective)  # Imports and compilation are not counted.
     tracemalloc.start()
     try:
+        ours = allocator(returns)
         weights = ours.weights(objective)
         peak = tracemalloc.get_traced_memory()[1]
     finally:
         tracemalloc.stop()
-    assert peak < 8 * 400**3 / 4
-    marginal = ours.risk.matrix @ weights
+    assert peak < 8 * n**2 / 5
+    marginal = ours.risk.covariances(weights)
     if objective == "min_variance":
         np.testing.assert_allclose(marginal[weights > 0], marginal.min(), rtol=1e-6)
     else:
-        np.testing.assert_allclose(weights * marginal, weights @ marginal / 400, rtol=1e-4)
+        np.testing.assert_allclose(weights * marginal, weights @ marginal / n, rtol=1e-6)

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 from sklearn.covariance import ledoit_wolf, oas
 
-from portclust.weights.covariance import estimate
+from portclust.weights.covariance import ESTIMATORS, Risk, estimate
 
 PEERS = {
     "ledoit_wolf": lambda returns: ledoit_wolf(returns)[0],
@@ -26,3 +26,17 @@ def test_the_exponential_estimate_is_that_of_pandas(halflife, used, returns):
     window = returns.to_numpy()[:100, :4]
     theirs = pd.DataFrame(window).ewm(halflife=used).cov().iloc[-4:]
     np.testing.assert_allclose(estimate(window, "exponential", halflife).matrix, theirs, rtol=1e-9)
+
+
+@pytest.mark.parametrize("rows", [8, 250])
+@pytest.mark.parametrize("method", [*ESTIMATORS, "own"])
+def test_a_risk_acts_as_its_matrix(method, rows, returns):
+    def made():
+        return Risk.of(np.cov(window.T)) if method == "own" else estimate(window, method)
+
+    window, weights = returns.to_numpy()[:rows].copy(), np.linspace(-0.1, 0.2, 20)
+    risk, matrix = made(), made().matrix
+    assert risk.variance(weights) == pytest.approx(weights @ matrix @ weights, rel=1e-12)
+    assert risk.mean_variance == pytest.approx(matrix.diagonal().mean(), rel=1e-12)
+    np.testing.assert_allclose(risk.variances, matrix.diagonal())
+    np.testing.assert_allclose(risk.plus(risk.times(2)).matrix, 3 * matrix, atol=1e-15)

@@ -91,3 +91,13 @@ def test_a_turnover_penalty_is_a_cost_on_each_side_of_a_trade(returns):
     theirs = peer("mean_variance", returns, Limits(), **costs).weights_
     np.testing.assert_allclose(weights, theirs, atol=1e-4)
     assert 0 < np.isclose(weights, held, atol=1e-7).sum() < 20
+
+
+@pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
+@pytest.mark.parametrize("short", [0.03, 0.3])
+def test_long_short_minimum_variance_is_skfolios(short, returns):
+    limits = Limits(-0.1, 0.3, short=short)
+    weights = allocator(returns, limits).weights("min_variance")
+    theirs = peer("min_variance", returns, limits, max_short=short).weights_
+    np.testing.assert_allclose(weights, theirs, atol=1e-5)
+    assert weights.min() < 0

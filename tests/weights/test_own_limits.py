@@ -13,7 +13,7 @@ BETAS = np.linspace(0.5, 1.5, 20)
 MEANS = np.linspace(0.15, -0.03, 20)
 TARGET = np.append(np.arange(1, 19) / 171, [0, 0])
 HELD = np.full(20, 0.05)
-TIGHT = {"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-13, "tol_feas": 1e-13}
+TIGHT = {"max_step_fraction": 0.7, "tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12}
 LONG_SHORT = [
     "min_variance",
     "mean_variance",
@@ -101,7 +101,7 @@ def test_the_tracking_limit_agrees_with_a_script(objective, returns):
     ours = allocator(returns, tracking_limit=0.035)
     root = np.linalg.cholesky(252 * ours.tracking.risk.matrix).T
     expected = script(ours, objective, lambda y, k: [cp.norm(root @ y) <= 0.035 * k])
-    np.testing.assert_allclose(solved(ours, objective), expected, atol=1e-5)
+    np.testing.assert_allclose(solved(ours, objective), expected, atol=1e-6)
 
 
 @pytest.mark.parametrize("short", [0.05, 0.3])
@@ -129,6 +129,23 @@ def test_constraints_are_called_once_and_hold_with_turnover(objective, name, ret
     assert len(calls) == 1
     assert turnover.to(weights) <= 0.1 + 1e-6
     assert all(c.violation().max() < 1e-6 for c in CONSTRAINTS[name](cp.Constant(weights)))
+
+
+def test_linear_constraints_of_any_shape_and_size_hold(returns):
+    def constraints(w):
+        return [cp.reshape(w[:6], (2, 3), "C") <= caps, 1e12 * BETAS @ w >= 1e12, w <= np.inf]
+
+    caps = np.array([[0.001, 0.002, 0.003], [0.004, 0.005, 0.006]])
+    weights = allocator(returns, constraints=constraints).weights("equal")
+    np.testing.assert_allclose(weights[:6], caps.ravel(), atol=1e-9)
+    assert BETAS @ weights >= 1
+
+
+def test_a_limit_in_small_units_is_not_taken_for_met(returns):
+    ours = allocator(returns)
+    most = 0.999 * ours.risk.variance(HELD)
+    ours.constraints = lambda w: [cp.quad_form(w, ours.risk.matrix) <= most]
+    assert ours.risk.variance(ours.weights("equal")) == pytest.approx(most, rel=1e-5)
 
 
 def test_a_cap_that_the_constraints_forbid_is_ignored(returns):
