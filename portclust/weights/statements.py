@@ -16,20 +16,24 @@ from portclust.weights.limits import Region
 CVXPY = RLock()  # cvxpy keeps global state while it compiles
 
 # Shorter steps keep Clarabel off the edge of a curved limit, which gains two digits in the weights.
-CLARABEL = {
-    "max_step_fraction": 0.8,
-    "tol_gap_abs": 1e-12,
-    "tol_gap_rel": 1e-12,
-    "tol_feas": 1e-12,
-    "max_threads": 1,
-}
+CLARABEL = {"solver": cp.CLARABEL, "max_step_fraction": 0.8, "max_threads": 1}
+TOLERANCES = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
+PRECISIONS = (
+    1e-12,
+    1e-10,
+    1e-8,
+)  # Badly scaled constraints can break down on the way to the first.
 # The numbers are near 1 already, and HiGHS's own scaling makes it take several times the steps.
 HIGHS = {"presolve": "off", "simplex_scale_strategy": 0, "primal_feasibility_tolerance": 1e-9}
 
 
 def solve(region: Region, goal: Goal) -> Floats | None:
     """The plain route, which takes every problem."""
-    return _solved(region, goal, solver=cp.CLARABEL, **CLARABEL)[1]
+    for precision in PRECISIONS:
+        status, weights = _solved(region, goal, **CLARABEL, **dict.fromkeys(TOLERANCES, precision))
+        if weights is not None or status == cp.INFEASIBLE:
+            break
+    return weights
 
 
 def solve_linear(region: Region, goal: Goal) -> Floats | None:
@@ -40,7 +44,7 @@ def solve_linear(region: Region, goal: Goal) -> Floats | None:
 
 def is_empty(region: Region) -> bool:
     """Whether a solver proves that no weights are allowed."""
-    status, _ = _solved(region, Goal("penalties"), solver=cp.CLARABEL)
+    status, _ = _solved(region, Goal("penalties"), **CLARABEL)
     return status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE)
 
 

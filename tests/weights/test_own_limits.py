@@ -1,5 +1,7 @@
 """Shorts, tracking and the user's own constraints, against plain cvxpy scripts."""
 
+from contextlib import suppress
+
 import cvxpy as cp
 import numpy as np
 import pytest
@@ -13,7 +15,7 @@ BETAS = np.linspace(0.5, 1.5, 20)
 MEANS = np.linspace(0.15, -0.03, 20)
 TARGET = np.append(np.arange(1, 19) / 171, [0, 0])
 HELD = np.full(20, 0.05)
-TIGHT = {"max_step_fraction": 0.7, "tol_gap_abs": 1e-12, "tol_gap_rel": 1e-12, "tol_feas": 1e-12}
+TOLERANCES = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
 LONG_SHORT = [
     "min_variance",
     "mean_variance",
@@ -83,7 +85,12 @@ def script(ours, objective, more=lambda y, k: []):
         "own": distance(TARGET),
     }.get(objective, variance)
     problem = cp.Problem(cp.Minimize(100 * cost), constraints)
-    problem.solve(cp.CLARABEL, **TIGHT)
+    for tolerance in (1e-12, 1e-11, 1e-10):  # as tightly as Clarabel can
+        with suppress(cp.SolverError):
+            problem.solve(
+                cp.CLARABEL, max_step_fraction=0.7, **dict.fromkeys(TOLERANCES, tolerance)
+            )
+            break
     return y.value / y.value.sum()
 
 
@@ -128,7 +135,7 @@ def test_constraints_are_called_once_and_hold_with_turnover(objective, name, ret
     weights = solved(ours, objective, turnover)
     assert len(calls) == 1
     assert turnover.to(weights) <= 0.1 + 1e-6
-    assert all(c.violation().max() < 1e-6 for c in CONSTRAINTS[name](cp.Constant(weights)))
+    assert all(np.max(c.violation()) < 1e-6 for c in CONSTRAINTS[name](cp.Constant(weights)))
 
 
 def test_linear_constraints_of_any_shape_and_size_hold(returns):
