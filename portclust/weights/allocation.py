@@ -95,9 +95,8 @@ class Allocator:
         if turnover is None:
             return target
         pull = 2 * self.periods_per_year * self.risk.covariances(target)
-        return self._minding(
-            turnover, region, quadratic(self.risk, self.periods_per_year, pull), target
-        )
+        distance = quadratic(self.risk, self.periods_per_year, pull)
+        return self._minding(turnover, region, distance, target)
 
     def _goal(self, objective: str | None) -> Goal | None:
         """The objectives that take turnover into their own problem."""

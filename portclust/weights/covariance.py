@@ -19,7 +19,7 @@ class Risk:
     """
 
     n: int
-    mean_variance: float
+    average_variance: float
     weight: float
     diagonal: Floats | float
     _factors: Floats | None
@@ -67,17 +67,17 @@ class Risk:
         return max(float(weights @ self.covariances(weights)), 0.0)
 
     def times(self, scale: float) -> "Risk":
-        sizes = scale * self.mean_variance, scale * self.weight, scale * self.diagonal
+        sizes = scale * self.average_variance, scale * self.weight, scale * self.diagonal
         return Risk(self.n, *sizes, self._factors, self._products)
 
     def relative(self) -> "Risk":
         """In units of the stocks' mean variance, as solvers need."""
-        return self.times(1 / (self.mean_variance or 1.0))
+        return self.times(1 / (self.average_variance or 1.0))
 
     def plus(self, other: "Risk") -> "Risk":
         factors = np.vstack([np.sqrt(risk.weight) * risk.factors for risk in (self, other)])
-        mean_variance = self.mean_variance + other.mean_variance
-        return Risk(self.n, mean_variance, 1.0, self.diagonal + other.diagonal, factors)
+        average_variance = self.average_variance + other.average_variance
+        return Risk(self.n, average_variance, 1.0, self.diagonal + other.diagonal, factors)
 
 
 def estimate(returns: Floats, method: str = "ledoit_wolf", halflife: float | None = None) -> Risk:

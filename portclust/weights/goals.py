@@ -26,7 +26,7 @@ class Goal(NamedTuple):
 
 def quadratic(risk: Risk, aversion: float = 1.0, gain: Floats | None = None) -> Goal:
     """aversion x variance - gain @ weights."""
-    unit = aversion * (risk.mean_variance or 1.0)
+    unit = aversion * (risk.average_variance or 1.0)
     return Goal(
         "quadratic", unit, risk.relative(), np.zeros(risk.n) if gain is None else gain / unit
     )

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable
 from functools import lru_cache
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
@@ -10,9 +10,6 @@ from portclust._util.arrays import Floats
 from portclust._util.compiled import kernel
 from portclust.errors import LimitError
 from portclust.weights.covariance import Risk
-
-if TYPE_CHECKING:
-    from portclust.weights.own_constraints import Curved
 
 DUST = 1e-7  # a smaller weight is the solver's way of saying 0
 TOLERANCE = 1e-6  # for a solver's answer
@@ -46,7 +43,7 @@ class Region(NamedTuple):
     rows: Floats | None = None
     purchases: tuple[Purchases, ...] = ()
     tracking: Risk | None = None
-    curved: "Curved | None" = None
+    curved: Any = None  # an own_constraints.Curved
 
     def with_rows(self, rows: Floats) -> "Region":
         return self._replace(rows=rows if self.rows is None else np.vstack([self.rows, rows]))

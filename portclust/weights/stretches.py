@@ -23,6 +23,7 @@ class Stretches:
         self._start, self._end = cuts[order, self._stock], cuts[order + 1, self._stock]
         self._least = least
 
+        # The first row is the sum of the weights, which must be 1. The others have a ceiling.
         linear = np.vstack([np.ones(len(least)), *([] if region.rows is None else region.rows)])
         bought = [self._start >= each.held[self._stock] for each in purchases]
         self._rows = np.vstack([linear[:, self._stock], *bought])
@@ -43,7 +44,7 @@ class Stretches:
         columns[count:, squared + 1 :] = np.eye(len(spare))
 
         gain, logs = goal.gain[stock], np.zeros(count)
-        if goal.kind == "logarithmic":
+        if goal.kind == "logarithmic":  # Its gain multiplies the logs of the weights.
             gain, logs = logs, gain
         problem = Separable(
             curvature=np.append(_curvature(goal.risk)[stock], spare),

@@ -37,6 +37,6 @@ def test_a_risk_acts_as_its_matrix(method, rows, returns):
     window, weights = returns.to_numpy()[:rows].copy(), np.linspace(-0.1, 0.2, 20)
     risk, matrix = made(), made().matrix
     assert risk.variance(weights) == pytest.approx(weights @ matrix @ weights, rel=1e-12)
-    assert risk.mean_variance == pytest.approx(matrix.diagonal().mean(), rel=1e-12)
+    assert risk.average_variance == pytest.approx(matrix.diagonal().mean(), rel=1e-12)
     np.testing.assert_allclose(risk.variances, matrix.diagonal())
     np.testing.assert_allclose(risk.plus(risk.times(2)).matrix, 3 * matrix, atol=1e-15)
