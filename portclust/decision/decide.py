@@ -56,7 +56,7 @@ def decide(
             choice = _choice(chooser, view, state, number, holdings)
             levelled.append(Tranche(choice, choice.weights, exposure, 1.0, view.last))
         else:
-            held = _held(view, state, number, holdings)
+            held = _held(view, state, number, old.drifted(view.panel, view.last), holdings)
             kept = exposure if day.regates else old.exposure
             levelled.append(Tranche(old.choice, held, kept, 1.0, view.last))
     return State(view.row, tuple(levelled))
@@ -70,15 +70,16 @@ def _choice(
         previous = state.tranches[tranche].choice.picks if state else NO_STOCKS
         held = NOTHING
         if state and chooser.minds_holdings:
-            held = _held(view, state, tranche, holdings)
+            # Strategies with other gates share this choice, so it follows from the last one alone.
+            drifted = state.tranches[tranche].choice.drifted(view.panel, view.last)
+            held = _held(view, state, tranche, drifted, holdings)
         choice = chooser.choose(view, tranche, previous, held, holdings.equity)
         chooser.made[view.row, tranche] = choice
     return choice
 
 
-def _held(view: View, state: State, tranche: int, holdings: Holdings) -> Weights:
+def _held(view: View, state: State, tranche: int, drifted: Weights, holdings: Holdings) -> Weights:
     """What a tranche holds, before the gate. A real position is shared as the state shares it."""
-    drifted = state.tranches[tranche].choice.drifted(view.panel, view.last)
     if holdings.stocks is None:
         return drifted
     columns, values = holdings.stocks

@@ -80,6 +80,13 @@ class Tranche(NamedTuple):
     def invested(self) -> float:
         return self.choice.scale * self.exposure
 
+    def drifted(self, panel: Panel, last: int) -> Weights:
+        """Its choice as of a later row, without the stocks that it has sold since."""
+        columns, values = self.choice.drifted(panel, last)
+        if len(self.weights.columns) == len(self.choice.weights.columns):
+            return Weights(columns, values)
+        return Weights(columns, values * np.isin(columns, self.weights.columns)).normalised()
+
     def positions(self, panel: Panel, row: int) -> tuple[Floats, float]:
         """The value of each position on a later row, and of the whole, in units of `capital`."""
         stake, weights = self.capital * self.invested, self.weights

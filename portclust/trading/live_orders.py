@@ -39,7 +39,7 @@ def orders_for(
     """`buffer` is the share of equity that stays in cash, however much the target invests."""
     if buffer is None:
         traded = np.abs(orders_for(now, weights, costs, untouched, 0.0).shares) @ now.prices
-        buffer = OVERNIGHT * traded / now.equity
+        buffer = OVERNIGHT * float(traded) / now.equity
     if (invested := weights.sum()) > 1 + 1e-9:  # An account that borrows has no cash to keep.
         buffer = 0.0
     elif invested > 1 - buffer:

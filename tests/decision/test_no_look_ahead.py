@@ -43,7 +43,7 @@ def test_later_prices_change_nothing_earlier(options):
 
     # A decision learns nothing of its trade day, not even who has a price.
     day = PRICES.index[trade_day]
-    other = changed_from(day, PRICES)
+    other = changed_from(day, PRICES[: trade_day + 2])
     other.loc[day:, other.columns[:4]] = np.nan
     later = {name: changed_from(day, account[name]) for name in ("volume", "benchmark")}
     alpha = account["data"]["alpha"]
@@ -51,7 +51,7 @@ def test_later_prices_change_nothing_earlier(options):
     later["data"]["alpha"].loc[day] = np.linspace(0.01, 0.3, alpha.shape[1])
     changed = pc.backtest(other, strategy, **account | later)
     assert_same_until(PRICES.index[trade_day - 1], whole, changed, PRICES.index[trade_day])
-    assert not whole.equity.equals(changed.equity)
+    assert (whole.equity.loc[day] != changed.equity.loc[day]).all()
 
 
 @pytest.mark.parametrize("options", [{}, {"rebalance": "month_end", "tranches": 3}], ids=label)

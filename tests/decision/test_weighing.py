@@ -145,7 +145,7 @@ def test_the_default_cap_leaves_alone_what_does_not_concentrate():
         {"weights": "inverse_volatility"},
         {"picks": "all"},
     ):
-        result = run(calm, **settings)
+        result = run(calm, selection="low_volatility", **settings)
         picks = result.clusters.groupby("date")["picked"].sum()
         assert (result.targets()["KO"] > 2 / picks).any() and not fallbacks(result)
-    assert run(calm).targets()["KO"].max() == pytest.approx(2 / 5)
+    assert run(calm, selection="low_volatility").targets()["KO"].max() == pytest.approx(2 / 5)

@@ -52,7 +52,7 @@ def test_a_change_in_the_days_of_a_week_leaves_the_past_alone(before, after):
 def test_no_later_row_decides_whether_an_earlier_one_counts(seed):
     random = np.random.default_rng(seed)
     prices = market(8, 260, seed, "D")
-    prices.iloc[prices.index.dayofweek >= 5, : random.integers(9)] = np.nan
+    prices.iloc[prices.index.day_of_week >= 5, : random.integers(9)] = np.nan
     for column in range(1, 8):
         prices.iloc[: random.choice([0, 0, random.integers(200)]), column] = np.nan
     prices = prices.mask(random.random(prices.shape) < 0.1)
