@@ -11,23 +11,22 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
-from portclust.market.schedule import schedule
-from portclust.results.runs import Run
-from portclust.trading.runner import Plan, plan
 
 from backtests.reference import reference
-from portclust._util.threads import cores, in_order, single_blas_thread
+from portclust._util.days import years_between
+from portclust._util.progress import silent
 from portclust.api.histories import regime_history
-from portclust.decision.gate import Gate
 from portclust.files.typed_csv import write_csv
 from portclust.report import style
 from portclust.report.page import Margins, picture
 from portclust.results.bootstrap import paired_difference
+from portclust.results.figures import turnover
 from portclust.results.performance import performance, sharpe
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
+from portclust.studies.comparison import compare as run_together
 from portclust.studies.histories.regimes import index_panel
-from portclust.trading.terms import account_terms
+from portclust.trading.runs import Run
 
 OUT = Path(__file__).parent / "out"
 WEEKS, SPLIT = range(2, 13), "1990"
@@ -36,15 +35,10 @@ INDEX = Strategy(picks="all", weights="equal", rebalance="week")
 
 def gated_runs(index: Any, weeks: Sequence[int]) -> dict[int, Run]:
     """The index under the default gate, read every week, for each count of past weeks."""
-    panel = index_panel(index, Account())
-    days = schedule(panel, INDEX, None)
-    terms = account_terms(panel, Account(), int(days.rows[0]))
-    path = plan(panel, days, [INDEX.replace(gate=False)], terms)[0].path
+    account = Account(baselines=False)
     strategies = [INDEX.replace(regime_weeks=count) for count in weeks]
-    with single_blas_thread():
-        readings = list(in_order(partial(Gate(panel).read, days), strategies, cores()))
-    plans = (Plan.of(panel, s, path, r) for s, r in zip(strategies, readings, strict=True))
-    return {count: Run.of(panel, terms, p) for count, p in zip(weeks, plans, strict=True)}
+    runs = run_together(index_panel(index, account), strategies, account, silent).runs
+    return dict(zip(weeks, runs.values(), strict=True))
 
 
 def compare(runs: dict[int, Run], split: str) -> pd.DataFrame:
@@ -59,20 +53,20 @@ def compare(runs: dict[int, Run], split: str) -> pd.DataFrame:
 def _era(runs: dict[int, Run], start: int, end: int) -> Iterator[dict[str, Any]]:
     first, rows = next(iter(runs.values())), slice(start, end)
     held, per_year = first.at_exposure(1.0), first.panel.periods_per_year
+    years = years_between(first.days[start : end + 1])
 
     def figures(run: Run) -> dict[str, float]:
-        return performance(run.fills.equity[start : end + 1], run.cash_returns[rows], per_year)
+        equity = run.fills.equity[start : end + 1]
+        return performance(equity, run.cash_returns[rows], years, per_year)
 
     yield {"weeks": "held", **figures(held), "exposure": 1.0}
     for count, run in runs.items():
-        assert run.plan
         exposure = float(run.exposure[rows].mean())
         constant = run.at_exposure(exposure)
-        free = Run.of(run.panel, run.terms._replace(cost=0.0), run.plan)
-        traded = run.fills.orders.row - run.fills.first - 1
-        turnover = run.turnover()[(start <= traded) & (traded < end)].sum()
+        free = Run.of(run.name, run.role, run.decided, run.terms.at_spread(0.0))
+        inside = (start < run.fills.rows) & (run.fills.rows <= end)
         row = {"weeks": count, **figures(run), "exposure": exposure}
-        row["turnover"] = turnover * per_year / (end - start)
+        row["turnover"] = turnover(run)[inside].sum() / years
         row["sharpe_before_costs"] = float(sharpe(free.excess[rows], per_year))
         row |= {f"constant_{name}": value for name, value in figures(constant).items()}
         for name, other in (("held", held), ("constant", constant), ("first", first)):

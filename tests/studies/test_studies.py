@@ -49,5 +49,7 @@ def test_the_index_study_trades_as_a_backtest_does():
         assert row["sharpe"] == pytest.approx(returns.mean() / returns.std() * 252**0.5)
         assert row["over_constant"] == pytest.approx(row["sharpe"] - row["constant_sharpe"], 0.01)
     later = index.loc["2017-12-29":]
-    held = (later.iloc[-1] / later.iloc[0]) ** (252 / (len(later) - 1)) - 1
+    held = (later.iloc[-1] / later.iloc[0]) ** (
+        365.25 / (later.index[-1] - later.index[0]).days
+    ) - 1
     assert table.loc[("from 2018", "held"), "cagr"] == pytest.approx(held)

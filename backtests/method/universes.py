@@ -1,0 +1,43 @@
+"""The real universes that the study runs on."""
+
+from functools import cache
+from typing import Any, NamedTuple
+
+import pandas as pd
+
+import portclust as pc
+from backtests.reference import reference
+
+
+class Universe(NamedTuple):
+    name: str
+    prices: pd.DataFrame
+    account: dict[str, Any]
+    pooled_until: str | None = None
+    """The last year that it adds to the pool, in which no two share a market on any date."""
+
+    def backtest(self, *strategies: pc.Strategy, **account: Any) -> pc.Result:
+        return pc.backtest(self.prices, strategies, **self.account | account)
+
+
+@cache
+def read(name: str) -> pd.DataFrame:
+    return pc.read_prices(reference(f"data/{name}"))
+
+
+@cache
+def universes() -> dict[str, Universe]:
+    members = {"membership": reference("data/sp500_membership.csv")}
+    recent = {"membership": reference("data/sp500_members_2022_2026_membership.csv")}
+    survivors = read("us_stocks_1990_2024.parquet").drop(columns="GLD")
+    found = [
+        Universe("Sample", pc.sample_prices(), {}),
+        Universe("Dow", read("dow30_1991_2003.csv.gz"), {}, "2000"),
+        Universe("US members", survivors, members | {"start": "1997"}),
+        Universe("US 2001-2012", read("us_stocks_2000_2012.parquet"), members, "2012"),
+        Universe("S&P 2014-2018", read("sp500_members_2013_2018.parquet"), members, "2018"),
+        Universe("S&P 2023-2026", read("sp500_members_2022_2026.parquet"), recent, "2026"),
+        Universe("India", read("india_2010_2020.parquet"), {}, "2020"),
+        Universe("ETFs", read("etfs_2007_2026.parquet"), {}),
+    ]
+    return {universe.name: universe for universe in found}
