@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
+from portclust._util.days import day_numbers
 from portclust._util.progress import Progress, silent
 from portclust._util.threads import single_blas_thread
 from portclust.errors import SettingsError, suggest
@@ -24,7 +25,7 @@ from portclust.results.provenance import provenance
 from portclust.results.risk import downside, ratio
 from portclust.settings.account import Account
 from portclust.studies.capacity import capacity_table
-from portclust.studies.comparison import Comparison
+from portclust.studies.comparison import BENCHMARK, MARKET, Comparison
 from portclust.studies.offsets import Offsets, on_other_days
 from portclust.studies.skill import Skill, assess_skill, require_testable
 from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run
@@ -72,10 +73,10 @@ class Result:
         panel, account, spread = self.panel, self.account, self._first.terms.costs.spread
         bps = "-".join(dict.fromkeys(f"{1e4 * x:g}" for x in (spread.min(), spread.max())))
         impact = " and impact" if self._first.terms.costs.impact else ""
-        tranches = self.strategy.tranches
+        tranches, days = self.strategy.tranches, len(self._first.decided.schedule.turns)
         return (
             f"{len(panel.tickers):,} stocks, {self._first.dates[1]:%Y-%m-%d} to {panel.date(-1)}, "
-            f"{len(self._first.decided.schedule.turns):,} trade days"
+            f"{days:,} trade day{'s' if days > 1 else ''}"
             f"{f' in {tranches} tranches' if tranches > 1 else ''}, "
             f"{panel.periods_per_year:g} rows a year ({panel.frequency.name}), "
             f"costs of {bps} bps{impact}{f' on {account.capital:,.0f}' if impact else ''}"
@@ -206,16 +207,23 @@ class Result:
     def caveats(self) -> list[str]:
         """Whatever undermines the verdict."""
         notes = [note for note in self.notes if note.strategy in (None, self.name)]
-        lines: list[str | None] = [*verdict.caveats(self._case, self._first, notes, self.shares)]
+        baselines = {n: own for n, own in self._run_notes.items() if self.runs[n] not in self._own}
+        lines = [
+            *verdict.on_baselines(baselines),
+            self._benchmark and self._benchmark.remark("The benchmark covers", self._first),
+            self._factors and self._factors.remark("The factors cover", self._first),
+            *verdict.caveats(self._case, self._first, notes, self.shares),
+            *audit.digest(self._offsets.notes),
+        ]
+        if named := self.account.periods:
+            reported = set(self.periods.loc[self.periods["kind"] == "named", "period"])
+            lines += [f"The period {n} lies outside the run." for n in named if n not in reported]
+        if self._factors and not self._first.cash_returns.any():
+            lines.append("With no cash_rate, alpha includes the interest that cash would earn.")
         if self._benchmark:
-            lines += [
-                self._benchmark.remark("The benchmark covers", self._first),
-                "If the index has no dividends, that flatters the comparison by their yield.",
-            ]
-        if self._factors:
-            lines.append(self._factors.remark("The factors cover", self._first))
-            if not self._first.cash_returns.any():
-                lines.append("With no cash_rate, alpha includes the interest that cash would earn.")
+            lines.append(
+                "If the index has no dividends, that flatters the comparison by their yield."
+            )
         return [line for line in lines if line]
 
     @cached_property
@@ -230,7 +238,7 @@ class Result:
             *self.panel.notes,
             *(note for run in self._own for note in audit.setting_notes(run)),
             *(note for notes in self._run_notes.values() for note in notes),
-            *audit.universe_notes(self._first),
+            *audit.universe_notes(self._own),
         ]
 
     @property
@@ -241,9 +249,11 @@ class Result:
     @cached_property
     def provenance(self) -> dict[str, Any]:
         """The settings, a hash of all the inputs, and the versions of the libraries."""
-        strategies = [run.decided.strategy for run in self._own]
-        factors = [self._factors.returns] if self._factors else []
-        return provenance(self.panel, self._first.terms, strategies, self.account, *factors)
+        others = [run.decided.strategy.replace(name=run.name) for run in self._own[1:]]
+        table = self._factor_returns
+        factors = [] if table is None else [list(table), day_numbers(table.index), table.to_numpy()]
+        terms = self._first.terms
+        return provenance(self.panel, terms, [self.strategy, *others], self.account, *factors)
 
     # ---- Questions
 
@@ -255,7 +265,7 @@ class Result:
 
     def targets(self, name: str | None = None) -> pd.DataFrame:
         """A strategy's target weights as trade days by all tickers, with 0 for a stock not held."""
-        return tables.targets_table(self._planned_run(name).decided)
+        return tables.targets_table(self._planned_run(name))
 
     def explain(self, ticker: str, date: Any, name: str | None = None) -> Explanation:
         """Why a stock was held or not, as decided on the last trade day up to `date`."""
@@ -336,13 +346,12 @@ class Result:
 
     @cached_property
     def _figures(self) -> pd.DataFrame:
-        rows = []
+        rows, yardstick = [], MARKET if self.account.benchmark is None else BENCHMARK
         for run in self._tested.values():
             row, per_year = figures(run), self.panel.periods_per_year
             row |= downside(run.fills.equity, run.cash_returns, run.days, per_year)
             row["calmar"] = ratio(row["cagr"], -row["max_drawdown"])
-            is_benchmark = run.plan is None and self.panel.benchmark is run.panel.benchmark
-            if self._benchmark and not is_benchmark:
+            if self._benchmark and not (run.role is Role.HELD and run.name == yardstick):
                 row |= yardsticks.relative_figures(run, self._benchmark)
             rows.append(row)
         return pd.DataFrame(rows, pd.Index(list(self._tested), name="strategy"))

@@ -21,7 +21,8 @@ from portclust.studies.sweeps.trials import Setting, Study, shown
 # `exposure` is a figure, as in a summary, so a whole table of exposures needs another column.
 RENAMED = {"exposure": "exposures"}
 ASSESSMENT = ["account", "trials", "best_trial", "sharpe"]
-NO_BEST = "No trial has a Sharpe ratio, so none is best: their equity never varies."
+BY_TICKER = ("min_weight", "max_weight", "cost_bps", "delisting_return", "sectors")
+NO_BEST = "No trial has a rank, so none is best: their equity never varies, or reaches zero."
 
 
 class Sweep:
@@ -78,7 +79,8 @@ class Sweep:
             table.loc[returns.columns, "shared_sharpe"] = sharpe(
                 returns.to_numpy() - cash[:, None], per_year
             )
-        ranks = table.groupby("account")["shared_sharpe"].rank(method="first", ascending=False)
+        merits = table["shared_sharpe"].where(table["final_equity"] > 0)  # Ruin has no rank.
+        ranks = merits.groupby(table["account"]).rank(method="first", ascending=False)
         table.insert(settings.shape[1], "rank", ranks)
         table["error"] = pd.array([outcome.get("error") for outcome in outcomes], "str")
         return table.rename_axis("trial")
@@ -113,6 +115,8 @@ class Sweep:
                 "The trials' first trade days differ, so they are ranked on the dates that all of "
                 "them have (shared_sharpe). Their other figures are over their own dates."
             )
+        if ruined := (self.trials["final_equity"] == 0).sum():
+            lines.append(f"Trials whose equity reached zero, and that have no rank: {ruined:,}.")
         errors = self.trials["error"].dropna()
         if len(errors):
             lines.append(
@@ -134,7 +138,9 @@ class Sweep:
         return self._study.trials[trial].setting.account.given()
 
     def strategy_file(self, trial: int) -> str:
-        return toml_text(self.strategy(trial).given(), self.account(trial))
+        """The text of a file for `--strategy`. A dated table that was in memory is only named."""
+        settings = self.strategy(trial).given(), self.account(trial)
+        return toml_text(*({n: _for_file(n, v) for n, v in part.items()} for part in settings))
 
     def returns(self, account: str | None = None) -> pd.DataFrame:
         """Dates by trials for an account (default: the first), over the dates that all have."""
@@ -187,3 +193,12 @@ class Sweep:
                 years += [(setting.label, *year) for year in yearly.itertuples(index=False)]
         assessment = pd.DataFrame(rows) if rows else pd.DataFrame(columns=ASSESSMENT)
         return assessment, pd.DataFrame(years, columns=["account", *YEARLY])
+
+
+def _for_file(setting: str, value: Any) -> Any:
+    """An object in memory as a file can give it, if one can."""
+    if setting in BY_TICKER and isinstance(value, pd.Series):
+        return value.dropna().to_dict()
+    if isinstance(value, pd.DataFrame) and value.attrs.get("from_prices"):
+        return True
+    return value

@@ -42,9 +42,7 @@ def add_settings(
         if field.annotation is bool:
             add(flag, action="store_true", help=text)
         elif field.default is True or "bare" in extra:
-            add(
-                flag, action=_Bare, nargs="?", const=extra.get("bare", True), metavar="X", help=text
-            )
+            add(flag, action=Bare, nargs="?", const=extra.get("bare", True), metavar="X", help=text)
         else:
             action = "append" if takes(field, dict) or takes(field, tuple) else "store"
             add(flag, action=action, metavar=_placeholder(field), help=text)
@@ -166,10 +164,10 @@ def prices_of(arguments: Namespace) -> "pd.DataFrame":
     return read_prices(paths[0] if len(paths) == 1 else paths, **options)
 
 
-def with_own_volume(arguments: Namespace, account: Account, prices: "pd.DataFrame") -> Account:
-    """For --volume-from-prices: the traded value, read with the flags given for the prices."""
-    if account.volume is not True:
-        return account
+def volume_of(arguments: Namespace, volume: Any, prices: "pd.DataFrame") -> Any:
+    """`volume`, or where it is true, the price files' traded value, read with their flags."""
+    if volume is not True:
+        return volume
     paths, options = price_source(arguments)
     if not paths:
         raise DataError("The bundled sample has no volume. Give price files that have one.")
@@ -177,7 +175,14 @@ def with_own_volume(arguments: Namespace, account: Account, prices: "pd.DataFram
 
     source = paths[0] if len(paths) == 1 else paths
     traded = read_traded_value(source, prices.columns, from_prices=True, **options)
-    return account.replace(volume=traded)
+    traded.attrs["from_prices"] = True  # A strategy file then says volume = true again.
+    return traded
+
+
+def with_own_volume(arguments: Namespace, account: Account, prices: "pd.DataFrame") -> Account:
+    if account.volume is not True:
+        return account
+    return account.replace(volume=volume_of(arguments, True, prices))
 
 
 def add_output(parser: ArgumentParser) -> None:
@@ -211,7 +216,7 @@ def reserve(arguments: Namespace, folder: str | Path) -> Destination:
     return arguments.held.enter_context(Destination(folder, arguments.force).reserved())
 
 
-class _Bare(Action):
+class Bare(Action):
     """A flag whose value may be left out. A path after it is the prices, not its value."""
 
     def __call__(self, parser: Any, namespace: Any, values: Any, option_string: Any = None) -> None:

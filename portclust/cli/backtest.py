@@ -15,6 +15,23 @@ if TYPE_CHECKING:
 
 SIZES = "1e6,1e7,1e8,1e9,1e10"
 MOST_CAVEATS = 6
+IN_JSON = (
+    "description", "verdict", "caveats", "summary", "evidence", "blend_evidence", "offsets",
+    "costs", "factors", "yearly", "periods", "by_regime",
+)  # fmt: skip
+PERIODS = {
+    "start": ("From", ""),
+    "end": ("To", ""),
+    "index_return": ("Index", "+.1%"),
+    "return": ("Return", "+.1%"),
+    "pick_correlation": formatting.SUMMARY["pick_correlation"],
+}
+REGIMES = {
+    "share": ("Share", ".0%"),
+    "return": ("Mean a year", "+.1%"),
+    "volatility": formatting.SUMMARY["volatility"],
+    "pick_correlation": formatting.SUMMARY["pick_correlation"],
+}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -23,6 +40,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--details", action="store_true", help="Print every test, table and note.")
     parser.add_argument(
         "--capacity",
+        action=shared.Bare,
         nargs="?",
         const=SIZES,
         metavar="SIZES",
@@ -72,6 +90,8 @@ def run(arguments: Namespace) -> None:
             print()
             table = capacity.set_index(capacity["capital"].map(formatting.amount))
             terminal.print_table(table, formatting.CAPACITY)
+        if asked or arguments.details:
+            print()
         terminal.print_sentences(asked)
         if arguments.details:
             _print_details(result)
@@ -82,14 +102,13 @@ def run(arguments: Namespace) -> None:
 
 
 def _print_json(result: "Result", more: dict[str, Any]) -> None:
-    names = ("summary", "evidence", "blend_evidence", "offsets", "costs", "factors")
-    content = {name: getattr(result, name) for name in (*names, "verdict", "caveats")}
+    content = {name: getattr(result, name) for name in IN_JSON}
     terminal.print_json(content | more | result.provenance)
 
 
 def _print_answer(result: "Result", whole: bool) -> None:
     """It fits one screen."""
-    print(f"{result.description}\n")
+    terminal.print_heading(result.description)
     caveats = result.caveats if whole else result.caveats[:MOST_CAVEATS]
     rest = len(result.caveats) - len(caveats)
     terminal.print_sentences(result.verdict)
@@ -100,13 +119,22 @@ def _print_answer(result: "Result", whole: bool) -> None:
 
 def _print_details(result: "Result") -> None:
     terminal.print_sentences([f"{formatting.LEGEND} {formatting.RANGE_LEGEND}"])
-    summary, loadings = result.summary, result.factors[result.factors["strategy"] == result.name]
+    summary, name = result.summary, result.name
+    loadings, periods, regimes = (
+        table[table["strategy"] == name]
+        for table in (result.factors, result.periods, result.by_regime)
+    )
     sections = {
         "Downside": (summary, formatting.DOWNSIDE),
         "Against the benchmark": (summary, formatting.RELATIVE),
         "Costs a year": (result.costs, formatting.COSTS),
         "Factors": (loadings.set_index("strategy"), formatting.LOADINGS),
-        f"{result.name} less each of the others": (
+        f"{name} in the index's worst falls, and in named periods": (
+            periods.set_index("period"),
+            PERIODS,
+        ),
+        f"{name} by the regime that the gate had read": (regimes.set_index("regime"), REGIMES),
+        f"{name} less each of the others": (
             result.evidence.set_index("against"),
             formatting.EVIDENCE,
         ),
@@ -118,7 +146,7 @@ def _print_details(result: "Result") -> None:
     for title, (table, formats) in sections.items():
         if len(table) and formats.keys() <= set(table.columns):
             print(f"\n{title}\n")
-            terminal.print_table(table, formats)
+            terminal.print_table(table.dropna(how="all", subset=list(formats)), formats)
     print()
     terminal.print_sentences(result.findings)
     terminal.note(*result.remarks)

@@ -64,5 +64,5 @@ def analyse(arguments: Namespace, model: type[AnalysisOptions], kind: str, funct
             {**tables, "findings": history.findings, "folder": folder, **history.provenance}
         )
     else:
-        print(f"{history.description}\n")
+        terminal.print_heading(history.description)
     return history

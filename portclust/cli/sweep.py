@@ -31,10 +31,11 @@ def add_arguments(parser: ArgumentParser) -> None:
 
 def run(arguments: Namespace) -> None:
     account = Account(**shared.flags_of(arguments, Account)).given()
-    read_grid(arguments.grid, **account)  # Refuse a bad grid before the slow imports.
+    grid = read_grid(arguments.grid, **account)  # Refuse a bad grid before the slow imports.
     shared.reserve(arguments, arguments.out)
     prices = shared.prices_of(arguments)
-    account = shared.with_own_volume(arguments, Account(**account), prices).given()
+    if volumes := grid.account.get("volume"):
+        account["volume"] = [shared.volume_of(arguments, volume, prices) for volume in volumes]
     from portclust.api.sweep import sweep
 
     how = {name: getattr(arguments, name) for name in ("out", "workers", "scheduler", "force")}
@@ -47,7 +48,7 @@ def run(arguments: Namespace) -> None:
         tables = {name: getattr(result, name) for name in ("assessment", "yearly", "trials")}
         terminal.print_json(tables | {"findings": result.findings, "folder": arguments.out})
     else:
-        print(f"{result.description}\n")
+        terminal.print_heading(result.description)
         terminal.print_sentences(result.findings)
         trials = result.trials
         formats = {name: (name, "") for name in result.varied} | SUMMARY

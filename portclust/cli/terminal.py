@@ -45,6 +45,11 @@ def print_table(table: "pd.DataFrame", formats: Mapping[str, tuple[str, str]]) -
     Console(width=1000, force_terminal=False, color_system=None).print(drawn)
 
 
+def print_heading(line: str) -> None:
+    print_sentences([line], "")
+    print()
+
+
 def print_sentences(lines: Iterable[str], bullet: str = "- ") -> None:
     import shutil
     import textwrap

@@ -15,7 +15,7 @@ from portclust.trading.book import AFTER_HALT, DELISTED
 from portclust.trading.runs import Run
 
 LARGE_ORDER = 0.1  # of the usual traded value
-PLAIN = ("reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin")
+PLAIN = ("reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin", "offsets")
 
 
 def run_notes(run: Run) -> list[Note]:
@@ -42,15 +42,16 @@ def suspect_notes(run: Run) -> Iterator[Note]:
 
 def compounded(notes: Iterable[Note]) -> float:
     """What the suspect moves among some notes did to final equity."""
-    return float(np.prod([1 + (n.value or 0.0) for n in notes if n.kind == "suspect_move"])) - 1
+    growths = [max(0.0, 1 + (n.value or 0.0)) for n in notes if n.kind == "suspect_move"]
+    return float(np.prod(growths)) - 1
 
 
-def universe_notes(run: Run) -> Iterator[Note]:
-    """Who was not eligible, when and why, and how much of the rest the side tables cover."""
-    plan, panel = run.decided, run.panel
+def universe_notes(runs: Sequence[Run]) -> Iterator[Note]:
+    """Who was not eligible for the first run, when and why, and what the side tables cover."""
+    plan, panel = runs[0].decided, runs[0].panel
     rows = np.array([row for row, tranche in plan.choices if tranche == 0])
     reasons = np.array([plan.view(row).exclusions() for row in rows.tolist()]).T
-    yield from _coverage(run, rows, reasons == ELIGIBLE)
+    yield from _coverage(runs, rows, reasons == ELIGIBLE)
     tickers = panel.tickers.tolist()
     for column in np.flatnonzero(reasons.all(axis=1) & (reasons >= SPARSE).any(axis=1)):
         why = REASONS[reasons[column].max()]
@@ -105,9 +106,9 @@ def _summed_up(kind: str, notes: list[Note]) -> str | None:
         "fallback": f"fallbacks: {count}, mostly because {commonest}.",
         "delisted": f"holdings delisted: {count}, weighing {np.abs(values).sum():.0%} in all.",
         "resumed": f"delisted holdings whose prices resume: {count}; "
-        f"the run left out {values.sum():+.2%} of equity.",
+        f"the run left out {values.sum():+z.2%} of equity.",
         "suspect_move": f"suspect moves in stocks held: {count}, which changed final equity by "
-        f"about {compounded(notes):+.1%}. The largest is {example}; see portclust check.",
+        f"about {compounded(notes):+z.1%}. The largest is {example}; see portclust check.",
     }.get(kind)
 
 
@@ -158,15 +159,16 @@ def _ruin(run: Run) -> Iterator[Note]:
         yield Note("ruin", f"equity reached zero on {day}{owing}, and the run ends there.", day)
 
 
-def _coverage(run: Run, rows: np.ndarray, eligible: np.ndarray) -> Iterator[Note]:
+def _coverage(runs: Sequence[Run], rows: np.ndarray, eligible: np.ndarray) -> Iterator[Note]:
     """`eligible` is stocks by `rows`."""
-    plan, panel = run.decided, run.panel
-    strategy, ever, stocks = plan.strategy, eligible.any(axis=1), np.arange(len(panel.tickers))
+    plan, panel = runs[0].decided, runs[0].panel
+    ever, stocks = eligible.any(axis=1), np.arange(len(panel.tickers))
+    read = {name for run in runs for name in tables_used(panel, run.decided.strategy)}
     for name in panel.data:
         known = np.array([~np.isnan(plan.view(row).values(name, stocks)) for row in rows]).T
         shares = (known & eligible).sum(axis=0) / eligible.sum(axis=0).clip(1)
         since = np.datetime64(int(panel.data[name].days[0]), "D")
-        unused = "" if name in tables_used(panel, strategy) else f" {run.name} does not read it."
+        unused = "" if name in read else " No strategy reads it."
         yield Note(
             "coverage",
             f"The data '{name}' is known from {since}, and covers {shares.mean():.0%} of the "
@@ -175,4 +177,6 @@ def _coverage(run: Run, rows: np.ndarray, eligible: np.ndarray) -> Iterator[Note
         )
     lacking = [t for t in panel.tickers[ever] if t not in panel.sectors] if panel.sectors else []
     if lacking:
-        yield Note("coverage", f"Without a sector, and counted as one more: {listed(lacking)}.")
+        yield Note(
+            "coverage", f"Without a sector, so counted as one more sector: {listed(lacking)}."
+        )

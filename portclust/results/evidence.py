@@ -13,6 +13,8 @@ from portclust.results.figures import pick_correlations
 from portclust.trading.runs import Run
 
 MEASURES = ("sharpe", "volatility", "pick_correlation")
+# Volatility drifts for months. Over less than this, chance alone passes for a lasting difference.
+VOLATILITY_YEARS = 1.9
 
 
 class Track(NamedTuple):
@@ -64,11 +66,12 @@ def differences(ours: Track, theirs: Track) -> dict[str, Difference]:
         return Difference(middle, low, high, found.p_value)
 
     excess = ours.returns - ours.cash, theirs.returns - theirs.cash
+    volatility = paired_difference(ours.returns, theirs.returns, "volatility")
+    if n < VOLATILITY_YEARS * per_year:
+        volatility = Difference(volatility.difference)
     found = {
         "sharpe": yearly(paired_difference(*excess, "sharpe"), 1 / correction),
-        "volatility": yearly(
-            paired_difference(ours.returns, theirs.returns, "volatility"), correction
-        ),
+        "volatility": yearly(volatility, correction),
     }
     if len(theirs.rows) and not np.array_equal(ours.correlations, theirs.correlations, True):
         pair = np.array([ours.correlations, np.interp(ours.rows, theirs.rows, theirs.correlations)])

@@ -16,6 +16,7 @@ from portclust.decision.state import Choice
 from portclust.errors import SettingsError
 from portclust.market.eligibility import REASONS
 from portclust.market.view import View
+from portclust.settings.kinds import parse_day
 from portclust.settings.steps import step_name
 from portclust.trading.planning import Plan
 
@@ -96,6 +97,8 @@ def explain(plan: Plan, ticker: str, date: Any) -> Explanation:
         found.reason = "eligible, but the selection did not pick it."
     if column in choice.pool and choice.labels is not None and plan.strategy.clustered:
         _in_clusters(found, plan, view, choice, column)
+    if column in choice.pool and choice.reshaped:
+        found.reason += " The limits on weights changed this day's picks."
     return found
 
 
@@ -112,7 +115,11 @@ def _choice_at(plan: Plan, date: Any) -> tuple[int, Choice]:
     """The last rebalance up to a date, and its tranche."""
     keys = list(plan.choices)
     days = plan.panel.dates[[row for row, _ in keys]]
-    position = int(days.searchsorted(pd.Timestamp(date).tz_localize(None), side="right")) - 1
+    try:
+        day = pd.Timestamp(parse_day(date))
+    except ValueError as error:
+        raise SettingsError(f"The date cannot be '{date}': {error}.") from None
+    position = int(days.searchsorted(day, side="right")) - 1
     if position < 0:
         raise SettingsError(f"{date} is before the first trade day, {days[0]:%Y-%m-%d}.")
     return keys[position][1], plan.choices[keys[position]]
@@ -146,11 +153,8 @@ def _kept_out(plan: Plan, view: View, choice: Choice, column: int) -> str:
 
 def _in_clusters(found: Explanation, plan: Plan, view: View, choice: Choice, column: int) -> None:
     assert choice.labels is not None
-    tickers, labels, between = (
-        plan.panel.tickers,
-        choice.labels,
-        _agglomerated(plan, view, choice)[1],
-    )
+    tickers, labels = plan.panel.tickers, choice.labels
+    between = _agglomerated(plan, view, choice)[1]
     found.cluster = cluster = int(labels[choice.pool.searchsorted(column)])
     found.members = tickers[choice.pool[labels == cluster]].tolist()
     chosen = dict(zip(labels[choice.pool.searchsorted(choice.picks)], choice.picks, strict=True))
@@ -168,5 +172,3 @@ def _in_clusters(found: Explanation, plan: Plan, view: View, choice: Choice, col
         found.reason = (
             f"not picked: its cluster was not chosen, and lies nearest that of {nearest}."
         )
-    if choice.reshaped:
-        found.reason += " The limits on weights changed this day's picks."

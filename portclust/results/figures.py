@@ -7,7 +7,7 @@ import numpy as np
 from portclust._util.arrays import Floats, Ints
 from portclust.clustering.distances import standardise
 from portclust.decision.choosing import Chooser
-from portclust.results.performance import performance
+from portclust.results.performance import performance, sharpe
 from portclust.trading.book import DELISTED
 from portclust.trading.costs import HOLDING_COSTS, ORDER_COSTS, total
 from portclust.trading.planning import Plan
@@ -32,6 +32,14 @@ def figures(run: Run) -> dict[str, float]:
         "exit_weight": float(exit_weights(run)[1].sum()),
         "fallbacks": sum(note.kind == "fallback" for c in choices for note in c.notes),
     }
+
+
+def sharpe_lead(ours: Run, theirs: Run) -> float:
+    """Whatever its ratio, a run that lost everything leads none, and trails any other."""
+    if ours.fills.ruined or theirs.fills.ruined:
+        return -np.inf if ours.fills.ruined else np.inf
+    per_year = ours.panel.periods_per_year
+    return float(sharpe(ours.excess, per_year) - sharpe(theirs.excess, per_year))
 
 
 def turnover(run: Run) -> Floats:

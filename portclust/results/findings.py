@@ -1,6 +1,6 @@
 """What a backtest shows in plain sentences, wins and losses alike."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from enum import Enum, auto
 from typing import NamedTuple
 
@@ -16,6 +16,8 @@ WORDS = {
     "sharpe": "Sharpe ratio",
 }
 FORMS = {"pick_correlation": ".3f", "volatility": ".1%", "sharpe": ".2f"}
+GATE_FIGURES = {"volatility": "volatility", "max_drawdown": "the worst drawdown"}
+IDLE_GATE = "The gate never changed the exposure."
 BLEND = "blend"
 
 
@@ -44,6 +46,10 @@ class Case(NamedTuple):
 
     def others(self, *roles: Role) -> list[str]:
         return [name for name, role in list(self.roles.items())[1:] if not roles or role in roles]
+
+    def same_as(self, other: str) -> bool:
+        ours, theirs = self.figures.loc[[self.name, other], "final_equity"]
+        return bool(ours == theirs > 0)
 
     def outcome(self, other: str, measure: str) -> Outcome:
         own, blend = (_test(t, other, measure) for t in (self.evidence, self.blend_evidence))
@@ -76,15 +82,20 @@ def findings(case: Case) -> list[str]:
     for other in case.others():
         theirs, role = case.figures.loc[other], case.roles[other]
         growth = f"{ours['cagr']:.1%} a year against {theirs['cagr']:.1%}"
-        tests = "; ".join(_tests(case, other))
+        tests = "; ".join(_tests(case, other)) or "too little data to compare more"
         if role is Role.LINKAGE:
             lines.append(f"{name} against {other} linkage: {tests}.{_flips(case, other)}")
+        elif role is Role.UNGATED and case.same_as(other):
+            lines.append(IDLE_GATE)
         elif role is Role.UNGATED:
             change = by_return(ours, theirs, "cost", "did not change the", "added")
+            effects = [
+                f"{word} from {theirs[figure]:.1%} to {ours[figure]:.1%}"
+                for figure, word in GATE_FIGURES.items()
+                if pd.notna(ours[figure])
+            ]
             lines.append(
-                f"The gate {change} return ({growth} without it). It took volatility from "
-                f"{theirs['volatility']:.1%} to {ours['volatility']:.1%}, and the worst drawdown "
-                f"from {theirs['max_drawdown']:.1%} to {ours['max_drawdown']:.1%}."
+                f"The gate {change} return ({growth} without it). It took {', and '.join(effects)}."
             )
         elif role is Role.CONSTANT:
             lines.append(
@@ -97,6 +108,12 @@ def findings(case: Case) -> list[str]:
                 f"{name} {outcome} {other} on return ({growth}); {tests}.{_flips(case, other)}"
             )
     return lines
+
+
+def in_words(names: Iterable[str], last_word: str = "and") -> str:
+    """a, b and c"""
+    *others, last = names
+    return f"{', '.join(others)} {last_word} {last}" if others else last
 
 
 def by_return(ours: pd.Series, theirs: pd.Series, less: str, same: str, more: str) -> str:
@@ -121,7 +138,7 @@ def _tests(case: Case, other: str) -> Iterator[str]:
         if outcome is Outcome.UNKNOWN:
             yield f"too little data to compare {word} ({pair})"
         elif outcome is Outcome.UNCLEAR:
-            yield f"no reliable difference in {word} ({pair}, p = {p:.2f})"
+            yield f"no reliable difference in {word} ({pair}, {p_text(p)})"
         elif outcome is Outcome.LUCK:
             yield (
                 f"{side} {word} on this trade day ({pair}, {p_text(p)}) but not between the "

@@ -13,6 +13,7 @@ from typing import Any
 
 import numpy as np
 
+from portclust._util.days import day_numbers
 from portclust.decision.bounds import by_ticker
 from portclust.decision.needs import STEPS
 from portclust.market.panel import Panel
@@ -48,7 +49,7 @@ def describe_data(panel: Panel, more: Iterable[Any] = ()) -> dict[str, Any]:
     ]
     inputs += [panel.closes, panel.priced, *panel.exits, panel.members]
     for index in (panel.market, panel.benchmark):
-        inputs += [] if index is None else [index.index.asi8, index.to_numpy()]
+        inputs += [] if index is None else [day_numbers(index.index), index.to_numpy()]
     inputs += [array for table in panel.data.values() for array in (table.days, table.values)]
     return {
         "sha256": hashed([*inputs, panel.liquidity and panel.liquidity.volume, *more]),
@@ -63,8 +64,7 @@ def describe_data(panel: Panel, more: Iterable[Any] = ()) -> dict[str, Any]:
 
 def terms_inputs(terms: Terms) -> list[Any]:
     """What an account read from side tables."""
-    spread = terms.costs.spread
-    return [terms.cash_rates, terms.recovery, spread if np.ptp(spread) else None]
+    return [terms.cash_rates, terms.recovery, terms.costs.spread]
 
 
 def strategy_inputs(panel: Panel, strategies: Iterable[Strategy]) -> list[Any]:

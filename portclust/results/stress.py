@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, returns_of
-from portclust.market.panel import levels_on
 from portclust.results.figures import mean_correlation, pick_correlations
 from portclust.results.risk import worst_drawdowns
+from portclust.results.yardsticks import known_levels
 from portclust.trading.runs import Run
 
 WORST, FEWEST_ROWS = 5, 10
@@ -31,7 +31,7 @@ def periods_table(
 ) -> pd.DataFrame:
     """From one close to another. The index is the benchmark, or else the gate's market."""
     first, panel = runs[0], runs[0].panel
-    index = levels_on(panel.market if panel.benchmark is None else panel.benchmark, first.days)
+    index = known_levels(panel.market if panel.benchmark is None else panel.benchmark, first)
     covered = np.flatnonzero(~np.isnan(index))
     falls = enumerate(worst_drawdowns(index[covered], WORST), 1)
     spans = [("drawdown", f"fall {n}", covered[peak], covered[low]) for n, (peak, low) in falls]

@@ -24,11 +24,13 @@ def weights_table(runs: Iterable[Run]) -> pd.DataFrame:
     return _stacked({run: columns(run) for run in runs if run.plan})
 
 
-def targets_table(plan: Plan) -> pd.DataFrame:
+def targets_table(run: Run) -> pd.DataFrame:
+    plan = run.decided
     days, (rows, (stocks, weights)) = plan.targets.rows, plan.weights
     wide = np.zeros((len(days), len(plan.panel.tickers)))
     wide[days.searchsorted(rows), stocks] = weights
-    return pd.DataFrame(wide, plan.panel.dates[days], plan.panel.tickers, copy=False)
+    table = pd.DataFrame(wide, plan.panel.dates[days], plan.panel.tickers, copy=False)
+    return table[days <= run.fills.ruined] if run.fills.ruined else table
 
 
 def trades_table(runs: Iterable[Run]) -> pd.DataFrame:

@@ -1,13 +1,14 @@
 """The answer in a few plain sentences, and whatever undermines it."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
+from portclust.decision.bounds import NO_SECTOR
 from portclust.market.notes import Note
 from portclust.results.audit import compounded, digest
-from portclust.results.findings import WORDS, Case, Outcome
+from portclust.results.findings import IDLE_GATE, WORDS, Case, Outcome, in_words
 from portclust.trading.runs import Role, Run
 
 MOVED = 0.01  # suspects that changed final equity by more than this come before all else
@@ -47,10 +48,12 @@ def answer(case: Case, benchmark: str | None, factors: pd.DataFrame) -> Iterator
         f"{name} returned {ours['cagr']:.1%} a year{risk}, and fell by at most "
         f"{-ours['max_drawdown'] + 0:.0%}.{ratio}"
     )
+    if ours["final_equity"] == 0:  # Nothing makes up for that.
+        return
     if benchmark and pd.notna(ours["information_ratio"]):
         yield (
             f"Against {benchmark}, its information ratio was {ours['information_ratio']:.2f}, with "
-            f"a beta of {ours['beta']:.2f} and a tracking error of {ours['tracking_error']:.1%}."
+            f"a beta of {ours['beta']:z.2f} and a tracking error of {ours['tracking_error']:.1%}."
         )
     own = factors[(factors["strategy"] == name) & (factors["factor"] == "alpha")].dropna()
     for alpha, t in own[["loading", "t_value"]].to_numpy():
@@ -58,17 +61,14 @@ def answer(case: Case, benchmark: str | None, factors: pd.DataFrame) -> Iterator
         yield f"Beyond the factors it earned {alpha:+.1%} a year (t = {t:.1f}): {sure}."
     for other in case.others(Role.OWN, Role.EQUAL, Role.RIVAL):
         theirs = case.figures.loc[other]
-        yield f"Beside {other} ({theirs['cagr']:.1%} a year), it had {_differences(case, [other])}."
-    if linkages := case.others(Role.LINKAGE):
-        ratios = _differences(case, linkages, ["sharpe"])
-        yield f"Beside {' and '.join(linkages)} linkage, it had {ratios}."
+        yield f"Beside {other} ({theirs['cagr']:.1%} a year), it had {_differences(case, other)}."
+    linkages: dict[str, list[str]] = {}
+    for other in case.others(Role.LINKAGE):
+        linkages.setdefault(_differences(case, other, ["sharpe"]), []).append(other)
+    for phrase, others in linkages.items():
+        yield f"Beside {in_words(others)} linkage, it had {phrase}."
     for ungated in case.others(Role.UNGATED):
-        change = ours["cagr"] - case.figures.at[ungated, "cagr"]
-        timing = "".join(
-            f"; beside a constant exposure, it had {_differences(case, [other], ['sharpe'])}"
-            for other in case.others(Role.CONSTANT)
-        )
-        yield f"The gate {'added' if change >= 0 else 'cost'} {abs(change):.1%} a year{timing}."
+        yield IDLE_GATE if case.same_as(ungated) else _on_the_gate(case, ungated)
 
 
 def caveats(case: Case, run: Run, notes: Sequence[Note], shares: pd.DataFrame) -> Iterator[str]:
@@ -85,26 +85,42 @@ def caveats(case: Case, run: Run, notes: Sequence[Note], shares: pd.DataFrame) -
             f"A short span: over {run.years:.1f} years, a Sharpe ratio is known only to within "
             f"about {1.96 / run.years**0.5:.1f}."
         )
-    yield from digest([note._replace(strategy=None) for note in notes if note.kind in UNDERMINING])
+    for line in digest([n._replace(strategy=None) for n in notes if n.kind in UNDERMINING]):
+        yield line if "_" in line.partition(" ")[0] else line[0].upper() + line[1:]
     sectors = shares[(shares["strategy"] == case.name) & (shares["by"] == "sector")]
-    if len(sectors) and (top := sectors.loc[sectors["weight"].idxmax()])["weight"] > CONCENTRATED:
+    crowded = sectors[(sectors["weight"].round(2) > CONCENTRATED) & (sectors["group"] != NO_SECTOR)]
+    if len(crowded):
+        top = crowded.loc[crowded["weight"].idxmax()]
         day, share = f"{top['date']:%Y-%m-%d}", f"{top['weight']:.0%}"
         yield f"On {day}, {share} of its stocks' value was in one sector: {top['group']}."
 
 
-def _differences(
-    case: Case, others: list[str], measures: Sequence[str] = ("volatility", "sharpe")
-) -> str:
+def on_baselines(notes: Mapping[str, Sequence[Note]]) -> Iterator[str]:
+    """Suspect prices, or ruin, in what a strategy is set against. `notes` are by baseline."""
+    effects = {name: compounded(own) for name, own in notes.items()}
+    if moved := [f"{name} by {e:+.1%}" for name, e in effects.items() if abs(e) > MOVED]:
+        yield f"Suspect prices changed the final equity of {in_words(moved)}: see portclust check."
+    if ruined := [name for name, own in notes.items() if any(n.kind == "ruin" for n in own)]:
+        yield f"The equity of {in_words(ruined)} reached zero."
+
+
+def _on_the_gate(case: Case, ungated: str) -> str:
+    change = case.figures["cagr"][case.name] - case.figures["cagr"][ungated]
+    timing = "".join(
+        f"; beside a constant exposure, it had {_differences(case, other, ['sharpe'])}"
+        for other in case.others(Role.CONSTANT)
+    )
+    return f"The gate {'added' if change >= 0 else 'cost'} {abs(change):.1%} a year{timing}."
+
+
+def _differences(case: Case, other: str, measures: Sequence[str] = ("volatility", "sharpe")) -> str:
     """What is reliable, and what is not, in a phrase."""
-    outcomes = {case.outcome(other, measure) for other in others for measure in measures}
-    if outcomes in ({Outcome.UNCLEAR}, {Outcome.UNKNOWN}):
-        return PHRASES[outcomes.pop()].format(what=" or ".join(map(WORDS.__getitem__, measures)))
-    phrases = []
+    alike: dict[Outcome, list[str]] = {}
     for measure in measures:
-        words = {"what": WORDS[measure], "a": "a " if measure == "sharpe" else ""}
-        said = {other: PHRASES[case.outcome(other, measure)].format(**words) for other in others}
-        if len(set(said.values())) == 1:
-            phrases.append(said[others[0]])
-        else:
-            phrases += [f"{phrase} ({other})" for other, phrase in said.items()]
+        alike.setdefault(case.outcome(other, measure), []).append(WORDS[measure])
+    phrases = []
+    for outcome, words in alike.items():
+        what = in_words(words, "or" if outcome in (Outcome.UNCLEAR, Outcome.UNKNOWN) else "and")
+        article = "a " if what == WORDS["sharpe"] else ""
+        phrases.append(PHRASES[outcome].format(a=article, what=what))
     return " and ".join(phrases)

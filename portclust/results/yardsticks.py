@@ -6,11 +6,13 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Floats, Ints, returns_of
+from portclust._util.arrays import Bools, Floats, Ints, returns_of
 from portclust._util.days import YEAR, day_numbers, typical_gap
 from portclust.errors import DataError
+from portclust.market.panel import LONG_WEEKEND, levels_on
 from portclust.results.relative import against_benchmark, factor_loadings
 from portclust.trading.runs import Run
+from portclust.trading.terms import STALE_INDEX_DAYS
 
 COARSER = 2  # rows this many times as far apart as others are of another frequency
 FEWEST_RETURNS = 3
@@ -34,25 +36,45 @@ class Shared(NamedTuple):
         """A sentence, if it covers only part of the run."""
         first, last = run.dates[self.starts[0]], run.dates[self.ends[-1]]
         missed = max(first - run.dates[0], run.dates[-1] - last).days
-        if missed <= 1.5 * YEAR / self.periods_per_year:
+        between = (last - first).days - (run.days[self.ends] - run.days[self.starts]).sum()
+        less = f", less {between:,} days between" if between > STALE_INDEX_DAYS else ""
+        if missed <= 1.5 * YEAR / self.periods_per_year and not less:
             return None
-        return f"{what} only {first:%Y-%m-%d} to {last:%Y-%m-%d}, and so do the figures beside it."
+        return f"{what} only {first:%Y-%m-%d} to {last:%Y-%m-%d}{less}, and so do those figures."
+
+    def where(self, kept: Bools) -> "Shared":
+        return Shared(self.starts[kept], self.ends[kept], self.returns[kept], self.periods_per_year)
+
+
+def known_levels(index: pd.Series, run: Run) -> Floats:
+    """An index on a run's rows: NaN before it begins, after it ends, and in any hole in it."""
+    own, levels = day_numbers(index.index), levels_on(index, run.days)
+    ended = run.days > own[-1] + _slack(run)
+    return np.where(ended | _in_hole(own, run.days, run.days), np.nan, levels)
+
+
+def follows_throughout(index: pd.Series, run: Run) -> bool:
+    """Whether an index covers a run from its first trade day, with rows as close as the run's."""
+    own, days = day_numbers(index.index), run.days[1:]
+    lacking = np.isnan(levels_on(index, days)) | _in_hole(own, days, days)
+    return not (lacking.any() or _coarser(own, run.days))
 
 
 def with_benchmark(run: Run) -> Shared | None:
     """The benchmark's returns on the run's rows, or on its own dates if those are further apart."""
     if run.panel.benchmark is None:
         return None
-    levels = run.panel.benchmark_levels[run.fills.first :]
-    own = day_numbers(run.panel.benchmark.index)
-    rows, per_year = np.flatnonzero(~np.isnan(levels)), run.panel.periods_per_year
+    index = run.panel.benchmark
+    own = day_numbers(index.index)
     if _coarser(own, run.days):
         inside = (run.days[0] <= own) & (own <= run.days[-1])
-        rows, per_year = _rows_on(run, own[inside]), round(YEAR / typical_gap(own))
-        returns = returns_of(run.panel.benchmark.to_numpy()[inside])
+        rows, levels = _rows_on(run, own[inside]), index.to_numpy()[inside]
+        per_year: float = round(YEAR / typical_gap(own))
     else:
-        returns = returns_of(levels[rows])
-    return _enough("The benchmark", run, Shared(rows[:-1], rows[1:], returns, per_year))
+        rows, levels = np.arange(len(run.days)), known_levels(index, run)
+        per_year = run.panel.periods_per_year
+    shared = Shared(rows[:-1], rows[1:], levels[1:] / levels[:-1] - 1, per_year)
+    return _enough("The benchmark", run, shared.where(~np.isnan(shared.returns)))
 
 
 def with_factors(run: Run, factors: pd.DataFrame) -> Shared:
@@ -63,14 +85,16 @@ def with_factors(run: Run, factors: pd.DataFrame) -> Shared:
         inside = (run.days[0] <= days) & (days <= run.days[-1])
         rows, per_year = _rows_on(run, days[inside]), round(YEAR / typical_gap(days))
         shared = Shared(rows[:-1], rows[1:], values[inside][1:], per_year)
+        shared = shared.where(~_in_hole(days, days[inside][:-1], days[inside][1:]))
     elif _coarser(run.days, days):
-        rows = np.flatnonzero((days[0] <= run.days) & (run.days <= days[-1]))
-        levels = (1 + values).cumprod(axis=0)[days.searchsorted(run.days[rows], "right") - 1]
+        rows = np.flatnonzero((days[0] <= run.days) & (run.days <= days[-1] + _slack(run)))
+        closes = run.days[rows]
+        levels = (1 + values).cumprod(axis=0)[days.searchsorted(closes, "right") - 1]
         shared = Shared(rows[:-1], rows[1:], returns_of(levels), per_year)
-    else:  # A week's or a month's bar may be dated a few days from the factors'.
-        slack = 0 if run.panel.frequency.daily else 4
-        nearest = days.searchsorted(run.days[1:] - slack).clip(max=len(days) - 1)
-        rows = np.flatnonzero(np.abs(days[nearest] - run.days[1:]) <= slack)
+        shared = shared.where(~_in_hole(days, closes[:-1], closes[1:]))
+    else:
+        nearest = days.searchsorted(run.days[1:] - _slack(run)).clip(max=len(days) - 1)
+        rows = np.flatnonzero(np.abs(days[nearest] - run.days[1:]) <= _slack(run))
         shared = Shared(rows, rows + 1, values[nearest[rows]], per_year)
     return _enough("The factors", run, shared)
 
@@ -93,6 +117,18 @@ def factors_table(runs: Iterable[Run], names: list[str], shared: Shared | None) 
 
 def _coarser(days: Ints, others: Ints) -> bool:
     return typical_gap(days) > COARSER * typical_gap(others)
+
+
+def _slack(run: Run) -> int:
+    """A week's or a month's bar may be dated a few days from the yardstick's."""
+    return 0 if run.panel.frequency.daily else LONG_WEEKEND
+
+
+def _in_hole(days: Ints, since: Ints, until: Ints) -> Bools:
+    """Whether each stretch reaches into one of the long gaps between `days`."""
+    holes = np.flatnonzero(np.diff(days) > typical_gap(days) + STALE_INDEX_DAYS)
+    opened, closed = days[holes].searchsorted(until), days[holes + 1].searchsorted(since, "right")
+    return opened > closed
 
 
 def _rows_on(run: Run, days: Ints) -> Ints:

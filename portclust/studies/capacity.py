@@ -5,11 +5,14 @@ from collections.abc import Iterable
 import numpy as np
 import pandas as pd
 
-from portclust._util.formatting import amount
+from portclust._util.arrays import Floats
+from portclust._util.formatting import amount, cell
 from portclust._util.progress import Progress, silent
 from portclust.errors import SettingsError
-from portclust.results.figures import figures
+from portclust.results.figures import figures, sharpe_lead
+from portclust.results.findings import in_words
 from portclust.settings.account import Account
+from portclust.settings.kinds import items_of
 from portclust.studies.comparison import Comparison, Entry, run_entries
 from portclust.trading.runs import Run
 
@@ -21,26 +24,22 @@ def capacity_table(
     comparison: Comparison, name: str, sizes: Iterable[float], progress: Progress
 ) -> pd.DataFrame:
     """A row for each size. Each other run is as large, and pays its own costs."""
-    capitals = sorted({Account(capital=size).capital for size in sizes})
+    capitals = sorted({Account(capital=size).capital for size in items_of(sizes)})
     runs = comparison.runs
     if not capitals:
         raise SettingsError("Give at least one size, such as [1e6, 1e7, 1e8].")
     if runs[name].panel.liquidity is None and not runs[name].terms.costs.min_trade:
         raise SettingsError("Without the traded value (--volume), no cost depends on the size.")
     rows: list[dict[str, float]] = []
-    leads = {other: f"{LEAD}{other}" for other in runs if other != name}
+    others = [other for other in runs if other != name]
     for capital in capitals:
         progress("Sizes", len(rows), len(capitals))
-        found = {n: figures(run) for n, run in _resized(comparison, capital).items()}
-        ours = found[name]
-        row = {"capital": capital} | {figure: ours[figure] for figure in FIGURES}
-        rows.append(row | {lead: ours["sharpe"] - found[n]["sharpe"] for n, lead in leads.items()})
+        resized = _resized(comparison, capital)
+        ours = figures(resized[name])
+        leads = {f"{LEAD}{other}": sharpe_lead(resized[name], resized[other]) for other in others}
+        rows.append({"capital": capital} | {figure: ours[figure] for figure in FIGURES} | leads)
     table = pd.DataFrame(rows)
-    clauses = (_fate(other, table["capital"], table[lead]) for other, lead in leads.items())
-    table.attrs["finding"] = (
-        f"From {amount(capitals[0])} to {amount(capitals[-1])}, the Sharpe ratio of {name} goes "
-        f"from {rows[0]['sharpe']:.2f} to {rows[-1]['sharpe']:.2f}{''.join(clauses)}."
-    )
+    table.attrs["finding"] = _finding(table, name, others)
     return table
 
 
@@ -59,15 +58,29 @@ def _resized(comparison: Comparison, capital: float) -> dict[str, Run]:
     return runs | traded | anew
 
 
-def _fate(other: str, capitals: pd.Series, leads: pd.Series) -> str:
-    """Where the lead is last lost, interpolated in the logarithm of the size."""
+def _finding(table: pd.DataFrame, name: str, others: list[str]) -> str:
+    capitals = table["capital"].to_numpy()
+    first, last = (cell(ratio, ".2f") for ratio in table["sharpe"].iloc[[0, -1]])
+    course = (
+        f"From {amount(capitals[0])} to {amount(capitals[-1])}, the Sharpe ratio of {name} goes "
+        f"from {first} to {last}"
+        if len(capitals) > 1
+        else f"At {amount(capitals[0])}, the Sharpe ratio of {name} is {first}"
+    )
+    fates: dict[str, list[str]] = {}
+    for other in others:
+        fates.setdefault(_fate(capitals, table[f"{LEAD}{other}"].to_numpy()), []).append(other)
+    return "; ".join([course, *(fate.format(in_words(same)) for fate, same in fates.items())]) + "."
+
+
+def _fate(capitals: Floats, leads: Floats) -> str:
+    """Where a lead is last lost, interpolated in the logarithm of the size. {} is over whom."""
     ahead = np.flatnonzero(leads > 0)
     if not len(ahead):
-        return f"; it has no lead over {other} at any of these sizes"
+        return "it has no lead over {} at any of these sizes"
     if (last := ahead[-1]) == len(leads) - 1:
-        return f"; it still leads {other} at {amount(capitals.iloc[-1])}"
-    near, far = leads.iloc[last], np.nan_to_num(leads.iloc[last + 1], nan=-np.inf)
-    size = capitals.iloc[last] * (capitals.iloc[last + 1] / capitals.iloc[last]) ** (
-        near / (near - far)
-    )
-    return f"; its lead over {other} is gone at about {amount(float(f'{size:.1g}'))}"
+        return f"it still leads {{}} at {amount(capitals[-1])}"
+    near, far = leads[last : last + 2]
+    share = near / (near - far) if np.isfinite(near - far) else 0.5
+    size = capitals[last] * (capitals[last + 1] / capitals[last]) ** share
+    return f"its lead over {{}} is gone at about {amount(float(f'{size:.2g}'))}"

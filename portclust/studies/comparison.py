@@ -1,25 +1,25 @@
 """The user's strategies and their baselines, run side by side."""
 
 import datetime as dt
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
+from contextlib import contextmanager
 from typing import NamedTuple
 
-import numpy as np
-
-from portclust._util.days import day_numbers, typical_gap
 from portclust._util.progress import Progress
 from portclust.decision.choosing import CHOICE_SETTINGS
 from portclust.decision.needs import require_inputs
 from portclust.decision.schedule import SCHEDULE_SETTINGS, covered_start, schedule
-from portclust.errors import SettingsError
+from portclust.errors import PortclustError, SettingsError
 from portclust.market.panel import Panel
+from portclust.results.yardsticks import follows_throughout
 from portclust.settings.account import DEFAULT_BASELINES, Account
 from portclust.settings.strategy import Strategy
-from portclust.trading.planning import Planner
+from portclust.trading.planning import Plan, Planner
 from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run, hold
 from portclust.trading.terms import Terms, account_terms
 
 EQUAL_WEIGHT, MARKET, BENCHMARK = "equal-weight", "market", "benchmark"
+RESERVED = (MARKET, BENCHMARK, CONSTANT_EXPOSURE, "date")
 
 
 class Entry(NamedTuple):
@@ -47,7 +47,8 @@ def compare(
     if account.baselines:
         if account.market is not None:
             runs[MARKET] = hold(MARKET, panel.market, panel, terms, first)
-        if account.benchmark is not None and _on_every_row(panel, first):
+        tested = next(iter(runs.values()))
+        if account.benchmark is not None and follows_throughout(panel.benchmark, tested):
             runs[BENCHMARK] = hold(BENCHMARK, panel.benchmark, panel, terms, first)
     return Comparison(runs, start)
 
@@ -57,21 +58,39 @@ def run_entries(
     groups: Sequence[tuple[Terms, int, dict[str, Entry]]],
     start: dt.date | None,
     progress: Progress,
+    failures: dict[str, PortclustError] | None = None,
 ) -> list[dict[str, Run]]:
-    """Each group has its terms, the row of its first trade day, and its entries by name."""
-    planner = Planner(panel)
-    plans = [
-        {
-            name: planner.add(strategy, schedule(panel, strategy, start, first), terms)
-            for name, (_, strategy) in entries.items()
-        }
-        for terms, first, entries in groups
-    ]
-    planner.run(progress)
+    """Each group has its terms, the row of its first trade day, and its entries by name.
+
+    If `failures` is given, an entry that is refused on some day is put there and left out.
+    """
+    planner, plans = Planner(panel), list[dict[str, Plan]]()
+
+    @contextmanager
+    def attempt(name: str) -> Iterator[None]:
+        try:
+            yield
+        except PortclustError as error:
+            if failures is None:
+                raise
+            failures.setdefault(name, error)
+
+    for terms, first, entries in groups:
+        plans.append({})
+        for name, (_, strategy) in entries.items():
+            days = schedule(panel, strategy, start, first)
+            with attempt(name):
+                plans[-1][name] = planner.add(strategy, days, terms)
+    planner.run(progress, go_on=failures is not None)
     runs: list[dict[str, Run]] = []
     for (terms, _, entries), own in zip(groups, plans, strict=True):
         progress("Trading", len(runs), len(groups))
-        runs.append({name: Run.of(name, entries[name].role, own[name], terms) for name in own})
+        runs.append({})
+        for name, plan in own.items():
+            with attempt(name):
+                if plan in planner.failures:
+                    raise planner.failures[plan]
+                runs[-1][name] = Run.of(name, entries[name].role, plan, terms)
     return runs
 
 
@@ -84,15 +103,12 @@ def whole_universe(strategy: Strategy, weights: str = "equal") -> Strategy:
 def line_up(strategies: Sequence[Strategy], account: Account) -> dict[str, Entry]:
     """The user's strategies, then each baseline of the first that is not among them."""
     entries: dict[str, Entry] = {}
+    named = [strategy.name for strategy in strategies if strategy.name]
     for strategy in strategies:
-        if strategy.name in entries or strategy.name in (
-            MARKET,
-            BENCHMARK,
-            CONSTANT_EXPOSURE,
-            "date",
-        ):
+        if strategy.name in entries or strategy.name in RESERVED:
             raise SettingsError(f"The name '{strategy.name}' is taken. Choose another.")
-        entries[_free(strategy.label, entries)] = Entry(Role.OWN, strategy)
+        name = strategy.name or _free(strategy.label, [*entries, *named])
+        entries[name] = Entry(Role.OWN, strategy)
     wanted = DEFAULT_BASELINES if account.baselines is True else account.baselines or ()
     own = {_essence(strategy) for strategy in strategies}
     for name, entry in _baselines(strategies[0], wanted):
@@ -131,13 +147,6 @@ def _essence(strategy: Strategy) -> object:
     return strategy.key(*(name for name in Strategy.model_fields if name not in ("name", *moot)))
 
 
-def _free(name: str, taken: dict[str, Entry]) -> str:
+def _free(name: str, taken: Collection[str]) -> str:
     names = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 3)))
-    return next(other for other in names if other not in taken)
-
-
-def _on_every_row(panel: Panel, first: int) -> bool:
-    """Whether the benchmark covers the run, with rows as close together as its."""
-    assert panel.benchmark is not None
-    as_fine = typical_gap(day_numbers(panel.benchmark.index)) <= 2 * typical_gap(panel.days)
-    return as_fine and bool(np.isfinite(panel.benchmark_levels[first:]).all())
+    return next(other for other in names if other not in (*taken, *RESERVED))

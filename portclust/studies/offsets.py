@@ -7,6 +7,8 @@ import pandas as pd
 
 from portclust._util.progress import Progress
 from portclust.decision.schedule import period_rows
+from portclust.errors import PortclustError
+from portclust.market.notes import Note
 from portclust.results.evidence import Track
 from portclust.results.figures import figures
 from portclust.results.findings import BLEND
@@ -20,6 +22,8 @@ OFFSETS = 4
 class Offsets(NamedTuple):
     runs: dict[str, list[Run]]
     """For each strategy, its own run and then those that trade later."""
+    notes: list[Note]
+    """On the strategies that were refused on some other trade day."""
 
     def table(self) -> pd.DataFrame:
         rows: list[dict[str, Any]] = []
@@ -45,9 +49,16 @@ def on_other_days(comparison: Comparison, progress: Progress) -> Offsets:
             if row < len(first.panel.dates):
                 groups.setdefault((shift, row), {})[name] = Entry(run.role, moved)
     jobs = [(first.terms, row, entries) for (_, row), entries in sorted(groups.items())]
-    moved_runs = run_entries(first.panel, jobs, comparison.start, progress)
+    failures: dict[str, PortclustError] = {}
+
+    def tick(_: str, done: int, total: int) -> None:
+        progress("Other trade days", done, total)
+
+    others = run_entries(first.panel, jobs, comparison.start, tick, failures)
+    why = "its range and its blend leave out trade days on which it cannot run."
     return Offsets(
-        {name: [run, *(g[name] for g in moved_runs if name in g)] for name, run in runs.items()}
+        {name: [run, *(g[name] for g in others if name in g)] for name, run in runs.items()},
+        [Note("offsets", f"{why} {error}", strategy=name) for name, error in failures.items()],
     )
 
 

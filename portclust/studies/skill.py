@@ -13,9 +13,8 @@ from portclust._util.progress import Progress, silent
 from portclust.decision.scan import Candidates
 from portclust.errors import LimitError, SettingsError
 from portclust.market.view import View
-from portclust.results.figures import figures
-from portclust.results.findings import BLEND, WORDS
-from portclust.results.performance import sharpe
+from portclust.results.figures import figures, sharpe_lead
+from portclust.results.findings import BLEND, WORDS, in_words
 from portclust.studies.chance import random_twin, with_picks
 from portclust.studies.comparison import Comparison, Entry, run_entries, whole_universe
 from portclust.trading.runs import Role, Run
@@ -52,7 +51,7 @@ class Skill:
             if pd.notna(self.ranks.loc[figure, "strategy"])
         )
         steps = "; ".join(
-            f"{step} {row['sharpe_added']:+.2f} and {row['cagr_added']:+.1%}"
+            f"{step} {row['sharpe_added']:+z.2f} and {row['cagr_added']:+z.1%}"
             for step, row in self.attribution.iloc[1:].iterrows()
             if pd.notna(row["sharpe_added"])
         )
@@ -64,11 +63,15 @@ class Skill:
 
     def _on_costs(self) -> Iterator[str]:
         costs = self.break_even["cost_bps"]
-        if never := ", ".join(costs.index[costs == 0]):
-            yield f"With or without costs, it has no lead in Sharpe ratio over {never}."
-        for name, cost in costs[costs > 0].items():
-            end = f"is gone at {cost:.0f}" if cost < np.inf else f"outlasts {HIGHEST_COST_BPS:g}"
-            yield f"Its lead in Sharpe ratio over {name} {end} bps of costs."
+        if never := costs.index[costs == 0].tolist():
+            yield f"With or without costs, it has no lead in Sharpe ratio over {in_words(never)}."
+        for name, cost in costs[costs.between(0, np.inf, "neither")].items():
+            yield f"Its lead in Sharpe ratio over {name} is gone at {cost:.3g} bps of costs."
+        if always := costs.index[costs == np.inf].tolist():
+            yield (
+                f"Its lead in Sharpe ratio over {in_words(always)} outlasts "
+                f"{HIGHEST_COST_BPS:,g} bps of costs."
+            )
 
 
 def assess_skill(
@@ -76,7 +79,7 @@ def assess_skill(
 ) -> Skill:
     run, *others = comparison.runs.values()
     random = _random_figures(run, portfolios, seed, progress)
-    costs = {other.name: _break_even(run, other) for other in others if other.plan}
+    costs = {other.name: _break_even(run, other) for other in others}
     return Skill(
         random,
         _ranks(figures(run), random),
@@ -151,10 +154,8 @@ def _break_even(ours: Run, theirs: Run) -> float:
     @cache  # Each value costs two runs, and the ends of the search are asked for again.
     def lead(bps: float) -> float:
         terms = ours.terms.at_spread(bps / BASIS_POINTS)
-        one, other = (
-            sharpe(Run.of(r.name, r.role, r.decided, terms).excess) for r in (ours, theirs)
-        )
-        return float(np.nan_to_num(one - other))
+        runs = (Run.of(r.name, r.role, r.plan, terms) if r.plan else r for r in (ours, theirs))
+        return float(np.nan_to_num(sharpe_lead(*runs), posinf=1.0, neginf=-1.0))
 
     paid = float(ours.terms.costs.spread.mean()) * BASIS_POINTS
     low, high = (paid, HIGHEST_COST_BPS) if lead(paid) > 0 else (0.0, paid)

@@ -67,7 +67,7 @@ class Study:
         data += provenance.strategy_inputs(self.panels[0], strategies)
         steps = sorted(map(provenance.step_code, provenance.own_steps(strategies)))
         grid = [json.dumps(plain(self.grid), sort_keys=True), *dict.fromkeys(steps)]
-        return {"data": provenance.hashed(data), "grid": provenance.hashed(grid)}
+        return {"grid": provenance.hashed(grid), "data": provenance.hashed(data)}
 
 
 def prepare(source: Any, grid: Grid) -> Study:
