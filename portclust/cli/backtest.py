@@ -13,7 +13,8 @@ from portclust.settings.kinds import items_of
 if TYPE_CHECKING:
     from portclust.api.result import Result
 
-SIZES = "1e6,1e7,1e8,1e9,1e10"
+SIZES = "1M,10M,100M,1B,10B"
+UNITS = str.maketrans({"K": "e3", "M": "e6", "B": "e9", "T": "e12"})
 MOST_CAVEATS = 6
 IN_JSON = (
     "description", "verdict", "caveats", "summary", "evidence", "blend_evidence", "offsets",
@@ -62,7 +63,7 @@ def run(arguments: Namespace) -> None:
     strategies, account = shared.strategies_of(arguments)
     if (arguments.random is not None and arguments.random < 1) or arguments.seed < 0:
         raise SettingsError("--random must be at least 1, and --seed at least 0.")
-    sizes = [Account(capital=size).capital for size in items_of(arguments.capacity or "")]
+    sizes = [_amount(size) for size in items_of(arguments.capacity or "")]
     folder = shared.output_of(arguments, "backtest")
     prices = shared.prices_of(arguments)
     account = shared.with_own_volume(arguments, account, prices)
@@ -101,6 +102,13 @@ def run(arguments: Namespace) -> None:
     terminal.note(f"Saved in {folder}{more}")
 
 
+def _amount(text: str) -> float:
+    try:
+        return Account(capital=float(text.upper().translate(UNITS))).capital
+    except ValueError:
+        raise SettingsError(f"--capacity takes amounts such as 5e6 or 5M, not '{text}'.") from None
+
+
 def _print_json(result: "Result", more: dict[str, Any]) -> None:
     content = {name: getattr(result, name) for name in IN_JSON}
     terminal.print_json(content | more | result.provenance)
@@ -109,10 +117,11 @@ def _print_json(result: "Result", more: dict[str, Any]) -> None:
 def _print_answer(result: "Result", whole: bool) -> None:
     """It fits one screen."""
     terminal.print_heading(result.description)
-    caveats = result.caveats if whole else result.caveats[:MOST_CAVEATS]
-    rest = len(result.caveats) - len(caveats)
+    caveats = result.caveats
+    if not whole and len(caveats) > MOST_CAVEATS + 1:
+        caveats = [*caveats[:MOST_CAVEATS], f"And {len(caveats) - MOST_CAVEATS} more."]
     terminal.print_sentences(result.verdict)
-    terminal.print_sentences([*caveats, *([f"And {rest} more."] if rest else [])], "! ")
+    terminal.print_sentences(caveats, "! ")
     print()
     terminal.print_table(*formatting.with_ranges(result.summary, result.offsets))
 

@@ -11,6 +11,7 @@ if TYPE_CHECKING:
 
 _SHOWN = 15
 _MOVES = {"date": ("Date", ""), "kind": ("Looks like", ""), "move": ("Move", "+.1%")}
+_LEAPS = {"date": ("Date", ""), "price": ("Price", ",.6g")}
 _RUNS = {"start": ("From", ""), "end": ("To", ""), "rows": ("Rows", ",.0f")}
 
 
@@ -47,6 +48,8 @@ def run(arguments: Namespace) -> None:
     size = (1 + found.moves["move"]).map(lambda ratio: -max(ratio, 1 / ratio))
     moves = found.moves.loc[size.sort_values(kind="stable").index]
     _section("Suspect moves", moves, _MOVES, most)
+    if len(found.unconfirmed):
+        _section("Unconfirmed leaps, which count as no price", found.unconfirmed, _LEAPS, most)
     _section(f"Stale runs of {STALE_ROWS} or more equal prices", found.stale, _RUNS, most)
     _section("Gaps", found.gaps, _RUNS, most)
 
@@ -54,7 +57,7 @@ def run(arguments: Namespace) -> None:
 def _section(
     title: str, table: "pd.DataFrame", formats: dict[str, tuple[str, str]], most: int
 ) -> None:
-    cut = f" (the {most} largest follow; --all lists the rest)" if len(table) > most else ""
+    cut = f" ({most} follow; --all lists the rest)" if len(table) > most else ""
     print(f"\n{title}: {f'{len(table):,}' if len(table) else 'none'}{cut}")
     if len(table):
         terminal.print_table(table[:most].set_index("ticker").rename_axis("Ticker"), formats)

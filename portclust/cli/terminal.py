@@ -1,7 +1,9 @@
 """Results go to standard output; progress and notes go to standard error."""
 
 import json
+import shutil
 import sys
+import textwrap
 import time
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from contextlib import contextmanager, redirect_stderr
@@ -12,6 +14,7 @@ from portclust.cli.streams import Guarded, printable
 if TYPE_CHECKING:
     import pandas as pd
 
+UNBROKEN = "\N{NO-BREAK SPACE}"
 LOG_EVERY = 10  # seconds between lines of progress, where there is no terminal to redraw
 
 
@@ -46,15 +49,14 @@ def print_table(table: "pd.DataFrame", formats: Mapping[str, tuple[str, str]]) -
 
 
 def print_heading(line: str) -> None:
-    print_sentences([line], "")
-    print()
+    """It breaks only after a comma."""
+    clauses = line.replace(" ", UNBROKEN).replace(f",{UNBROKEN}", ", ")
+    wrapped = textwrap.fill(clauses, _width(), break_on_hyphens=False)
+    print(wrapped.replace(UNBROKEN, " "), end="\n\n")
 
 
 def print_sentences(lines: Iterable[str], bullet: str = "- ") -> None:
-    import shutil
-    import textwrap
-
-    width = min(shutil.get_terminal_size((100, 24)).columns, 100)
+    width = _width()
     for line in lines:
         print(
             textwrap.fill(
@@ -100,6 +102,10 @@ def progress() -> Iterator[Callable[[str, int, int], None]]:
             yield lambda task, done, total: bars.update(
                 bar, description=printable(task, console), completed=done, total=total
             )
+
+
+def _width() -> int:
+    return min(shutil.get_terminal_size((100, 24)).columns, 100)
 
 
 def _logger() -> Callable[[str, int, int], None]:

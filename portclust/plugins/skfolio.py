@@ -11,6 +11,7 @@ from portclust.api.next_weights import next_weights
 from portclust.clustering import trees
 from portclust.errors import DataError
 from portclust.files.prices import read_prices
+from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
 
 try:
@@ -49,8 +50,8 @@ class HausdorffTree(HierarchicalClustering):
 class StrategyOptimizer(BaseOptimization):
     """A `Strategy` as a skfolio optimiser: `next_weights` on the compounded simple returns.
 
-    `account` holds keywords of `backtest`, such as `market` or `sectors`. The weights sum to the
-    exposure, and skfolio takes the rest as cash that earns nothing. Previous picks, drifted
+    `account` is an `Account`, or keywords of `backtest` such as `market` or `data`. The weights sum
+    to the exposure, and skfolio takes the rest as cash that earns nothing. Previous picks, drifted
     holdings and regimes all come from replaying the strategy over the rows fitted, never from
     `previous_weights`, so only an expanding window gives the backtest's weights.
     Fitting sets `weights_`, `regime_` and the gate's `exposure_`.
@@ -60,7 +61,7 @@ class StrategyOptimizer(BaseOptimization):
         self,
         strategy: Strategy | None = None,
         *,
-        account: dict[str, Any] | None = None,
+        account: Account | dict[str, Any] | None = None,
         portfolio_params: dict[str, Any] | None = None,
         fallback: Any = None,
         previous_weights: Any = None,
@@ -76,9 +77,10 @@ class StrategyOptimizer(BaseOptimization):
                 "The strategy needs dates: pass returns as a DataFrame indexed by date."
             )
         returns = X.rename(columns=lambda name: str(name).strip())
-        keywords: dict[str, Any] = {"accept_prices": True} | (
-            self.account or {}
-        )  # A fold may end on any row.
+        keywords: dict[str, Any] = {"accept_prices": True}  # A fold may end on any row.
+        keywords |= (
+            self.account.given() if isinstance(self.account, Account) else self.account or {}
+        )
         decision = next_weights(_compounded(returns), self.strategy, **keywords)
         self.weights_ = np.zeros(returns.shape[1])
         places = [returns.columns.get_loc(ticker) for ticker in decision.weights.index]

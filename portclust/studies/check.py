@@ -1,14 +1,22 @@
 """How a source of prices was read, and what looks wrong in it."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from portclust._util.days import day_numbers
+from portclust._util.days import YEAR, day_numbers
 from portclust.files.prices import read_prices
-from portclust.market.calendar import Frequency, frequency_at, trading_days
+from portclust.market.calendar import (
+    Frequency,
+    frequency_at,
+    other_spacing,
+    other_weeks,
+    trading_days,
+)
+from portclust.market.quotes import confirmed, read_only
 from portclust.market.suspects import has_left, survivorship, suspect_moves
 
 STALE_ROWS = 20  # equal prices in a row
@@ -23,6 +31,8 @@ class Findings:
     frequency: Frequency
     moves: pd.DataFrame
     """`date, ticker, kind, move`: likely splits, spikes and other huge jumps."""
+    unconfirmed: pd.DataFrame
+    """`date, ticker, price`: leaps by a factor of 4 or more. A backtest leaves these out."""
     stale: pd.DataFrame
     """`ticker, start, end, rows`: runs of one price, longest first."""
     gaps: pd.DataFrame
@@ -49,6 +59,7 @@ class Findings:
             "notes": self.notes,
             "warnings": self.warnings,
             "moves": _records(self.moves),
+            "unconfirmed": _records(self.unconfirmed),
             "stale": _records(self.stale),
             "gaps": _records(self.gaps),
             "dropped": _days(self.dropped),
@@ -60,10 +71,11 @@ class Findings:
 def check(source: Any, **options: Any) -> Findings:
     """Read prices as `read_prices` does, and look for faults in them."""
     prices = read_prices(source, **options)
-    days = day_numbers(prices.index)
-    calendar = trading_days(days, prices.notna().to_numpy())
-    frequency = frequency_at(days[calendar.kept], int(calendar.kept.sum()))
+    quotes = read_only(prices.to_numpy())
+    accepted = confirmed(quotes)
+    calendar = trading_days(day_numbers(prices.index), accepted)
     traded = prices[calendar.kept]
+    frequency = frequency_at(day_numbers(traded.index), 0)
     values = traded.to_numpy()
     priced = ~np.isnan(values)
     begun = np.logical_or.accumulate(priced)
@@ -75,16 +87,15 @@ def check(source: Any, **options: Any) -> Findings:
     warnings = survivorship(traded.index, priced)
     if calendar.mixed:
         warnings.append("Seven-day and exchange-day series are mixed: backtests skip weekends.")
-    holes = np.diff(traded.index.to_numpy()) / np.timedelta64(1, "D")
-    longest = max(14, 2.5 * 365.25 / frequency.periods_per_year)
-    for row in np.flatnonzero(holes > longest)[:5]:
-        before, after = _days(traded.index[row : row + 2])
-        warnings.append(f"There is no trading day between {before} and {after}.")
+    warnings += _on_spacing(traded.index, frequency)
+    rows, columns = np.nonzero((quotes > 0) & ~accepted)
+    leaps = {"date": prices.index[rows], "ticker": prices.columns[columns]}
     return Findings(
         prices=prices,
         notes=prices.attrs["portclust"]["notes"],
         frequency=frequency,
         moves=suspect_moves(prices),
+        unconfirmed=pd.DataFrame(leaps | {"price": quotes[rows, columns]}),
         stale=_runs(traded, repeated, least=STALE_ROWS, before=1),
         gaps=_runs(traded, begun & unfinished & ~priced, least=1, before=0),
         dropped=prices.index[calendar.dropped],
@@ -92,6 +103,21 @@ def check(source: Any, **options: Any) -> Findings:
         ended=ended,
         warnings=warnings,
     )
+
+
+def _on_spacing(dates: pd.Index, frequency: Frequency) -> Iterator[str]:
+    """Holes in the dates, or a change of calendar."""
+    days = day_numbers(dates)
+    changes = other_spacing(days, frequency)
+    if not len(changes) and frequency.daily:
+        changes = other_weeks(days, frequency)
+    for day in _days(dates[changes[:1]]):
+        yield f"The calendar changes about {day}: a backtest must keep to one side of that."
+    until = changes[0] + 1 if len(changes) else len(days)
+    longest = max(14, 2.5 * YEAR / frequency.periods_per_year)
+    for row in np.flatnonzero(np.diff(days[:until]) > longest)[:5]:
+        before, after = _days(dates[row : row + 2])
+        yield f"There is no trading day between {before} and {after}."
 
 
 def _runs(prices: pd.DataFrame, flags: np.ndarray, *, least: int, before: int) -> pd.DataFrame:
