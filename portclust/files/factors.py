@@ -9,10 +9,12 @@ from portclust._util.days import day_numbers, typical_gap
 from portclust.errors import DataError
 from portclust.files.periods import fridays, month_ends
 from portclust.files.reader import words
-from portclust.files.reader.body import dated_tables
-from portclust.files.reader.layout import Layout, read_layout
+from portclust.files.reader.body import dated
+from portclust.files.reader.cells import read_numbers
+from portclust.files.reader.layout import read_layout
 from portclust.files.reader.matrix import Matrix, from_wide
-from portclust.files.reader.table import listed
+from portclust.files.reader.sources import open_tables
+from portclust.files.reader.table import Table, listed
 from portclust.files.returns import MISSING_CODES
 from portclust.files.tables import read_values
 from portclust.settings.reading import FileOptions
@@ -26,11 +28,10 @@ def read_factors(sources: Any, **options: Any) -> pd.DataFrame:
     Several sources are joined on the dates that all have. Weekly rows are dated by their Friday,
     and monthly ones by the month's last day.
     """
-    settings = FileOptions(**options)
     factors: dict[str, pd.Series] = {}
     frequencies: dict[str, str] = {}
-    for body in dated_tables(sources, settings):
-        matrix = factor_returns(read_layout(*body, settings))
+    for table in dated(open_tables(sources, FileOptions(**options))):
+        matrix = factor_returns(table)
         frequencies.setdefault(frequency(matrix), matrix.name)
         if len(frequencies) > 1:
             found = " and ".join(f"{name} is {kind}" for kind, name in frequencies.items())
@@ -48,19 +49,17 @@ def read_factors(sources: Any, **options: Any) -> pd.DataFrame:
     return joined
 
 
-def factor_returns(layout: Layout) -> Matrix:
+def factor_returns(table: Table) -> Matrix:
     """A table's returns as fractions, in the order of its columns, dated by their period's end."""
-    layout = layout.once_a_day()
+    layout, given = read_layout(table), table.options.returns
     if len(layout.table.keys) > 1:
         matrix = read_values(layout)
     else:
         columns = sorted(column for fields in layout.groups for column in fields)
-        header = max(
-            layout.table.head[::-1], key=lambda row: len({row[c] for c in columns}), default=[]
-        )
+        header = max(table.head[::-1], key=lambda row: len({row[c] for c in columns}), default=[])
         names = [header[column] if header else layout.tickers[0] for column in columns]
-        values = layout.numbers(columns, {"%": 0.01})
-        matrix = from_wide(layout.table, layout.dates, names, values)
+        values = read_numbers(table, columns, {"%": 0.01})
+        matrix = from_wide(table, names, values)
     values = np.where(np.isin(matrix.values, MISSING_CODES), np.nan, matrix.values)
     known = values[~np.isnan(values)]
     if not len(known) or np.isinf(known).any():
@@ -69,9 +68,9 @@ def factor_returns(layout: Layout) -> Matrix:
         raise matrix.error("no value is negative, so these look like levels. Give returns.")
     kind = frequency(matrix)
     matrix.values = values
-    if (layout.options.returns or _kind_by_size(matrix)).endswith("percent"):
+    if (given or _kind_by_size(matrix)).endswith("percent"):
         matrix.values = values / 100
-    if "log" in (layout.options.returns or ""):
+    if "log" in (given or ""):
         matrix.values = np.expm1(matrix.values)
     if kind != "daily":
         ends = month_ends(matrix.days) if kind == "monthly" else fridays(matrix.days)

@@ -9,8 +9,8 @@ from typing import Any, Literal, NamedTuple, TypeVar
 import numpy as np
 
 from portclust.files.reader import words
-from portclust.files.reader.numbers import is_blank, read_numbers
-from portclust.files.reader.records import open_records, sections, stacked, tickers_of
+from portclust.files.reader.cells import is_blank, read_numbers
+from portclust.files.reader.records import open_records, read_records
 from portclust.files.reader.table import Table, as_text, listed, matches
 from portclust.files.reader.words import spaced
 from portclust.files.statements import read_statement
@@ -62,9 +62,9 @@ _QUANTITIES = {
 
 def read_sectors(source: Any, tickers: Sequence[str], **options: Any) -> dict[str, str]:
     """The sectors of those of `tickers` that a file, a mapping or a Series gives one."""
-    table, given = _records(source, "sectors", "sector", _SECTORS, FileOptions(**options))
+    table, given = _records(source, "sector", _SECTORS, FileOptions(**options))
     spellings: dict[str, str] = {}  # the first of `Energy` and `energy` stands for both
-    sectors = [" ".join(words.ticker_text(cell).split()) for cell in table.cells(1, len(table))]
+    sectors = [" ".join(words.ticker_text(cell).split()) for cell in table.cells(1)]
     sectors = [spellings.setdefault(sector.casefold().rstrip("."), sector) for sector in sectors]
     return _one_each(table, _matched(table, given, tickers), sectors)
 
@@ -115,12 +115,10 @@ def read_holdings(
 
 
 def _records(
-    source: Any, what: str, field: str, names: list[str], options: FileOptions
+    source: Any, field: str, names: list[str], options: FileOptions
 ) -> tuple[Table, list[str]]:
     """The tickers, and a table with the field as its second column."""
-    fields = {field: names}
-    parts = sections(open_records(source, what, fields, options), what, fields, options)
-    table, tickers = tickers_of(stacked(parts), 1)
+    table, tickers = read_records(open_records(source, field, options), {field: names})
     if tickers and is_blank(table.columns[1]).all():
         raise table.error(f"it is empty, so no stock has a {field}. Fill it in.", column=1)
     return table, tickers
@@ -128,11 +126,11 @@ def _records(
 
 def _numbers(source: Any, what: str, options: FileOptions) -> tuple[Table, list[str], list[float]]:
     quantity = _QUANTITIES[what]
-    table, tickers = _records(source, f"table of {what}", what, quantity.names, options)
+    table, tickers = _records(source, what, quantity.names, options)
     label = table.label(1)
     basis_point = quantity.percent / 100
     units = {"%": quantity.percent, "bps": basis_point, "bp": basis_point}
-    values = read_numbers(table, [1], options, units)[:, 0]
+    values = read_numbers(table, [1], units)[:, 0]
     plain = ~matches(as_text(table.columns[1]), "(?i)%|bp")
     if re.search(r"(?i)%|percent|pct", label):
         values = np.where(plain, values * quantity.percent, values)

@@ -11,16 +11,15 @@ import pandas as pd
 import pyarrow as pa
 
 from portclust.files.reader import words
-from portclust.files.reader.axis import TOP
-from portclust.files.reader.body import dated_bodies
-from portclust.files.reader.dates import Dates, may_be_date, read_dates
+from portclust.files.reader.body import dated
+from portclust.files.reader.cells import holds_words, is_blank
+from portclust.files.reader.dates import may_be_date, read_dates
 from portclust.files.reader.layout import read_layout
 from portclust.files.reader.matrix import Matrix, from_long, join
-from portclust.files.reader.numbers import holds_words, is_blank
 from portclust.files.reader.owners import with_ticker_column
-from portclust.files.reader.records import sections, tickers_of
+from portclust.files.reader.records import read_records
 from portclust.files.reader.sources import open_table
-from portclust.files.reader.table import Column, Table, as_text, is_text, matches
+from portclust.files.reader.table import TOP, Column, Table, as_text, is_text, matches
 from portclust.files.reader.words import spaced, ticker_key
 from portclust.files.tables import read_values, with_truths
 from portclust.settings.reading import FileOptions
@@ -57,18 +56,16 @@ def read_membership(source: Any, **options: Any) -> pd.DataFrame:
     if isinstance(source, Mapping):  # of dates to lists of tickers
         source = pd.DataFrame({"date": list(source), "tickers": list(source.values())})
     table = open_table(source, settings)
-    if _holds_spells(table, settings):
-        parts = sections(table, "membership table", _FIELDS, settings)
-        spells = pd.concat(_written_spells(part, settings) for part in parts)
+    if _holds_spells(table):
+        spells = _written_spells(*read_records(table, _FIELDS))
     else:
-        bodies = dated_bodies(table, settings)
-        spells = _spells_of(join([_members(*body, settings) for body in bodies]))
+        spells = _spells_of(join([_members(body) for body in dated([table])]))
     if spells.empty:
         raise table.error("there are no spells of membership in it.")
     return spells.drop_duplicates().sort_values(["ticker", "start"], ignore_index=True)
 
 
-def _holds_spells(table: Table, options: FileOptions) -> bool:
+def _holds_spells(table: Table) -> bool:
     """Also true of a table without any date, so that it is asked for spells' columns."""
     rows = table.head + [table.row(row)[:TOP] for row in range(min(TOP, len(table)))]
     if any(all(words.find(row, names) is not None for names in _FIELDS.values()) for row in rows):
@@ -81,13 +78,12 @@ def _holds_spells(table: Table, options: FileOptions) -> bool:
     return (False, True, True) in shapes and (False, False, False) not in shapes
 
 
-def _written_spells(section: Table, options: FileOptions) -> pd.DataFrame:
-    table, tickers = tickers_of(section, len(_FIELDS))
+def _written_spells(table: Table, tickers: list[str]) -> pd.DataFrame:
     if not tickers:
         return pd.DataFrame()
     # Read as one column, so that either may settle the order of day and month.
     both = pa.chunked_array(as_text(table.columns[1]).chunks + as_text(table.columns[2]).chunks)
-    dates = read_dates(table, both, options)
+    dates = read_dates(table, both)
     days = dates.days[dates.codes]
     for cell in np.flatnonzero(np.isnat(days) & ~is_blank(both) & ~matches(both, _STILL_IN))[:1]:
         column, row = divmod(int(cell), len(table))
@@ -98,24 +94,25 @@ def _written_spells(section: Table, options: FileOptions) -> pd.DataFrame:
     return pd.DataFrame({"ticker": tickers, "start": start, "end": end})
 
 
-def _members(table: Table, dates: Dates, options: FileOptions) -> Matrix:
+def _members(table: Table) -> Matrix:
     """Above 0 for a member, 0 for a stock that is not, and NaN where nothing is said."""
     lists = table.find(_LISTS)
     if lists is not None and matches(as_text(table.columns[lists]), r"\w\W*[,;| ]\W*\w").any():
-        return _snapshots(table, dates, [table.columns[lists]], lists=True)
+        return _snapshots(table, [table.columns[lists]], lists=True)
     table = with_truths(table)
-    keyed = with_ticker_column(replace(table, doubts={}), dates, options.ticker_column)
+    keyed = with_ticker_column(replace(table, doubts={}))
     filled = [column for column in keyed.others() if not is_blank(table.columns[column]).all()]
     if len(keyed.keys) > 1:
         flags = [column for column in filled if _is_flag(table, column, alone=len(filled) == 1)]
         if not flags:
-            return _snapshots(table, dates, [keyed.columns[keyed.keys[1]]])
-        options = options.replace(price_column=table.head[-1][flags[0]] if table.head else None)
+            return _snapshots(table, [keyed.columns[keyed.keys[1]]])
+        label = table.head[-1][flags[0]] if table.head else None
+        table = replace(table, options=table.options.replace(price_column=label))
     elif all(holds_words(table.columns[column]) for column in filled):
         columns = [table.columns[column] for column in filled]
-        return _snapshots(table, dates, columns, lists=len(filled) == 1)
+        return _snapshots(table, columns, lists=len(filled) == 1)
 
-    matrix = read_values(read_layout(table, dates, options))
+    matrix = read_values(read_layout(table))
     for row, column in np.argwhere((matrix.values < 0) | (matrix.values > 1))[:1]:
         found = f"{matrix.tickers[column]} is {matrix.values[row, column]:g} on {matrix.days[row]}"
         raise matrix.error(f"{found}, which is neither true nor false. {_FORMS}")
@@ -130,7 +127,7 @@ def _is_flag(table: Table, column: int, *, alone: bool) -> bool:
     return alone and set(as_text(cells).drop_null().unique().to_pylist()) <= {"0", "1"}
 
 
-def _snapshots(table: Table, dates: Dates, columns: list[Column], *, lists: bool = False) -> Matrix:
+def _snapshots(table: Table, columns: list[Column], *, lists: bool = False) -> Matrix:
     """Rows that name members, in cells of one ticker or of a list of them."""
     cells = pd.concat(as_text(column).to_pandas() for column in columns).dropna()
     if lists and all(map(is_text, columns)):
@@ -141,7 +138,7 @@ def _snapshots(table: Table, dates: Dates, columns: list[Column], *, lists: bool
     tickers, positions = np.unique(names, return_inverse=True)
     named = names[codes] != ""
     owners, rows = positions[codes][named], cells.index.to_numpy()[named]
-    matrix = from_long(table, dates, tickers.tolist(), owners, np.ones(len(rows)), rows)
+    matrix = from_long(table, tickers.tolist(), owners, np.ones(len(rows)), rows)
     members = ~np.isnan(matrix.values)
     stayed = (members[1:] & members[:-1]).sum()
     if len(members) > 1 and 3 * stayed < members[:-1].sum():

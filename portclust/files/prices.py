@@ -9,11 +9,12 @@ import pandas as pd
 from portclust.errors import DataError
 from portclust.files.periods import dated_at_ends
 from portclust.files.reader import words
-from portclust.files.reader.body import dated_tables
+from portclust.files.reader.body import dated
 from portclust.files.reader.closes import read_closes
 from portclust.files.reader.layout import read_layout
 from portclust.files.reader.lookalikes import looks_like_one_stock, may_be_fields
 from portclust.files.reader.matrix import Matrix, join
+from portclust.files.reader.sources import open_tables
 from portclust.files.reader.table import check_size, listed
 from portclust.files.returns import compound
 from portclust.settings.reading import FileOptions
@@ -37,10 +38,10 @@ def read_prices(source: Any, **options: Any) -> pd.DataFrame:
         return _finished(matrix, source.attrs.get("portclust", {}), settings)
 
     matrices, facts = [], {}
-    for table, dates in dated_tables(source, settings):
-        matrices.append(read_closes(read_layout(table, dates, settings)))
+    for table in dated(open_tables(source, settings)):
+        matrices.append(read_closes(read_layout(table)))
         facts = dict(table.facts) if table.alone else {}
-        del table, dates  # The cells are larger than the numbers.
+        del table  # The cells are larger than the numbers.
     matrix = join(matrices)
     if spelling := settings.model_dump(include=_INHERITED, exclude_none=True):
         facts["spelling"] = spelling

@@ -11,10 +11,9 @@ from portclust.files.factors import ROWS_A_YEAR, factor_returns, frequency
 from portclust.files.periods import dated_at_ends, month_ends
 from portclust.files.prices import read_prices
 from portclust.files.reader import words
-from portclust.files.reader.body import dated_bodies
-from portclust.files.reader.layout import read_layout
+from portclust.files.reader.body import dated
+from portclust.files.reader.cells import holds_words, is_blank, read_numbers
 from portclust.files.reader.matrix import Matrix, from_wide
-from portclust.files.reader.numbers import holds_words, is_blank, read_numbers
 from portclust.files.reader.sources import open_table
 from portclust.files.reader.table import UNNAMED, Table, as_text, listed, matches
 from portclust.settings.reading import FileOptions
@@ -57,13 +56,13 @@ def read_cash_rate(source: Any, **options: Any) -> pd.Series:
     header.
     """
     settings = FileOptions(**options)
-    table, dates = next(dated_bodies(open_table(source, settings), settings))
+    table = next(dated([open_table(source, settings)]))
     if table.find(["rf"]) is not None and table.find(["mktrf", "smb", "hml"]) is not None:
-        matrix = _from_factors(factor_returns(read_layout(table, dates, settings)))
+        matrix = _from_factors(factor_returns(table))
     else:
         column = _rate_column(table)
-        given = read_numbers(table, [column], settings, {"%": 1})
-        matrix = _known(from_wide(table, dates, ["the rate"], given))
+        given = read_numbers(table, [column], {"%": 1})
+        matrix = _known(from_wide(table, ["the rate"], given))
         from_python = isinstance(source, pd.Series | pd.DataFrame)
         if _in_percent(table, column, matrix.values, from_python):
             matrix.values = matrix.values / 100

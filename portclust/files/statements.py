@@ -2,15 +2,16 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from portclust.files.reader import words
+from portclust.files.reader.cells import decimal_mark, is_number, read_numbers
 from portclust.files.reader.dates import is_date
-from portclust.files.reader.numbers import decimal_mark, is_number, read_numbers
-from portclust.files.reader.records import open_records, sections, stacked
+from portclust.files.reader.records import open_records, sections
 from portclust.files.reader.table import Table, as_text, listed, matches
 from portclust.files.reader.words import spaced
 from portclust.settings.reading import FileOptions
@@ -48,51 +49,45 @@ def read_statement(
     source: Any, tickers: Sequence[str], options: FileOptions
 ) -> tuple[Table, dict[str, float], float | None]:
     """The table, the shares of each holding with its lots added up, and any cash."""
-    whole = open_records(source, "holdings", _FIELDS, options)
-    parts = _positions(sections(whole, "holdings", _FIELDS, options))
-    rows = pd.concat([_rows(part, tickers, options) for part in parts], ignore_index=True)
+    whole = open_records(source, "shares", options)
+    parts = _positions(sections(whole, _FIELDS))
+    rows = pd.concat([_rows(part, tickers) for part in parts], ignore_index=True)
     rows = _without_lots(whole, rows)
     _check_totals(whole, rows)
     stocks, money = rows[rows["kind"] == "stock"], rows[rows["kind"] == "cash"]
     if money["currency"].nunique() > 1:
         currencies = listed(list(money["currency"].unique()))
         raise whole.error(f"it has cash in {currencies}. Give one amount, in the prices' currency.")
-    cash = float(money["cash"].sum()) if len(money) else _balance(whole, parts, options)
+    cash = float(money["cash"].sum()) if len(money) else _balance(whole, parts)
     return whole, stocks.groupby("name")["shares"].sum().to_dict(), cash
 
 
 def _positions(parts: list[Table]) -> list[Table]:
     """The tables of positions, among those of trades and dividends."""
-    if len({tuple(part.head[0]) for part in parts}) == 1:
-        return [stacked(parts)]
-    titled = [
-        part for part in parts if any(re.search("(?i)open positions", c) for c in part.head[0])
-    ]
+    titled = [part for part in parts if re.search("(?i)open positions", " ".join(part.head[0]))]
     untraded = [part for part in parts if part.find(_OF_TRADES) is None]
-    return titled or [stacked(untraded or parts)]
+    if not titled and len(untraded or parts) > 1:
+        raise parts[0].error("it holds several tables of tickers and shares. Keep the positions.")
+    return titled or untraded or parts
 
 
-def _rows(table: Table, tickers: Sequence[str], options: FileOptions) -> pd.DataFrame:
+def _rows(table: Table, tickers: Sequence[str]) -> pd.DataFrame:
     """Each row's line, name, kind (stock, cash or total), numbers and marks."""
     rows = pd.DataFrame({"line": table.lines})
-    given = [words.ticker_text(cell) for cell in table.cells(0, len(table))]
+    given = [words.ticker_text(cell) for cell in table.cells(0)]
     found = words.match(given, tickers)
     rows["name"] = [ticker or name for name, ticker in zip(given, found, strict=True)]
     rows["priced"] = np.array([ticker is not None for ticker in found], bool)
     for field, names in _TEXTS.items():
         column = table.find(names)
-        rows[field] = "" if column is None else table.cells(column, len(table))
+        rows[field] = "" if column is None else table.cells(column)
     # Only where cells are parted by commas is 1.200 surely not twelve hundred.
-    mark = decimal_mark(table, [1], options, counts=table.separator not in ("", ","))
-    options = options.replace(decimal=mark)
-    rows["shares"] = read_numbers(table, [1], options)[:, 0]
+    mark = decimal_mark(table, [1], counts=table.separator not in ("", ","))
+    table = replace(table, options=table.options.replace(decimal=mark))
+    rows["shares"] = read_numbers(table, [1])[:, 0]
     for field, names in _NUMBERS.items():
         column = table.find(names)
-        numbers = (
-            np.nan
-            if column is None
-            else read_numbers(table, [column], options, codes=r"[*a-z]|^\D*$")
-        )
+        numbers = np.nan if column is None else read_numbers(table, [column], codes=r"[*a-z]|^\D*$")
         rows[field] = np.broadcast_to(numbers, (len(table), 1))[:, 0]
     cells = [table.row(row) for row in range(len(table))]
     rows["filled"] = [str([bool(cell) for cell in row]) for row in cells]
@@ -205,7 +200,7 @@ def _check_totals(table: Table, rows: pd.DataFrame) -> None:
                 )
 
 
-def _balance(table: Table, positions: list[Table], options: FileOptions) -> float | None:
+def _balance(table: Table, positions: list[Table]) -> float | None:
     """The cash that a statement gives apart from its positions."""
     outside = ~np.isin(table.lines, np.concatenate([part.lines for part in positions]))
     labelled = np.any([matches(as_text(column), _BALANCE) for column in table.columns], axis=0)
@@ -214,5 +209,5 @@ def _balance(table: Table, positions: list[Table], options: FileOptions) -> floa
         amounts = [column for column, cell in enumerate(cells) if is_number(cell)]
         if len(amounts) == 1 or (amounts and words.find(cells, ["endingcash"]) is not None):
             line = table.keep(slice(row, row + 1))
-            return float(read_numbers(line, amounts[:1], options)[0, 0])
+            return float(read_numbers(line, amounts[:1])[0, 0])
     return None

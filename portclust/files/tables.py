@@ -10,10 +10,11 @@ import pyarrow as pa
 
 from portclust.files.periods import dated_at_ends
 from portclust.files.reader import words
-from portclust.files.reader.body import dated_tables
+from portclust.files.reader.body import dated
+from portclust.files.reader.cells import is_blank, read_numbers
 from portclust.files.reader.layout import Layout, read_layout
 from portclust.files.reader.matrix import Matrix, join
-from portclust.files.reader.numbers import is_blank
+from portclust.files.reader.sources import open_tables
 from portclust.files.reader.table import Table, distinct, is_text, listed
 from portclust.settings.reading import FileOptions
 
@@ -33,8 +34,8 @@ def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFr
     """
     settings = FileOptions(**options)
     matrices = []
-    for table, dates in dated_tables(source, settings):
-        layout = read_layout(with_truths(table), dates, settings)
+    for table in dated(open_tables(source, settings)):
+        layout = read_layout(with_truths(table))
         owner, stem = words.match([layout.tickers[0], table.stem], tickers)
         if len(layout.tickers) == 1 and stem and not owner:  # AAPL.csv, with a column PE
             layout = replace(layout, tickers=[stem])
@@ -44,16 +45,16 @@ def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFr
 
 def read_values(layout: Layout) -> Matrix:
     """The one number that a table has for each date and ticker."""
-    asked, columns = layout.options.price_column, []
+    asked, columns = layout.table.options.price_column, []
     for fields in layout.groups:
-        chosen = [c for c, name in fields.items() if not asked or words.same(name, asked)]
+        chosen = [c for c, name in fields.items() if words.word(name) == words.word(asked or name)]
         if len(chosen) != 1:
             raise layout.table.error(
                 f"its columns of numbers are {listed(list(fields.values()))}. Keep only the one "
                 "that is wanted, beside the date and the ticker."
             )
         columns += chosen
-    return layout.matrix(layout.numbers(columns, {"%": 0.01, **MULTIPLES}))
+    return layout.matrix(read_numbers(layout.table, columns, {"%": 0.01, **MULTIPLES}))
 
 
 def with_truths(table: Table) -> Table:

@@ -11,9 +11,11 @@ from portclust._util.days import day_numbers, typical_gap
 from portclust.errors import DataError
 from portclust.files.periods import dated_at_ends
 from portclust.files.reader import crsp, words
-from portclust.files.reader.body import dated_tables
+from portclust.files.reader.body import dated
+from portclust.files.reader.cells import read_numbers
 from portclust.files.reader.layout import Layout, read_layout
 from portclust.files.reader.matrix import Matrix, join
+from portclust.files.reader.sources import open_tables
 from portclust.files.reader.table import UNNAMED, listed
 from portclust.files.tables import MULTIPLES, by_ticker
 from portclust.settings.reading import FileOptions
@@ -40,7 +42,7 @@ def read_traded_value(
     unadjusted close. With `from_prices`, it must be the second.
     """
     settings = FileOptions(**options)
-    layouts = (read_layout(*body, settings) for body in dated_tables(source, settings))
+    layouts = map(read_layout, dated(open_tables(source, settings)))
     matrix = join([_traded_value(layout, from_prices) for layout in layouts])
     for row, column in np.argwhere(matrix.values < 0)[:1]:
         raise matrix.error(
@@ -58,7 +60,7 @@ def _traded_value(layout: Layout, from_prices: bool) -> Matrix:
         for heading in headings - set(layout.tickers if len(columns) > 1 else []):
             if words.word(heading) in _SHARES:
                 raise _shares_alone(layout, heading)
-        matrix = layout.matrix(_by_day(layout, layout.numbers(columns, MULTIPLES)))
+        matrix = layout.matrix(_by_day(layout, read_numbers(table, columns, MULTIPLES)))
         if from_prices or _look_like_prices(matrix.values):
             raise table.error(
                 f"these are prices, with no column known as their volume. {_NO_VOLUME}"
@@ -70,7 +72,7 @@ def _traded_value(layout: Layout, from_prices: bool) -> Matrix:
 
 def _by_day(layout: Layout, values: np.ndarray) -> np.ndarray:
     """Give each intraday row the sum of its day, since only the day's last row is kept."""
-    days, instants, codes = layout.dates.days, layout.dates.instants, layout.dates.codes
+    codes, days, instants = layout.table.dates
     if len(np.unique(days)) == len(np.unique(instants)):
         return values
     keys = pd.DataFrame({"day": days[codes], "instant": instants[codes]})
@@ -87,11 +89,11 @@ def _of_group(layout: Layout, fields: dict[int, str], from_prices: bool) -> np.n
         if _SCALED.search(labels[place]):
             problem = f"{labels[place]!r} is in thousands, millions or the like"
             raise table.error(f"{problem}. Multiply it out, and take the unit from its name.")
-        return layout.numbers([columns[place]], MULTIPLES)[:, 0]
+        return read_numbers(table, [columns[place]], MULTIPLES)[:, 0]
 
     if (value := words.find(labels, _VALUES)) is not None:
         return numbers(value)
-    asked = words.word(layout.options.price_column or "")
+    asked = words.word(table.options.price_column or "")
     shares, close = words.find(labels, _SHARES), words.find(labels, [*_CLOSES, asked or "close"])
     if shares is None:
         label, *more = labels
@@ -105,7 +107,7 @@ def _of_group(layout: Layout, fields: dict[int, str], from_prices: bool) -> np.n
     volume = numbers(shares)
     if words.word(labels[close]) in crsp.QUOTES:
         volume = np.where(volume == -99, np.nan, volume)
-        days = np.unique(layout.dates.days[layout.dates.codes])
+        days = np.unique(table.days())
         if words.word(labels[shares]) == "vol" and typical_gap(day_numbers(days)) > 20:
             volume = 100 * volume  # CRSP's older monthly files count in hundreds.
     traded = volume * crsp.unsigned(table, columns[close], numbers(close))

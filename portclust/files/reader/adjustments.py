@@ -5,6 +5,7 @@ import re
 import pandas as pd
 
 from portclust.files.reader import words
+from portclust.files.reader.cells import read_numbers
 from portclust.files.reader.layout import Layout
 from portclust.files.reader.matrix import Matrix
 
@@ -21,7 +22,7 @@ def adjust(layout: Layout, close: int, prices: Matrix) -> None:
     for column, field in fields.items():
         word = words.word(field)
         if word in _DIVISORS + _MULTIPLIERS:
-            given = pd.DataFrame(layout.matrix(layout.numbers([column])).values)
+            given = pd.DataFrame(layout.matrix(read_numbers(table, [column])).values)
             factors = given[given > 0].ffill().bfill().fillna(1).to_numpy()
             power, verb = (-1, "divided") if word in _DIVISORS else (1, "multiplied")
             prices.values *= factors**power

@@ -9,19 +9,18 @@ import pyarrow as pa
 
 from portclust.errors import DataError
 from portclust.files.reader import words
+from portclust.files.reader.cells import is_number
 from portclust.files.reader.dates import is_date, may_be_date
-from portclust.files.reader.numbers import is_number
-from portclust.files.reader.table import Table, as_text, listed, text_column
+from portclust.files.reader.table import TOP, Table, as_text, listed, text_column
 
-TOP = 60  # rows in which the header is looked for
 _LEFT = 40  # columns in which the dates are looked for first
 _WHOLE_MINUTE = re.compile(r"1\d{8}0{4}(000){0,2}")  # Unix time, in milliseconds or finer
 
 
-def with_date_column(table: Table, wanted: str | None) -> Table:
+def with_date_column(table: Table) -> Table:
     """The table with its column of dates as its key, turned over if need be."""
-    column = _date_column(table, wanted)
-    return replace(_turned(table), keys=(0,)) if column is None else replace(table, keys=(column,))
+    column = _date_column(table, table.options.date_column)
+    return _turned(table) if column is None else replace(table, keys=(column,))
 
 
 def _date_column(table: Table, wanted: str | None) -> int | None:
@@ -83,8 +82,7 @@ def _date_row(table: Table, test: Callable[[str], bool]) -> int | None:
 def _turned(table: Table) -> Table:
     """A table whose dates run across the top, with its rows as columns."""
     top = _date_row(table, is_date)
-    top = _date_row(table, may_be_date) if top is None else top
-    if top is None:
+    if top is None and (top := _date_row(table, may_be_date)) is None:
         raise no_dates(table)
     height = len(table.head) + len(table)
     chunks = []
@@ -93,14 +91,11 @@ def _turned(table: Table) -> Table:
     cells = pa.chunked_array(chunks, pa.string()).combine_chunks()
     starts = np.arange(len(table.columns)) * height
     columns = [pa.chunked_array([cells.take(starts + row)]) for row in range(top, height)]
-    notes = [*table.notes, "The dates run across the top."]
-    name = f"{table.name} (rows and columns exchanged)"
-    lines = np.arange(1, len(starts) + 1)
     if any(map(is_number, table.row(len(table) - 1))):
         table.check_end(len(table.columns))
-    return replace(
-        table, name=name, columns=columns, lines=lines, notes=notes, widths=None, unended=0, head=[]
-    )
+    table.notes.append("The dates run across the top.")
+    name, lines = f"{table.name} (rows and columns exchanged)", np.arange(1, len(starts) + 1)
+    return replace(table, name=name, columns=columns, lines=lines, widths=None, head=[], keys=(0,))
 
 
 def no_dates(table: Table) -> DataError:
@@ -110,9 +105,7 @@ def no_dates(table: Table) -> DataError:
     across, down = rows[0][1:], [row[0] for row in rows[1:_LEFT]]
     square = [row[-len(table) :] for row in rows[-len(table) :]]
     if across == down or square == [list(row) for row in zip(*square, strict=False)]:
-        return table.error(
-            "this looks like a covariance or correlation matrix. Give prices, a row for each date."
-        )
+        return table.error("this looks like a covariance or correlation matrix. Give dated prices.")
     return table.error(
         f"no column holds dates. It begins: {listed([cell[:30] for cell in rows[0] if cell])}. "
         "Give it a column or an index of dates such as 2024-01-31."

@@ -1,45 +1,38 @@
 """Where the dated rows of a table are, among its titles, headers, blank lines and footers."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import replace
 from itertools import islice, pairwise
-from typing import Any
 
 import numpy as np
-import pyarrow.compute as pc
 
 from portclust.files.reader import words
-from portclust.files.reader.axis import TOP, no_dates, with_date_column
-from portclust.files.reader.dates import Dates, is_date, may_be_date, read_dates
-from portclust.files.reader.numbers import is_number
-from portclust.files.reader.sources import open_tables
-from portclust.files.reader.table import Table, as_text, distinct, listed
-from portclust.settings.reading import FileOptions
+from portclust.files.reader.axis import no_dates, with_date_column
+from portclust.files.reader.cells import is_number
+from portclust.files.reader.dates import is_date, may_be_date, read_dates
+from portclust.files.reader.table import TOP, Table, as_text, listed, spellings
 
 _ENOUGH = 40  # cells by which a row is judged
+_LONG = set(words.TICKERS)
 
 
-def dated_tables(source: Any, options: FileOptions) -> Iterator[tuple[Table, Dates]]:
-    for table in open_tables(source, options):
-        yield from dated_bodies(table, options)
-
-
-def dated_bodies(table: Table, options: FileOptions) -> Iterator[tuple[Table, Dates]]:
+def dated(tables: Iterable[Table]) -> Iterator[Table]:
     """The rows that have a date, under their header. Blocks side by side come one by one."""
-    table = _split_head(with_date_column(table, options.date_column))
-    for block in _blocks(replace(rows_where(table, options), doubts={})):
-        block = _with_times(block)
-        yield _dated_rows(block, read_dates(block, block.columns[block.keys[0]], options))
+    for table in tables:
+        table = rows_where(_split_head(with_date_column(table)))
+        for block in _blocks(replace(table, doubts={})):
+            (key,), clock = block.keys, block.find(["time"])
+            if clock is not None and clock != key and re.match(r"\d\d?:", block.cell(0, clock)):
+                block = block.joined(key, clock, " ", drop=r" 00:00:00(\.0+)?\b")
+            yield _dated_rows(replace(block, dates=read_dates(block, block.columns[key])))
 
 
-def rows_where(table: Table, options: FileOptions) -> Table:
-    for name, wanted in (options.where or {}).items():
+def rows_where(table: Table) -> Table:
+    for name, wanted in (table.options.where or {}).items():
         if (column := table.find([words.word(name)])) is None:
-            labels = listed([label for row in table.head[-1:] for label in row])
-            raise table.error(f"no column is named {name!r} (--where). It has {labels}.")
-        codes, cells = distinct(as_text(table.columns[column]))
-        found = [words.ticker_text(cell or "") for cell in cells.to_pylist()]
+            raise table.error(f"no column is named {name!r} (--where).")
+        codes, found = spellings(table.columns[column])
         chosen = np.isin([cell.casefold() for cell in found], wanted.casefold().split("|"))
         if not chosen.any():
             raise table.error(f"no row has {name}={wanted} (--where). It has {listed(found)}.")
@@ -80,80 +73,47 @@ def _split_head(table: Table) -> Table:
         elif any(any(cells[:key] + cells[key + 1 :]) for cells in head):
             break  # a blank line parts the header from the titles
     if head and key == 0 and start - 1 in table.narrower_than(len(table.columns)):
-        head = _with_corner(head)
+        *labels, last = head[-1]
+        if all(labels) and not last and words.rank(labels[0], words.DATES) is None:
+            head[-1] = ["", *labels]  # R leaves out the label of the first column.
     return replace(table.keep(slice(start, None)), head=table.head + head)
 
 
-def _with_corner(head: list[list[str]]) -> list[list[str]]:
-    """R leaves out the label of the first column, so that its header is one cell short."""
-    labels = head[-1]
-    if all(labels[:-1]) and not labels[-1] and words.rank(labels[0], words.DATES) is None:
-        return [*head[:-1], ["", *labels[:-1]]]
-    return head
-
-
-def _blocks(table: Table) -> list[Table]:
+def _blocks(table: Table) -> Iterator[Table]:
     """Terminals export each stock beside its own dates."""
     (key,) = table.keys
     labels, count = table.head[-1] if table.head else [], len(table.columns)
     test = is_date if is_date(table.cell(0, key)) else may_be_date
-    starts = [
-        column
-        for column in range(key, len(labels))
-        # pandas renames a repeated Date to Date.1
-        if labels[column].partition(".")[0] == labels[key] and test(table.cell(0, column))
-    ]
+    # pandas renames a repeated Date to Date.1
+    namesakes = [c for c in range(key, len(labels)) if labels[c].partition(".")[0] == labels[key]]
+    starts = [column for column in namesakes if test(table.cell(0, column))]
     if len(starts) < 2 or min(np.diff([*starts, count])) < 2:
-        return [table]
-    return [
-        replace(
-            table,
-            columns=table.columns[left:right],
-            head=[_over_values(row[left:right]) for row in table.head[:-1]]
-            + [table.head[-1][left:right]],
-            keys=(0,),
-            widths=None if table.widths is None else table.widths - left,
-        )
-        for left, right in pairwise([*starts, count])
-    ]
+        yield table
+        return
+    for left, right in pairwise([*starts, count]):
+        *above, own = [row[left:right] for row in table.head]
+        # A block's ticker may stand over its dates.
+        head = [row if any(row[1:]) else ["", row[0], *row[2:]] for row in above] + [own]
+        widths = None if table.widths is None else table.widths - left
+        yield replace(table, columns=table.columns[left:right], head=head, keys=(0,), widths=widths)
 
 
-def _over_values(row: list[str]) -> list[str]:
-    """A block's ticker may stand over its dates."""
-    return row if any(row[1:]) else ["", row[0], *row[2:]]
-
-
-def _with_times(table: Table) -> Table:
-    """Join a separate column of times to the dates."""
-    (key,) = table.keys
-    clock = words.find(table.head[-1], ["time"]) if table.head else None
-    if clock is None or clock == key or not re.match(r"\d\d?:", table.cell(0, clock)):
-        return table
-    columns = list(table.columns)
-    day, time = as_text(columns[key]), as_text(columns[clock]).fill_null("")
-    day = pc.replace_substring_regex(day, r" 00:00:00(\.0+)?$", "")
-    columns[key] = pc.binary_join_element_wise(day, time, " ")
-    return replace(table, columns=columns)
-
-
-def _dated_rows(table: Table, dates: Dates) -> tuple[Table, Dates]:
+def _dated_rows(table: Table) -> Table:
     """Leave out blank lines, remarks, repeated headers and the footer. Refuse anything else."""
-    (key,) = table.keys
+    (key,), dates = table.keys, table.dates
     dated = ~np.isnat(dates.days)[dates.codes]
+    if dated.all():
+        return _whole(table)
     last = len(table) - 1 - int(dated[::-1].argmax())
-    filled = np.zeros(len(table), bool)
-    if not dated.all():
-        filled[~dated] = np.any([np.asarray(c.is_valid())[~dated] for c in table.columns], axis=0)
-    for row in map(int, np.flatnonzero(filled)):
-        if _begins_another(table, dates, row):
-            table.notes.append(
-                f"Only the first of several tables was read, up to row {table.lines[row - 1]}; "
-                f"not {table.cell(row, key)!r} and what follows."
-            )
-            dated[row:] = False
-            break
+    filled = np.any([np.asarray(column.is_valid())[~dated] for column in table.columns], axis=0)
+    for row in map(int, np.flatnonzero(~dated)[filled]):
         cells = table.row(row)
         cell, numbers = cells[key], any(map(is_number, cells))
+        if _begins_another(table, row):
+            rest = f"{cell!r} and all that follows it, from row {table.lines[row]}"
+            table.notes.append(f"Only the first of several tables was read, and not {rest}.")
+            dated[row:] = False
+            break
         garbled = cell[:1].isdigit() and not re.search(r"[^\W\d]{4}", cell)
         if garbled and table.lines[row] == table.unended:
             raise table.cut_short(row)
@@ -166,26 +126,21 @@ def _dated_rows(table: Table, dates: Dates) -> tuple[Table, Dates]:
             table.notes.append(f"Row {table.lines[row]} has no date and was left out as a footer.")
     if not dated.any():
         raise no_dates(table)
-    if not dated.all():
-        rows = slice(count) if dated[: (count := dated.sum())].all() else dated
-        table, dates = table.keep(rows), dates.keep(rows)
-    _check_whole(table)
-    return table, dates
+    rows = slice(dated.sum()) if dated[: dated.sum()].all() else dated
+    return _whole(replace(table.keep(rows), dates=dates._replace(codes=dates.codes[rows])))
 
 
-def _begins_another(table: Table, dates: Dates, title: int) -> bool:
+def _begins_another(table: Table, title: int) -> bool:
     """Whether a title and a header begin another table, rather than the next page or stock."""
-    rows = range(title, min(title + 6, len(table)))
-    first = next((row for row in rows if any(map(is_number, table.row(row)[1:]))), title)
-    if sum(any(table.row(row)) for row in range(title, first)) < 2:
+    rows = [table.row(row) for row in range(title, min(title + 6, len(table)))]
+    first = next((n for n, cells in enumerate(rows) if any(map(is_number, cells[1:]))), 0)
+    if first < 2 or not any(rows[first - 1][1:]) or set(map(words.word, rows[first - 1])) & _LONG:
         return False
-    header, earlier = table.row(first - 1), dates.codes[:title]
-    if not any(header[1:]) or words.find(header, words.TICKERS) is not None:
-        return False
-    return bool(np.isnat(dates.days[dates.codes[first]]) or dates.codes[first] in earlier)
+    code = table.dates.codes[title + first]
+    return bool(np.isnat(table.dates.days[code]) or code in table.dates.codes[:title])
 
 
-def _check_whole(table: Table) -> None:
+def _whole(table: Table) -> Table:
     """Several short rows are a writer that omits empty cells at the end. One alone is damage."""
     count = len(table.columns)
     named = next((n + 1 for n in reversed(range(count)) if table.label(n)), count)
@@ -193,20 +148,16 @@ def _check_whole(table: Table) -> None:
     if len(short) < 3:
         table.check_end(named)
     if len(short) == len(table):
-        raise table.error(
-            "the header has more cells than any row. Quote any name that holds the separator."
-        )
+        raise table.error("the header has more cells than any row. Quote names that hold a comma.")
     if len(short) == 1:
-        raise table.error(
-            "this row has fewer cells than the header, as if it were cut short. Complete it, with "
-            "an empty cell for each missing price, or remove it.",
-            int(short[0]),
-        )
+        problem = "this row has fewer cells than the header, as if it were cut short"
+        raise table.error(f"{problem}. Give it its empty cells, or remove it.", int(short[0]))
     if table.lines[-1] != table.unended:
-        return
+        return table
     *above, last = as_text(table.columns[-1][-20:]).fill_null("").to_pylist()
     wholes = [re.match(r"\s*(\d+)[.,]\d", cell) for cell in above]
     if len(above) > 2 and last.isdigit() and all(w and len(w[1]) > len(last) for w in wholes):
         raise table.cut_short(len(table) - 1)
     if above and len(last) < min(map(len, above)):
         table.notes.append(f"The file stops at {last!r} without a line end: it may be cut short.")
+    return table

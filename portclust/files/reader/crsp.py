@@ -3,6 +3,7 @@
 import numpy as np
 
 from portclust.files.reader import words
+from portclust.files.reader.cells import read_numbers
 from portclust.files.reader.layout import Layout
 from portclust.files.reader.matrix import Matrix
 from portclust.files.reader.table import Table, as_text, matches
@@ -15,13 +16,10 @@ _RETURNS = ["ret", "dlyret", "mthret"]
 
 def recognises(layout: Layout) -> bool:
     """Whether a table holds CRSP's returns, and nothing else was asked for."""
-    return (
-        layout.owners is not None
-        and layout.table.find(_RETURNS) is not None
-        and layout.table.find(["permno", "lpermno", "dlret", *QUOTES]) is not None
-        and layout.options.returns in (None, "simple")
-        and words.word(layout.options.price_column or "ret") in _RETURNS
-    )
+    options, find = layout.table.options, layout.table.find
+    found = None not in (find(_RETURNS), find(["permno", "lpermno", "dlret", *QUOTES]))
+    wanted = words.word(options.price_column or "ret") in _RETURNS
+    return found and wanted and options.returns in (None, "simple") and layout.owners is not None
 
 
 def read_returns(layout: Layout) -> Matrix:
@@ -31,12 +29,12 @@ def read_returns(layout: Layout) -> Matrix:
     def numbers(names: list[str]) -> np.ndarray:
         if (column := table.find(names)) is None:
             return np.full(len(table), np.nan)
-        values = layout.numbers([column], {"%": 0.01}, LETTER)[:, 0]
+        values = read_numbers(table, [column], {"%": 0.01}, LETTER)[:, 0]
         return np.where(np.isin(values, _MISSING_CODES) & (names != QUOTES), np.nan, values)
 
     returns, exits = numbers(_RETURNS), numbers(["dlret"])
     # A stock's first quote has no return, and is the base of those that follow.
-    days = layout.dates.days[layout.dates.codes].astype(int)
+    days = table.days().astype(int)
     quoted = np.abs(numbers(QUOTES)) > 0
     if table.find(QUOTES) is None:
         quoted = matches(as_text(table.columns[table.find(_RETURNS) or 0]), "C")
@@ -53,7 +51,7 @@ def read_returns(layout: Layout) -> Matrix:
     elif table.find(["ret", "dlret"]) is None:
         left[:] = True
     table.notes.append("CRSP: prices were compounded from its returns and delisting returns.")
-    matrix = layout.once_a_day().matrix(returns)
+    matrix = layout.matrix(returns)
     matrix.holds_returns = True
     matrix.vendor_delistings = [layout.tickers[owner] for owner in np.unique(owners[left])]
     return matrix

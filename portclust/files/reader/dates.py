@@ -2,7 +2,6 @@
 
 import re
 from contextlib import suppress
-from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
@@ -10,9 +9,8 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from portclust.files.reader.spellings import ORDERS, half_converted, read_day, readings
-from portclust.files.reader.table import Column, Table, as_text, distinct, matches
+from portclust.files.reader.table import Column, Dates, Table, as_text, distinct, matches
 from portclust.files.reader.zones import local_days
-from portclust.settings.reading import FileOptions
 
 _STAMP = (
     r"(?is)^\s*(?P<day>.*?)(?:[T\s,]+(?P<hour>\d\d?):(?P<minute>\d\d)"
@@ -25,18 +23,6 @@ _EPOCH = r"^\s*-?(\d{9,19}(\.\d+)?|\d(\.\d+)?e\+\d+)\s*$"
 _NUMBERED = rf"{_SERIAL}|{_EPOCH}|{_COMPACT}|(19|20)\d\d[01]\d$"
 _SERIAL_OF_1970 = 25_569
 _ORDER_NAMES = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/month/day"}
-
-
-@dataclass(frozen=True)
-class Dates:
-    """`days` and `instants` have an entry for each distinct cell, and `codes` one for each row."""
-
-    codes: np.ndarray
-    days: np.ndarray  # NaT where a cell is no date
-    instants: np.ndarray  # orders the rows of one day
-
-    def keep(self, rows: slice | np.ndarray) -> "Dates":
-        return Dates(self.codes[rows], self.days, self.instants)
 
 
 def is_date(cell: str) -> bool:
@@ -52,21 +38,19 @@ def may_be_date(cell: str) -> bool:
     return bool(re.match(_NUMBERED, cell)) or is_date(cell)
 
 
-def read_dates(table: Table, column: Column, options: FileOptions) -> Dates:
+def read_dates(table: Table, column: Column) -> Dates:
     codes, cells = distinct(column)
     if pa.types.is_timestamp(cells.type):
         stamps = pd.DatetimeIndex(cells.to_pandas())
         wall = stamps.tz_localize(None).to_numpy("datetime64[us]")
         utc = stamps.to_numpy("datetime64[us]") if stamps.tz else np.full_like(wall, "NaT")
     else:
-        wall, utc = _from_text(table, as_text(cells), options)
-    days = local_days(table, wall, utc, options.timezone)
+        wall, utc = _from_text(table, as_text(cells))
+    days = local_days(table, wall, utc)
     return Dates(codes, days, np.where(np.isnat(utc), wall, utc))
 
 
-def _from_text(
-    table: Table, cells: pa.Array, options: FileOptions
-) -> tuple[np.ndarray, np.ndarray]:
+def _from_text(table: Table, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:
     """The time on the clock, and the time in UTC where a cell gives its zone."""
     utc = np.full(len(cells), "NaT", "datetime64[us]")
     with suppress(pa.ArrowInvalid):
@@ -83,7 +67,7 @@ def _from_text(
     hour = np.where(matches(part("half"), "."), number("hour") % 12, number("hour"))
     hour += 12 * matches(part("half"), "(?i)p")
     codes, texts = distinct(pa.chunked_array([part("day")]))
-    wall = _days(table, texts.to_pylist(), options)[codes]
+    wall = _days(table, texts.to_pylist())[codes]
     wall = wall + _duration(3600 * hour + 60 * number("minute") + number("second"))
     east = np.where(matches(part("sign"), "-"), -1, 1)
     zoned = matches(part("sign"), ".") | matches(part("zone"), "(?i)^(z|utc|gmt)$")
@@ -109,11 +93,11 @@ def _duration(seconds: np.ndarray) -> np.ndarray:
     return (seconds * 1e6).round().astype("timedelta64[us]")
 
 
-def _days(table: Table, texts: list[str], options: FileOptions) -> np.ndarray:
+def _days(table: Table, texts: list[str]) -> np.ndarray:
     with suppress(pa.ArrowInvalid):
         return np.asarray(pa.array(texts).cast(pa.date32()))
-    found = readings(texts, options.date_order)
-    usual = options.usual.get("date_order")
+    found = readings(texts, table.options.date_order)
+    usual = table.options.usual.get("date_order")
     if len(found) > 1 and usual not in found:
         rows = zip(texts, *found.values(), strict=True)
         example = next(text for text, *days in rows if len(set(days)) > 1)

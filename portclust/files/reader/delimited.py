@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from portclust.errors import DataError
-from portclust.files.reader.table import ASSUMED_WESTERN, Column, Table, check_size, text_column
+from portclust.files.reader.table import WESTERN, Column, Table, check_size, text_column
 
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier: the last two also occur inside cells
 _SAMPLE_BYTES = 1 << 19
@@ -21,7 +21,7 @@ _LARGEST_PIECE = 1 << 26
 _MOST_ODD_LINES = 1_000_000
 
 
-def split_text(data: bytes, name: str, stem: str, encoding: str | None) -> Table:
+def split_text(data: bytes, name: str, encoding: str | None) -> Table:
     data, notes = _as_utf8(data, encoding)
     top = data[:_SAMPLE_BYTES].decode(errors="ignore")
     sample = [line for line in re.findall(r"[^\r\n]+", top)[:100] if line.strip()]
@@ -48,7 +48,7 @@ def split_text(data: bytes, name: str, stem: str, encoding: str | None) -> Table
         check_size(name, len(lines), int(widths.max()))
         columns = _with_rows(columns, odd)
     unended = 0 if data.endswith((b"\r", b"\n")) else len(lines)
-    return Table(name, stem, columns, lines, notes, separator, widths, unended)
+    return Table(name, columns, lines, notes, separator, widths, unended)
 
 
 def _as_utf8(data: bytes, code_page: str | None) -> tuple[bytes, list[str]]:
@@ -60,7 +60,7 @@ def _as_utf8(data: bytes, code_page: str | None) -> tuple[bytes, list[str]]:
         return data.decode(form, "strict" if form == "utf-8" else "replace").encode(), []
     except UnicodeDecodeError:
         text = data.decode(code_page or "cp1252", "replace")
-        return text.encode(), [] if code_page else [ASSUMED_WESTERN]
+        return text.encode(), [] if code_page else [WESTERN]
 
 
 def _cells(line: str, separator: str) -> list[str]:

@@ -7,7 +7,7 @@ import pyarrow as pa
 from portclust.files.reader.table import UNNAMED, Column, Table, check_size
 
 
-def from_pandas(source: pd.DataFrame | pd.Series, name: str, stem: str) -> Table:
+def from_pandas(source: pd.DataFrame | pd.Series, name: str) -> Table:
     """The levels of the index become the first columns, and those of the columns the header."""
     frame = source
     if isinstance(source, pd.Series):
@@ -25,7 +25,7 @@ def from_pandas(source: pd.DataFrame | pd.Series, name: str, stem: str) -> Table
     columns = [_column(index.get_level_values(level)) for level in levels]
     columns += [_column(column) for _, column in frame.items()]
     facts = source.attrs.get("portclust", {})
-    return Table(name, stem, columns, np.arange(1, len(frame) + 1), head=head, facts=facts)
+    return Table(name, columns, np.arange(1, len(frame) + 1), head=head, facts=facts)
 
 
 def _label(label: object) -> str:

@@ -1,7 +1,6 @@
 """What the header says of each column: whose it is, and which field."""
 
 import re
-from dataclasses import dataclass
 
 from portclust.files.reader import words
 from portclust.files.reader.table import Table
@@ -14,31 +13,31 @@ _JOINED = [  # AAPL.Close, Close_AAPL, ('Close', 'AAPL')
     re.compile(rf"(?i)[(']*{first}[ ._:|,'-]+{second}[')]*")
     for first, second in [("(?P<ticker>.+?)", _FIELD), (_FIELD, "(?P<ticker>.+?)")]
 ]
+_QUALIFIERS = {"adj", "adjusted", "prev", "previous"}
 _BARS = {"o": "open", "h": "high", "l": "low", "c": "close", "v": "volume"}
 _DATATYPES = {"RI": "total return index", "P": "price", "PI": "price", "UP": "last"}
 _TYPED = re.compile(r"(\S+)\(([A-Z]{1,4})(?:#\w)?\)(?:~.+)?")  # U:IBM(RI)
 
-
-@dataclass(frozen=True)
-class Header:
-    """By column. Without fields the table is wide; without tickers it is long, or one stock's."""
-
-    tickers: dict[int, str] | None
-    fields: dict[int, str] | None
+Labels = dict[int, str]  # by column
+Header = tuple[Labels, Labels]
 
 
-def read_header(table: Table, columns: list[int], price_column: str | None) -> Header:
-    """Pick the rows that name these columns from among titles, groups and units."""
+def read_header(table: Table, columns: list[int]) -> Header:
+    """Tickers and fields, picked from among titles, groups and units.
+
+    Without fields the table is wide. Without tickers it is long, or one stock's.
+    """
+    price_column = table.options.price_column
     rows = [_unnumbered(row) for row in table.head if any(row[column] for column in columns)]
     if not rows:
         if len(columns) > 1:
             raise table.error("there is no header. Add a first row that names each column.")
-        return Header(None, dict.fromkeys(columns, "price"))
+        return {}, dict.fromkeys(columns, "price")
 
     ranked = sorted(rows, key=lambda row: _claim(table, row, columns))[::-1]
     names = ranked[0]
     if set("ohlc") <= set(names) and not price_column:
-        return Header(None, {column: _BARS.get(names[column], names[column]) for column in columns})
+        return {}, {column: _BARS.get(names[column], names[column]) for column in columns}
     if len(table.keys) == 1:
         typed = next(filter(None, (_typed(row, columns, price_column) for row in ranked)), None)
         if joined := typed or _unjoined(names, columns, price_column):
@@ -46,22 +45,19 @@ def read_header(table: Table, columns: list[int], price_column: str | None) -> H
     fields = [row for row in rows if _names_fields([row[c] for c in columns], price_column)]
     if len(table.keys) > 1:
         row = names if names in fields or not fields else fields[-1]
-        return Header(None, {column: row[column] for column in columns})
+        return {}, {column: row[column] for column in columns}
     if not fields:
-        return Header({column: names[column] for column in columns}, None)
+        return {column: names[column] for column in columns}, {}
 
     row = names if names in fields else fields[-1]
     labels = _spread(row, columns) if row is not names else {c: row[c] for c in columns}
-    owners = [
-        _spread(other, columns)
-        for other in ranked
-        if other is not row and _may_name_tickers(table, other, columns)
-    ]
+    others = [other for other in ranked if other is not row]
+    owners = [_spread(other, columns) for other in others if _names_tickers(table, other, columns)]
     repeated = len(set(labels.values())) < len(labels)
     for owner in owners:
         if all(owner.values()) and (len(set(owner.values())) > 1) == repeated:
-            return Header(owner, labels)
-    return Header(None, labels)
+            return owner, labels
+    return {}, labels
 
 
 def _unnumbered(row: list[str]) -> list[str]:
@@ -74,26 +70,20 @@ def _unnumbered(row: list[str]) -> list[str]:
 def _claim(table: Table, row: list[str], columns: list[int]) -> tuple[bool, bool, int, bool]:
     """How good a row's claim is to be the one that tells the columns apart."""
     labels, corner = {row[column] for column in columns} - {""}, words.word(row[table.keys[0]])
-    units = all(map(words.is_unit, labels))
-    full = len(labels) == len(columns)
-    return (
-        not units,
-        full and corner in words.TICKERS[: words.SURE_TICKERS],
-        len(labels),
-        corner in words.DATES,
-    )
+    units = all(map(words.UNIT.fullmatch, labels))
+    tickers = len(labels) == len(columns) and corner in words.TICKERS[: words.SURE_TICKERS]
+    return not units, tickers, len(labels), corner in words.DATES
 
 
-def _may_name_tickers(table: Table, row: list[str], columns: list[int]) -> bool:
+def _names_tickers(table: Table, row: list[str], columns: list[int]) -> bool:
     """Not a row of units, nor a remark such as `Source, Bloomberg`."""
     corner = words.word(row[table.keys[0]])
     labels = [row[column] for column in columns if row[column]]
-    if all(map(words.is_unit, labels)):
-        return False
-    return corner in ("", *words.TICKERS, *words.DATES) or len(set(labels)) > 1
+    remark = corner not in ("", *words.TICKERS, *words.DATES) and len(set(labels)) < 2
+    return not remark and not all(map(words.UNIT.fullmatch, labels))
 
 
-def _spread(row: list[str], columns: list[int]) -> dict[int, str]:
+def _spread(row: list[str], columns: list[int]) -> Labels:
     """A label over a group of columns is often written only over the first."""
     label = ""
     return {column: (label := row[column] or label) for column in columns}
@@ -112,7 +102,7 @@ def _names_fields(labels: list[str], price_column: str | None) -> bool:
         return True
     if len(named) == 1:
         return bool(closes) or words.word(*named) == "volume"
-    sure = [label for label in fields if not words.looks_like_ticker(label)]
+    sure = list(filter(words.is_sure_field, fields))
     volume = "volume" in map(words.word, sure)
     return bool(sure) and 2 * len(fields) > len(named) and bool(closes or volume or fields[2:])
 
@@ -124,7 +114,7 @@ def _typed(row: list[str], columns: list[int], price_column: str | None) -> Head
         return None
     meanings = {} if price_column else _DATATYPES
     tickers = {column: match[1] for column, match in found.items()}
-    return Header(tickers, {column: meanings.get(m[2], m[2]) for column, m in found.items()})
+    return tickers, {column: meanings.get(m[2], m[2]) for column, m in found.items()}
 
 
 def _unjoined(row: list[str], columns: list[int], price_column: str | None) -> Header | None:
@@ -143,12 +133,7 @@ def _unjoined(row: list[str], columns: list[int], price_column: str | None) -> H
         for column in rest:  # another field of one of them, or a plain ticker
             if row[column] in known or known.isdisjoint(re.split(r"[ ._:|]", row[column])):
                 tickers[column], fields[column] = row[column], "price"
-        if not any(map(_is_no_ticker, tickers.values())):
-            return Header(tickers, fields)
+        qualified = _QUALIFIERS.intersection(map(words.word, tickers.values()))
+        if not qualified and not any(map(words.is_sure_field, tickers.values())):  # Open Price
+            return tickers, fields
     return None
-
-
-def _is_no_ticker(text: str) -> bool:
-    """True of the first word of `Adj Close` and of `Open Price`."""
-    qualifier = words.word(text) in ("adj", "adjusted", "prev", "previous")
-    return qualifier or (words.is_field(text) and not words.looks_like_ticker(text))

@@ -1,14 +1,14 @@
 """Numbers by day and ticker: built from rows, and joined across files."""
 
 from collections import defaultdict
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from portclust.errors import DataError
-from portclust.files.reader.dates import Dates
-from portclust.files.reader.numbers import holds_words
+from portclust.files.reader.cells import holds_words
 from portclust.files.reader.table import Table, check_size, listed, refusal
 
 _EQUAL = 1e-9  # relative difference below which two prices for one date are the same
@@ -29,15 +29,15 @@ class Matrix:
         return pd.DatetimeIndex(self.days.astype("datetime64[us]"), name="date")
 
     def error(self, message: str) -> DataError:
-        return refusal(self.name, message, self.notes)
+        return refusal(f"{self.name}: {message}", self.notes)
 
 
-def from_wide(table: Table, dates: Dates, tickers: list[str], values: np.ndarray) -> Matrix:
+def from_wide(table: Table, tickers: list[str], values: np.ndarray) -> Matrix:
     """`values` has a row for each of the table's, and a column for each of the sorted tickers."""
-    days = dates.days[dates.codes]
+    days = table.days()
     if len(np.unique(days)) < len(days):
         rows, owners = np.nonzero(~np.isnan(values))
-        return from_long(table, dates, tickers, owners, values[rows, owners], rows)
+        return from_long(table, tickers, owners, values[rows, owners], rows)
     _check(table, *values.shape)
     if (days[1:] < days[:-1]).any():
         values = values[np.argsort(days)]
@@ -45,20 +45,15 @@ def from_wide(table: Table, dates: Dates, tickers: list[str], values: np.ndarray
 
 
 def from_long(
-    table: Table,
-    dates: Dates,
-    tickers: list[str],
-    owners: np.ndarray,
-    values: np.ndarray,
-    rows: np.ndarray | slice | None = None,
+    table: Table, tickers: list[str], owners: np.ndarray, values: np.ndarray, rows: Any = None
 ) -> Matrix:
     """Value i is that of ticker `owners[i]` in the table's row `rows[i]` (by default, row i)."""
+    dates = table.dates
     days = np.unique(dates.days[~np.isnat(dates.days)])
     _check(table, len(days), len(tickers))
     if rows is None:
-        rows = ~np.isnan(values)
-        if rows.all():
-            rows = slice(None)
+        missing = np.isnan(values)
+        rows = ~missing if missing.any() else slice(None)
         owners, values = owners[rows], values[rows]
     codes = dates.codes[rows]
     cells = (np.searchsorted(days, dates.days) * len(tickers))[codes]
@@ -74,9 +69,7 @@ def from_long(
     cells, instants, values = cells[order], instants[order], values[order]
     same_day = cells[1:] == cells[:-1]
     same_time = same_day & (instants[1:] == instants[:-1])
-    clashes = same_time & _differ(values[1:], values[:-1])
-    if clashes.any():
-        at = int(clashes.argmax())
+    for at in np.flatnonzero(same_time & _differ(values[1:], values[:-1]))[:1]:
         day, ticker = divmod(cells[at], len(tickers))
         pair = np.arange(len(table))[rows][order[at : at + 2]]
         first, second = table.lines[pair]
@@ -102,11 +95,8 @@ def _check(table: Table, days: int, tickers: int) -> None:
 def _remedy(table: Table, first: int, second: int) -> str:
     """What to do about two rows that clash."""
     for column in table.others() if len(table.keys) > 1 else []:
-        one, other, label = (
-            table.cell(first, column),
-            table.cell(second, column),
-            table.label(column),
-        )
+        one, other = table.cell(first, column), table.cell(second, column)
+        label = table.label(column)
         if one != other and holds_words(table.columns[column]):
             return (
                 f"Their {label} is {one!r} and {other!r}. Keep one with --where '{label}={one}', "
@@ -119,9 +109,9 @@ def join(matrices: list[Matrix]) -> Matrix:
     """One matrix from many. A ticker may be in several, as long as they agree."""
     if not matrices:
         raise DataError("No file was given. Name at least one.")
+    notes = _summarised(matrices)
     if len(matrices) == 1:
-        matrices[0].notes = _summarised(matrices)
-        return matrices[0]
+        return replace(matrices[0], notes=notes)
     name = listed(list(dict.fromkeys(matrix.name for matrix in matrices)), 2)
     if len({matrix.holds_returns for matrix in matrices}) > 1:
         raise DataError(f"{name}: some files hold returns and others prices. Give one kind.")
@@ -142,10 +132,8 @@ def join(matrices: list[Matrix]) -> Matrix:
                 f"{earlier[row, column]:.10g} in {other}. Leave one out, or rename the stock."
             )
         values[block] = np.where(np.isnan(earlier), matrix.values, earlier)
-    delistings = sorted({ticker for matrix in matrices for ticker in matrix.vendor_delistings})
-    return Matrix(
-        name, days, tickers, values, _summarised(matrices), matrices[0].holds_returns, delistings
-    )
+    left = sorted({ticker for matrix in matrices for ticker in matrix.vendor_delistings})
+    return Matrix(name, days, tickers, values, notes, matrices[0].holds_returns, left)
 
 
 def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:

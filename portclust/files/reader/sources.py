@@ -5,7 +5,6 @@ import gzip
 import lzma
 import os
 import re
-import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -14,9 +13,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
-import pyarrow as pa
+from pyarrow import ArrowException, BufferReader, CompressedInputStream
 from python_calamine import CalamineError
 
 from portclust.errors import DataError
@@ -38,24 +38,16 @@ _UNPACKERS: dict[bytes, Callable[[BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
+    b"\x28\xb5\x2f\xfd": lambda packed: CompressedInputStream(packed, "zstd"),
 }
-_DAMAGE = (
-    OSError,
-    EOFError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    pa.ArrowException,
-    CalamineError,
-)
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile, ArrowException, CalamineError)
 
 
 def open_tables(source: Any, options: FileOptions) -> Iterator[Table]:
     """One table for each file or frame, opened only when its turn comes."""
     tables = _open(source, options)
     first = list(islice(tables, 2))
-    return (replace(table, alone=len(first) == 1) for table in chain(first, tables))
+    return (replace(t, alone=len(first) == 1, options=options) for t in chain(first, tables))
 
 
 def open_table(source: Any, options: FileOptions) -> Table:
@@ -68,7 +60,7 @@ def open_table(source: Any, options: FileOptions) -> Table:
 def _open(source: Any, options: FileOptions, stem: str = UNNAMED) -> Iterator[Table]:
     if isinstance(source, pd.DataFrame | pd.Series):
         name = f"the {type(source).__name__}" + ("" if stem == UNNAMED else f" of {stem}")
-        yield from_pandas(source, name, stem)
+        yield replace(from_pandas(source, name), stem=stem)
     elif isinstance(source, str | os.PathLike):
         yield from _open_path(Path(source).expanduser(), options)
     elif hasattr(source, "to_pandas"):  # polars and Arrow
@@ -111,11 +103,9 @@ def _open_path(path: Path, options: FileOptions) -> Iterator[Table]:
                 if empty:
                     table.notes.append(f"Empty files were left out: {listed(empty)}.")
                 yield table
-    except FileNotFoundError as error:
-        raise DataError(f"{error.filename}: no such file or folder. Check the path.") from None
     except _DAMAGE as error:
         if isinstance(error, OSError) and error.filename:
-            raise DataError(f"{error.filename}: cannot be opened ({error.strerror}).") from None
+            raise DataError(f"{error.filename}: {str(error.strerror).lower()}.") from None
         problem = f"the file is damaged or cut short ({str(error).splitlines()[0]})"
         raise DataError(f"{file}: {problem}. Export or download it again.") from None
 
@@ -146,11 +136,11 @@ def _unpack(stream: Any, packed: int, path: Path) -> bytes:
 
 def _open_bytes(data: bytes, path: Path, options: FileOptions) -> Iterator[Table]:
     """The first bytes tell the format, since a file's name often doesn't."""
-    name, stem, packed = str(path), _stem(path), len(data)
+    name, packed = str(path), len(data)
     for magic, unpacker in _UNPACKERS.items():
         if data.startswith(magic):
             data = _unpack(unpacker(BytesIO(data)), packed, path)
-    archive = zipfile.ZipFile(BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
+    archive = ZipFile(BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
     members = sorted(archive.namelist()) if archive else []
     if archive and not {"[Content_Types].xml", "mimetype"} & set(members):
         for member in [member for member in members if _is_data(Path(member))] or members:
@@ -158,16 +148,18 @@ def _open_bytes(data: bytes, path: Path, options: FileOptions) -> Iterator[Table
                 raise DataError(f"{name}: the archive has a password. Unpack it first.")
             content = _unpack(archive.open(member), packed, path)
             yield from _open_bytes(content, path / member, options)
-    elif archive or data.startswith(b"\xd0\xcf\x11\xe0"):
+        return
+    if archive or data.startswith(b"\xd0\xcf\x11\xe0"):
         for member in members:
             if archive and re.fullmatch(r"xl/worksheets/.*\.xml", member):
                 check_extent(_unpack(archive.open(member), packed, path), name)
-        yield read_sheet(data, name, stem, options.sheet, merges="mimetype" not in members)
+        table = read_sheet(data, name, options.sheet, merges="mimetype" not in members)
     elif data.startswith(b"PAR1"):
         from pyarrow.parquet import read_metadata
 
-        shape = read_metadata(pa.BufferReader(data))
+        shape = read_metadata(BufferReader(data))
         check_size(name, shape.num_rows, shape.num_columns)
-        yield from_pandas(pd.read_parquet(pa.BufferReader(data)), name, stem)
+        table = from_pandas(pd.read_parquet(BufferReader(data)), name)
     else:
-        yield split_text(data, name, stem, options.encoding or options.usual.get("encoding"))
+        table = split_text(data, name, options.encoding or options.usual.get("encoding"))
+    yield replace(table, stem=_stem(path))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, Self, TypeAlias
+from typing import Any, NamedTuple, Self, TypeAlias
 
 import numpy as np
 import pyarrow as pa
@@ -11,30 +11,40 @@ import pyarrow.compute as pc
 from portclust._util import sizes
 from portclust.errors import DataError
 from portclust.files.reader import words
+from portclust.settings.reading import FileOptions
 
-UNNAMED = "price"  # the ticker of a series that has no name and no file
+TOP = 60  # rows in which the header is looked for
 MAX_COLUMNS = 200_000
-ASSUMED_WESTERN = (
-    "Text was read as Windows-1252. If names are garbled, pass --encoding, such as gbk."
-)
+UNNAMED = "price"  # the ticker of a series that has no name and no file
+WESTERN = "Text was read as Windows-1252. If names are garbled, pass --encoding, such as gbk."
 
 Column: TypeAlias = pa.ChunkedArray  # text with null for an empty cell, numbers, or timestamps
 
 
+class Dates(NamedTuple):
+    codes: np.ndarray = np.empty(0, int)  # each row's position in the other two
+    days: np.ndarray = np.empty(0)  # of each distinct cell; NaT if it is no date
+    instants: np.ndarray = np.empty(0)  # orders the rows of one day
+
+
 @dataclass(frozen=True)
 class Table:
+    """Each step of a reading gives a copy that knows more: the header, the dates, the tickers."""
+
     name: str  # in messages
-    stem: str  # the ticker, if the table names none
     columns: list[Column]
     lines: np.ndarray  # each row's number in its source
     notes: list[str] = field(default_factory=list)
     separator: str = ""  # of a text file
     widths: np.ndarray | None = None  # in a text file, each row's number of cells
     unended: int = 0  # the last line, if no line end follows it
-    head: list[list[str]] = field(default_factory=list)  # the header rows, once they are known
-    keys: tuple[int, ...] = ()  # the columns that identify a row: the date, then any ticker
     facts: dict[str, Any] = field(default_factory=dict)  # what an earlier reading recorded
+    stem: str = UNNAMED  # the ticker, if the table names none
     alone: bool = True  # not one of several files
+    options: FileOptions = field(default_factory=FileOptions)
+    head: list[list[str]] = field(default_factory=list)  # the header rows
+    keys: tuple[int, ...] = ()  # the columns that identify a row: the date, then any ticker
+    dates: Dates = field(default_factory=Dates)
     doubts: dict[str, str] | None = None  # by flag, if they are gathered for one message
 
     def __len__(self) -> int:
@@ -46,10 +56,11 @@ class Table:
     def row(self, row: int) -> list[str]:
         return [_shown(column[row].as_py()) for column in self.columns]
 
-    def cells(self, column: int, count: int) -> list[str]:
-        """The first cells of a column, as text."""
-        cells = self.columns[column].slice(0, count)
-        return [_shown(cell) for cell in cells.to_pylist()]
+    def cells(self, column: int, count: int | None = None) -> list[str]:
+        return [_shown(cell) for cell in self.columns[column][:count].to_pylist()]
+
+    def days(self) -> np.ndarray:
+        return self.dates.days[self.dates.codes]
 
     def label(self, column: int) -> str:
         """All that the header says about a column."""
@@ -57,7 +68,7 @@ class Table:
 
     def find(self, names: Sequence[str]) -> int | None:
         """The column that the header calls by one of these words."""
-        found = (words.find(row, names) for row in self.head)
+        found = (words.find(row, names) for row in reversed(self.head))
         return next((column for column in found if column is not None), None)
 
     def others(self) -> list[int]:
@@ -66,12 +77,19 @@ class Table:
 
     def keep(self, rows: slice | np.ndarray) -> Self:
         """Only a run of rows, or those that a mask selects."""
-        if isinstance(rows, slice):
-            columns = [column[rows] for column in self.columns]
-        else:
-            columns = [column.filter(rows) for column in self.columns]
+        columns = [c[rows] if isinstance(rows, slice) else c.filter(rows) for c in self.columns]
         widths = None if self.widths is None else self.widths[rows]
         return replace(self, columns=columns, lines=self.lines[rows], widths=widths)
+
+    def joined(self, first: int, second: int, between: str, drop: str) -> Self:
+        """With the second column's text moved after the first's, less what matches `drop`."""
+        columns = list(self.columns)
+        parts = [as_text(columns[first]), as_text(columns[second]).fill_null("")]
+        text = pc.binary_join_element_wise(*parts, between)
+        columns[first] = pc.replace_substring_regex(text, drop, "")
+        columns[second] = pa.chunked_array([pa.nulls(len(self), pa.string())])
+        head = [[*row[:second], "", *row[second + 1 :]] for row in self.head]
+        return replace(self, columns=columns, head=head)
 
     def narrower_than(self, cells: int) -> np.ndarray:
         """The rows that were written with fewer cells."""
@@ -99,13 +117,13 @@ class Table:
         if column is not None:
             place += f", column {self.label(column) or column + 1}"
         message = " Also, ".join(filter(None, [message, *(self.doubts or {}).values()]))
-        return refusal(place, message, self.notes)
+        return refusal(f"{place}: {message}", self.notes)
 
 
-def refusal(place: str, message: str, notes: list[str]) -> DataError:
+def refusal(message: str, notes: list[str]) -> DataError:
     """An error that names --encoding if the names in it may be garbled."""
-    garbled = ASSUMED_WESTERN in notes and not (place + message).isascii()
-    return DataError(f"{place}: {message}" + (f" {ASSUMED_WESTERN}" if garbled else ""))
+    garbled = WESTERN in notes and not message.isascii()
+    return DataError(f"{message} {WESTERN}" if garbled else message)
 
 
 def text_column(cells: Iterable[str]) -> Column:
@@ -129,6 +147,12 @@ def distinct(column: Column) -> tuple[np.ndarray, pa.Array]:
     """Each cell's position among the column's distinct values, and those values."""
     encoded = column.dictionary_encode(null_encoding="encode").combine_chunks()
     return encoded.indices.to_numpy(), encoded.dictionary
+
+
+def spellings(column: Column) -> tuple[np.ndarray, list[str]]:
+    """As `distinct`, with each value as a ticker is written."""
+    codes, cells = distinct(column)
+    return codes, [words.ticker_text(cell or "") for cell in as_text(cells).to_pylist()]
 
 
 def listed(names: Sequence[object], most: int = 12) -> str:

@@ -48,8 +48,9 @@ _ADJUSTED = re.compile(
     r"(.*adj.*(clos|price|prc|px|last).*|(clos|price|prc|px).*adj.*|adjusted|fclose|close[qh]fq"
     r"|tot(al)?returnind.*)"
 )
+_PRICES = ["adjclose", *CLOSES, *VAGUE_CLOSES]
 _FIELDS = {*CLOSES, *VAGUE_CLOSES, *RETURNS, *OTHER_FIELDS}
-_UNIT = re.compile(rf"(?i)[(\[].*[)\]]|(in )?({'|'.join(CURRENCIES)}|units?|\W+)")
+UNIT = re.compile(rf"(?i)[(\[].*[)\]]|(in )?({'|'.join(CURRENCIES)}|units?|\W+)")
 
 
 @lru_cache(maxsize=1 << 16)
@@ -61,13 +62,12 @@ def word(label: str) -> str:
 
 def price_rank(label: str) -> int | None:
     """0 for an adjusted close, more for a lesser claim to be the price, None for no claim."""
-    if _ADJUSTED.fullmatch(word(label)):
-        return 0
-    return rank(label, ["adjclose", *CLOSES, *VAGUE_CLOSES])
+    return 0 if _ADJUSTED.fullmatch(word(label)) else rank(label, _PRICES)
 
 
-def same(label: str, other: str) -> bool:
-    return word(label) == word(other)
+def each(labels: str | None) -> list[str]:
+    """The words of labels that are separated by commas."""
+    return [word(label) for label in labels.split(",")] if labels else []
 
 
 def rank(label: str, words: Sequence[str]) -> int | None:
@@ -80,20 +80,13 @@ def find(labels: Sequence[str], words: Sequence[str]) -> int | None:
     return next((spelled.index(wanted) for wanted in words if wanted in spelled), None)
 
 
-def find_all(labels: Sequence[str], wanted: list[Sequence[str]]) -> list[int] | None:
-    """A position for each list of words, or None. The first may be an index without a name."""
-    found = [find(labels, names) for names in wanted]
-    if found[0] is None and not labels[0]:
-        found[0] = 0
-    return None if None in found else [column for column in found if column is not None]
-
-
 def is_field(label: str) -> bool:
     return word(label) in _FIELDS or bool(_ADJUSTED.fullmatch(word(label)))
 
 
-def is_unit(label: str) -> bool:
-    return bool(_UNIT.fullmatch(label))
+def is_sure_field(label: str) -> bool:
+    """LOW, OPEN and NAV are also tickers."""
+    return is_field(label) and not looks_like_ticker(label)
 
 
 def looks_like_ticker(label: str) -> bool:

@@ -26,7 +26,7 @@ def check_extent(xml: bytes, name: str) -> None:
     raise DataError(f"{name}: {problem}. Delete the stray cells far from its table.")
 
 
-def read_sheet(data: bytes, name: str, stem: str, wanted: str | None, *, merges: bool) -> Table:
+def read_sheet(data: bytes, name: str, wanted: str | None, *, merges: bool) -> Table:
     """The sheet that is asked for, or else the only visible one that holds a table."""
     book = CalamineWorkbook.from_filelike(BytesIO(data))
     if wanted is None:
@@ -51,7 +51,7 @@ def read_sheet(data: bytes, name: str, stem: str, wanted: str | None, *, merges:
         merged = cells[top : bottom + 1, left : right + 1]
         merged[:] = merged[:1, :1]
     columns = [text_column(column) for column in cells.T]
-    return Table(name, stem, columns, np.arange(1, len(cells) + 1))
+    return Table(name, columns, np.arange(1, len(cells) + 1))
 
 
 def _text(cell: object) -> str:

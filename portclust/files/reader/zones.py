@@ -15,13 +15,13 @@ _EVENING = 20
 _AMERICAN_CLOSES = (20, 21)
 
 
-def local_days(table: Table, wall: np.ndarray, utc: np.ndarray, zone: str | None) -> np.ndarray:
+def local_days(table: Table, wall: np.ndarray, utc: np.ndarray) -> np.ndarray:
     """`wall` is the time on the clock; `utc` is NaT where the zone was not given."""
     days = wall.astype("datetime64[D]")
     timed = wall > days
     if not timed.any():
         return days
-    if zone:
+    if zone := table.options.timezone:
         instants = pd.DatetimeIndex(np.where(np.isnat(utc), wall, utc), tz="UTC")
         table.notes.append(f"Times were dated by their day in {zone}.")
         return instants.tz_convert(zone).tz_localize(None).to_numpy().astype("datetime64[D]")
@@ -37,20 +37,14 @@ def local_days(table: Table, wall: np.ndarray, utc: np.ndarray, zone: str | None
     shifts = _shifts(counts, _FIRST_MIDNIGHT if in_utc or naive else 1)
     daily = len(np.unique(days[known])) == known.sum()
     if daily and ((in_utc and _unsettled(counts, shifts)) or (naive and shifts.max() > 0)):
-        table.doubt(
-            "timezone",
-            f"a time such as {pd.Timestamp(wall[timed][0])} may be midnight of the next day at the "
-            "exchange. Pass its zone, as in --timezone Asia/Tokyo, or --timezone UTC to keep the "
-            "days as they are written.",
-        )
+        problem = f"{pd.Timestamp(wall[timed][0])} may be midnight of the next day at the exchange"
+        remedy = "Pass its zone, as in --timezone Asia/Tokyo, or --timezone UTC to keep the days"
+        table.doubt("timezone", f"{problem}. {remedy} as they are written.")
     # Midnights beside other times are several exchanges, converted to the zone of one of them.
     converted = in_utc or (not naive and (known & ~timed).any())
     if not converted or not shifts[hours[known]].any():
         return days
-    table.notes.append(
-        "Times saved in another zone were dated by the exchange's own day, which their weekdays "
-        "show. --timezone overrides this."
-    )
+    table.notes.append("Times were dated by the local day that their weekdays show (--timezone).")
     return days + shifts[hours]
 
 

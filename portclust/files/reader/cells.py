@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from portclust.files.reader.table import Column, Table, as_text, is_text, matches
 from portclust.files.reader.words import CURRENCIES
-from portclust.settings.reading import FileOptions
 
 _MISSING = (
     r"(?i)^\s*(|[-–—.?]+|n\.?/?a\.?|<na>|nan|nat|nd|n/d|null|none|nil|missing|no data|\\N"  # noqa: RUF001
@@ -61,18 +60,13 @@ def is_blank(column: Column) -> np.ndarray:
 
 
 def read_numbers(
-    table: Table,
-    columns: Sequence[int],
-    options: FileOptions,
-    units: Mapping[str, float] | None = None,
-    codes: str = "",
+    table: Table, columns: Sequence[int], units: Mapping[str, float] | None = None, codes: str = ""
 ) -> np.ndarray:
     """Rows by the given columns, with NaN for a missing value or a match of the pattern `codes`.
 
     `units` gives the worth of each sign that may follow a number, such as %.
     """
-    decimal = decimal_mark(table, columns, options)
-    convert = partial(_convert, table, decimal=decimal, units=units or {}, codes=codes)
+    convert = partial(_convert, table, decimal_mark(table, columns), units or {}, codes)
     if len(columns) == 1:
         return convert(columns[0])[:, None]
     values = np.empty((len(table), len(columns)))
@@ -87,7 +81,7 @@ def read_numbers(
 
 
 def _convert(
-    table: Table, column: int, decimal: str, units: Mapping[str, float], codes: str
+    table: Table, decimal: str, units: Mapping[str, float], codes: str, column: int
 ) -> np.ndarray:
     cells = table.columns[column]
     if not pa.types.is_temporal(cells.type) and (decimal == "point" or not is_text(cells)):
@@ -136,13 +130,11 @@ def _proofs(cells: Column, decimal: str) -> int:
     return int(matches(cells, f"{not_thousands}|{no_group_before}|{two_groups}").sum())
 
 
-def decimal_mark(
-    table: Table, columns: Sequence[int], options: FileOptions, *, counts: bool = False
-) -> str:
+def decimal_mark(table: Table, columns: Sequence[int], *, counts: bool = False) -> str:
     """The mark that the numbers prove, or else the other columns. `counts` are often whole."""
     texts = [column for column in columns if is_text(table.columns[column])]
-    if options.decimal or not texts:
-        return options.decimal or "point"
+    if table.options.decimal or not texts:
+        return table.options.decimal or "point"
     witnesses = [*texts, *sorted(set(table.others()) - set(columns))]
     for count in (_SAMPLE, len(table)):
         for column in witnesses:
@@ -151,7 +143,7 @@ def decimal_mark(
                 points, commas = _proofs(cells, "point"), _proofs(cells, "comma")
                 if points or commas:
                     return "point" if points >= commas else "comma"
-    if usual := options.usual.get("decimal"):
+    if usual := table.options.usual.get("decimal"):
         return usual
 
     # Every mark has three digits after it. A point is decimal unless 987 stands beside 1.002.
