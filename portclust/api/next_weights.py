@@ -156,8 +156,8 @@ def _schedule(
 
 def _priced_holdings(panel: Panel, source: Any) -> tuple[dict[str, float], float | None]:
     held, cash = read_beside(panel.reading, read_holdings, source, panel.tickers)
-    for ticker in panel.tickers[~panel.priced[-2]]:
-        if held.get(ticker):
+    for ticker in held:
+        if ticker not in panel.tickers[panel.priced[-2]]:
             raise DataError(
                 f"{ticker} is held, but has no price on {panel.date(-2)}. "
                 "Add its price, or take it out of the holdings."

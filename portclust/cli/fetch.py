@@ -1,6 +1,8 @@
 """`portclust fetch`"""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import ExitStack
+from pathlib import Path
 
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
@@ -13,39 +15,51 @@ _FORMATS = (".csv", ".csv.gz", ".parquet")
 def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("tickers", nargs="+", metavar="TICKER", help="As Yahoo spells them.")
     parser.add_argument("--out", required=True, metavar="FILE", help=f"{', '.join(_FORMATS)}.")
+    parser.add_argument("--volume-out", metavar="FILE", help="Also save the traded value.")
+    parser.add_argument("--currency", metavar="CODE", help="Convert to this one, such as USD.")
     parser.add_argument("--start", metavar="DATE", help="The first day (default: the earliest).")
     parser.add_argument("--end", metavar="DATE", help="The last day (default: today).")
     parser.add_argument(
         "--skip-failed", action="store_true", help="Write the file even if some tickers fail."
     )
-    parser.add_argument("--force", action="store_true", help="Replace the file if it exists.")
+    parser.add_argument("--force", action="store_true", help="Replace files that exist.")
     shared.add_json(parser)
 
 
 def run(arguments: Namespace) -> None:
-    if not arguments.out.endswith(_FORMATS):
-        raise SettingsError(f"--out must end in one of {', '.join(_FORMATS)}: {arguments.out}.")
+    files = [file for file in (arguments.out, arguments.volume_out) if file]
+    for file in files:
+        if not file.endswith(_FORMATS):
+            raise SettingsError(f"{file} must end in one of {', '.join(_FORMATS)}.")
+    if len({Path(file).expanduser().resolve() for file in files}) < len(files):
+        raise SettingsError("--out and --volume-out must be different files.")
     from portclust.files.yahoo import fetch
 
-    with atomic_file(arguments.out, arguments.force) as draft:
-        prices = fetch(
+    with ExitStack() as stack:
+        drafts = [stack.enter_context(atomic_file(file, arguments.force)) for file in files]
+        prices, traded = fetch(
             arguments.tickers,
             start=arguments.start,
             end=arguments.end,
+            currency=arguments.currency,
             skip_failed=arguments.skip_failed,
+            volume=True,
         )
-        if draft.suffix == ".parquet":
-            prices.to_parquet(draft)
-        else:
-            write_csv(prices, draft)
+        for draft, table in zip(drafts, (prices, traded), strict=False):
+            if draft.suffix == ".parquet":
+                table.to_parquet(draft)
+            else:
+                write_csv(table, draft)
 
-    failed, (first, last) = prices.attrs["portclust"]["failed"], prices.index[[0, -1]].date
-    if failed:
-        terminal.note(f"Yahoo gave no prices for {', '.join(failed)}.")
+    facts, (first, last) = prices.attrs["portclust"], prices.index[[0, -1]].date
+    failed = facts["failed"]
+    for note in facts["notes"]:
+        terminal.note(note)
     if arguments.json:
         span = {"rows": len(prices), "first_date": first, "last_date": last}
         terminal.print_json(
             {"file": arguments.out, "tickers": list(prices), "failed": failed, **span}
         )
     else:
-        print(f"{prices.shape[1]:,} tickers from {first} to {last}, saved in {arguments.out}")
+        saved = " and ".join(files)
+        print(f"{prices.shape[1]:,} tickers from {first} to {last}, saved in {saved}")

@@ -13,7 +13,7 @@ import pyarrow as pa
 from portclust.files.reader import words
 from portclust.files.reader.body import dated
 from portclust.files.reader.cells import holds_words, is_blank
-from portclust.files.reader.dates import may_be_date, read_dates
+from portclust.files.reader.dates import is_date, may_be_date, read_dates
 from portclust.files.reader.layout import read_layout
 from portclust.files.reader.matrix import Matrix, from_long, join
 from portclust.files.reader.owners import with_ticker_column
@@ -99,17 +99,16 @@ def _members(table: Table) -> Matrix:
     lists = table.find(_LISTS)
     if lists is not None and matches(as_text(table.columns[lists]), r"\w\W*[,;| ]\W*\w").any():
         return _snapshots(table, [table.columns[lists]], lists=True)
-    table = with_truths(table)
+    written, table = table, with_truths(table)
     keyed = with_ticker_column(replace(table, doubts={}))
     filled = [column for column in keyed.others() if not is_blank(table.columns[column]).all()]
     if len(keyed.keys) > 1:
-        flags = [column for column in filled if _is_flag(table, column, alone=len(filled) == 1)]
-        if not flags:
-            return _snapshots(table, [keyed.columns[keyed.keys[1]]])
-        label = table.head[-1][flags[0]] if table.head else None
+        if (flag := _flag_column(keyed, filled)) is None:
+            return _snapshots(keyed, [keyed.columns[keyed.keys[1]]])
+        label = table.head[-1][flag] if table.head else None
         table = replace(table, options=table.options.replace(price_column=label))
-    elif all(holds_words(table.columns[column]) for column in filled):
-        columns = [table.columns[column] for column in filled]
+    elif 2 * sum(holds_words(table.columns[column]) for column in filled) > len(filled):
+        columns = [written.columns[column] for column in filled]
         return _snapshots(table, columns, lists=len(filled) == 1)
 
     matrix = read_values(read_layout(table))
@@ -119,12 +118,20 @@ def _members(table: Table) -> Matrix:
     return matrix
 
 
-def _is_flag(table: Table, column: int, *, alone: bool) -> bool:
-    """Whether a column of a long table says who is a member."""
-    if _FLAGS.fullmatch(words.word(table.label(column))):
-        return True
-    cells = table.columns[column]
-    return alone and set(as_text(cells).drop_null().unique().to_pylist()) <= {"0", "1"}
+def _flag_column(table: Table, columns: list[int]) -> int | None:
+    """The column of a long table that says who is a member. Without one, every row does."""
+    for column in columns:
+        if _FLAGS.fullmatch(words.word(table.label(column))):
+            return column
+    labelled = [column for column in columns if table.label(column)] or columns
+    for column in labelled:
+        values = set(as_text(table.columns[column]).drop_null().unique().to_pylist())
+        if "0" in values and values <= {"0", "1"}:
+            if len(labelled) == 1:
+                return column
+            problem = "this may tell who is a member. Name it 'member' if so, or else remove it."
+            raise table.error(problem, column=column)
+    return None
 
 
 def _snapshots(table: Table, columns: list[Column], *, lists: bool = False) -> Matrix:
@@ -143,6 +150,8 @@ def _snapshots(table: Table, columns: list[Column], *, lists: bool = False) -> M
     stayed = (members[1:] & members[:-1]).sum()
     if len(members) > 1 and 3 * stayed < members[:-1].sum():
         raise table.error(f"few tickers stay from date to date, as in a list of changes. {_FORMS}")
+    if len(members) == 1 and any(is_date(c) for n in table.others() for c in table.cells(n, TOP)):
+        raise table.error(f"its second column of dates has no known meaning. {_FORMS}")
     return matrix
 
 

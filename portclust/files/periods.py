@@ -21,7 +21,8 @@ def dated_at_ends(matrix: Matrix, dated: str | None) -> Matrix:
     days = matrix.days
     if dated == "end" or (len(days) < _FEWEST and not dated):
         return matrix
-    for name, periods, starts, ends in (_months(days), _weeks(days)):
+    # A week that starts on a Saturday or a Sunday ends on the Friday after it.
+    for name, periods, starts, ends in (_months(days), _weeks(days + 2 if dated else days)):
         if not _one_bar_each(matrix.values, periods):
             continue
         settled = np.flatnonzero(periods < periods[-1])

@@ -20,6 +20,7 @@ from portclust.settings.reading import FileOptions
 
 _YEAR = 365.25
 _FRED_SERIES = re.compile(r"([dw]?gs|[dw]?tb|ir3tib|irstci)\d.*|dff|fedfunds|sofr.*|effr|obfr|irx")
+_FRED_AVERAGES = re.compile(r"(gs|tb|ir3tib|irstci)\d.*|fedfunds")  # of a month, dated its 1st
 # How FRED's series are quoted: the days to maturity, the days of its year, and whether the rate is
 # a discount from the face value rather than interest on the price.
 _QUOTATIONS = {
@@ -67,7 +68,9 @@ def read_cash_rate(source: Any, **options: Any) -> pd.Series:
         if _in_percent(table, column, matrix.values, from_python):
             matrix.values = matrix.values / 100
         matrix.values = _effective(matrix.values, [row[column] for row in table.head])
-        matrix = dated_at_ends(matrix, settings.dated)  # A month's average is dated the 1st.
+        averaged = _FRED_AVERAGES.fullmatch(words.word(table.label(column)))
+        by_month = "start" if averaged and (matrix.index().day == 1).all() else None
+        matrix = dated_at_ends(matrix, settings.dated or by_month)
     rates, days = matrix.values[:, 0], matrix.days
     for row in np.flatnonzero(~((rates >= -0.1) & (rates <= 2)))[:1]:
         raise table.error(f"{rates[row]:.0%} a year on {days[row]} cannot be a rate of interest.")

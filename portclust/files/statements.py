@@ -30,7 +30,9 @@ _NUMBERS = {
     "multiplier": spaced("mult multiplier"),
 }
 _TEXTS = {
-    "side": spaced("side longshort positiontype direction buysell action transactiontype type"),
+    "side": spaced(
+        "side longshort positiontype direction buysell action transactiontype position type"
+    ),
     "level": spaced("datadiscriminator levelofdetail rowtype level detail"),
     "currency": spaced("currency currencyprimary ccy"),
     "date": spaced("asofdate asof reportdate date"),

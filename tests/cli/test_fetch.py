@@ -1,55 +1,109 @@
-"""yfinance's own `download` runs here. Only the ticker, which would call Yahoo, is a stand-in."""
+"""All of yfinance runs here. Only its requests are answered by a stand-in for Yahoo."""
 
 import json
 import sys
+from types import SimpleNamespace
 
 import pandas as pd
 import pytest
 
+import portclust as pc
 from portclust.cli.main import main
+from portclust.files import yahoo
 from portclust.files.prices import read_prices
+from portclust.files.volume import read_traded_value
 
 yfinance = pytest.importorskip("yfinance")
 
-DAYS = pd.bdate_range("2024-01-08", periods=5, name="Date")
-LISTED = {"AAPL": ("America/New_York", 100.0), "7203.T": ("Asia/Tokyo", 2000.0)}
+DAYS = pd.bdate_range("2024-01-08", periods=5)
+LISTED = {
+    "AAPL": ("America/New_York", "USD", 100.0),
+    "KO": ("America/New_York", "USD", 60.0),
+    "7203.T": ("Asia/Tokyo", "JPY", 2000.0),
+    "BP.L": ("Europe/London", "GBp", 500.0),
+    "JPYUSD=X": ("Europe/London", "USD", 0.01),
+    "GBPUSD=X": ("Europe/London", "USD", 1.25),
+}
+
+
+class Yahoo:
+    """Closes rise by 1% of the first each day, and the adjusted ones are half as large."""
+
+    def __init__(self):
+        self.asked, self.pauses = [], []
+        self.errors = {}  # by ticker, what its next requests raise
+        self.adjusted = {}  # by ticker, other adjusted closes
+        self.days = {}  # by ticker, other days
+        self.session_ends = pd.Timestamp("2024-01-12 21:00Z")
+
+    def get(self, url, params=None, timeout=None):
+        ticker = url.rpartition("/")[2]
+        self.asked.append(params)
+        if self.errors.get(ticker):
+            raise self.errors[ticker].pop()
+        error = {"code": "Not Found", "description": "No data found, symbol may be delisted"}
+        chart = {"result": None, "error": error}
+        if ticker in LISTED:
+            chart = {"result": [self.chart(ticker)], "error": None}
+        body = {"chart": chart, "quoteResponse": {"result": []}}
+        text = json.dumps(body)
+        return SimpleNamespace(text=text, json=lambda: json.loads(text), raise_for_status=list)
+
+    def chart(self, ticker):
+        zone, currency, first = LISTED[ticker]
+        days = self.days.get(ticker, DAYS)
+        opens = [int(day.timestamp()) for day in days.tz_localize(zone) + pd.Timedelta(hours=9)]
+        closes = [first * (1 + day / 100) for day in range(len(days))]
+        adjusted = closes if "=" in ticker else [close / 2 for close in closes]
+        session = {"start": opens[-1], "end": int(self.session_ends.timestamp())}
+        session |= {"timezone": "", "gmtoffset": 0}
+        quote = dict.fromkeys(["open", "high", "low", "close"], closes)
+        return {
+            "meta": {
+                "currency": currency,
+                "instrumentType": "EQUITY",
+                "exchangeTimezoneName": zone,
+                "currentTradingPeriod": dict.fromkeys(["pre", "regular", "post"], session),
+                "validRanges": ["max"],
+            },
+            "timestamp": opens,
+            "indicators": {
+                "quote": [{**quote, "volume": [1000] * len(days)}],
+                "adjclose": [{"adjclose": self.adjusted.get(ticker, adjusted)}],
+            },
+        }
 
 
 @pytest.fixture(autouse=True)
-def requests(monkeypatch, tmp_path):
-    asked = []
-
-    class Ticker:
-        _price_history = None
-
-        def __init__(self, ticker):
-            self.ticker = ticker
-
-        def history(self, **options):
-            asked.append(options)
-            zone, first = LISTED[self.ticker]
-            close = pd.Series([first + day for day in range(5)], DAYS.tz_localize(zone))
-            fields = {"Open": close - 1, "High": close + 2, "Low": close - 2, "Close": close}
-            return pd.DataFrame(fields).assign(Volume=1000)
-
-    monkeypatch.setattr(yfinance.multi, "Ticker", Ticker)
-    monkeypatch.setattr(yfinance.multi, "YfData", lambda session: None)
+def server(monkeypatch, tmp_path):
+    server = Yahoo()
+    for method in ("get", "cache_get"):
+        monkeypatch.setattr(yfinance.data.YfData, method, lambda _, *a, **k: server.get(*a, **k))
+    monkeypatch.delattr(yfinance.data.YfData, "_make_request")  # Nothing may leave this machine.
+    no_cache = SimpleNamespace(lookup=lambda ticker: None, store=lambda ticker, zone: None)
+    monkeypatch.setattr(yfinance.cache, "get_tz_cache", lambda: no_cache)
+    monkeypatch.setattr(yahoo, "time", SimpleNamespace(sleep=server.pauses.append))
     monkeypatch.chdir(tmp_path)
-    return asked
+    return server
 
 
-@pytest.mark.parametrize("name", ["p.csv", "p.csv.gz", "p.parquet"])
-def test_the_file_reads_back_by_local_day(name, requests):
-    assert main(["fetch", "aapl", "7203.T", "--out", name, "--end", "2024-01-12"]) == 0
-    prices = read_prices(name)
+@pytest.mark.parametrize("suffix", [".csv", ".csv.gz", ".parquet"])
+def test_the_files_read_back(suffix, server):
+    files = ["--out", f"p{suffix}", "--volume-out", f"v{suffix}"]
+    assert main(["fetch", "aapl", "KO", *files, "--end", "2024-01-12"]) == 0
+    prices = read_prices(f"p{suffix}")
     assert list(prices.index) == list(DAYS)
-    assert prices.iloc[-1].to_dict() == {"7203.T": 2004, "AAPL": 104}
-    wanted = {"period": "max", "start": None, "end": "2024-01-13", "auto_adjust": True}
-    assert wanted.items() <= requests[0].items()
+    assert prices.iloc[-1].to_dict() == pytest.approx({"AAPL": 52, "KO": 31.2})
+    traded = read_traded_value(f"v{suffix}", list(prices))
+    assert traded.iloc[-1].to_dict() == pytest.approx({"AAPL": 104_000, "KO": 62_400})
+    span = next(asked for asked in server.asked if "period1" in asked)
+    assert span["period1"] < 0
+    assert span["period2"] == pd.Timestamp("2024-01-13", tz="America/New_York").timestamp()
+    assert yfinance.config.debug.hide_exceptions
 
 
 def test_a_failed_ticker_is_named_and_nothing_is_written(tmp_path, capsys):
-    assert main(["fetch", "AAPL", "NOPE", "--out", "p.csv"]) == 2
+    assert main(["fetch", "AAPL", "NOPE", "--out", "p.csv", "--volume-out", "v.csv"]) == 2
     assert "no prices for NOPE" in capsys.readouterr().err
     assert main(["fetch", "NOPE", "--out", "p.csv", "--skip-failed"]) == 2
     assert not list(tmp_path.iterdir())
@@ -58,12 +112,70 @@ def test_a_failed_ticker_is_named_and_nothing_is_written(tmp_path, capsys):
     assert list(read_prices("p.csv")) == ["AAPL"]
 
 
-def test_refusals_come_before_any_download(tmp_path, requests, capsys, monkeypatch):
+def test_a_rate_limit_is_waited_out_and_never_drops_a_stock(server):
+    server.errors["KO"] = [yfinance.exceptions.YFRateLimitError()] * 2
+    assert list(pc.fetch("AAPL KO")) == ["AAPL", "KO"]
+    assert server.pauses == [5, 20]
+    server.errors["KO"] = [yfinance.exceptions.YFRateLimitError()] * 9
+    with pytest.raises(pc.DataError, match="limits the rate of requests") as refusal:
+        pc.fetch("AAPL KO", skip_failed=True)
+    assert "spelling" not in str(refusal.value)
+
+
+def test_a_ticker_that_the_quotes_refuse_is_missing(server, monkeypatch):
+    refusal = OSError("HTTP Error 404")
+    refusal.response = SimpleNamespace(status_code=404)
+    server.errors["quote?"] = [refusal]
+    monkeypatch.setattr(yfinance.base, "_tz_info_fetch_ctr", 0)
+    assert pc.fetch("AAPL NOPE", skip_failed=True).attrs["portclust"]["failed"] == ["NOPE"]
+    assert not server.errors["quote?"]
+
+
+def test_a_broken_connection_is_no_misspelling(server):
+    server.errors["KO"] = [ConnectionError("reset")]
+    with pytest.raises(pc.DataError, match=r"KO failed \(reset\). Check the connection"):
+        pc.fetch("AAPL KO", skip_failed=True)
+
+
+@pytest.mark.parametrize(("minutes_left", "rows"), [(60, 4), (-10, 4), (-60, 5)])
+def test_an_unfinished_session_is_left_out(minutes_left, rows, server):
+    server.session_ends = pd.Timestamp.now("UTC") + pd.Timedelta(minutes=minutes_left)
+    assert list(pc.fetch("AAPL").index) == list(DAYS[:rows])
+
+
+def test_currencies_are_never_mixed(server):
+    with pytest.raises(pc.DataError, match=r"GBp \(BP.L\) and JPY \(7203.T\) and USD.*--currency"):
+        pc.fetch("AAPL 7203.T BP.L")
+    server.days["JPYUSD=X"] = DAYS[[1, 2, 4]]
+    prices, traded = pc.fetch("AAPL 7203.T BP.L", currency="usd", volume=True)
+    assert list(prices.index) == list(DAYS)
+    expected = {"7203.T": 1030 * 0.0101, "AAPL": 51.5, "BP.L": 2.575 * 1.25 * 1.03}
+    assert prices.iloc[3].to_dict() == pytest.approx(expected)
+    assert (traded / prices).iloc[3].tolist() == pytest.approx([2000] * 3)
+    assert pd.isna(prices.iloc[0]["7203.T"])
+    assert "7203.T lost 1 days that have no rate JPYUSD=X." in prices.attrs["portclust"]["notes"]
+    assert pc.fetch("BP.L", currency="GBP").iloc[0, 0] == 2.5
+    with pytest.raises(pc.DataError, match="exchange rate USDXXX=X"):
+        pc.fetch("AAPL", currency="XXX")
+
+
+def test_a_negative_adjusted_close_fails_only_its_ticker(server):
+    server.adjusted["KO"] = [-2.0, -0.5, 1.0, 2.0, 3.0]
+    with pytest.raises(pc.DataError, match=r"last on 2024-01-09, for KO.*--skip-failed"):
+        pc.fetch("AAPL KO")
+    prices = pc.fetch("AAPL KO", skip_failed=True)
+    assert (list(prices), prices.attrs["portclust"]["failed"]) == (["AAPL"], ["KO"])
+
+
+def test_refusals_come_before_any_download(tmp_path, server, capsys, monkeypatch):
     (tmp_path / "old.csv").write_text("mine")
     for flags, message in [
         (["--out", "old.csv"], "--force"),
+        (["--out", "p.csv", "--volume-out", "old.csv"], "--force"),
+        (["--out", "p.csv", "--volume-out", "./p.csv"], "different files"),
         (["--out", "p.json"], ".parquet"),
-        (["--out", "p.csv", "--start", "soon"], "2024-01-31"),
+        (["--out", "p.csv", "--currency", "dollars"], "such as USD"),
+        (["--out", "p.csv", "--start", "soon"], "year first"),
         (["--out", "p.csv", "--start", "2024-02-01", "--end", "2024-01-01"], "after end"),
     ]:
         assert main(["fetch", "AAPL", *flags]) == 2
@@ -71,16 +183,19 @@ def test_refusals_come_before_any_download(tmp_path, requests, capsys, monkeypat
     monkeypatch.setitem(sys.modules, "yfinance", None)
     assert main(["fetch", "AAPL", "--out", "p.csv"]) == 2
     assert "portclust[yahoo]" in capsys.readouterr().err
-    assert not requests
-    assert (tmp_path / "old.csv").read_text() == "mine"
+    assert not server.asked
+    assert [path.read_text() for path in tmp_path.iterdir()] == ["mine"]
 
 
 @pytest.mark.parametrize("group_by", ["column", "ticker"])
 @pytest.mark.parametrize("ignore_tz", [True, False])
 def test_what_download_returns_is_read_as_it_is(group_by, ignore_tz):
-    options = {"group_by": group_by, "ignore_tz": ignore_tz, "progress": False}
-    frame = yfinance.download([*LISTED, "NOPE"], **options)
+    options = {"group_by": group_by, "ignore_tz": ignore_tz, "auto_adjust": False}
+    frame = yfinance.download(["AAPL", "7203.T", "NOPE"], period="max", progress=False, **options)
     frame.to_csv("p.csv")
-    for prices in (read_prices(frame), read_prices("p.csv")):
+    for source in (frame, "p.csv"):
+        prices = read_prices(source)
         assert list(prices.index) == list(DAYS)
-        assert prices.iloc[0].to_dict() == {"7203.T": 2000, "AAPL": 100}
+        assert prices.iloc[0].to_dict() == {"7203.T": 1000, "AAPL": 50}
+        traded = read_traded_value(source, list(prices), from_prices=True)
+        assert traded.iloc[0].to_dict() == {"7203.T": 2_000_000, "AAPL": 100_000}

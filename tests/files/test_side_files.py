@@ -6,7 +6,12 @@ import pytest
 from pandas.testing import assert_frame_equal, assert_series_equal
 
 from portclust.errors import DataError
-from portclust.files.lookups import read_delisting_returns, read_holdings, read_sectors
+from portclust.files.lookups import (
+    read_by_ticker,
+    read_delisting_returns,
+    read_holdings,
+    read_sectors,
+)
 from portclust.files.membership import membership_mask, read_membership
 from portclust.files.series import read_cash_rate, read_market
 
@@ -145,3 +150,43 @@ def test_percent_is_never_taken_for_fractions(clean, save):
         read_cash_rate(save(rates.rename("rate").to_csv()))
     with pytest.raises(DataError, match="one column of rates"):
         read_cash_rate(save(clean.to_csv()))
+
+
+def test_sectors_that_say_nothing_are_refused(save):
+    with pytest.raises(DataError, match=r"prices.csv, column Sector: it is empty"):
+        read_sectors(save("Ticker,Sector,Weight\nAAA,-,1\nNA,-,2\n"), TICKERS)
+    with pytest.raises(DataError, match="no prices for X, Y"):
+        read_sectors({"X": "Energy", "Y": "Banks"}, TICKERS)
+
+
+@pytest.mark.parametrize(
+    ("what", "text", "value"),
+    [
+        ("cost_bps", "ticker,cost_bps\nAAA,0.5", 0.5),
+        ("cost_bps", "Symbol,Name,Cost\nAAA,A,5", 5),
+        ("cost_bps", "ticker,cost\nAAA,0.05%", 5),
+        ("cost_bps", "ticker,cost\nAAA,5 bps", 5),
+        ("cost_bps", "ticker;Cost (%)\nAAA;0,05", 5),
+        ("min_weight", "ticker,min,max\nAAA,-0.05,0.2", -0.05),
+        ("max_weight", "ticker,min,max\nAAA,-0.05,0.2", 0.2),
+        ("max_weight", "ticker,Max weight %\nAAA,0.5", 0.005),
+        ("max_weight", "AAA,20%", 0.2),
+    ],
+)
+def test_a_setting_by_ticker(what, text, value, save):
+    path = save(f"{text}\n{text.splitlines()[-1].replace('AAA', 'OTHER')}\n")
+    assert read_by_ticker(path, what, TICKERS) == {"AAA": pytest.approx(value)}
+
+
+def test_a_faulty_setting_by_ticker(save):
+    tickers = ["AAPL", "KO", "MSFT"]
+    assert read_by_ticker({"ko": 0.1, "XOM": 0.2}, "max_weight", tickers) == {"KO": 0.1}
+    for source, what, message in [
+        ({"KO": 0.1, "APPL": 0.2}, "max_weight", "Did you mean AAPL"),
+        ({"XOM": 0.1}, "max_weight", "no prices for XOM"),
+        (pd.Series({"KO": 5}), "max_weight", "cannot be 5"),
+        ({"KO": -1}, "cost_bps", "cannot be -1"),
+        (save("ticker,cost\nKO,0.001\n"), "cost_bps", "may be fractions"),
+    ]:
+        with pytest.raises(DataError, match=message):
+            read_by_ticker(source, what, tickers)

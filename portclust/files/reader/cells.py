@@ -21,6 +21,7 @@ _CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₩₽₺₪฿円元원]|{'|'.join(CURRE
 _NUMBER = (
     rf"^[\s'(+\-−]*({_CURRENCY})?[\s\-]*[.,]?\d[\d.,'’\s  ]*([eE][+\-]?\d+)?({_CURRENCY})?[\s%)]*$"  # noqa: RUF001
 )
+_AMOUNT = r"^\D{0,4}[\d,]+[.,]\d+\D*$|^\W{0,2}\d+ ?[KMB]$"
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, the thousands mark
 _SAMPLE = 2_000
 _BATCH = 32  # columns converted at a time
@@ -50,7 +51,7 @@ def holds_whole_numbers(column: Column) -> bool:
 def holds_decimals(cells: Column) -> bool:
     """Whether a column holds amounts, even if a unit beside them keeps them from being read."""
     text = as_text(cells.drop_null()[:100])
-    return not len(text) or bool(matches(text, r"^\D{0,4}[\d,]+[.,]\d+\D*$").mean() > 0.5)
+    return not len(text) or bool(matches(text, _AMOUNT).mean() > 0.5)
 
 
 def is_blank(column: Column) -> np.ndarray:

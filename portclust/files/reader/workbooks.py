@@ -10,7 +10,7 @@ from portclust.errors import DataError
 from portclust.files.reader.table import Table, check_size, listed, text_column
 
 _EXTENT = rb'<dimension ref="\w+:([A-Z]+)(\d+)"'  # as stated, which counts mere formats
-_FILLED = rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>'
+_FILLED = rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)'
 
 
 def check_extent(xml: bytes, name: str) -> None:

@@ -1,0 +1,130 @@
+"""Brokers' exports give the shares that are held, or a refusal."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from portclust.errors import DataError
+from portclust.files.lookups import read_holdings
+
+TICKERS = ["AAA", "BBB", "TTE"]
+HELD = {"AAA": 30, "BBB": 1200}
+
+SECTIONS = """Statement,Header,Field Name,Field Value
+Cash Report,Header,Currency Summary,Currency,Total,Securities,Futures
+Cash Report,Data,Starting Cash,Base Currency Summary,9,9,0
+Cash Report,Data,Ending Cash,Base Currency Summary,-250.5,-250.5,0
+Trades,Header,DataDiscriminator,Symbol,Date/Time,Quantity,Proceeds
+{trades}Open Positions,Header,DataDiscriminator,Currency,Symbol,Quantity,Mult,Close Price,Value
+Open Positions,Data,Summary,USD,AAA,30,1,10,300
+Open Positions,Data,Lot,USD,AAA,10,,10,100
+Open Positions,Data,Lot,USD,AAA,20,,10,200
+Open Positions,Data,Summary,USD,BBB,1200,1,2.5,3000
+Open Positions,Data,Lot,USD,BBB,1200,,2.5,3000
+Open Positions,Total,,USD,,,,,3300
+Codes,Header,Code,Meaning,More,And more
+Codes,Data,A,Assignment,BBB,7
+""".format(trades='Trades,Data,Order,AAA,"2024-03-28, 10:00:00",1,-10\n' * 70)
+
+ACCOUNTS = """"Positions for all accounts as of 04:15 PM ET"
+
+"Joint 1"
+"Symbol","Description","Qty (Quantity)","Price","Mkt Val (Market Value)"
+"AAA","A CORP","10","$10.00","$100.00"
+"Cash & Cash Investments","--","--","--","-$300.50"
+"Account Total","--","--","--","-$200.50"
+
+"Joint 2"
+"Symbol","Description","Qty (Quantity)","Price","Mkt Val (Market Value)"
+"AAA","A CORP","20","$10.00","$200.00"
+"BBB","B TOTAL MARKET","1,200","$2.50","$3,000.00"
+"Cash & Cash Investments","--","--","--","$50.00"
+"Account Total","--","--","--","$3,250.00"
+"""
+
+EXPORTS = {
+    "sections": SECTIONS,
+    "accounts": ACCOUNTS,
+    "a sweep fund": "Account,Symbol,Qty,Last Price,Current Value,Type\nX,CORE**,,,$49.50,Cash\n"
+    "X,AAA,30,$10.00,$300.00,Cash\nX,BBB,1200,$2.50,$3000.00,Margin\n"
+    'X,Pending Activity,,,-$300.00,\n\n"Date downloaded Oct-01-2024"\n',
+    "trades below": "Symbol,Shares,Share Price,Total Value\nAAA,30,10,300\nBBB,1200,2.5,3000\n"
+    "USD,-250.5,1,-250.5\n\nTrade Date,Transaction Type,Symbol,Shares\n2024-01-02,Sell,AAA,5\n",
+    "subtotals": "Symbol,Lot,Shares\nAAA,a,10\nAAA,b,20\nAAA,Subtotal,30\nBBB,a,1200\n"
+    "BBB Total,,1200\nCASH,,(250.50)\n",
+    "total on top": "Symbol,Shares,Value\nTotal,,3049.5\nAAA,30,300\nBBB,1200,3000\nCash,,-250.5\n",
+    "lots under their dates": "Cash balance,-250.5\n\nSymbol,Qty,Value\nAAA,30,300\n"
+    " 01/15/2020,10,100\n 02/17/2021,20,200\nBBB,1200,3000\n,,3300\n",
+    "cash without a symbol": "Name;Symbol;Quantity;Price;Value\nCash;;;;-250,50\n"
+    "A;AAA;30;1.000,00;300,00\nB;BBB;1.200;250,00;3.000,00\n",
+}
+
+
+@pytest.mark.parametrize("form", EXPORTS)
+def test_an_export(form, save):
+    assert read_holdings(save(EXPORTS[form]), TICKERS) == (HELD, -250.5)
+
+
+def test_a_statement_saved_again_by_a_spreadsheet(save, tmp_path):
+    frame = pd.read_csv(save(SECTIONS), header=None, names=range(9), dtype=str)
+    frame.to_excel(tmp_path / "statement.xlsx", header=False, index=False)
+    for source in (tmp_path / "statement.xlsx", save(frame.to_csv(header=False, index=False))):
+        assert read_holdings(source, TICKERS) == (HELD, -250.5)
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        "ticker,shares\nAAA,-30\nBBB,5\n",
+        "ticker,shares\nAAA,(30)\nBBB,5\n",
+        "ticker,side,shares,price,value,term\nAAA,Short,30,2,60,Long\nBBB,Long,5,1,5,Short\n",
+        "Symbol,Quantity,Type\nAAA,-30,Short\nBBB,5,Margin\n",
+        "Symbol,Position,Quantity\nAAA,SHORT,30\nBBB,LONG,5\n",
+    ],
+)
+def test_shorts(text, save):
+    assert read_holdings(save(text), TICKERS) == ({"AAA": -30, "BBB": 5}, None)
+
+
+def test_what_has_no_prices_keeps_its_name(save):
+    text = "Symbol,Name,Qty,Price,Value\nTTE,Total,5,2,10\nAAA 18DEC26 60 C,Call,-2,6.4,-1280\n"
+    assert read_holdings(save(text), TICKERS) == ({"AAA 18DEC26 60 C": -2, "TTE": 5}, None)
+    assert read_holdings({"gone": 3, "cash": -1}, TICKERS) == ({"gone": 3}, -1)
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        (SECTIONS.replace("Lot", "Part"), "states a total of 3,300, but .* 6,600"),
+        (ACCOUNTS.replace("$3,250", "$4,250"), "row 14 states a total of 4,250"),
+        ("ticker,shares\nAAA,10\nBBB,20\nTotal,70\n", "total of 70"),
+        ("ticker,shares,price,value\nAAA,10,2.5,250\n", r"row 2 \(AAA\): its shares times"),
+        ("ticker,shares,bought\nAAA,30,\nAAA,10,2020\nAAA,20,2021\n", "row 2 may be the sum"),
+        ("date,ticker,shares\n2020-01-31,AAA,5\n2020-02-28,AAA,6\n", "several dates"),
+        ("ticker,side,shares\nAAA,Buy,5\nAAA,Sell,3\n", "lists trades"),
+        ("ticker,shares\nUSD,5\nEUR,6\n", "cash in USD, EUR"),
+        ("ticker;shares\nAAA;1.200\nBBB;50\n", "--decimal"),
+        ("ticker,shares\nAAA,\nBBB,50\n", "no amount"),
+        ("ticker,shares\n,5\nBBB,50\n", "no ticker"),
+        ("ticker,shares\nAAA,5\n,50\n", "total of 50"),
+        ("ticker,shares\nAAA,5\nqty,symbol\n5,BBB\n", "several tables"),
+        ("ticker,shares,price,value\nAAA,10,2.5,25\nBBB,12", "cut short"),
+    ],
+    ids=range(14),
+)
+def test_what_does_not_add_up_is_refused(text, message, save):
+    with pytest.raises(DataError, match=message):
+        read_holdings(save(text), TICKERS)
+
+
+@pytest.mark.parametrize("seed", range(20))
+def test_random_lots_with_their_totals(seed, save):
+    random = np.random.default_rng(seed)
+    lots = pd.DataFrame({"Symbol": random.choice(TICKERS, 8), "Qty": random.integers(1, 3000, 8)})
+    lots = lots.assign(Price=12.25, Value=lots["Qty"] * 12.25)
+    total = pd.DataFrame({"Symbol": ["Total"], "Value": lots["Value"].sum()})
+    marks = {"sep": ";", "decimal": ","} if seed % 2 else {}
+    path = save(pd.concat([lots, total]).to_csv(index=False, **marks))
+    assert read_holdings(path, TICKERS) == (lots.groupby("Symbol")["Qty"].sum().to_dict(), None)
+    with pytest.raises(DataError, match="states a total"):
+        read_holdings(save(pd.concat([lots[1:], total]).to_csv(index=False, **marks)), TICKERS)
