@@ -121,6 +121,8 @@ def _records(
     table, tickers = read_records(open_records(source, field, options), {field: names})
     if tickers and is_blank(table.columns[1]).all():
         raise table.error(f"it is empty, so no stock has a {field}. Fill it in.", column=1)
+    if not tickers and isinstance(source, str | os.PathLike) and field != "delisting_return":
+        raise table.error(f"it names no ticker, so no stock has a {field}. Fill it in.")
     return table, tickers
 
 

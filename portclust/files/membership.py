@@ -141,7 +141,9 @@ def _snapshots(table: Table, columns: list[Column], *, lists: bool = False) -> M
         between = r"[,;|]" if cells.str.contains(r"[,;|]").any() else r"\s+"
         cells = cells.str.split(between, regex=True).explode()
     codes, spelled = pd.factorize(cells)
-    names = np.array([words.ticker_text(name.strip("[]{}'\" ")) for name in spelled])
+    usual: dict[str, str] = {}  # the first of `BRK.B` and `brk-b` stands for both
+    written = [words.ticker_text(name.strip("[]{}'\" ")) for name in spelled]
+    names = np.array([usual.setdefault(ticker_key(name), name) for name in written])
     tickers, positions = np.unique(names, return_inverse=True)
     named = names[codes] != ""
     owners, rows = positions[codes][named], cells.index.to_numpy()[named]

@@ -43,7 +43,8 @@ _CASH = re.compile(
     rf"({_CURRENCY})?cash({_CURRENCY}|balance|(and)?(cash)?(investments|equivalents)|andmoneymarket)?"
     "|pendingactivity"
 )
-_TOTAL = r"(?i)^\s*(sub|grand|account)?[ -]?totals?\b|\s(sub-?)?totals?\W*$"
+_SWEEP_FUND = re.compile(r"[A-Z]+\*\*")  # how Fidelity marks the fund that holds the cash
+_TOTAL = re.compile(r"(?i)^\s*(sub|grand|account)?[ -]?totals?\b|\s(sub-?)?totals?\W*$")
 _BALANCE = r"(?i)^\s*(ending cash|cash balance|cash)\W*$"
 
 
@@ -55,12 +56,15 @@ def read_statement(
     parts = _positions(sections(whole, _FIELDS))
     rows = pd.concat([_rows(part, tickers) for part in parts], ignore_index=True)
     rows = _without_lots(whole, rows)
-    _check_totals(whole, rows)
+    if len(_currencies(rows)) < 2:
+        _check_totals(whole, rows, "value", rounding=0.5)
+        _check_totals(whole, rows, "shares", rounding=0.005)
     stocks, money = rows[rows["kind"] == "stock"], rows[rows["kind"] == "cash"]
-    if money["currency"].nunique() > 1:
-        currencies = listed(list(money["currency"].unique()))
-        raise whole.error(f"it has cash in {currencies}. Give one amount, in the prices' currency.")
-    cash = float(money["cash"].sum()) if len(money) else _balance(whole, parts)
+    if len(currencies := _currencies(money)) > 1:
+        raise whole.error(f"it has cash in {listed(currencies)}. Give it in the prices' currency.")
+    cash = float(money["value"].sum()) if len(money) else _balance(whole, parts)
+    if not np.isfinite(cash or 0):
+        raise whole.error("its cash is not a finite amount. Correct it.")
     return whole, stocks.groupby("name")["shares"].sum().to_dict(), cash
 
 
@@ -74,36 +78,44 @@ def _positions(parts: list[Table]) -> list[Table]:
 
 
 def _rows(table: Table, tickers: Sequence[str]) -> pd.DataFrame:
-    """Each row's line, name, kind (stock, cash or total), numbers and marks."""
-    rows = pd.DataFrame({"line": table.lines})
+    """Each row's line, name, numbers, marks and kind: stock, cash or total."""
     given = [words.ticker_text(cell) for cell in table.cells(0)]
     found = words.match(given, tickers)
+    cells = [table.row(row) for row in range(len(table))]
+    rows = pd.DataFrame({"line": table.lines, **_numbers(table)})
     rows["name"] = [ticker or name for name, ticker in zip(given, found, strict=True)]
     rows["priced"] = np.array([ticker is not None for ticker in found], bool)
+    rows["filled"] = [str([bool(cell) for cell in row]) for row in cells]
     for field, names in _TEXTS.items():
         column = table.find(names)
-        rows[field] = "" if column is None else table.cells(column)
+        rows[field] = pd.Series("" if column is None else table.cells(column), rows.index, str)
+    repeated = rows["name"].duplicated(keep=False)
+    rows["kind"] = list(map(_kind, rows.itertuples(), cells, repeated))
+    last_named = max(rows.index[(rows["name"] != "") & (rows["kind"] != "")], default=-1)
+    rows.loc[(rows.index > last_named) & (rows["kind"] == "stock"), "kind"] = "total"
+
+    for row in rows.index[rows["kind"] == "cash"]:
+        if named := re.search(_CURRENCY, words.word(rows.at[row, "name"])):
+            rows.at[row, "currency"] = named[0].upper()
+        if np.isnan(rows.at[row, "value"]):
+            rows.at[row, "value"] = rows.at[row, "shares"]
+    short = rows["side"].str.fullmatch("(?i)short|s") & (rows["kind"] == "stock")
+    rows.loc[short, ["shares", "value"]] = -rows.loc[short, ["shares", "value"]].abs()
+    _check_stocks(table, rows[rows["kind"] == "stock"])
+    return rows[rows["kind"] != ""]
+
+
+def _numbers(table: Table) -> dict[str, np.ndarray]:
+    """The shares, and whatever the table has to check them by. There, words count as nothing."""
     # Only where cells are parted by commas is 1.200 surely not twelve hundred.
     mark = decimal_mark(table, [1], counts=table.separator not in ("", ","))
     table = replace(table, options=table.options.replace(decimal=mark))
-    rows["shares"] = read_numbers(table, [1])[:, 0]
+    numbers = {"shares": read_numbers(table, [1])[:, 0]}
     for field, names in _NUMBERS.items():
-        column = table.find(names)
-        numbers = np.nan if column is None else read_numbers(table, [column], codes=r"[*a-z]|^\D*$")
-        rows[field] = np.broadcast_to(numbers, (len(table), 1))[:, 0]
-    cells = [table.row(row) for row in range(len(table))]
-    rows["filled"] = [str([bool(cell) for cell in row]) for row in cells]
-    repeated = rows["name"].duplicated(keep=False)
-    rows["kind"] = list(map(_kind, rows.itertuples(), cells, repeated))
-    rows["cash"] = rows["value"].fillna(rows["shares"])
-    for row in rows.index[rows["kind"] == "cash"]:
-        named = re.search(_CURRENCY, words.word(rows.at[row, "name"]))
-        rows.at[row, "currency"] = named[0].upper() if named else rows.at[row, "currency"] or None
-
-    short = rows["side"].astype(str).str.fullmatch("(?i)short|s") & (rows["kind"] == "stock")
-    rows.loc[short, ["shares", "value"]] = -rows.loc[short, ["shares", "value"]].abs()
-    _check_rows(table, rows)
-    return rows[rows["kind"] != ""]
+        numbers[field] = np.full(len(table), np.nan)
+        if (column := table.find(names)) is not None:
+            numbers[field] = read_numbers(table, [column], codes=r"[*%a-z]|^\D*$")[:, 0]
+    return numbers
 
 
 def _kind(row: Any, cells: list[str], repeated: bool) -> str:
@@ -117,89 +129,78 @@ def _kind(row: Any, cells: list[str], repeated: bool) -> str:
     if row.priced:
         return "stock"
     labels = [name] if name else cells
-    is_sweep = name.endswith("**")  # how Fidelity marks the fund that holds the cash
-    is_money = name in words.CURRENCIES and (np.isnan(row.price) or row.price == 1)
-    if is_sweep or is_money or any(_CASH.fullmatch(words.word(label)) for label in labels):
+    is_money = name in words.CURRENCIES or _SWEEP_FUND.fullmatch(name)
+    at_par = np.isnan(row.price) or row.price == 1
+    if (is_money and at_par) or any(_CASH.fullmatch(words.word(label)) for label in labels):
         return "cash"
-    if any(re.search(_TOTAL, label) for label in labels):
+    if any(_TOTAL.search(label) for label in labels):
         return "total"
     return "" if is_date(name) else "stock"
 
 
-def _check_rows(table: Table, rows: pd.DataFrame) -> None:
+def _check_stocks(table: Table, stocks: pd.DataFrame) -> None:
     """Refuse what is not a holding, and shares that do not give the value beside them."""
-    if len(rows) and rows["kind"].iloc[-1] == "stock":
-        table.check_end(max(2, (table.find(_NUMBERS["value"]) or 0) + 1))
-    last_named = max(rows.index[(rows["name"] != "") & (rows["kind"] != "")], default=-1)
-    rows.loc[(rows.index > last_named) & (rows["kind"] == "stock"), "kind"] = "total"
-    stocks = rows[rows["kind"] == "stock"]
+    if len(table) - 1 in stocks.index:
+        table.check_end(max(1, table.find(_NUMBERS["value"]) or 0) + 1)
     worth = stocks["shares"] * stocks["price"] * stocks["multiplier"].fillna(1)
     # A price may be in pence, and a value in another currency than its stock's.
     agrees = [np.isclose(worth * unit, stocks["value"], rtol=0.05, atol=1) for unit in (1, 0.01)]
-    comparable = (
-        stocks["priced"] & (worth * stocks["value"]).notna() & (stocks["currency"].nunique() < 2)
-    )
-    dates = stocks.groupby("name")["date"].transform("nunique")
-    faults = {
-        "there is no ticker. Fill it in, or remove the row.": stocks["name"] == "",
-        "it has no amount. Give the shares held, or the cash.": ~np.isfinite(stocks["shares"]),
-        "this is a sale, so the file lists trades. Give the positions held.": (
-            stocks["side"].astype(str).str.match("(?i)sell|sold")
-        ),
-        "it is listed on several dates. Keep one date, or if these are lots, name the column "
-        "'acquired'.": dates > 1,
-        "its shares times its price are not its value. Check the columns, and --decimal.": (
-            comparable & ~np.any(agrees, axis=0)
-        ),
-    }
-    for message, faulty in faults.items():
+    comparable = stocks["priced"] & worth.notna() & stocks["value"].notna()
+    comparable &= len(_currencies(stocks)) < 2
+    sold = stocks["side"].str.match("(?i)sell|sold")
+    redated = stocks.groupby("name")["date"].transform("nunique") > 1
+    for faulty, message in [
+        (stocks["name"] == "", "there is no ticker. Fill it in, or remove the row."),
+        (~np.isfinite(stocks["shares"]), "it has no amount. Give the shares held, or the cash."),
+        (sold, "this is a sale, so the file lists trades. Give the positions held."),
+        (redated, "it has several dates. Keep one, or if they are lots', name them 'acquired'."),
+        (comparable & ~np.any(agrees, axis=0), "its shares times its price are not its value."),
+    ]:
         for row in stocks.index[faulty][:1]:
             raise table.error(message, row)
 
 
+def _currencies(rows: pd.DataFrame) -> list[str]:
+    return list(filter(None, rows["currency"].unique()))
+
+
 def _without_lots(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     """Leave out the lots of a stock that also has a row for them all."""
-    level = rows["level"].astype(str).str.lower()
+    level = rows["level"].str.lower()
     summed = rows["name"].isin(rows["name"][level.isin(["summary", "position"])])
     rows = rows[~(summed & level.str.contains("lot"))]
     if (rows["kind"] == "total").any():
         return rows  # The totals will show a stock that is counted twice.
-    for name, lots in rows[rows["kind"] == "stock"].groupby("name"):
-        for _, row in lots.iloc[[0, -1]].iterrows():
-            stands_out = (lots["filled"] == row["filled"]).sum() == 1 < len(lots)
-            if stands_out and row["shares"] and np.isclose(2 * row["shares"], lots["shares"].sum()):
-                raise table.error(
-                    f"row {row['line']} may be the sum of the other rows of {name}. Keep either "
-                    "that row or the lots."
-                )
+    stocks = rows[rows["kind"] == "stock"]
+    for name, lots in stocks[stocks["name"].duplicated(keep=False)].groupby("name"):
+        for row in lots.iloc[[0, -1]].itertuples():
+            stands_out = (lots["filled"] == row.filled).sum() == 1
+            if stands_out and row.shares and np.isclose(2 * row.shares, lots["shares"].sum()):
+                problem = f"row {row.line} may be the sum of the other rows of {name}"
+                raise table.error(f"{problem}. Keep either that row or the lots.")
     return rows
 
 
-def _check_totals(table: Table, rows: pd.DataFrame) -> None:
-    """A total is of the rows above it since another total, of those below it, or of a stock's."""
-    totals = rows["kind"] == "total"
-    if rows["currency"].replace("", None).nunique() > 1:
-        return
-    for column in ("value", "shares"):
-        amounts = rows[column].fillna(rows["cash"]) if column == "value" else rows[column]
-        amounts = amounts.where(~totals, 0).fillna(0)
-        for at, total in rows[totals & rows[column].notna()].iterrows():
-            edges = [-1, *rows.index[totals], np.inf]
-            runs = [(rows.index > min(at, e)) & (rows.index < max(at, e)) for e in edges if e != at]
-            named = rows["name"].map(lambda name, label=total["name"]: name in label.split())
-            sums = [
-                amounts[run & counted].sum()
-                for run in [*runs, named]
-                for counted in (True, rows["kind"] != "cash")
-            ]
-            if not np.isclose(
-                sums, total[column], rtol=1e-4, atol=len(rows) / 2 * (column == "value")
-            ).any():
-                raise table.error(
-                    f"row {total['line']} states a total of {total[column]:,.10g}, but the rows "
-                    f"above it add up to {sums[0]:,.10g}. Look for a row that is missing, or "
-                    "counted twice."
-                )
+def _check_totals(table: Table, rows: pd.DataFrame, column: str, rounding: float) -> None:
+    """A total is of one stock, or of the rows as far as another total or an end; cash or not."""
+    kinds, stated = rows["kind"].to_numpy(), rows[column].to_numpy()
+    amounts = np.where(kinds == "total", 0, np.nan_to_num(stated))
+    totals = np.flatnonzero(kinds == "total")
+    running = np.cumsum([[0, *amounts], [0, *np.where(kinds == "cash", 0, amounts)]], axis=1)
+    edges = running[:, [0, *totals, -1]]
+    by_stock = pd.Series(amounts).groupby(rows["name"].to_numpy()).sum()
+    for number, row in enumerate(totals, 1):
+        above = edges[:, [number]] - edges[:, :number]
+        below = edges[:, number + 1 :] - edges[:, [number]]
+        name = rows["name"].iloc[row]
+        sums = [*above.ravel(), *below.ravel(), *by_stock.reindex([name, *name.split()])]
+        agrees = np.isclose(sums, stated[row], rtol=1e-4, atol=rounding * len(rows))
+        if not (agrees.any() or np.isnan(stated[row])):
+            raise table.error(
+                f"row {rows['line'].iloc[row]} states a total of {stated[row]:,.10g}, but the rows "
+                f"above it add up to {above[0, -1] or above[0, 0]:,.10g}. Look for a row that is "
+                "missing, or counted twice."
+            )
 
 
 def _balance(table: Table, positions: list[Table]) -> float | None:
@@ -210,6 +211,5 @@ def _balance(table: Table, positions: list[Table]) -> float | None:
         cells = table.row(row)
         amounts = [column for column, cell in enumerate(cells) if is_number(cell)]
         if len(amounts) == 1 or (amounts and words.find(cells, ["endingcash"]) is not None):
-            line = table.keep(slice(row, row + 1))
-            return float(read_numbers(line, amounts[:1])[0, 0])
+            return float(read_numbers(table.keep(slice(row, row + 1)), amounts[:1])[0, 0])
     return None

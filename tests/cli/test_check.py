@@ -48,3 +48,18 @@ def test_reading_flags_and_a_single_stock(tmp_path, capsys):
     text = capsys.readouterr().out
     assert "2 rows from 2020-02-01 to 2020-02-02" in text
     assert "Suspect moves: none" in text
+
+
+def test_flags_that_choose_rows_text_and_dates(tmp_path, capsys):
+    rows = [
+        f"2020-0{m}-01,Лукойл,{kind},1{m}.{len(kind)}\n" for m in (1, 2, 3) for kind in ("Q", "BL")
+    ]
+    path = tmp_path / "bars.csv"
+    path.write_text("date,symbol,series,close\n" + "".join(rows), encoding="cp1251")
+    assert main(["check", str(path)]) == 2
+    message = " ".join(capsys.readouterr().err.split())
+    assert "--where 'series=Q'" in message and "--encoding" in message
+    flags = ["--where", "series=Q", "--encoding", "cp1251", "--dated", "start", "--json"]
+    assert main(["check", str(path), *flags]) == 0
+    report = json.loads(capsys.readouterr().out)
+    assert (report["tickers"], report["last_date"]) == (["Лукойл"], "2020-03-31")

@@ -77,6 +77,7 @@ def test_a_statement_saved_again_by_a_spreadsheet(save, tmp_path):
     [
         "ticker,shares\nAAA,-30\nBBB,5\n",
         "ticker,shares\nAAA,(30)\nBBB,5\n",
+        "ticker,shares\nAAA,30-\nBBB**,5\n",
         "ticker,side,shares,price,value,term\nAAA,Short,30,2,60,Long\nBBB,Long,5,1,5,Short\n",
         "Symbol,Quantity,Type\nAAA,-30,Short\nBBB,5,Margin\n",
         "Symbol,Position,Quantity\nAAA,SHORT,30\nBBB,LONG,5\n",
@@ -90,6 +91,12 @@ def test_what_has_no_prices_keeps_its_name(save):
     text = "Symbol,Name,Qty,Price,Value\nTTE,Total,5,2,10\nAAA 18DEC26 60 C,Call,-2,6.4,-1280\n"
     assert read_holdings(save(text), TICKERS) == ({"AAA 18DEC26 60 C": -2, "TTE": 5}, None)
     assert read_holdings({"gone": 3, "cash": -1}, TICKERS) == ({"gone": 3}, -1)
+
+
+def test_numbers_in_memory_leave_no_doubt():
+    held = {"AAA": 100, "BBB": 12.346}
+    for source in (held, pd.Series(held)):
+        assert read_holdings(source, TICKERS) == (held, None)
 
 
 @pytest.mark.parametrize(

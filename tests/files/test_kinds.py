@@ -6,12 +6,15 @@ import subprocess
 import sys
 import warnings
 import zipfile
+from io import BytesIO
 
 import numpy as np
 import openpyxl
 import pandas as pd
+import pyarrow as pa
 import pytest
 from pandas.testing import assert_frame_equal
+from pyarrow import parquet
 
 from portclust.errors import DataError, SettingsError
 from portclust.files.lookups import read_by_ticker, read_sectors
@@ -20,6 +23,7 @@ from portclust.files.reader import delimited
 from portclust.files.series import read_cash_rate, read_market
 from portclust.files.side_files import read_beside
 from portclust.files.tables import read_table
+from portclust.settings.strategy import Strategy
 
 
 def notes(prices):
@@ -263,6 +267,13 @@ for path in sys.argv[1:]:
 """
 
 
+def repeated_rows(millions):
+    """A small Parquet file of very many rows."""
+    rows = pa.table({"date": np.zeros(10**6, "datetime64[s]"), "A": np.ones(10**6)})
+    parquet.write_table(pa.concat_tables([rows] * millions), file := BytesIO())
+    return file.getvalue()
+
+
 @pytest.mark.skipif(sys.platform != "linux", reason="The cap is Linux's.")
 def test_limits_hold_before_the_memory_is_spent(save, tmp_path):
     rows, wide = b"date,A\n2020-01-02,1.5\n", b"date" + b",A" * 3000 + b"\n"
@@ -273,6 +284,8 @@ def test_limits_hold_before_the_memory_is_spent(save, tmp_path):
         "rows.gz": (gzip.compress(rows) + million * 67, "times its packed size"),
         "blank lines.gz": (gzip.compress(wide * 2 + b"\n" * 10**7), "400,000,000 cells"),
         "odd lines.gz": (gzip.compress(rows * 99 + b"x\n" * 10**7), "unequal length"),
+        "remarks.gz": (gzip.compress(rows + b"2020-01-03,1\n" * 99 + b"x,y\n" * 10**6), "no date"),
+        "rows.parquet": (repeated_rows(20), "times its packed size"),
     }
     paths = [save(content, name) for name, (content, _) in cases.items()]
     expected = [message for _, message in cases.values()]
@@ -294,3 +307,11 @@ def test_limits_hold_before_the_memory_is_spent(save, tmp_path):
     printed = subprocess.run(command, capture_output=True, text=True, check=True).stdout
     for line, message in zip(printed.splitlines(), [*expected, "packed size"], strict=True):
         assert re.search(message, line), line
+
+
+def test_a_strategy_file_is_unicode(save):
+    text = 'name = "Raë Lärî"\n'
+    for encoding in ("utf-8", "utf-8-sig", "utf-16"):
+        assert Strategy.from_toml(save(text.encode(encoding), "a.toml")).name == "Raë Lärî"
+    with pytest.raises(SettingsError, match="not UTF-8"):
+        Strategy.from_toml(save(text.encode("cp1252"), "a.toml"))

@@ -152,6 +152,13 @@ def test_percent_is_never_taken_for_fractions(clean, save):
         read_cash_rate(save(clean.to_csv()))
 
 
+def test_a_row_of_data_is_never_taken_for_a_header(save):
+    text = ",Sector,\nticker,sector,\nDATE,Media,\nAAA,Banks,\n"
+    assert read_sectors(save(text), ["AAA", "DATE"]) == {"AAA": "Banks", "DATE": "Media"}
+    text = "Row,Class,Symbol,Shares\nPosition,Stock,AAA,5\nPosition,Stock,NA,6\n"
+    assert read_holdings(save(text), TICKERS) == ({"AAA": 5, "NA": 6}, None)
+
+
 def test_sectors_that_say_nothing_are_refused(save):
     with pytest.raises(DataError, match=r"prices.csv, column Sector: it is empty"):
         read_sectors(save("Ticker,Sector,Weight\nAAA,-,1\nNA,-,2\n"), TICKERS)

@@ -197,7 +197,7 @@ def test_freds_quotes_become_what_a_year_earns(series, earned, save):
 
 def test_a_monthly_average_is_known_at_the_months_end(save):
     rows = [f"2023-0{month}-01,{month}.25\n" for month in range(1, 6)]
-    for count in (2, 5):
+    for count in (1, 2, 5):
         rates = read_cash_rate(save("DATE,TB3MS\n" + "".join(rows[:count])))
         assert list(rates.index) == list(pd.date_range("2023", periods=count, freq="ME"))
 
@@ -228,6 +228,7 @@ MEMBERS = {
     "long among others": lambda m: stacked(m, "in_index").assign(size=1.5),
     "only the changes": changes,
     "a row for each member": lambda m: stacked(m.where(m), "x").drop(columns="x"),
+    "a slip": lambda m: lists(m).str.join(",").replace({"AAA,BBB,Y": "AAA,BBB,Y,aaa."}),
     "with weights": lambda m: stacked(m.where(m), "x").assign(x=33.3, name="A firm"),
     "lists": lambda m: lists(m).to_frame(),
     "commas": lambda m: lists(m).str.join(", "),

@@ -29,8 +29,6 @@ def adjust(layout: Layout, close: int, prices: Matrix) -> None:
             table.notes.append(f"Prices were {verb} by {field!r}.")
         elif _ADJUSTING.fullmatch(word) and len(table.columns[column].drop_null().unique()) > 1:
             # Vendors differ in whether it multiplies or divides, and whether it is already applied.
-            raise table.error(
-                f"{field!r} suggests that {fields[close]!r} is not adjusted for splits and "
-                "dividends. Add a column 'Adj Close' with the adjusted prices, or name the column "
-                "to take as it is with --price-column."
-            )
+            problem = f"{field!r} suggests that {fields[close]!r} is not adjusted for splits"
+            remedy = "Add a column 'Adj Close', or name one to take as it is with --price-column"
+            raise table.error(f"{problem} and dividends. {remedy}.")

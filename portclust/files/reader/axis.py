@@ -106,7 +106,5 @@ def no_dates(table: Table) -> DataError:
     square = [row[-len(table) :] for row in rows[-len(table) :]]
     if across == down or square == [list(row) for row in zip(*square, strict=False)]:
         return table.error("this looks like a covariance or correlation matrix. Give dated prices.")
-    return table.error(
-        f"no column holds dates. It begins: {listed([cell[:30] for cell in rows[0] if cell])}. "
-        "Give it a column or an index of dates such as 2024-01-31."
-    )
+    found = listed([cell[:30] for cell in rows[0] if cell])
+    return table.error(f"no column holds dates such as 2024-01-31. It begins: {found}.")

@@ -14,7 +14,7 @@ from portclust.files.reader.dates import is_date, may_be_date, read_dates
 from portclust.files.reader.table import TOP, Table, as_text, listed, spellings
 
 _ENOUGH = 40  # cells by which a row is judged
-_LONG = set(words.TICKERS)
+_MOST_REMARKS = 100_000
 
 
 def dated(tables: Iterable[Table]) -> Iterator[Table]:
@@ -72,7 +72,7 @@ def _split_head(table: Table) -> Table:
             head.insert(0, cells)
         elif any(any(cells[:key] + cells[key + 1 :]) for cells in head):
             break  # a blank line parts the header from the titles
-    if head and key == 0 and start - 1 in table.narrower_than(len(table.columns)):
+    if head and key == 0 and table.is_short(start - 1, len(table.columns)):
         *labels, last = head[-1]
         if all(labels) and not last and words.rank(labels[0], words.DATES) is None:
             head[-1] = ["", *labels]  # R leaves out the label of the first column.
@@ -106,6 +106,8 @@ def _dated_rows(table: Table) -> Table:
         return _whole(table)
     last = len(table) - 1 - int(dated[::-1].argmax())
     filled = np.any([np.asarray(column.is_valid())[~dated] for column in table.columns], axis=0)
+    if filled.sum() > _MOST_REMARKS:
+        raise table.error(f"{filled.sum():,} rows have no date like the others. Remove them.")
     for row in map(int, np.flatnonzero(~dated)[filled]):
         cells = table.row(row)
         cell, numbers = cells[key], any(map(is_number, cells))
@@ -134,7 +136,8 @@ def _begins_another(table: Table, title: int) -> bool:
     """Whether a title and a header begin another table, rather than the next page or stock."""
     rows = [table.row(row) for row in range(title, min(title + 6, len(table)))]
     first = next((n for n, cells in enumerate(rows) if any(map(is_number, cells[1:]))), 0)
-    if first < 2 or not any(rows[first - 1][1:]) or set(map(words.word, rows[first - 1])) & _LONG:
+    header = rows[first - 1]
+    if first < 2 or not any(header[1:]) or words.find(header, words.TICKERS) is not None:
         return False
     code = table.dates.codes[title + first]
     return bool(np.isnat(table.dates.days[code]) or code in table.dates.codes[:title])
@@ -144,7 +147,7 @@ def _whole(table: Table) -> Table:
     """Several short rows are a writer that omits empty cells at the end. One alone is damage."""
     count = len(table.columns)
     named = next((n + 1 for n in reversed(range(count)) if table.label(n)), count)
-    short = table.narrower_than(named)
+    short = np.flatnonzero([] if table.widths is None else table.widths < named)
     if len(short) < 3:
         table.check_end(named)
     if len(short) == len(table):

@@ -19,9 +19,10 @@ _MISSING = (
 )
 _CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₩₽₺₪฿円元원]|{'|'.join(CURRENCIES)}|kr\.?|zł|Kč|Rs\.?"
 _NUMBER = (
-    rf"^[\s'(+\-−]*({_CURRENCY})?[\s\-]*[.,]?\d[\d.,'’\s  ]*([eE][+\-]?\d+)?({_CURRENCY})?[\s%)]*$"  # noqa: RUF001
+    rf"^[\s'(+\-−]*({_CURRENCY})?[\s\-]*[.,]?\d[\d.,'’\s  ]*([eE][+\-]?\d+)?({_CURRENCY})?[\s%)-]*$"  # noqa: RUF001
 )
 _AMOUNT = r"^\D{0,4}[\d,]+[.,]\d+\D*$|^\W{0,2}\d+ ?[KMB]$"
+_NEGATIVE = r"^\( *(.*?) *\)$|^(.*\d)-$"  # as accountants write it
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, the thousands mark
 _SAMPLE = 2_000
 _BATCH = 32  # columns converted at a time
@@ -39,7 +40,7 @@ def holds_words(column: Column) -> bool:
     cells = column.drop_null()
     if not len(cells) or is_number(cells[0].as_py()):
         return False
-    cells = pa.chunked_array([cells.unique()])
+    cells = cells.unique()
     return not matches(cells, _NUMBER).any() and not matches(cells, _MISSING).all()
 
 
@@ -101,7 +102,7 @@ def _convert(
         suffix = rf"(?i) *{unit}([ )]*)$"
         scale[matches(text, suffix)] = worth
         text = pc.replace_substring_regex(text, suffix, r"\1")
-    text = pc.replace_substring_regex(pc.utf8_trim(text, " \t'"), r"^\( *(.*?) *\)$", r"-\1")
+    text = pc.replace_substring_regex(pc.utf8_trim(text, " \t'"), _NEGATIVE, r"-\1\2")
 
     mark, group = _MARKS[decimal]
     group = f"[{group} '\u2019]"

@@ -107,9 +107,9 @@ def _days(table: Table, texts: list[str]) -> np.ndarray:
     name = usual if usual in found else next(iter(found))
     days = found[name]
     if half_converted(texts, days):
+        problem = "a spreadsheet seems to have swapped day and month in the dates up to the 12th"
         raise table.error(
-            "the dates up to the 12th are spelled one way and the rest another, so a spreadsheet "
-            "has probably swapped their day and month. Use the file as it was first exported."
+            f"{problem}, which are spelled otherwise. Use the file as first exported."
         )
     if any(re.match(r"\d\d?\D\d\d?\D\d", text) for text in texts[:5]):
         table.notes.append(f"Dates were read as {_ORDER_NAMES[name]}.")

@@ -37,8 +37,7 @@ def split_text(data: bytes, name: str, encoding: str | None) -> Table:
         data = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", data)
     elif f'{separator} "' in top:
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
-    line_end = b"\n" if "\n" in top else b"\r"
-    check_size(name, data.count(line_end), usual)
+    check_size(name, _count(data, "\n" if "\n" in top else "\r"), usual)
     columns, odd = _split(data, separator, usual, name)
     lines = np.arange(1, len(columns[0]) + len(odd) + 1, dtype=np.int32)
     widths = np.broadcast_to(usual, len(lines))
@@ -61,6 +60,12 @@ def _as_utf8(data: bytes, code_page: str | None) -> tuple[bytes, list[str]]:
     except UnicodeDecodeError:
         text = data.decode(code_page or "cp1252", "replace")
         return text.encode(), [] if code_page else [WESTERN]
+
+
+def _count(data: bytes | memoryview, sign: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    blocks = np.array_split(np.frombuffer(data, np.uint8), len(data) // _SAMPLE_BYTES + 1)
+    return sum(int(np.count_nonzero(block == ord(sign))) for block in blocks)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -124,7 +129,7 @@ def _pieces(data: bytes, size: int, quoted: bool) -> Iterator[pa.Buffer]:
     start = 0
     while start < len(data):
         stop = data.find(b"\n", start + size) + 1 or len(data)
-        if quoted and data.count(b'"', start, stop) % 2:
+        if quoted and _count(memoryview(data)[start:stop], '"') % 2:
             stop = len(data)
         yield pa.py_buffer(data)[start:stop]
         start = stop

@@ -16,12 +16,8 @@ def from_pandas(source: pd.DataFrame | pd.Series, name: str) -> Table:
     index = frame.index
     levels = [] if isinstance(index, pd.RangeIndex) else range(index.nlevels)
     names = [_label(index.names[level]) for level in levels]
-    head = [
-        [""] * len(names) + [_label(label) for label in frame.columns.get_level_values(level)]
-        for level in range(frame.columns.nlevels)
-    ]
-    for row in head:
-        row[: len(names)] = names
+    labels = map(frame.columns.get_level_values, range(frame.columns.nlevels))
+    head = [names + [_label(label) for label in row] for row in labels]
     columns = [_column(index.get_level_values(level)) for level in levels]
     columns += [_column(column) for _, column in frame.items()]
     facts = source.attrs.get("portclust", {})

@@ -43,14 +43,14 @@ def read_header(table: Table, columns: list[int]) -> Header:
         if joined := typed or _unjoined(names, columns, price_column):
             return joined
     fields = [row for row in rows if _names_fields([row[c] for c in columns], price_column)]
+    row = names if names in fields or not fields else fields[-1]
+    labels = {column: row[column] for column in columns}
     if len(table.keys) > 1:
-        row = names if names in fields or not fields else fields[-1]
-        return {}, {column: row[column] for column in columns}
+        return {}, labels
     if not fields:
-        return {column: names[column] for column in columns}, {}
+        return labels, {}
 
-    row = names if names in fields else fields[-1]
-    labels = _spread(row, columns) if row is not names else {c: row[c] for c in columns}
+    labels = labels if row is names else _spread(row, columns)
     others = [other for other in ranked if other is not row]
     owners = [_spread(other, columns) for other in others if _names_tickers(table, other, columns)]
     repeated = len(set(labels.values())) < len(labels)
@@ -92,16 +92,15 @@ def _spread(row: list[str], columns: list[int]) -> Labels:
 def _names_fields(labels: list[str], price_column: str | None) -> bool:
     """LOW, OPEN and NAV are also tickers, so they count only beside a word that is not."""
     named = set(labels) - {""}
-    if price_column and words.word(price_column) in map(words.word, named):
-        return True
-    if {"prc", "ret"} <= set(map(words.word, named)):
+    spelled = set(map(words.word, named))
+    if {"prc", "ret"} <= spelled or (price_column and words.word(price_column) in spelled):
         return True
     fields = [label for label in named if words.is_field(label)]
     closes = [label for label in fields if words.word(label) not in words.OTHER_FIELDS]
     if any(words.word(label) not in (*words.VAGUE_CLOSES, *words.RETURNS) for label in closes):
         return True
     if len(named) == 1:
-        return bool(closes) or words.word(*named) == "volume"
+        return bool(closes) or spelled == {"volume"}
     sure = list(filter(words.is_sure_field, fields))
     volume = "volume" in map(words.word, sure)
     return bool(sure) and 2 * len(fields) > len(named) and bool(closes or volume or fields[2:])

@@ -12,9 +12,8 @@ _ROWS = 250
 
 def may_be_fields(labels: list[str]) -> bool:
     """Whether the labels leave room for doubt that they are tickers."""
-    return 2 <= len(labels) <= _MOST_FIELDS and (
-        not all(map(words.looks_like_ticker, labels)) or {"HIGH", "LOW"} <= set(labels)
-    )
+    tickers = all(map(words.looks_like_ticker, labels)) and not {"HIGH", "LOW"} <= set(labels)
+    return 2 <= len(labels) <= _MOST_FIELDS and not tickers
 
 
 def looks_like_one_stock(values: np.ndarray) -> bool:
@@ -30,17 +29,14 @@ def looks_like_one_stock(values: np.ndarray) -> bool:
         return True
     above = (recent[:, :, None] >= recent[:, None, :]).mean(axis=0) > 0.95
     above &= ~above.T
+    # A high and a low lie around two columns that cross, about as far apart as a day's move.
+    means, steps = recent.mean(axis=0), np.abs(np.diff(recent, axis=0)).mean(axis=0)
+    narrow = means[:, None] - means < 7 * steps[:, None]
     return any(
-        _are_bars(*recent[:, [high, low, *inner]].T)
-        for high, low in np.argwhere(above.astype(int) @ above > 1)
+        not above[inner] and not above[inner[::-1]]
+        for high, low in np.argwhere(above & narrow)
         for inner in combinations(np.flatnonzero(above[high] & above[:, low]), 2)
-        if not above[inner] and not above[inner[::-1]]
     )
-
-
-def _are_bars(high: np.ndarray, low: np.ndarray, first: np.ndarray, second: np.ndarray) -> bool:
-    """Whether the band around two columns that cross is about as wide as a day's move."""
-    return bool(np.median(high - low) < 6 * np.abs(np.diff([first, second])).mean())
 
 
 def is_summary(label: str, values: np.ndarray, column: int) -> bool:

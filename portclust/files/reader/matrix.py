@@ -143,13 +143,11 @@ def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
 
 def _summarised(matrices: list[Matrix]) -> list[str]:
     """Each note once, with the files that it is true of unless that is all of them."""
-    files: dict[str, dict[str, None]] = defaultdict(dict)
+    files = defaultdict(set)
     for matrix in matrices:
         for note in matrix.notes:
-            files[note][matrix.name] = None
+            files[note].add(matrix.name)
     count = len({matrix.name for matrix in matrices})
-    notes = [
-        note if len(names) == count else f"{listed(list(names), 3)}: {note}"
-        for note, names in files.items()
-    ]
+    some = {note: f"{listed(sorted(names), 3)}: {note}" for note, names in files.items()}
+    notes = [note if len(files[note]) == count else some[note] for note in files]
     return ([f"{count:,} tables were joined."] if count > 1 else []) + notes[:_MOST_NOTES]

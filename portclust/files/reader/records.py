@@ -17,14 +17,14 @@ from portclust.settings.reading import FileOptions
 
 Header = tuple[tuple[str, ...], tuple[int, ...]]  # its labels, and the columns that are wanted
 
-_HEADING = r"(?i)^\s*(header|symbol|ticker|description|(trade )?date)\s*$"
+_HEADING = r"^\s*((?i:header|symbol|ticker|description|trade date)|[Dd]ate)\s*$"  # DATE is a stock
 
 
 def open_records(source: Any, field: str, options: FileOptions) -> Table:
     """A file or a DataFrame, or a field by ticker in a mapping or a Series."""
     if not isinstance(source, Mapping | pd.Series):
         return open_table(source, options)
-    frame = pd.DataFrame(list(source.items()), columns=["ticker", field], dtype=object)
+    frame = pd.DataFrame(list(source.items()), columns=["ticker", field]).convert_dtypes()
     return replace(open_table(frame, options), name=f"the {field.replace('_', ' ')} by ticker")
 
 
@@ -41,6 +41,8 @@ def sections(table: Table, fields: Mapping[str, Sequence[str]]) -> list[Table]:
     headers: dict[Header, int] = {}
     section = np.full(len(table) + 1, -1)  # of each row; the spare last one serves as row -1
     for row, labels in rows:
+        if headers and any(map(is_number, labels)):
+            continue
         columns = [words.find(labels, names) for names in wanted]
         if columns[0] is None and not labels[0]:
             columns[0] = 0  # an index without a name
@@ -48,7 +50,7 @@ def sections(table: Table, fields: Mapping[str, Sequence[str]]) -> list[Table]:
         if len(found) == len(wanted):
             section[row + 1 :] = headers.setdefault((tuple(labels), found), len(headers))
             section[row] = -1
-        elif row in headings and not any(map(is_number, labels)):
+        elif row in headings:
             section[row:] = -1  # the header of some other table
     if not headers:
         top, header = _by_position(table, wanted[0], list(fields))
@@ -60,7 +62,7 @@ def sections(table: Table, fields: Mapping[str, Sequence[str]]) -> list[Table]:
         cells, head = [table.columns[c] for c in order], [[names[c] for c in order]]
         part = replace(table, columns=cells, head=head, keys=(0,)).keep(section[:-1] == number)
         parts.append(rows_where(with_whole_ids(part)))
-    return parts
+    return list(filter(len, parts)) or parts[:1]
 
 
 def read_records(table: Table, fields: Mapping[str, Sequence[str]]) -> tuple[Table, list[str]]:

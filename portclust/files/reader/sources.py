@@ -30,9 +30,7 @@ from portclust.settings.reading import FileOptions
 MAX_BYTES = 4 << 30  # of one file, unpacked
 _MOST_GROWTH, _ANY_GROWTH = 100, 1 << 25  # Real tables unpack to about 4 times their size.
 
-_SUFFIXES = re.compile(
-    r"(?i)(\.(csv|tsv|tab|txt|dat|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$"
-)
+_SUFFIXES = re.compile(r"(?i)(\.([ct]sv|tab|txt|dat|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$")
 _NOT_DATA = re.compile(r"(?i)[._]|~\$|(readme|licen[cs]e)\b")
 _UNPACKERS: dict[bytes, Callable[[BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
@@ -72,10 +70,8 @@ def _open(source: Any, options: FileOptions, stem: str = UNNAMED) -> Iterator[Ta
         for item in source:
             yield from _open(item, options)
     else:
-        raise DataError(
-            f"Data of type {type(source).__name__} cannot be read. Give the path of a file or "
-            "a folder, a list of paths, or a pandas DataFrame or Series."
-        )
+        remedy = "Give a file, a folder, a list of files, or a pandas DataFrame or Series"
+        raise DataError(f"Data of type {type(source).__name__} cannot be read. {remedy}.")
 
 
 def _is_data(path: Path) -> bool:
@@ -97,11 +93,11 @@ def _open_path(path: Path, options: FileOptions) -> Iterator[Table]:
             raise DataError(f"{path}: the folder holds no CSV, Parquet or Excel file.")
         filled = [file for file in files if file.stat().st_size] or files
         empty = sorted(file.name for file in set(files) - set(filled))
+        notes = [f"Empty files were left out: {listed(empty)}."] if empty else []
         for file in filled:
-            _check_bytes(file.stat().st_size, MAX_BYTES, file)
+            _check_growth(file.stat().st_size, MAX_BYTES, file)
             for table in _open_bytes(file.read_bytes(), file, options):
-                if empty:
-                    table.notes.append(f"Empty files were left out: {listed(empty)}.")
+                table.notes.extend(notes)
                 yield table
     except _DAMAGE as error:
         if isinstance(error, OSError) and error.filename:
@@ -118,19 +114,17 @@ def _stem(path: Path) -> str:
     return _SUFFIXES.sub("", path.name)
 
 
-def _check_bytes(size: int, limit: int, path: Path) -> None:
-    if size > limit:
-        raise DataError(
-            f"{path}: larger than the limit of {MAX_BYTES / 2**30:g} GB, or of {_MOST_GROWTH} "
-            "times its packed size. Unpack it, split it into several files, or save it as Parquet."
-        )
+def _check_growth(size: int, packed: int, path: Path) -> None:
+    if size > min(MAX_BYTES, max(_ANY_GROWTH, _MOST_GROWTH * packed)):
+        limit = f"{MAX_BYTES / 2**30:g} GB, or of {_MOST_GROWTH} times its packed size"
+        raise DataError(f"{path}: larger than the limit of {limit}. Unpack it, or split it.")
 
 
 def _unpack(stream: Any, packed: int, path: Path) -> bytes:
-    data, limit = BytesIO(), min(MAX_BYTES, max(_ANY_GROWTH, _MOST_GROWTH * packed))
+    data = BytesIO()
     while block := stream.read(1 << 24):
         data.write(block)
-        _check_bytes(data.tell(), limit, path)
+        _check_growth(data.tell(), packed, path)
     return data.getvalue()
 
 
@@ -152,13 +146,15 @@ def _open_bytes(data: bytes, path: Path, options: FileOptions) -> Iterator[Table
     if archive or data.startswith(b"\xd0\xcf\x11\xe0"):
         for member in members:
             if archive and re.fullmatch(r"xl/worksheets/.*\.xml", member):
-                check_extent(_unpack(archive.open(member), packed, path), name)
+                _check_growth(size := archive.getinfo(member).file_size, packed, path)
+                check_extent(archive.open(member), size, name)
         table = read_sheet(data, name, options.sheet, merges="mimetype" not in members)
     elif data.startswith(b"PAR1"):
         from pyarrow.parquet import read_metadata
 
         shape = read_metadata(BufferReader(data))
         check_size(name, shape.num_rows, shape.num_columns)
+        _check_growth(shape.num_rows * shape.num_columns, packed, path)
         table = from_pandas(pd.read_parquet(BufferReader(data)), name)
     else:
         table = split_text(data, name, options.encoding or options.usual.get("encoding"))

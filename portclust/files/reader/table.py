@@ -91,13 +91,13 @@ class Table:
         head = [[*row[:second], "", *row[second + 1 :]] for row in self.head]
         return replace(self, columns=columns, head=head)
 
-    def narrower_than(self, cells: int) -> np.ndarray:
-        """The rows that were written with fewer cells."""
-        return np.flatnonzero([] if self.widths is None else self.widths < cells)
+    def is_short(self, row: int, cells: int) -> bool:
+        """Whether a row was written with fewer cells."""
+        return self.widths is not None and bool(self.widths[row] < cells)
 
     def check_end(self, cells: int) -> None:
         """Refuse a file that stops in the middle of a row of so many cells."""
-        if len(self) - 1 in self.narrower_than(cells) and self.lines[-1] == self.unended:
+        if self.is_short(-1, cells) and self.lines[-1] == self.unended:
             raise self.cut_short(len(self) - 1)
 
     def cut_short(self, row: int) -> DataError:

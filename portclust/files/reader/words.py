@@ -102,7 +102,7 @@ def ticker_text(cell: str) -> str:
 
 def ticker_key(ticker: object) -> str:
     """Equal for `BRK.B`, `brk-b`, `BRK_B` and `BRK/B`, and for `0700` and `700`."""
-    text = re.sub(r"[-._/ ]+", ".", ticker_text(str(ticker)).upper()).strip(".")
+    text = re.sub(r"[-._/ ]+", ".", ticker_text(str(ticker)).upper()).strip(".*")
     return re.sub(r"^0+(?=\d+(\.|$))", "", text)
 
 

@@ -2,6 +2,7 @@
 
 import re
 from io import BytesIO
+from typing import IO
 
 import numpy as np
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
@@ -13,14 +14,15 @@ _EXTENT = rb'<dimension ref="\w+:([A-Z]+)(\d+)"'  # as stated, which counts mere
 _FILLED = rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)'
 
 
-def check_extent(xml: bytes, name: str) -> None:
+def check_extent(sheet: IO[bytes], size: int, name: str) -> None:
     """Calamine allots every cell up to a sheet's furthest, so a stray one would fill the memory."""
-    for pattern in (_EXTENT, _FILLED):
-        corners = re.findall(pattern, xml)
+    for pattern, length in ((_EXTENT, 4096), (_FILLED, size)):
+        sheet.seek(0)
+        corners = re.findall(pattern, sheet.read(length))
         rows = max((int(row) for _, row in corners), default=0)
         letters = max((column for column, _ in corners), key=lambda c: (len(c), c), default=b"")
         columns = sum((letter - 64) * 26**place for place, letter in enumerate(letters[::-1]))
-        if (corners or pattern is _FILLED) and rows * columns <= max(len(xml), 4_000_000):
+        if (corners or pattern is _FILLED) and rows * columns <= max(size, 4_000_000):
             return
     problem = f"a sheet reaches row {rows:,} and column {letters.decode()}, but is nearly empty"
     raise DataError(f"{name}: {problem}. Delete the stray cells far from its table.")
@@ -38,10 +40,8 @@ def read_sheet(data: bytes, name: str, wanted: str | None, *, merges: bool) -> T
     if names and not sheets:
         raise DataError(f"{name}: the sheet holds no table. Export it again.")
     if len(sheets) != 1:
-        raise DataError(
-            f"{name}: name one of its sheets with --sheet: {listed(book.sheet_names)}. "
-            "If each holds one stock, save each as a file of its own."
-        )
+        remedy = f"name one of its sheets with --sheet: {listed(book.sheet_names)}"
+        raise DataError(f"{name}: {remedy}. If each holds one stock, save each as a file.")
 
     (sheet,) = sheets
     check_size(name, sheet.total_height, sheet.total_width)
@@ -50,8 +50,7 @@ def read_sheet(data: bytes, name: str, wanted: str | None, *, merges: bool) -> T
     for (top, left), (bottom, right) in (sheet.merged_cell_ranges or []) if merges else []:
         merged = cells[top : bottom + 1, left : right + 1]
         merged[:] = merged[:1, :1]
-    columns = [text_column(column) for column in cells.T]
-    return Table(name, columns, np.arange(1, len(cells) + 1))
+    return Table(name, [text_column(column) for column in cells.T], np.arange(1, len(cells) + 1))
 
 
 def _text(cell: object) -> str:
