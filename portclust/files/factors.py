@@ -73,8 +73,7 @@ def factor_returns(table: Table) -> Matrix:
     if "log" in (given or ""):
         matrix.values = np.expm1(matrix.values)
     if kind != "daily":
-        ends = month_ends(matrix.days) if kind == "monthly" else fridays(matrix.days)
-        matrix.days = np.maximum(matrix.days, ends) if kind == "monthly" else ends
+        matrix.days = month_ends(matrix.days) if kind == "monthly" else fridays(matrix.days)
         if len(np.unique(matrix.days)) < len(matrix.days):
             raise matrix.error(f"its rows are {kind}, but one period has two. Keep one.")
     return matrix

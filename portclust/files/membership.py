@@ -68,8 +68,10 @@ def read_membership(source: Any, **options: Any) -> pd.DataFrame:
 def _holds_spells(table: Table) -> bool:
     """Also true of a table without any date, so that it is asked for spells' columns."""
     rows = table.head + [table.row(row)[:TOP] for row in range(min(TOP, len(table)))]
-    if any(all(words.find(row, names) is not None for names in _FIELDS.values()) for row in rows):
-        return True
+    for row in rows:
+        named = all(words.find(row, names) is not None for names in _FIELDS.values())
+        if named and len(row) < TOP:  # IN and OUT may be stocks of a wide table.
+            return True
     filled = [cells for row in rows if len(cells := list(filter(None, row))) > 1]
     if not any(may_be_date(cell) for cells in filled for cell in cells):
         return True

@@ -87,19 +87,17 @@ def _known(rates: Matrix) -> Matrix:
 def _from_factors(factors: Matrix) -> Matrix:
     """RF is what a bill earned since the row before, and was fixed by then, when it was bought."""
     ends, kind = factors.days, frequency(factors)
-    first = (
-        month_ends(ends[:1], -1) if kind == "monthly" else ends[:1] - (7 if kind == "weekly" else 1)
-    )
-    starts = np.concatenate([first, ends[:-1]])
-    lengths = np.diff(ends, prepend=first).astype(float)
+    if kind == "monthly":
+        starts = month_ends(ends, -1)
+    elif kind == "weekly":
+        starts = ends - 7
+    else:
+        starts = np.append(ends[0] - 1, ends[:-1])
+    lengths = (ends - starts).astype(float)
     if kind == "daily":  # RF is spread evenly over trading days, so a weekend earns no more.
         rows = ROWS_A_YEAR[kind]
-        lengths = (
-            pd.Series(lengths.clip(max=5)).rolling(rows).mean().fillna(_YEAR / rows).to_numpy()
-        )
-    elif kind == "monthly":  # whatever rows are missing
-        starts = month_ends(ends, -1)
-        lengths = (ends - starts).astype(float)
+        usual = pd.Series(lengths.clip(max=5)).rolling(rows).mean()
+        lengths = usual.fillna(_YEAR / rows).to_numpy()
     earned = factors.values[:, words.find(factors.tickers, ["rf"])]
     rates = (1 + earned.clip(-1, 1)) ** (_YEAR / lengths) - 1
     return _known(Matrix(factors.name, starts, ["RF"], rates[:, None]))
