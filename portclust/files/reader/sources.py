@@ -5,7 +5,6 @@ import gzip
 import lzma
 import os
 import re
-import zipfile
 import zlib
 from collections.abc import Callable, Iterator, Mapping
 from dataclasses import replace
@@ -14,9 +13,10 @@ from itertools import chain, islice
 from pathlib import Path
 from typing import Any
 from urllib.parse import unquote
+from zipfile import BadZipFile, ZipFile
 
 import pandas as pd
-import pyarrow as pa
+from pyarrow import ArrowException, BufferReader, CompressedInputStream
 from python_calamine import CalamineError
 
 from portclust.errors import DataError
@@ -30,32 +30,22 @@ from portclust.settings.reading import FileOptions
 MAX_BYTES = 4 << 30  # of one file, unpacked
 _MOST_GROWTH, _ANY_GROWTH = 100, 1 << 25  # Real tables unpack to about 4 times their size.
 
-_SUFFIXES = re.compile(
-    r"(?i)(\.(csv|tsv|tab|txt|dat|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$"
-)
+_SUFFIXES = re.compile(r"(?i)(\.([ct]sv|tab|txt|dat|parquet|pq|xls[xmb]?|ods|gz|bz2|xz|zst|zip))+$")
 _NOT_DATA = re.compile(r"(?i)[._]|~\$|(readme|licen[cs]e)\b")
 _UNPACKERS: dict[bytes, Callable[[BytesIO], Any]] = {
     b"\x1f\x8b": gzip.open,
     b"BZh9": bz2.open,
     b"\xfd7zXZ": lzma.open,
-    b"\x28\xb5\x2f\xfd": lambda packed: pa.CompressedInputStream(packed, "zstd"),
+    b"\x28\xb5\x2f\xfd": lambda packed: CompressedInputStream(packed, "zstd"),
 }
-_DAMAGE = (
-    OSError,
-    EOFError,
-    zlib.error,
-    lzma.LZMAError,
-    zipfile.BadZipFile,
-    pa.ArrowException,
-    CalamineError,
-)
+_DAMAGE = (OSError, EOFError, zlib.error, lzma.LZMAError, BadZipFile, ArrowException, CalamineError)
 
 
 def open_tables(source: Any, options: FileOptions) -> Iterator[Table]:
     """One table for each file or frame, opened only when its turn comes."""
     tables = _open(source, options)
     first = list(islice(tables, 2))
-    return (replace(table, alone=len(first) == 1) for table in chain(first, tables))
+    return (replace(t, alone=len(first) == 1, options=options) for t in chain(first, tables))
 
 
 def open_table(source: Any, options: FileOptions) -> Table:
@@ -68,7 +58,7 @@ def open_table(source: Any, options: FileOptions) -> Table:
 def _open(source: Any, options: FileOptions, stem: str = UNNAMED) -> Iterator[Table]:
     if isinstance(source, pd.DataFrame | pd.Series):
         name = f"the {type(source).__name__}" + ("" if stem == UNNAMED else f" of {stem}")
-        yield from_pandas(source, name, stem)
+        yield replace(from_pandas(source, name), stem=stem)
     elif isinstance(source, str | os.PathLike):
         yield from _open_path(Path(source).expanduser(), options)
     elif hasattr(source, "to_pandas"):  # polars and Arrow
@@ -80,10 +70,8 @@ def _open(source: Any, options: FileOptions, stem: str = UNNAMED) -> Iterator[Ta
         for item in source:
             yield from _open(item, options)
     else:
-        raise DataError(
-            f"Data of type {type(source).__name__} cannot be read. Give the path of a file or "
-            "a folder, a list of paths, or a pandas DataFrame or Series."
-        )
+        remedy = "Give a file, a folder, a list of files, or a pandas DataFrame or Series"
+        raise DataError(f"Data of type {type(source).__name__} cannot be read. {remedy}.")
 
 
 def _is_data(path: Path) -> bool:
@@ -105,17 +93,15 @@ def _open_path(path: Path, options: FileOptions) -> Iterator[Table]:
             raise DataError(f"{path}: the folder holds no CSV, Parquet or Excel file.")
         filled = [file for file in files if file.stat().st_size] or files
         empty = sorted(file.name for file in set(files) - set(filled))
+        notes = [f"Empty files were left out: {listed(empty)}."] if empty else []
         for file in filled:
-            _check_bytes(file.stat().st_size, MAX_BYTES, file)
+            _check_growth(file.stat().st_size, MAX_BYTES, file)
             for table in _open_bytes(file.read_bytes(), file, options):
-                if empty:
-                    table.notes.append(f"Empty files were left out: {listed(empty)}.")
+                table.notes.extend(notes)
                 yield table
-    except FileNotFoundError as error:
-        raise DataError(f"{error.filename}: no such file or folder. Check the path.") from None
     except _DAMAGE as error:
         if isinstance(error, OSError) and error.filename:
-            raise DataError(f"{error.filename}: cannot be opened ({error.strerror}).") from None
+            raise DataError(f"{error.filename}: {str(error.strerror).lower()}.") from None
         problem = f"the file is damaged or cut short ({str(error).splitlines()[0]})"
         raise DataError(f"{file}: {problem}. Export or download it again.") from None
 
@@ -128,29 +114,27 @@ def _stem(path: Path) -> str:
     return _SUFFIXES.sub("", path.name)
 
 
-def _check_bytes(size: int, limit: int, path: Path) -> None:
-    if size > limit:
-        raise DataError(
-            f"{path}: larger than the limit of {MAX_BYTES / 2**30:g} GB, or of {_MOST_GROWTH} "
-            "times its packed size. Unpack it, split it into several files, or save it as Parquet."
-        )
+def _check_growth(size: int, packed: int, path: Path) -> None:
+    if size > min(MAX_BYTES, max(_ANY_GROWTH, _MOST_GROWTH * packed)):
+        limit = f"{MAX_BYTES / 2**30:g} GB, or of {_MOST_GROWTH} times its packed size"
+        raise DataError(f"{path}: larger than the limit of {limit}. Unpack it, or split it.")
 
 
 def _unpack(stream: Any, packed: int, path: Path) -> bytes:
-    data, limit = BytesIO(), min(MAX_BYTES, max(_ANY_GROWTH, _MOST_GROWTH * packed))
+    data = BytesIO()
     while block := stream.read(1 << 24):
         data.write(block)
-        _check_bytes(data.tell(), limit, path)
+        _check_growth(data.tell(), packed, path)
     return data.getvalue()
 
 
 def _open_bytes(data: bytes, path: Path, options: FileOptions) -> Iterator[Table]:
     """The first bytes tell the format, since a file's name often doesn't."""
-    name, stem, packed = str(path), _stem(path), len(data)
+    name, packed = str(path), len(data)
     for magic, unpacker in _UNPACKERS.items():
         if data.startswith(magic):
             data = _unpack(unpacker(BytesIO(data)), packed, path)
-    archive = zipfile.ZipFile(BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
+    archive = ZipFile(BytesIO(data)) if data.startswith(b"PK\x03\x04") else None
     members = sorted(archive.namelist()) if archive else []
     if archive and not {"[Content_Types].xml", "mimetype"} & set(members):
         for member in [member for member in members if _is_data(Path(member))] or members:
@@ -158,16 +142,20 @@ def _open_bytes(data: bytes, path: Path, options: FileOptions) -> Iterator[Table
                 raise DataError(f"{name}: the archive has a password. Unpack it first.")
             content = _unpack(archive.open(member), packed, path)
             yield from _open_bytes(content, path / member, options)
-    elif archive or data.startswith(b"\xd0\xcf\x11\xe0"):
+        return
+    if archive or data.startswith(b"\xd0\xcf\x11\xe0"):
         for member in members:
             if archive and re.fullmatch(r"xl/worksheets/.*\.xml", member):
-                check_extent(_unpack(archive.open(member), packed, path), name)
-        yield read_sheet(data, name, stem, options.sheet, merges="mimetype" not in members)
+                _check_growth(size := archive.getinfo(member).file_size, packed, path)
+                check_extent(archive.open(member), size, name)
+        table = read_sheet(data, name, options.sheet, merges="mimetype" not in members)
     elif data.startswith(b"PAR1"):
         from pyarrow.parquet import read_metadata
 
-        shape = read_metadata(pa.BufferReader(data))
+        shape = read_metadata(BufferReader(data))
         check_size(name, shape.num_rows, shape.num_columns)
-        yield from_pandas(pd.read_parquet(pa.BufferReader(data)), name, stem)
+        _check_growth(shape.num_rows * shape.num_columns, packed, path)
+        table = from_pandas(pd.read_parquet(BufferReader(data)), name)
     else:
-        yield split_text(data, name, stem, options.encoding or options.usual.get("encoding"))
+        table = split_text(data, name, options.encoding or options.usual.get("encoding"))
+    yield replace(table, stem=_stem(path))

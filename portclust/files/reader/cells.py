@@ -12,7 +12,6 @@ import pyarrow.compute as pc
 
 from portclust.files.reader.table import Column, Table, as_text, is_text, matches
 from portclust.files.reader.words import CURRENCIES
-from portclust.settings.reading import FileOptions
 
 _MISSING = (
     r"(?i)^\s*(|[-–—.?]+|n\.?/?a\.?|<na>|nan|nat|nd|n/d|null|none|nil|missing|no data|\\N"  # noqa: RUF001
@@ -20,8 +19,10 @@ _MISSING = (
 )
 _CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₩₽₺₪฿円元원]|{'|'.join(CURRENCIES)}|kr\.?|zł|Kč|Rs\.?"
 _NUMBER = (
-    rf"^[\s'(+\-−]*({_CURRENCY})?[\s\-]*[.,]?\d[\d.,'’\s  ]*([eE][+\-]?\d+)?({_CURRENCY})?[\s%)]*$"  # noqa: RUF001
+    rf"^[\s'(+\-−]*({_CURRENCY})?[\s\-]*[.,]?\d[\d.,'’\s  ]*([eE][+\-]?\d+)?({_CURRENCY})?[\s%)-]*$"  # noqa: RUF001
 )
+_AMOUNT = r"^\D{0,4}[\d,]+[.,]\d+\D*$|^\W{0,2}\d+ ?[KMB]$"
+_NEGATIVE = r"^\( *(.*?) *\)$|^(.*\d)-$"  # as accountants write it
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, the thousands mark
 _SAMPLE = 2_000
 _BATCH = 32  # columns converted at a time
@@ -39,7 +40,7 @@ def holds_words(column: Column) -> bool:
     cells = column.drop_null()
     if not len(cells) or is_number(cells[0].as_py()):
         return False
-    cells = pa.chunked_array([cells.unique()])
+    cells = cells.unique()
     return not matches(cells, _NUMBER).any() and not matches(cells, _MISSING).all()
 
 
@@ -51,7 +52,7 @@ def holds_whole_numbers(column: Column) -> bool:
 def holds_decimals(cells: Column) -> bool:
     """Whether a column holds amounts, even if a unit beside them keeps them from being read."""
     text = as_text(cells.drop_null()[:100])
-    return not len(text) or bool(matches(text, r"^\D{0,4}[\d,]+[.,]\d+\D*$").mean() > 0.5)
+    return not len(text) or bool(matches(text, _AMOUNT).mean() > 0.5)
 
 
 def is_blank(column: Column) -> np.ndarray:
@@ -61,18 +62,13 @@ def is_blank(column: Column) -> np.ndarray:
 
 
 def read_numbers(
-    table: Table,
-    columns: Sequence[int],
-    options: FileOptions,
-    units: Mapping[str, float] | None = None,
-    codes: str = "",
+    table: Table, columns: Sequence[int], units: Mapping[str, float] | None = None, codes: str = ""
 ) -> np.ndarray:
     """Rows by the given columns, with NaN for a missing value or a match of the pattern `codes`.
 
     `units` gives the worth of each sign that may follow a number, such as %.
     """
-    decimal = decimal_mark(table, columns, options)
-    convert = partial(_convert, table, decimal=decimal, units=units or {}, codes=codes)
+    convert = partial(_convert, table, decimal_mark(table, columns), units or {}, codes)
     if len(columns) == 1:
         return convert(columns[0])[:, None]
     values = np.empty((len(table), len(columns)))
@@ -87,7 +83,7 @@ def read_numbers(
 
 
 def _convert(
-    table: Table, column: int, decimal: str, units: Mapping[str, float], codes: str
+    table: Table, decimal: str, units: Mapping[str, float], codes: str, column: int
 ) -> np.ndarray:
     cells = table.columns[column]
     if not pa.types.is_temporal(cells.type) and (decimal == "point" or not is_text(cells)):
@@ -106,7 +102,7 @@ def _convert(
         suffix = rf"(?i) *{unit}([ )]*)$"
         scale[matches(text, suffix)] = worth
         text = pc.replace_substring_regex(text, suffix, r"\1")
-    text = pc.replace_substring_regex(pc.utf8_trim(text, " \t'"), r"^\( *(.*?) *\)$", r"-\1")
+    text = pc.replace_substring_regex(pc.utf8_trim(text, " \t'"), _NEGATIVE, r"-\1\2")
 
     mark, group = _MARKS[decimal]
     group = f"[{group} '\u2019]"
@@ -136,13 +132,11 @@ def _proofs(cells: Column, decimal: str) -> int:
     return int(matches(cells, f"{not_thousands}|{no_group_before}|{two_groups}").sum())
 
 
-def decimal_mark(
-    table: Table, columns: Sequence[int], options: FileOptions, *, counts: bool = False
-) -> str:
+def decimal_mark(table: Table, columns: Sequence[int], *, counts: bool = False) -> str:
     """The mark that the numbers prove, or else the other columns. `counts` are often whole."""
     texts = [column for column in columns if is_text(table.columns[column])]
-    if options.decimal or not texts:
-        return options.decimal or "point"
+    if table.options.decimal or not texts:
+        return table.options.decimal or "point"
     witnesses = [*texts, *sorted(set(table.others()) - set(columns))]
     for count in (_SAMPLE, len(table)):
         for column in witnesses:
@@ -151,7 +145,7 @@ def decimal_mark(
                 points, commas = _proofs(cells, "point"), _proofs(cells, "comma")
                 if points or commas:
                     return "point" if points >= commas else "comma"
-    if usual := options.usual.get("decimal"):
+    if usual := table.options.usual.get("decimal"):
         return usual
 
     # Every mark has three digits after it. A point is decimal unless 987 stands beside 1.002.
