@@ -1,4 +1,4 @@
-"""What works, on real data: `python -m backtests.method [PART ...]` prints docs/studies.md's tables."""
+"""The tables of docs/studies.md: `python -m backtests.method [PART ...]`."""
 
 import sys
 from collections.abc import Hashable, Iterator
@@ -8,7 +8,7 @@ import pandas as pd
 
 import portclust as pc
 from backtests.method.intervals import cells, end_to_end
-from backtests.method.universes import read, universes
+from backtests.method.universes import fund_prices, universes
 from backtests.reference import reference
 from portclust.results.evidence import Track
 from portclust.results.figures import figures
@@ -26,16 +26,17 @@ RIVALS = {
     "Without the gate": STEADY.replace(gate=False),
 }
 EQUAL = pc.Strategy(picks="all", weights="equal", gate=False)
-
+TRACKER = pc.Strategy(
+    picks=30, clusters=30, representative="size", weights="min_tracking_error", max_weight=0.2,
+    gate=False,
+)  # fmt: skip
 
 _DONE: dict[Hashable, Runs] = {}
 
 
 def runs(strategy: pc.Strategy) -> Runs:
     if (key := strategy.key()) not in _DONE:
-        _DONE[key] = {
-            n: u.backtest(strategy, baselines=False).run() for n, u in universes().items()
-        }
+        _DONE[key] = {name: universe.run(strategy) for name, universe in universes().items()}
     return _DONE[key]
 
 
@@ -119,9 +120,7 @@ def funds() -> Rows:
     for span, run in spans.items():
         first = run.decided.schedule.first
         held = {
-            fund: hold(
-                fund, read("anchor_funds.parquet")[fund].dropna(), run.panel, run.terms, first
-            )
+            fund: hold(fund, fund_prices(fund), run.panel, run.terms, first)
             for fund in ("USMV", "SPLV", "SPY")
         }
         for name, other in ({"`steady`": run} | held).items():
@@ -139,12 +138,9 @@ def funds() -> Rows:
 
 
 def capacity() -> Rows:
-    spy = read("anchor_funds.parquet")["SPY"].dropna()
+    account = {"start": "2005-05", "benchmark": fund_prices("SPY"), "baselines": ["equal-weight"]}
     for strategy in (pc.Strategy(name="default"), STEADY):
-        result = _on_us_members(
-            strategy, start="2005-05", benchmark=spy, baselines=["equal-weight"]
-        )
-        table = result.capacity(SIZES)
+        table = _on_us_members(strategy, **account).capacity(SIZES)
         print(table.attrs["finding"], file=sys.stderr)
         for _, size in table.iterrows():
             yield {
@@ -159,31 +155,16 @@ def capacity() -> Rows:
 
 
 def tracking() -> Rows:
-    """One stock from each cluster, beside random picks with the same weights step."""
-    spy = read("anchor_funds.parquet")["SPY"].dropna()
+    """The largest stock of each cluster, beside random picks with the same weights step."""
     sizes = {"size": reference("data/sp500_weights_2006_2026.parquet")}
+    account = {"benchmark": fund_prices("SPY"), "data": sizes}
     for name in ("S&P 2014-2018", "S&P 2023-2026"):
         row = {"Universe": name}
-        for heading, rule in (("The largest of each", "size"), ("The medoid of each", "medoid")):
-            strategy = pc.Strategy(
-                picks=30, clusters=30, linkage="ward", representative=rule, gate=False,
-                weights="min_tracking_error", max_weight=0.2,
-            )  # fmt: skip
-            run = (
-                universes()[name]
-                .backtest(strategy, benchmark=spy, data=sizes, baselines=False)
-                .run()
-            )
-            row[heading] = f"{_tracking_error(run):.1%}"
-            hausdorff = strategy.replace(linkage="hausdorff")
-            other = universes()[name].backtest(
-                hausdorff, benchmark=spy, data=sizes, baselines=False
-            )
-            row[heading] += f" ({_tracking_error(other.run()):.1%})"
+        for linkage in ("ward", "hausdorff"):
+            run = universes()[name].run(TRACKER.replace(linkage=linkage), **account)
+            row[f"`{linkage}`"] = f"{_tracking_error(run):.1%}"
         errors = [_tracking_error(random_twin(run, 0, number)) for number in range(TWINS)]
-        row["Random picks"] = (
-            f"{np.median(errors):.1%}, from {min(errors):.1%} to {max(errors):.1%}"
-        )
+        row["Random picks"] = "{:.1%} ({:.1%} to {:.1%})".format(*np.quantile(errors, [0.5, 0, 1]))
         yield row
 
 
@@ -192,9 +173,8 @@ def _tracking_error(run: Run) -> float:
     return float(np.std(run.returns[1:] - (index[1:] / index[:-1] - 1), ddof=1) * 252**0.5)
 
 
-PARTS = {
-    f.__name__: f for f in (linkages, pooled_linkages, steps, presets, funds, capacity, tracking)
-}
+TABLES = (linkages, pooled_linkages, steps, presets, funds, capacity, tracking)
+PARTS = {table.__name__: table for table in TABLES}
 
 if __name__ == "__main__":
     for part in sys.argv[1:] or PARTS:

@@ -41,8 +41,5 @@ def _text(found: Difference, scale: float, form: str) -> str:
     middle, low, high = (format(scale * value, form) for value in found[:3])
     if np.isnan(found.low):
         return f"{middle} (too little data)"
-    return (
-        f"**{middle}** ({low}, {high})"
-        if found.low * found.high > 0
-        else f"{middle} ({low}, {high})"
-    )
+    stress = "**" if found.low * found.high > 0 else ""
+    return f"{stress}{middle}{stress} ({low}, {high})"

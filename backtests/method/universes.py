@@ -7,6 +7,7 @@ import pandas as pd
 
 import portclust as pc
 from backtests.reference import reference
+from portclust.trading.runs import Run
 
 
 class Universe(NamedTuple):
@@ -19,10 +20,17 @@ class Universe(NamedTuple):
     def backtest(self, *strategies: pc.Strategy, **account: Any) -> pc.Result:
         return pc.backtest(self.prices, strategies, **self.account | account)
 
+    def run(self, strategy: pc.Strategy, **account: Any) -> Run:
+        return self.backtest(strategy, baselines=False, **account).run()
+
 
 @cache
 def read(name: str) -> pd.DataFrame:
     return pc.read_prices(reference(f"data/{name}"))
+
+
+def fund_prices(ticker: str) -> pd.Series:
+    return read("anchor_funds.parquet")[ticker].dropna()
 
 
 @cache

@@ -228,6 +228,7 @@ class Result:
         """Every exclusion, fallback, exit and suspect move, with its reason."""
         return [
             *self.panel.notes,
+            *self._first.terms.notes,
             *(note for run in self._own for note in audit.setting_notes(run)),
             *(note for notes in self._run_notes.values() for note in notes),
             *audit.universe_notes(self._first),

@@ -12,10 +12,25 @@ FLAT = 1e-12  # a series with less spread than this, for its size, is constant b
 
 
 def correlation_distance(returns: ArrayLike, method: str = "pearson") -> Floats:
-    """The square matrix of distances between the columns of a table of returns.
+    """The distances sqrt(2 (1 - correlation)) between series of returns.
 
-    `spearman` correlates ranks. `residual` correlates what is left of each series after
-    regressing it on the mean of all of them. A constant series is uncorrelated with any other.
+    Parameters
+    ----------
+    returns
+        A column for each series, with no missing values. A constant one is uncorrelated with all.
+    method
+        pearson; spearman, which correlates ranks; or residual, which correlates what is left of
+        each series after regressing it on the mean of all of them.
+
+    Returns
+    -------
+    ndarray
+        A square matrix.
+
+    Examples
+    --------
+    >>> pc.correlation_distance(pc.sample_prices().pct_change().tail(252)).shape
+    (20, 20)
     """
     if method not in METHODS:
         raise SettingsError(f"Unknown distance '{method}'. {suggest(str(method), METHODS)}")

@@ -28,12 +28,27 @@ class Partition(NamedTuple):
 
 
 def linkage(distances: ArrayLike, method: str = "hausdorff") -> Floats:
-    """Merge the closest pair of clusters until one is left, and return a scipy linkage matrix.
+    """Merge the closest pair of clusters until one is left.
 
-    `distances` is a square or a condensed distance matrix, never a table of observations.
-    `method` is hausdorff, single, complete, average or ward. Among tied pairs, the lowest pair
-    of smallest members merges first. Rows are in merge order. With Hausdorff linkage a later
-    merge can be lower than an earlier one, so cut the tree with `cut`, not with scipy.
+    Among tied pairs, the lowest pair of smallest members merges first.
+
+    Parameters
+    ----------
+    distances
+        A square or a condensed distance matrix, never a table of observations.
+    method
+        hausdorff, single, complete, average or ward.
+
+    Returns
+    -------
+    ndarray
+        A scipy linkage matrix, in merge order. With Hausdorff linkage a later merge can be lower
+        than an earlier one, so cut the tree with `cut`, not with scipy.
+
+    Examples
+    --------
+    >>> pc.linkage([1.0, 4.0, 3.0]).tolist()
+    [[0.0, 1.0, 1.0, 2.0], [2.0, 3.0, 4.0, 3.0]]
     """
     if method not in METHODS:
         raise SettingsError(f"Unknown linkage '{method}'. {suggest(str(method), METHODS)}")
@@ -43,7 +58,22 @@ def linkage(distances: ArrayLike, method: str = "hausdorff") -> Floats:
 def cut(tree: ArrayLike, clusters: int) -> Ints:
     """Label each point with its cluster once all but the last `clusters` - 1 merges are made.
 
-    Labels run from 0, in the order of each cluster's smallest member.
+    Parameters
+    ----------
+    tree
+        A linkage matrix.
+    clusters
+        How many clusters are left.
+
+    Returns
+    -------
+    ndarray
+        Labels from 0, in the order of each cluster's smallest member.
+
+    Examples
+    --------
+    >>> pc.cut(pc.linkage([1.0, 4.0, 3.0]), 2).tolist()
+    [0, 0, 1]
     """
     merges = np.asarray(tree)
     if merges.ndim != 2 or merges.shape[1] != 4:

@@ -1,7 +1,7 @@
 """Any source of prices, as one checked table."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -17,21 +17,34 @@ from portclust.files.reader.matrix import Matrix, join
 from portclust.files.reader.sources import open_tables
 from portclust.files.reader.table import check_size, listed
 from portclust.files.returns import compound
-from portclust.settings.reading import FileOptions
+from portclust.settings.keywords import ReadKeywords
+from portclust.settings.reading import FileOptions, ReadOptions
+from portclust.settings.signatures import takes_settings
 
 _INHERITED = {"date_order", "decimal", "encoding"}  # by side files
 
 
-def read_prices(source: Any, **options: Any) -> pd.DataFrame:
-    """Prices as dates by tickers: float64, both axes sorted, NaN where there is no price.
+@takes_settings(ReadOptions)
+def read_prices(source: Any, **options: Unpack[ReadKeywords]) -> pd.DataFrame:
+    """Read prices in a wide or a long layout. What would need a guess raises `DataError`.
 
-    `source` is a file, a folder, a list of files, a DataFrame or a Series, in a wide or a long
-    layout. `options` are the fields of `ReadOptions`. What cannot be read without a guess raises
-    `DataError`.
+    Parameters
+    ----------
+    source
+        A file, a folder, a list of files, a DataFrame or a Series.
 
-    `attrs["portclust"]` of the result holds `notes` on how it was read, `vendor_delistings` (the
-    tickers whose prices include a delisting return), `from_returns` (whether the prices are
-    compounded levels, not quotes) and `spelling` (the options that side files inherit).
+    Returns
+    -------
+    DataFrame
+        Dates by tickers: float64, both axes sorted, NaN where there is no price. Its
+        `attrs["portclust"]` holds `notes` on how it was read, `vendor_delistings` (the tickers
+        whose prices include a delisting return), `from_returns` (whether the prices are compounded
+        levels, not quotes) and `spelling` (the options that side files inherit).
+
+    Examples
+    --------
+    >>> pc.sample_prices().to_csv("prices.csv", sep=";", decimal=",")
+    >>> prices = pc.read_prices("prices.csv")
     """
     settings = FileOptions(**options)
     if not any(value for _, value in settings) and (matrix := _already_clean(source)):

@@ -80,7 +80,8 @@ def fetch(
 
     Returns
     -------
-    Prices as dates by tickers, or with `volume`, the prices and the traded value.
+    DataFrame
+        Prices as dates by tickers, or with `volume`, the prices and the traded value.
 
     Examples
     --------

@@ -1,7 +1,7 @@
 """How a source of prices was read, and what looks wrong in it."""
 
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -10,6 +10,9 @@ from portclust._util.days import day_numbers
 from portclust.files.prices import read_prices
 from portclust.market.calendar import Frequency, frequency_at, trading_days
 from portclust.market.suspects import has_left, survivorship, suspect_moves
+from portclust.settings.keywords import ReadKeywords
+from portclust.settings.reading import ReadOptions
+from portclust.settings.signatures import takes_settings
 
 STALE_ROWS = 20  # equal prices in a row
 
@@ -57,8 +60,24 @@ class Findings:
         }
 
 
-def check(source: Any, **options: Any) -> Findings:
-    """Read prices as `read_prices` does, and look for faults in them."""
+@takes_settings(ReadOptions)
+def check(source: Any, **options: Unpack[ReadKeywords]) -> Findings:
+    """Read prices as `read_prices` does, and look for faults in them.
+
+    Parameters
+    ----------
+    source
+        Anything that `read_prices` takes.
+
+    Returns
+    -------
+    Findings
+        The prices, how they were read, and their suspect `moves`, `stale` runs and `gaps`.
+
+    Examples
+    --------
+    >>> moves = pc.check(pc.sample_prices()).moves
+    """
     prices = read_prices(source, **options)
     days = day_numbers(prices.index)
     calendar = trading_days(days, prices.notna().to_numpy())

@@ -13,13 +13,15 @@ from portclust.files.lookups import read_delisting_returns
 from portclust.files.series import read_cash_rate
 from portclust.files.side_files import read_beside
 from portclust.market.liquidity import Liquidity
+from portclust.market.notes import Note
 from portclust.market.panel import Panel
 from portclust.settings.account import Account
 from portclust.trading.costs import Costs
 
 BASIS_POINTS = 10_000
 STALE_INDEX_DAYS = 14  # beyond its own spacing; exchanges close for up to ten
-STALE_RATE_DAYS = 100  # rates are published late, so the last one stands for this long
+# Rates are published late and move slowly. One stands for so many days, and the last for longer.
+STALE_RATE_DAYS, LAST_RATE_DAYS = 100, 183
 NO_LIQUIDITY = Liquidity(np.empty((0, 0)), np.empty((0, 0)))
 
 
@@ -32,6 +34,7 @@ class Terms(NamedTuple):
     """The yearly rate known on each row, which cash earns until the next."""
     years: Floats
     """The time from the row before."""
+    notes: tuple[Note, ...] = ()
 
     @property
     def cash_returns(self) -> Floats:
@@ -50,7 +53,7 @@ class Terms(NamedTuple):
 def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
     if account.market is not None:
         patience = STALE_INDEX_DAYS + int(typical_gap(day_numbers(panel.market.index)))
-        _latest("market index", panel.market, panel, first_trade, patience)
+        _latest("market index", panel.market, panel, first_trade, patience, patience)
     if isinstance(account.delisting_return, float):
         recovery = np.full(len(panel.tickers), 1 + account.delisting_return)
     else:
@@ -61,8 +64,8 @@ def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
     if included := panel.reading["vendor_delistings"]:
         recovery[panel.tickers.isin(included)] = 1.0
     years = np.diff(panel.days, prepend=panel.days[0]) / YEAR
-    rates = _cash_rates(panel, account, first_trade)
-    return Terms(account.capital, costs_of(panel, account), recovery, rates, years)
+    rates, notes = _cash_rates(panel, account, first_trade)
+    return Terms(account.capital, costs_of(panel, account), recovery, rates, years, notes)
 
 
 def costs_of(panel: Panel, account: Account) -> Costs:
@@ -86,19 +89,26 @@ def costs_of(panel: Panel, account: Account) -> Costs:
     )
 
 
-def _cash_rates(panel: Panel, account: Account, first_trade: int) -> Floats:
+def _cash_rates(panel: Panel, account: Account, first: int) -> tuple[Floats, tuple[Note, ...]]:
     if isinstance(account.cash_rate, float):
-        return np.full(len(panel.dates), account.cash_rate)
+        return np.full(len(panel.dates), account.cash_rate), ()
     series = read_beside(panel.reading, read_cash_rate, account.cash_rate).dropna()
-    latest = _latest("cash rate", series, panel, first_trade, STALE_RATE_DAYS)
-    return np.where(latest >= 0, series.to_numpy()[latest], 0.0)
+    latest = _latest("cash rate", series, panel, first, STALE_RATE_DAYS, LAST_RATE_DAYS)
+    rates = np.where(latest >= 0, series.to_numpy()[latest], 0.0)
+    if (panel.dates[-1] - series.index[-1]).days <= STALE_RATE_DAYS:
+        return rates, ()
+    late = f"The cash rate ends on {series.index[-1]:%Y-%m-%d}, and stays at {rates[-1]:.2%}."
+    return rates, (Note("coverage", late),)
 
 
-def _latest(name: str, series: pd.Series, panel: Panel, first_trade: int, patience: int) -> Ints:
-    """For each row, the series' last entry up to it. No row of the run may wait too long."""
+def _latest(
+    name: str, series: pd.Series, panel: Panel, first_trade: int, patience: int, at_the_end: int
+) -> Ints:
+    """For each row, the series' last entry up to it. No row of the run may wait too many days."""
     days = day_numbers(series.index)
     latest = np.searchsorted(days, panel.days, side="right") - 1
-    uncovered = ((latest < 0) | (panel.days - days[latest] > patience))[first_trade:]
+    longest = np.where(latest == len(days) - 1, at_the_end, patience)
+    uncovered = ((latest < 0) | (panel.days - days[latest] > longest))[first_trade:]
     if uncovered.any():
         first, last = np.flatnonzero(uncovered)[[0, -1]] + first_trade
         raise DataError(

@@ -62,6 +62,15 @@ def test_a_market_or_a_rate_must_cover_the_whole_run(hole):
             pc.backtest(PRICES, **series)
 
 
+def test_the_last_rate_stands_for_six_months_and_says_so():
+    rates = pd.Series(0.0123, PRICES.index)
+    early = pc.backtest(PRICES, cash_rate=rates[:"2016-03-31"])
+    assert early.equity.equals(pc.backtest(PRICES, cash_rate=rates).equity)
+    assert any("ends on 2016-03-31, and stays at 1.23%" in line for line in early.caveats)
+    with pytest.raises(pc.DataError, match="lacks values"):
+        pc.backtest(PRICES, cash_rate=rates[:"2016-01-31"])
+
+
 def test_a_daily_market_is_read_only_up_to_a_monthly_decisions_row():
     index, seen = market(1, 2500, start="2014-01-01")["S00"], []
     prices = market(rows=100, freq="BME")
