@@ -34,9 +34,16 @@ def in_order(
     if threads <= 1:
         yield from map(work, items)
         return
+    with thread_pool(threads) as pool:
+        yield from pool.map(work, items)
+
+
+@contextmanager
+def thread_pool(threads: int) -> Iterator[ThreadPoolExecutor]:
+    """Work that has not begun is dropped on leaving, so an error or Ctrl-C ends it soon."""
     pool = ThreadPoolExecutor(threads)
     try:
-        yield from pool.map(work, items)
+        yield pool
     finally:
         pool.shutdown(cancel_futures=True)
 

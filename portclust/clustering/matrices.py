@@ -31,6 +31,13 @@ def of_square(distances: Floats) -> Triangles:
     return Triangles(bits, bits, np.arange(0, n * n, n)[None].repeat(2, axis=0))
 
 
+def part(square: Floats, points: Ints) -> Floats:
+    """A copy of the rows and columns of some points."""
+    smaller = np.empty((len(points), len(points)))
+    _gather(square, points, smaller)
+    return smaller
+
+
 def checked(distances: ArrayLike) -> Triangles:
     """Check anybody's distances. Of a square matrix that rounding skewed, the top half counts."""
     try:
@@ -71,6 +78,14 @@ def _points_in(condensed: int) -> int:
     if n * (n - 1) // 2 != condensed:
         raise DataError(f"{condensed} distances are not the pairs of any number of points.")
     return n
+
+
+@kernel
+def _gather(square: Floats, points: Ints, smaller: Floats) -> None:
+    for i in range(len(points)):
+        row, copy = square[points[i]], smaller[i]
+        for j in range(len(points)):
+            copy[j] = row[uint64(points[j])]
 
 
 @kernel

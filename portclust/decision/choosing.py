@@ -180,7 +180,7 @@ class Chooser:
                 room = Room(self._bounds.on(now.pool, cap, liquid), len(now.pool))
                 shaped = shaped_picks(ranking, room, count, fixed)
                 yield now, None if shaped is None else now.pool[shaped], cap
-            if fixed or count >= len(view.window.eligible):
+            if fixed or count >= len(view.eligible):
                 break
             count = math.ceil(count * WIDENING)
             if not self.picker:

@@ -1,18 +1,19 @@
 """A trade day's candidates: the pool that the picks come from, and its clusters.
 
-Without a screen they follow from prices alone, so they can be made ahead, many dates at once.
-Strategies with one distance then share its matrix, and those with one linkage its tree.
+They follow from prices and the previous picks alone, so they can be made ahead, on threads.
+Strategies with one distance then share its matrix, and those with one pool and linkage its tree.
 """
 
 from collections.abc import Hashable, Iterable
-from typing import NamedTuple
+from functools import partial
+from typing import NamedTuple, cast
 
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints
 from portclust._util.sizes import MAX_ELIGIBLE
 from portclust.clustering.distances import scaled_distance
-from portclust.clustering.matrices import of_square
+from portclust.clustering.matrices import of_square, part
 from portclust.clustering.picks import Clusters, partitions, pick_count, representative_scores
 from portclust.clustering.trees import Partition
 from portclust.decision.needs import asks_for
@@ -22,6 +23,9 @@ from portclust.errors import DataError
 from portclust.market.view import View
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy
+
+SCREEN_SETTINGS = ("keep_lowest", "keep_highest", "stickiness")
+PAIRWISE = ("pearson", "spearman")  # the distances that do not depend on who else is in the pool
 
 
 class Candidates(NamedTuple):
@@ -39,56 +43,66 @@ class Scanner:
     def __init__(self, strategy: Strategy) -> None:
         self.strategy, self.screens = strategy, is_screened(strategy)
         self.has_tree = strategy.clustered or asks_for(strategy, "clusters")
-        self.matrix_key = shuns_cash(strategy), self.has_tree and strategy.key("distance")
+        self.remembers = self.screens and strategy.stickiness > 0
+        self._shuns_cash = shuns_cash(strategy)
+        self._clusters = strategy.clusters if strategy.clustered else None
+        pool = self._shuns_cash, self.screens and strategy.key(*SCREEN_SETTINGS)
+        self.matrix_key = self.has_tree and strategy.key("distance")
+        if strategy.distance not in PAIRWISE:
+            self.matrix_key = self.matrix_key, pool, self.screens and id(self)
         tree = self.has_tree and strategy.key("linkage", "clusters", "representative")
-        self.key = self.matrix_key, tree, strategy.picks
+        self._key = pool, self.matrix_key, tree, strategy.picks, self._clusters
+
+    def key(self, previous: Ints) -> Hashable:
+        """Equal for scanners whose candidates are."""
+        return (self._key, previous.tobytes()) if self.remembers else self._key
 
     def candidates(self, view: View, previous: Ints, wanted: int | None = None) -> Candidates:
         """`wanted` asks for more picks than the strategy's own number."""
-        if not self.screens and wanted is None:
-            if self.key not in view.memo:
-                scan(view, [self])
-            found: Candidates = view.memo[self.key]
-            return found
-        among = self.pool(view, previous, wanted)
-        return _clustered(view, among, [self], wanted or self.wanted(view))[0]
+        if wanted is None and (found := view.memo.get(self.key(previous))):
+            return cast(Candidates, found)
+        return _clustered(view, [self.pool(view, previous, wanted)])[0]
 
-    def pool(self, view: View, previous: Ints, wanted: int | None = None) -> Ints:
-        """The pool's positions among the eligible."""
-        among = risky(view, self.strategy)
-        if not self.screens or not len(among):
-            return among
-        held = np.zeros(len(view.panel.tickers), bool)
-        held[previous] = True
-        fewest = 2 if self.strategy.picks == "all" else 2 * (wanted or self.wanted(view))
-        return screened(view, self.strategy, among, held[view.window.eligible[among]], fewest)
+    def pool(self, view: View, previous: Ints, wanted: int | None = None) -> "Pool":
+        """The number of picks follows from all the eligible, whatever the screens."""
+        strategy, among = self.strategy, risky(view, self._shuns_cash)
+        wanted = wanted or pick_count(len(among), strategy.picks, self._clusters)
+        if self.screens and len(among):
+            held = np.zeros(len(view.panel.tickers), bool)
+            held[previous] = True
+            fewest = 2 if strategy.picks == "all" else 2 * wanted
+            among = screened(view, strategy, among, held[view.eligible[among]], fewest)
+        return Pool(self, among, min(wanted, len(among)))
 
-    def wanted(self, view: View) -> int:
-        """The number of picks, which follows from all the eligible, whatever the screens."""
-        strategy = self.strategy
-        clusters = strategy.clusters if strategy.clustered else None
-        return pick_count(len(risky(view, strategy)), strategy.picks, clusters)
 
-    def cut(self, stocks: int, wanted: int) -> tuple[int, Clusters]:
+class Pool(NamedTuple):
+    scanner: Scanner
+    among: Ints
+    """Its positions among the eligible."""
+    wanted: int
+
+    @property
+    def cut(self) -> tuple[int, Clusters]:
         """The picks for which the tree is cut, and the `clusters` setting."""
-        picks = pick_count(stocks, None) if self.strategy.picks == "all" else wanted
-        return picks, self.strategy.clusters
+        strategy = self.scanner.strategy
+        picks = pick_count(len(self.among), None) if strategy.picks == "all" else self.wanted
+        return picks, strategy.clusters
 
 
-def scan(view: View, scanners: Iterable[Scanner]) -> None:
-    """Leave in the view the candidates of strategies that have no screen."""
-    groups: dict[Hashable, dict[Hashable, Scanner]] = {}
-    for scanner in scanners:
-        groups.setdefault(scanner.matrix_key, {})[scanner.key] = scanner
+def scan(view: View, requests: Iterable[tuple[Scanner, Ints]]) -> None:
+    """Leave in the view each scanner's candidates, given its previous picks."""
+    groups: dict[Hashable, dict[Hashable, Pool]] = {}
+    for scanner, previous in requests:
+        group, key = groups.setdefault(scanner.matrix_key, {}), scanner.key(previous)
+        if key not in group:
+            group[key] = scanner.pool(view, previous)
     for group in groups.values():
-        same_matrix = list(group.values())
-        among = risky(view, same_matrix[0].strategy)
-        view.memo.update(zip(group, _clustered(view, among, same_matrix), strict=True))
+        view.memo.update(zip(group, _clustered(view, list(group.values())), strict=True))
 
 
 def distances_among(view: View, among: Ints, strategy: Strategy) -> Floats:
     """Between the eligible stocks at these positions."""
-    eligible, scaled, volatility = view.window
+    eligible, (scaled, volatility) = view.eligible, view.window
     if len(among) > MAX_ELIGIBLE:
         raise DataError(
             f"{len(among):,} stocks are eligible on {view.panel.date(view.row)}, and the limit is "
@@ -101,26 +115,38 @@ def distances_among(view: View, among: Ints, strategy: Strategy) -> Floats:
     return scaled_distance(scaled, volatility, strategy.distance)
 
 
-def _clustered(
-    view: View, among: Ints, scanners: list[Scanner], wanted: int | None = None
-) -> list[Candidates]:
-    """The candidates of strategies that share a pool and its distances."""
-    pool, volatility = view.window.eligible[among], view.window.volatility[among]
-    counts = [min(len(pool), wanted or scanner.wanted(view)) for scanner in scanners]
-    found = [Candidates(pool, count, volatility) for count in counts]
-    if not scanners[0].has_tree or len(pool) < 2:
-        return found
-    distances = distances_among(view, among, scanners[0].strategy)
-    triangles = of_square(distances)
-    by_linkage: dict[str, list[int]] = {}
-    for i, scanner in enumerate(scanners):
-        by_linkage.setdefault(scanner.strategy.linkage, []).append(i)
-    for linkage, same_tree in by_linkage.items():
-        requests = [scanners[i].cut(len(pool), counts[i]) for i in same_tree]
-        for i, cut in zip(same_tree, partitions(triangles, linkage, requests), strict=True):
-            rule = scanners[i].strategy.representative
-            scores = representative_scores(
-                rule, cut.labels, distances, volatility, lambda: view.growth(pool)
+def _clustered(view: View, pools: list[Pool]) -> list[Candidates]:
+    """The candidates of strategies that can share a matrix of distances."""
+    scanner, every = pools[0].scanner, pools[0].among
+    if not scanner.has_tree:
+        return [_unclustered(view, pool) for pool in pools]
+    trees: dict[tuple[bytes, str], list[int]] = {}
+    for i, pool in enumerate(pools):
+        trees.setdefault((pool.among.tobytes(), pool.scanner.strategy.linkage), []).append(i)
+    if any(pool.among is not every for pool in pools):
+        every = np.unique(np.concatenate([pool.among for pool in pools]))
+    whole = distances_among(view, every, scanner.strategy) if len(every) > 1 else np.empty(0)
+
+    found = [_unclustered(view, pool) for pool in pools]
+    for (_, linkage), same_tree in trees.items():
+        among = pools[same_tree[0]].among
+        if len(among) < 2:
+            continue
+        distances = whole if len(among) == len(every) else part(whole, every.searchsorted(among))
+        cuts = partitions(of_square(distances), linkage, [pools[i].cut for i in same_tree])
+        for i, cut in zip(same_tree, cuts, strict=True):
+            (stocks, wanted, volatility, _), rule = (
+                found[i],
+                pools[i].scanner.strategy.representative,
             )
-            found[i] = Candidates(pool, counts[i], scores, cut)
+            growth = partial(view.growth, stocks)
+            scores = representative_scores(rule, cut.labels, distances, volatility, growth)
+            found[i] = Candidates(stocks, wanted, scores, cut)
     return found
+
+
+def _unclustered(view: View, pool: Pool) -> Candidates:
+    stocks = view.eligible[pool.among]
+    if pool.scanner.strategy.picks == "all" and not pool.scanner.has_tree:
+        return Candidates(stocks, pool.wanted, np.zeros(len(stocks)))  # Nothing is ranked.
+    return Candidates(stocks, pool.wanted, view.window.volatility[pool.among])

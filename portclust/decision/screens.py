@@ -24,14 +24,13 @@ def shuns_cash(strategy: Strategy) -> bool:
     )
 
 
-def risky(view: View, strategy: Strategy) -> Ints:
-    """The positions among the eligible of those that the strategy does not take for cash."""
-    key = ("risky", shuns_cash(strategy))
-    if key not in view.memo:
-        volatility = view.window.volatility
-        passed = ~is_cash_like(volatility) if key[1] else np.ones(len(volatility), bool)
-        view.memo[key] = passed.nonzero()[0]
-    found: Ints = view.memo[key]
+def risky(view: View, shun_cash: bool) -> Ints:
+    """The positions among the eligible, without those of any that are shunned as cash."""
+    if (found := view.memo.get(key := ("risky", shun_cash))) is None:
+        found = np.arange(len(view.eligible))
+        if shun_cash:
+            found = found[~is_cash_like(view.window.volatility)]
+        view.memo[key] = found
     return found
 
 
@@ -63,7 +62,7 @@ def screened(view: View, strategy: Strategy, among: Ints, held: Bools, fewest: i
 
 
 def _values(view: View, name: str, among: Ints) -> Floats:
-    columns = view.window.eligible[among]
+    columns = view.eligible[among]
     if name in view.panel.data:
         return view.values(name, columns)
     if name == "volatility":

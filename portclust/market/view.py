@@ -14,9 +14,8 @@ from portclust.market.panel import Panel
 
 
 class Window(NamedTuple):
-    """The eligible stocks, with their standardised log returns and the deviation of each."""
+    """The eligible stocks' standardised log returns, and the deviation of each."""
 
-    eligible: Ints
     scaled: Floats
     volatility: Floats
 
@@ -24,21 +23,27 @@ class Window(NamedTuple):
 class View:
     """The `lookback` returns up to row `last`, for a trade on `row`."""
 
-    __slots__ = ("_window", "last", "lookback", "memo", "panel", "row")
+    __slots__ = ("_eligible", "_window", "last", "lookback", "memo", "panel", "row")
 
     def __init__(self, panel: Panel, row: int, lag: int, lookback: int) -> None:
         self.panel, self.row, self.last, self.lookback = panel, row, row - lag, lookback
         self.memo: dict[Hashable, Any] = {}
         """What the strategies that share this view have worked out from it."""
+        self._eligible: Ints | None = None
         self._window: Window | None = None
+
+    @property
+    def eligible(self) -> Ints:
+        if self._eligible is None:
+            self._eligible = (self.exclusions() == ELIGIBLE).nonzero()[0]
+        return self._eligible
 
     @property
     def window(self) -> Window:
         if self._window is None:
-            eligible = (self.exclusions() == ELIGIBLE).nonzero()[0]
             returns = self.panel.log_returns[self.last - self.lookback + 1 : self.last + 1]
-            scaled = returns.take(eligible, axis=1)
-            self._window = Window(eligible, scaled, standardise(scaled))
+            scaled = returns.take(self.eligible, axis=1)
+            self._window = Window(scaled, standardise(scaled))
         return self._window
 
     def release(self) -> None:

@@ -11,7 +11,7 @@ from portclust._util.threads import single_blas_thread
 from portclust.clustering.matrices import of_square
 from portclust.clustering.trees import agglomerate
 from portclust.decision.scan import distances_among
-from portclust.decision.screens import risky, standings
+from portclust.decision.screens import risky, shuns_cash, standings
 from portclust.decision.state import Choice
 from portclust.errors import SettingsError
 from portclust.market.eligibility import REASONS
@@ -123,15 +123,15 @@ def _agglomerated(plan: Plan, view: View, choice: Choice) -> tuple[Floats, Float
     assert choice.labels is not None
     count = int(choice.labels.max()) + 1
     with single_blas_thread():
-        among = view.window.eligible.searchsorted(choice.pool)
+        among = view.eligible.searchsorted(choice.pool)
         distances = distances_among(view, among, plan.strategy)
     tree, cuts = agglomerate(of_square(distances), plan.strategy.linkage, [count])
     return tree, cuts[count].between
 
 
 def _kept_out(plan: Plan, view: View, choice: Choice, column: int) -> str:
-    among = risky(view, plan.strategy)
-    columns = view.window.eligible[among]
+    among = risky(view, shuns_cash(plan.strategy))
+    columns = view.eligible[among]
     if column not in columns:
         return "passed over as cash-like: its volatility is under a tenth of the median."
     ranks = standings(view, plan.strategy, among, np.isin(columns, choice.previous))

@@ -1,20 +1,21 @@
 """Looping the decision step over the trade days, for many strategies at once."""
 
+from collections import deque
 from collections.abc import Callable, Hashable, Iterator
-from contextlib import nullcontext, suppress
+from concurrent.futures import Future
 from functools import cached_property, partial
 
 import numpy as np
 
 from portclust._util.arrays import Ints
 from portclust._util.progress import Progress, silent
-from portclust._util.threads import cores, in_order, single_blas_thread
+from portclust._util.threads import cores, single_blas_thread, thread_pool
 from portclust.decision.choosing import Chooser, choice_key
 from portclust.decision.decide import Day, Holdings, decide
 from portclust.decision.gate import Reading, read_gate
 from portclust.decision.scan import Scanner, scan
 from portclust.decision.schedule import Schedule, period_starts
-from portclust.decision.state import Choice, State, Weights
+from portclust.decision.state import NO_STOCKS, Choice, State, Weights
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.settings.steps import is_own
@@ -25,7 +26,7 @@ from portclust.trading.terms import Terms
 
 THREAD_MEMORY = 1.5e9  # bytes for the matrices of all threads together
 WORTH_THREADS = 64  # with fewer stocks, threads mostly wait for the GIL
-AHEAD = 64  # trade days that are scanned at a time
+AHEAD = 64  # the most trade days that are scanned before they are decided
 
 
 class Plan:
@@ -63,6 +64,21 @@ class Plan:
         before = self.states[-1] if self.states else None
         if (after := decide(self.chooser, view, day, before, self.holdings(view))) is not before:
             self.states.append(after)
+
+    def request(self, row: int) -> tuple[Scanner, Ints]:
+        """What to scan for a coming trade day: with the picks that its tranche has now."""
+        due = self.schedule.turns[row][0]
+        picks = self.states[-1].tranches[due].choice.picks if self.states else NO_STOCKS
+        return self.chooser.scanner, picks
+
+    @cached_property
+    def previous_turns(self) -> dict[int, int]:
+        """For each trade day whose pool depends on the previous picks, the row of those."""
+        latest, found = dict[int, int](), {}
+        for row, due in self.schedule.turns.items() if self.chooser.scanner.remembers else ():
+            found[row] = latest.get(due[0], -1)
+            latest |= dict.fromkeys(due, row)
+        return found
 
     def holdings(self, view: View) -> Holdings:
         return Holdings(self._equity.on(view.last)) if self._equity else self._holdings
@@ -146,6 +162,8 @@ class Planner:
         for plan in plans:
             for row in plan.readings:
                 by_row.setdefault(row, []).append(plan)
+        # A user's own distance is never called from a thread.
+        threads &= not any(is_own(plan.strategy.distance) for plan in plans)
         views = _scanned(self._panel, dict(sorted(by_row.items())), threads, go_on)
         for done, view in enumerate(views):
             tick(done, len(by_row))
@@ -173,31 +191,40 @@ def replanned(
 def _scanned(
     panel: Panel, plans: dict[int, list[Plan]], threads: bool, go_on: bool
 ) -> Iterator[View]:
-    """A view for each row, with what its plans need from prices alone worked out on threads."""
+    """A view for each row, with its plans' candidates in it. The plans must step on each."""
 
-    def ahead(row: int) -> View:
+    def scanned(row: int, requests: list[tuple[Scanner, Ints]]) -> View:
         view = plans[row][0].view(row)
-        scanners = [plan.chooser.scanner for plan in plans[row] if row in plan.schedule.turns]
-        early = [scanner for scanner in scanners if _can_scan_ahead(scanner)]
-        if scanners:
-            view.window  # noqa: B018
-        with (
-            suppress(Exception) if go_on else nullcontext()
-        ):  # Each plan then meets the failure by itself.
-            scan(view, early)
-        if len(early) == len(scanners):
+        try:
+            scan(view, requests)
+        except Exception:  # Each plan then meets the failure by itself.
+            if not go_on:
+                raise
+        if workers > 1:
             view.release()
         return view
+
+    def requests(row: int) -> list[tuple[Scanner, Ints]]:
+        return [plan.request(row) for plan in plans[row] if row in plan.schedule.turns]
 
     rows = list(plans)
     listed = max(1, int(np.count_nonzero(panel.priced[rows], axis=1).max()))
     affordable = int(THREAD_MEMORY / (14 * listed**2))
     workers = min(cores(), affordable) if threads and listed >= WORTH_THREADS else 1
+    if workers <= 1:
+        yield from (scanned(row, requests(row)) for row in rows)
+        return
     panel.log_returns  # noqa: B018  (computed once, before threads race for it)
-    size = AHEAD if workers > 1 else 1
-    for first in range(0, len(rows), size):
-        yield from list(in_order(ahead, rows[first : first + size], workers))
+    begun: deque[Future[View]] = deque()
+    waiting = deque(rows)
+    with thread_pool(workers) as pool:
+        for row in rows:
+            while waiting and len(begun) < AHEAD and _known(plans, waiting[0], row):
+                later = waiting.popleft()
+                begun.append(pool.submit(scanned, later, requests(later)))
+            yield begun.popleft().result()
 
 
-def _can_scan_ahead(scanner: Scanner) -> bool:
-    return not scanner.screens and not is_own(scanner.strategy.distance)
+def _known(plans: dict[int, list[Plan]], row: int, today: int) -> bool:
+    """Whether the previous picks that a row's screens need were made before today."""
+    return all(plan.previous_turns.get(row, -1) < today for plan in plans[row])

@@ -76,7 +76,7 @@ def stocks_in(panel: Panel, span: Span) -> int:
 
 def distances_in(panel: Panel, span: Span, strategy: Strategy) -> tuple[Ints, Floats]:
     view = span.view(panel)
-    eligible = view.window.eligible
+    eligible = view.eligible
     with single_blas_thread():
         return eligible, distances_among(view, np.arange(len(eligible)), strategy)
 
