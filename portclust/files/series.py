@@ -1,6 +1,7 @@
 """Single series: a market index, and the interest on cash."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -16,6 +17,7 @@ from portclust.files.reader.cells import holds_words, is_blank, read_numbers
 from portclust.files.reader.matrix import Matrix, from_wide
 from portclust.files.reader.sources import open_table
 from portclust.files.reader.table import UNNAMED, Table, as_text, listed, matches
+from portclust.settings.kinds import file_and_column
 from portclust.settings.reading import FileOptions
 
 _YEAR = 365.25
@@ -38,12 +40,18 @@ _LARGEST_PLAIN_RATE = 0.25
 
 def read_market(source: Any, **options: Any) -> pd.Series:
     """The levels of one index, read like any prices, and named by its ticker or its file."""
+    source, ticker = file_and_column(source) if isinstance(source, Path) else (source, None)
     prices = read_prices(source, **options)
+    if ticker:
+        (found,) = words.match([ticker], prices.columns)
+        if found is None:
+            raise DataError(f"{source} has no {ticker}, only {listed(list(prices.columns))}.")
+        prices = prices[[found]].dropna()
     if prices.shape[1] > 1:
         name = "The index" if isinstance(source, pd.DataFrame | pd.Series) else source
         raise DataError(
             f"{name}: a market is one series, and this has {listed(list(prices.columns))}. "
-            "Keep only the index."
+            "Keep only the index, or name it after a colon: FILE:TICKER."
         )
     levels = prices.iloc[:, 0]
     return levels.rename("market") if levels.name == UNNAMED else levels

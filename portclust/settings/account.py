@@ -13,6 +13,7 @@ from portclust.settings.files import in_file, read_toml
 from portclust.settings.kinds import (
     Days,
     FirstDay,
+    Index,
     LastDay,
     PositiveFraction,
     Source,
@@ -60,7 +61,7 @@ class Account(Settings):
     cash_rate: Annotated[float, Field(ge=-0.1, lt=1)] | Source = 0.0
     """Yearly interest on cash, as a fraction (0.04), or a FRED or Ken French file."""
 
-    market: Source | None = None
+    market: Index | None = None
     """An index for the gate, also shown held throughout (default: the mean of all stocks)."""
     membership: Source | None = None
     """Who is in the index when: spells, or a table of true and false. Only members are eligible."""
@@ -102,8 +103,8 @@ class Account(Settings):
 
     baselines: bool | tuple[Baseline, ...] = True
     """What to compare with (default: the three linkages, ungated and equal-weight)."""
-    benchmark: Source | None = None
-    """The index to measure against, and to track (default: the market)."""
+    benchmark: Index | None = None
+    """The index to measure against and to track: a file, or FILE:TICKER (default: the market)."""
     factors: tuple[Source, ...] = ()
     """Factor returns to regress on: Ken French's files, or any table of returns."""
     periods: dict[str, tuple[FirstDay, LastDay]] | None = None

@@ -12,7 +12,7 @@ from typing import Any
 from pydantic.fields import FieldInfo
 
 from portclust.errors import SettingsError
-from portclust.settings.kinds import Mark, holds, spelling
+from portclust.settings.kinds import Mark, file_and_column, holds, spelling
 from portclust.settings.steps import anchored, step_name
 
 
@@ -54,7 +54,7 @@ def read_toml(
             return value
         if holds(fields[key], Mark.STEP):
             return anchored(value, file.parent)
-        if holds(fields[key], Mark.FILE) and (file.parent / value).exists():
+        if holds(fields[key], Mark.FILE) and file_and_column(file.parent / value)[0].exists():
             return file.parent / value
         return value
 

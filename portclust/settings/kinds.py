@@ -92,6 +92,20 @@ def _source(value: Any) -> Any:
     return path.resolve()
 
 
+def file_and_column(path: Path) -> tuple[Path, str | None]:
+    """`funds.csv:SPY` is a column of a file, unless it is a file's own name."""
+    name, _, column = path.name.partition(":")
+    return (path.with_name(name), column) if name and column and not path.exists() else (path, None)
+
+
+def _index(value: Any) -> Any:
+    if not isinstance(value, str | PathLike):
+        return _source(value)
+    file, column = file_and_column(Path(value).expanduser())
+    return Path(f"{_source(file)}:{column}") if column else _source(file)
+
+
+Index = Annotated[Any, AfterValidator(_index), Mark.FILE]
 Source = Annotated[Any, AfterValidator(_source), Mark.FILE]
 # Any, so that a type checker takes the text and the numbers that stand for dates.
 FirstDay = Annotated[Any, BeforeValidator(parse_day), Mark.DATE]

@@ -62,6 +62,16 @@ def test_a_market_or_a_rate_must_cover_the_whole_run(hole):
             pc.backtest(PRICES, **series)
 
 
+def test_an_index_may_be_one_column_of_a_file(tmp_path):
+    PRICES.to_csv(tmp_path / "funds.csv")
+    (tmp_path / "mine.toml").write_text('account.market = "funds.csv:s03"')
+    named = pc.backtest(PRICES, account=pc.Account.from_toml(tmp_path / "mine.toml"))
+    pd.testing.assert_frame_equal(named.equity, pc.backtest(PRICES, market=PRICES["S03"]).equity)
+    for column, message in (("", "FILE:TICKER"), (":SPY", "has no SPY, only S00")):
+        with pytest.raises(pc.DataError, match=message):
+            pc.backtest(PRICES, benchmark=f"{tmp_path}/funds.csv{column}")
+
+
 def test_the_last_rate_stands_for_six_months_and_says_so():
     rates = pd.Series(0.0123, PRICES.index)
     early = pc.backtest(PRICES, cash_rate=rates[:"2016-03-31"])
