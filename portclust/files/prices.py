@@ -1,7 +1,7 @@
 """Any source of prices, as one checked table."""
 
 from dataclasses import replace
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -9,38 +9,52 @@ import pandas as pd
 from portclust.errors import DataError
 from portclust.files.periods import dated_at_ends
 from portclust.files.reader import words
-from portclust.files.reader.body import dated_tables
+from portclust.files.reader.body import dated
 from portclust.files.reader.closes import read_closes
 from portclust.files.reader.layout import read_layout
 from portclust.files.reader.lookalikes import looks_like_one_stock, may_be_fields
 from portclust.files.reader.matrix import Matrix, join
+from portclust.files.reader.sources import open_tables
 from portclust.files.reader.table import check_size, listed
 from portclust.files.returns import compound
-from portclust.settings.reading import FileOptions
+from portclust.settings.keywords import ReadKeywords
+from portclust.settings.reading import FileOptions, ReadOptions
+from portclust.settings.signatures import takes_settings
 
 _INHERITED = {"date_order", "decimal", "encoding"}  # by side files
 
 
-def read_prices(source: Any, **options: Any) -> pd.DataFrame:
-    """Prices as dates by tickers: float64, both axes sorted, NaN where there is no price.
+@takes_settings(ReadOptions)
+def read_prices(source: Any, **options: Unpack[ReadKeywords]) -> pd.DataFrame:
+    """Read prices in a wide or a long layout. What would need a guess raises `DataError`.
 
-    `source` is a file, a folder, a list of files, a DataFrame or a Series, in a wide or a long
-    layout. `options` are the fields of `ReadOptions`. What cannot be read without a guess raises
-    `DataError`.
+    Parameters
+    ----------
+    source
+        A file, a folder, a list of files, a DataFrame or a Series.
 
-    `attrs["portclust"]` of the result holds `notes` on how it was read, `vendor_delistings` (the
-    tickers whose prices include a delisting return), `from_returns` (whether the prices are
-    compounded levels, not quotes) and `spelling` (the options that side files inherit).
+    Returns
+    -------
+    DataFrame
+        Dates by tickers: float64, both axes sorted, NaN where there is no price. Its
+        `attrs["portclust"]` holds `notes` on how it was read, `vendor_delistings` (the tickers
+        whose prices include a delisting return), `from_returns` (whether the prices are compounded
+        levels, not quotes) and `spelling` (the options that side files inherit).
+
+    Examples
+    --------
+    >>> pc.sample_prices().to_csv("prices.csv", sep=";", decimal=",")
+    >>> prices = pc.read_prices("prices.csv")
     """
     settings = FileOptions(**options)
     if not any(value for _, value in settings) and (matrix := _already_clean(source)):
         return _finished(matrix, source.attrs.get("portclust", {}), settings)
 
     matrices, facts = [], {}
-    for table, dates in dated_tables(source, settings):
-        matrices.append(read_closes(read_layout(table, dates, settings)))
+    for table in dated(open_tables(source, settings)):
+        matrices.append(read_closes(read_layout(table)))
         facts = dict(table.facts) if table.alone else {}
-        del table, dates  # The cells are larger than the numbers.
+        del table  # The cells are larger than the numbers.
     matrix = join(matrices)
     if spelling := settings.model_dump(include=_INHERITED, exclude_none=True):
         facts["spelling"] = spelling

@@ -1,6 +1,7 @@
 """Single series: a market index, and the interest on cash."""
 
 import re
+from pathlib import Path
 from typing import Any
 
 import numpy as np
@@ -11,16 +12,17 @@ from portclust.files.factors import ROWS_A_YEAR, factor_returns, frequency
 from portclust.files.periods import dated_at_ends, month_ends
 from portclust.files.prices import read_prices
 from portclust.files.reader import words
-from portclust.files.reader.body import dated_bodies
-from portclust.files.reader.layout import read_layout
+from portclust.files.reader.body import dated
+from portclust.files.reader.cells import holds_words, is_blank, read_numbers
 from portclust.files.reader.matrix import Matrix, from_wide
-from portclust.files.reader.numbers import holds_words, is_blank, read_numbers
 from portclust.files.reader.sources import open_table
 from portclust.files.reader.table import UNNAMED, Table, as_text, listed, matches
+from portclust.settings.kinds import file_and_column
 from portclust.settings.reading import FileOptions
 
 _YEAR = 365.25
 _FRED_SERIES = re.compile(r"([dw]?gs|[dw]?tb|ir3tib|irstci)\d.*|dff|fedfunds|sofr.*|effr|obfr|irx")
+_FRED_AVERAGES = re.compile(r"(gs|tb|ir3tib|irstci)\d.*|fedfunds")  # of a month, dated its 1st
 # How FRED's series are quoted: the days to maturity, the days of its year, and whether the rate is
 # a discount from the face value rather than interest on the price.
 _QUOTATIONS = {
@@ -38,12 +40,18 @@ _LARGEST_PLAIN_RATE = 0.25
 
 def read_market(source: Any, **options: Any) -> pd.Series:
     """The levels of one index, read like any prices, and named by its ticker or its file."""
+    source, ticker = file_and_column(source) if isinstance(source, Path) else (source, None)
     prices = read_prices(source, **options)
+    if ticker:
+        (found,) = words.match([ticker], prices.columns)
+        if found is None:
+            raise DataError(f"{source} has no {ticker}, only {listed(list(prices.columns))}.")
+        prices = prices[[found]].dropna()
     if prices.shape[1] > 1:
         name = "The index" if isinstance(source, pd.DataFrame | pd.Series) else source
         raise DataError(
             f"{name}: a market is one series, and this has {listed(list(prices.columns))}. "
-            "Keep only the index."
+            "Keep only the index, or name it after a colon: FILE:TICKER."
         )
     levels = prices.iloc[:, 0]
     return levels.rename("market") if levels.name == UNNAMED else levels
@@ -57,18 +65,20 @@ def read_cash_rate(source: Any, **options: Any) -> pd.Series:
     header.
     """
     settings = FileOptions(**options)
-    table, dates = next(dated_bodies(open_table(source, settings), settings))
+    table = next(dated([open_table(source, settings)]))
     if table.find(["rf"]) is not None and table.find(["mktrf", "smb", "hml"]) is not None:
-        matrix = _from_factors(factor_returns(read_layout(table, dates, settings)))
+        matrix = _from_factors(factor_returns(table))
     else:
         column = _rate_column(table)
-        given = read_numbers(table, [column], settings, {"%": 1})
-        matrix = _known(from_wide(table, dates, ["the rate"], given))
+        given = read_numbers(table, [column], {"%": 1})
+        matrix = _known(from_wide(table, ["the rate"], given))
         from_python = isinstance(source, pd.Series | pd.DataFrame)
         if _in_percent(table, column, matrix.values, from_python):
             matrix.values = matrix.values / 100
         matrix.values = _effective(matrix.values, [row[column] for row in table.head])
-        matrix = dated_at_ends(matrix, settings.dated)  # A month's average is dated the 1st.
+        averaged = _FRED_AVERAGES.fullmatch(words.word(table.label(column)))
+        by_month = "start" if averaged and (matrix.index().day == 1).all() else None
+        matrix = dated_at_ends(matrix, settings.dated or by_month)
     rates, days = matrix.values[:, 0], matrix.days
     for row in np.flatnonzero(~((rates >= -0.1) & (rates <= 2)))[:1]:
         raise table.error(f"{rates[row]:.0%} a year on {days[row]} cannot be a rate of interest.")
@@ -85,19 +95,17 @@ def _known(rates: Matrix) -> Matrix:
 def _from_factors(factors: Matrix) -> Matrix:
     """RF is what a bill earned since the row before, and was fixed by then, when it was bought."""
     ends, kind = factors.days, frequency(factors)
-    first = (
-        month_ends(ends[:1], -1) if kind == "monthly" else ends[:1] - (7 if kind == "weekly" else 1)
-    )
-    starts = np.concatenate([first, ends[:-1]])
-    lengths = np.diff(ends, prepend=first).astype(float)
+    if kind == "monthly":
+        starts = month_ends(ends, -1)
+    elif kind == "weekly":
+        starts = ends - 7
+    else:
+        starts = np.append(ends[0] - 1, ends[:-1])
+    lengths = (ends - starts).astype(float)
     if kind == "daily":  # RF is spread evenly over trading days, so a weekend earns no more.
         rows = ROWS_A_YEAR[kind]
-        lengths = (
-            pd.Series(lengths.clip(max=5)).rolling(rows).mean().fillna(_YEAR / rows).to_numpy()
-        )
-    elif kind == "monthly":  # whatever rows are missing
-        starts = month_ends(ends, -1)
-        lengths = (ends - starts).astype(float)
+        usual = pd.Series(lengths.clip(max=5)).rolling(rows).mean()
+        lengths = usual.fillna(_YEAR / rows).to_numpy()
     earned = factors.values[:, words.find(factors.tickers, ["rf"])]
     rates = (1 + earned.clip(-1, 1)) ** (_YEAR / lengths) - 1
     return _known(Matrix(factors.name, starts, ["RF"], rates[:, None]))

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Unpack
 
 import numpy as np
 import pandas as pd
@@ -18,6 +18,9 @@ from portclust.market.calendar import (
 )
 from portclust.market.quotes import confirmed, read_only
 from portclust.market.suspects import has_left, survivorship, suspect_moves
+from portclust.settings.keywords import ReadKeywords
+from portclust.settings.reading import ReadOptions
+from portclust.settings.signatures import takes_settings
 
 STALE_ROWS = 20  # equal prices in a row
 
@@ -68,8 +71,24 @@ class Findings:
         }
 
 
-def check(source: Any, **options: Any) -> Findings:
-    """Read prices as `read_prices` does, and look for faults in them."""
+@takes_settings(ReadOptions)
+def check(source: Any, **options: Unpack[ReadKeywords]) -> Findings:
+    """Read prices as `read_prices` does, and look for faults in them.
+
+    Parameters
+    ----------
+    source
+        Anything that `read_prices` takes.
+
+    Returns
+    -------
+    Findings
+        The prices, how they were read, and their suspect `moves`, `stale` runs and `gaps`.
+
+    Examples
+    --------
+    >>> moves = pc.check(pc.sample_prices()).moves
+    """
     prices = read_prices(source, **options)
     quotes = read_only(prices.to_numpy())
     accepted = confirmed(quotes)
