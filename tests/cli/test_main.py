@@ -25,7 +25,9 @@ def test_the_sample_runs_into_a_new_dated_folder(run, tmp_path):
     code, out, err = run("backtest")
     (folder,) = tmp_path.glob("portclust-backtest-*")
     assert code == 0 and "7,624,152" in out and "for examples only" in err
-    tables = ["clusters", "equity", "evidence", "regimes", "summary", "trades", "weights"]
+    tables = {"clusters", "equity", "evidence", "regimes", "summary", "trades", "weights"}
+    tables |= {"blend_evidence", "offsets", "exposure", "yearly", "costs", "pick_correlations"}
+    tables |= {"diversification", "shares", "periods", "by_regime", "contributions"}
     assert {file.name for file in folder.iterdir()} == {
         "report.html",
         "run.json",
@@ -83,9 +85,13 @@ def test_every_setting_has_a_flag_and_every_command_has_help(run, capsys):
         ("backtest --out prices.csv", "a file is in the way"),
         ("backtest --random 0", "at least 1"),
         ("backtest prices.csv --sector-max 0.5", "--sectors"),
-        ("backtest prices.csv --max-weight 0.1", "max_weight 0.1 cannot hold"),
+        ("backtest prices.csv --max-weight 0.05", "max_weight 0.05 cannot hold"),
+        ("backtest prices.csv --strategy stedy", "Did you mean 'steady'"),
+        ("backtest prices.csv --strategy steady --strategy steady", "'steady' is taken"),
+        ("backtest --capacity prices.csv", "--volume"),
+        ("backtest prices.csv --capacity 1M,lots", "not 'lots'"),
         ("weights prices.csv --trade-date tomorrow", "year first"),
-        ("weights prices.csv --cash -5", "0 or more"),
+        ("weights prices.csv --cash -5", "worth nothing"),
         ("sweep prices.csv", "--grid"),
     ],
 )
@@ -119,7 +125,7 @@ def test_weights_writes_weights_and_orders(run, tmp_path):
     (tmp_path / "held.csv").write_text("Symbol;Quantity\nS01;100\n")
     code, out, _ = run("weights prices.csv --holdings held.csv --cash 5000 --out w")
     expected = pc.next_weights(market(), holdings={"S01": 100}, cash=5000)
-    assert code == 0 and "Trade on 2016-08-11, from prices up to 2016-08-10" in out
+    assert code == 0 and "Trade on 2016-08-11, which is already past, from prices up to" in out
     assert pc.load("w").weights["weight"].to_dict() == pytest.approx(expected.weights.to_dict())
     assert pc.load("w").orders["shares"].tolist() == expected.orders["shares"].tolist()
 

@@ -80,9 +80,12 @@ def test_every_kind_of_result_reads_back_equal_and_has_no_unnamed_column(tmp_pat
     results["clusters"].save(tmp_path / "clusters", report=False)
     results["regimes"].save(tmp_path / "regimes", report=False)
     live.save(tmp_path / "weights")
+    special = {("backtest", name): table for name, table in skill.tables().items()}
+    special["weights", "market"] = live.memory.market.rename("level").rename_axis("date")
     for kind, result in results.items():
         for name, table in pc.load(tmp_path / kind).tables.items():
-            of_skill = kind == "backtest" and name in skill.tables()
-            expected = pd.DataFrame(skill.tables()[name] if of_skill else getattr(result, name))
+            expected = pd.DataFrame(
+                special[kind, name] if (kind, name) in special else getattr(result, name)
+            )
             pd.testing.assert_frame_equal(table, expected, check_exact=True, obj=name)
             assert not (tmp_path / kind / f"{name}.csv").read_text().startswith(","), name

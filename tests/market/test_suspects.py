@@ -64,6 +64,21 @@ def test_check_finds_each_fault_and_changes_nothing(calm):
     np.testing.assert_array_equal(findings.prices, calm)
 
 
+def test_check_names_the_prices_that_a_backtest_leaves_out(calm):
+    calm.iloc[300, 1] /= 100
+    calm.iloc[400, 2] /= 3
+    cell = {"date": f"{calm.index[300]:%F}", "ticker": "B", "price": calm.iloc[300, 1]}
+    assert check(calm).to_dict()["unconfirmed"] == [cell]
+
+
+def test_check_reports_a_change_of_calendar_once(calm):
+    weekly_later = pd.concat([calm[:400], calm[400::20]])[["A"]]
+    found = check(weekly_later)
+    assert found.frequency.name == "exchange days"
+    (warning,) = found.warnings
+    assert warning.startswith(f"The calendar changes about {calm.index[400]:%F}")
+
+
 def test_check_reports_a_hole_in_the_dates(calm):
     (warning,) = check(calm.drop(calm.index[20:60])[["A"]]).warnings
     assert warning == "There is no trading day between 2015-01-28 and 2015-03-26."

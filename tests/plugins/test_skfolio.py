@@ -13,6 +13,7 @@ from sklearn.pipeline import make_pipeline
 
 import portclust as pc
 from portclust.plugins.skfolio import HausdorffTree, StrategyOptimizer
+from tests.markets import signal
 
 PRICES = pc.sample_prices().loc["2007":"2009"]
 RETURNS = PRICES.pct_change().iloc[1:]
@@ -92,6 +93,28 @@ def test_the_optimizer_takes_late_listings_and_the_accounts_keywords():
     weights = expected.weights.reindex(prices.columns, fill_value=0)
     np.testing.assert_allclose(fitted.weights_, weights, atol=1e-9)
     assert (fitted.regime_, fitted.exposure_) == (expected.regime, expected.exposure)
+
+
+def test_the_optimizer_takes_an_account_with_data_screens_tranches_and_shorts():
+    strategy = pc.Strategy(
+        keep_highest={"alpha": 12}, representative="alpha", tranches=2, rebalance=42, max_short=0.3
+    )
+    account = pc.Account(data={"alpha": signal(PRICES)})
+    folds = WalkForward(21, 252, expand_train=True)
+    optimizer = StrategyOptimizer(strategy, account=account)
+    theirs = cross_val_predict(optimizer, RETURNS[:"2008-09"], cv=folds)
+    ours = pc.backtest(PRICES, strategy, account=account, baselines=False).targets()
+    np.testing.assert_allclose([fold.weights for fold in theirs], ours[: len(theirs)], atol=1e-6)
+
+
+def test_an_optimizer_as_the_weights_step_limits_its_trades_and_not_its_positions():
+    strategy = pc.Strategy(picks="all", weights=sk.MeanRisk(max_turnover=0.05), gate=False)
+    targets = pc.backtest(PRICES[:"2008"], strategy, baselines=False).targets()
+    eves = PRICES.shift().loc[targets.index]
+    drifted = (targets / PRICES.loc[targets.index]).shift() * eves
+    trades = (targets - drifted.div(drifted.sum(axis=1), axis=0)).abs()
+    assert trades.max(axis=None) == pytest.approx(0.05, abs=1e-5)
+    assert targets.max(axis=1).min() > 0.15
 
 
 def test_the_optimizer_needs_dates():

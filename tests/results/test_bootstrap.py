@@ -8,6 +8,7 @@ from scipy.stats import permutation_test
 
 import portclust as pc
 from portclust.results.bootstrap import paired_difference
+from portclust.results.evidence import Track, differences
 
 PAIRS, MONTH = 1500, 21
 
@@ -57,6 +58,20 @@ def test_size_and_the_power_to_find_a_fifth_less_volatility(rows, model, power):
     assert 0.03 <= rejected(((a, 0.5 * b) for a, b in pairs), "sharpe") <= 0.07
     assert 0.03 <= rejected(pairs, "volatility") <= 0.07
     assert rejected(((0.8 * a, b) for a, b in pairs[:400]), "volatility") >= power
+
+
+@pytest.mark.parametrize("rows", [126, 252, 440, 504])
+def test_a_short_run_keeps_its_size_or_has_too_little_data(rows):
+    def track(returns):
+        return Track(returns, np.zeros(rows), np.empty(0, int), np.empty(0), 252)
+
+    pairs = garch_pairs(rows, shared=False)[: PAIRS if rows > 500 else 10]
+    tests = np.array([differences(track(a), track(b))["volatility"] for a, b in pairs])
+    assert np.isfinite(tests[:, 0]).all()
+    if rows > 500:
+        assert 0.03 <= np.mean(tests[:, -1] <= 0.05) <= 0.07
+    else:
+        assert np.isnan(tests[:, 1:]).all()
 
 
 @pytest.mark.parametrize("months", [8, 12])

@@ -13,7 +13,7 @@ from portclust.results.performance import performance, sharpe
 
 
 def test_figures_of_a_known_curve_count_a_loss_on_the_first_day():
-    figures = performance(np.array([100, 80, 120, 108, 144.0]), np.zeros(4), 2)
+    figures = performance(np.array([100, 80, 120, 108, 144.0]), np.zeros(4), 2, 2)
     returns = np.array([-0.2, 0.5, -0.1, 1 / 3])
     spread = returns.std(ddof=1)
     expected = {
@@ -27,7 +27,7 @@ def test_figures_of_a_known_curve_count_a_loss_on_the_first_day():
 def test_constant_equity_has_no_sharpe_ratio():
     for rate in (0, 0.0001):
         equity = 100 * (1 + rate) ** np.arange(500.0)
-        assert np.isnan(performance(equity, np.zeros(499), 252)["sharpe"])
+        assert np.isnan(performance(equity, np.zeros(499), 2, 252)["sharpe"])
 
 
 def test_the_published_deflated_sharpe_example():

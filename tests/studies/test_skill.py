@@ -22,14 +22,26 @@ def alone(cost_bps=10, **settings):
     return pc.backtest(PRICES, strategy, cost_bps=cost_bps).summary
 
 
-def test_a_random_twin_matches_count_replacements_and_gate(result):
-    run = result.runs["hausdorff"]
-    twin, other = (random_twin(run, 0, number).plan for number in range(2))
-    assert [len(picks) for picks in twin.path.picks] == [5] * len(run.plan.path.picks)
-    assert twin.path.kept == run.plan.path.kept
-    assert twin.readings is run.plan.readings
-    assert not np.array_equal(twin.path.picks, other.path.picks)
-    assert np.array_equal(twin.path.picks, random_twin(run, 0, 0).plan.path.picks)
+@pytest.mark.parametrize(
+    "settings",
+    [{}, {"tranches": 3, "keep_lowest": {"volatility": 0.6}, "max_short": 0.3}],
+    ids=["plain", "tranches, a screen and shorts"],
+)
+def test_a_random_twin_matches_pool_count_replacements_and_gate(settings):
+    run = pc.backtest(PRICES[:"1998"], pc.Strategy(**settings), baselines=False).run()
+    twin, other, again = (random_twin(run, 0, number).plan for number in (0, 1, 0))
+
+    def picks(plan):
+        return [choice.picks.tolist() for choice in plan.choices.values()]
+
+    assert list(twin.choices) == list(run.plan.choices)
+    for ours, theirs in zip(twin.choices.values(), run.plan.choices.values(), strict=True):
+        assert len(ours.picks) == 5 and set(ours.picks) <= set(theirs.pool)
+        available = len({*ours.previous} & {*ours.pool})
+        kept = min(available, len({*theirs.picks} & {*theirs.previous}))
+        assert len({*ours.picks} & {*ours.previous}) == kept
+    assert twin.readings == run.plan.readings
+    assert picks(again) == picks(twin) != picks(other)
 
 
 def test_the_rank_counts_the_portfolios_beaten(result, skill):
@@ -53,19 +65,24 @@ def test_the_steps_add_up_from_equal_weight_to_the_strategy(result, skill):
 
 def test_the_lead_is_gone_at_the_break_even_cost():
     prices = pc.sample_prices().loc["1999":"2003"]
-    costs = pc.backtest(prices).skill(1).break_even["cost_bps"]
+    index = prices["GE"]
+    costs = pc.backtest(prices, market=index).skill(1).break_even["cost_bps"]
     crossing = costs[(costs > 0) & np.isfinite(costs)]
-    assert len(crossing)
+    assert "market" in crossing and len(crossing) > 1
     for name, cost in crossing.items():
-        ratios = pc.backtest(prices, cost_bps=cost).summary["sharpe"]
+        ratios = pc.backtest(prices, market=index, cost_bps=cost).summary["sharpe"]
         assert ratios["hausdorff"] == pytest.approx(ratios[name], abs=1e-3)
 
 
-def test_each_offset_equals_that_backtest(skill):
-    assert skill.offsets["offset"].unique().tolist() == [0, 3, 6, 9, 12, 15]
-    row = skill.offsets.query("offset == 9 and strategy == 'single'")
-    assert row["final_equity"].item() == alone(rebalance_offset=9).loc["single", "final_equity"]
-    assert "Moving the trade days by up to 15 rows" in skill.findings[-1]
+def test_the_steps_of_a_screened_strategy_in_tranches_equal_those_backtests():
+    strategy = pc.Strategy(tranches=3, keep_lowest={"volatility": 0.6}, max_short=0.3)
+    equally = strategy.replace(weights="equal", max_short=0, gate=False, name="selection")
+    result = pc.backtest(
+        PRICES[:"1998"], [strategy, equally], baselines=["ungated", "equal-weight"]
+    )
+    steps = ["equal-weight", "selection", "hausdorff-ungated", "hausdorff"]
+    found = result.skill(1).attribution["sharpe"]
+    np.testing.assert_allclose(found, result.summary.loc[steps, "sharpe"])
 
 
 def test_a_lead_that_costs_give_is_not_denied():

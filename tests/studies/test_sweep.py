@@ -14,8 +14,10 @@ from matplotlib.figure import Figure
 
 import portclust as pc
 from portclust.decision import gate, scan
+from portclust.results.figures import figures
 from portclust.studies.sweeps.assessment import assess
-from tests.markets import ragged
+from tests.markets import market, ragged, signal, traded_value
+from tests.options import SECTORS, at_least_average, best_signal
 
 PRICES = ragged(rows=900)
 GRID = {
@@ -71,15 +73,89 @@ def fragile(tmp_path):
     return tmp_path / "grid.toml", (tmp_path / "calm/trials.csv").read_bytes()
 
 
+def assert_each_equals_its_backtest(result, prices):
+    for number, row in result.trials[result.trials["error"].isna()].iterrows():
+        account = result.account(number)
+        alone = figures(
+            pc.backtest(prices, result.strategy(number), baselines=False, **account).run()
+        )
+        assert row[list(alone)].to_dict() == alone
+
+
 def test_every_trial_equals_the_same_strategy_run_alone(swept):
     result, _ = swept
     assert result.trials["start"].unique().tolist() == [f"{PRICES.index[121]:%F}"]
-    for number, row in result.trials[result.trials["error"].isna()].iterrows():
-        alone = pc.backtest(
-            PRICES, result.strategy(number), baselines=False, **result.account(number)
-        )
-        figures = alone.runs[alone.name].figures()
-        assert row[list(figures)].to_dict() == figures
+    assert_each_equals_its_backtest(result, PRICES)
+
+
+SHORT = ragged()
+TABLES = {"data": {"alpha": signal(SHORT)}, "volume": traded_value(SHORT), "sectors": SECTORS}
+CAPS = pd.Series({"S01": 0.1, "S02": 0.0})
+
+
+@pytest.mark.parametrize(
+    "grid",
+    [
+        {"keep_highest": {"alpha": [8, 0.8]}, "representative": ["alpha", best_signal]},
+        {"max_weight": [None, CAPS, CAPS * 2], "constraints": [None, at_least_average], "picks": 8},
+        {"tranches": [1, 3], "rebalance": ["month_end", ["2015-06-06", "2015-11-03"]]},
+        {"max_volume_days": [None, 0.2], "account": {"capital": [1e6, 1e7], "impact": [0, 1]}},
+        {"max_short": [0, 0.3], "picks": "all", "account": {"borrow_bps": [0, 500]}},
+        {"weights": ["alpha", "equal"], "account": {"data_lag": [0, 45]}},
+    ],
+    ids=lambda grid: "-".join(grid),
+)
+def test_trials_with_own_data_limits_and_costs_equal_their_backtests(grid):
+    result = pc.sweep(SHORT, grid, lookback=60, workers=1, **TABLES)
+    assert result.trials["error"].isna().all()
+    assert result.trials["final_equity"].nunique() > len(result.trials) / 2
+    assert_each_equals_its_backtest(result, SHORT)
+
+
+def test_the_best_file_repeats_a_trial_with_tables_dates_and_limits(tmp_path):
+    TABLES["data"]["alpha"].to_csv(tmp_path / "alpha.csv")
+    grid = {
+        "keep_highest": {"alpha": [8, 10]},
+        "max_weight": CAPS,
+        "constraints": "tests.options:at_least_average",
+        "rebalance": ["2015-06-06", "2015-11-03"],
+        "account": {"data": {"alpha": tmp_path / "alpha.csv"}, "cost_bps": CAPS * 300},
+    }
+    settings = {"lookback": 60, "tranches": 2, "max_short": 0.2, "report": False}
+    trials, best = (
+        pc.sweep(SHORT, grid, tmp_path / "o", **settings).trials,
+        tmp_path / "o/best.toml",
+    )
+    again = pc.backtest(SHORT, pc.Strategy.from_toml(best), account=pc.Account.from_toml(best))
+    assert again.summary["sharpe"].iloc[0] == trials["sharpe"].max()
+
+
+@pytest.mark.parametrize("setting", ["data", "volume", "max_weight", "cost_bps"])
+def test_a_sweep_is_not_resumed_once_a_side_table_has_changed(setting, tmp_path):
+    def run(x):
+        tables = {
+            "data": {"alpha": signal(SHORT, x)},
+            "volume": traded_value(SHORT, seed=x),
+            "max_weight": CAPS * x,
+            "cost_bps": pd.Series(5.0 * x, SHORT.columns),
+        }
+        given = {setting: tables[setting]}
+        return pc.sweep(SHORT, {"picks": [4, 5]}, tmp_path / "o", report=False, **given).trials
+
+    pd.testing.assert_frame_equal(run(1), run(1))
+    with pytest.raises(pc.OutputError, match="other data"):
+        run(2)
+
+
+def test_suspect_prices_come_first_and_a_ruined_trial_has_no_rank():
+    prices = market()
+    prices.iloc[330:] *= 0.8
+    prices.iloc[-3:, :3] *= 3
+    grid = {"picks": "all", "weights": "equal", "gate": False, "max_leverage": [1, 10]}
+    swept = pc.sweep(prices, grid, volatility_target=2)
+    assert swept.findings[0].startswith("Suspect prices changed the final equity of 1 of the 2")
+    assert swept.findings[-1] == "Trials whose equity reached zero, and that have no rank: 1."
+    assert swept.trials["rank"].isna().tolist() == [False, True]
 
 
 def test_trials_that_cannot_run_are_recorded_and_accounts_are_ranked_apart(swept):
@@ -232,7 +308,8 @@ def test_the_yearly_choice_knows_only_the_past_and_pays_for_switching():
     noise = np.random.default_rng(0).normal(0, 0.001, (len(dates), 1))
     edge = np.where(dates.year.to_numpy()[:, None] < 2006, [0.001, 0], [0, 0.02])
     returns = pd.DataFrame(noise + edge, dates, [10, 11])
-    yearly = assess(returns, 11, np.zeros(len(dates)), 252, 0.01)[1].set_index("year")
+    cash, spans = np.zeros(len(dates)), np.full(len(dates), 1 / 261)
+    yearly = assess(returns, 11, cash, spans, 252, 0.01)[1].set_index("year")
     assert yearly.index[0] == 2003 and (yearly.loc[:2006, "trial"] == 10).all()
     switch = yearly.index[yearly["trial"] == 11][0]
     assert yearly.loc[switch, "chosen_return"] == pytest.approx(
