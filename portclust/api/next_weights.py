@@ -157,7 +157,7 @@ def next_weights(
     if cash_buffer is not None and not 0 <= cash_buffer < 1:
         raise SettingsError(f"cash_buffer must be a share from 0 to below 1, not {cash_buffer}.")
     memory, notes = _recall(previous, strategy)
-    table = read_prices(_recent(prices, memory, strategy, account))
+    table = _read_from(prices, _first_needed(prices, memory, strategy, account))
     day = _trade_day(table, account, trade_date)
     if memory and memory.state["date"] >= f"{day:%Y-%m-%d}":
         raise SettingsError(
@@ -240,19 +240,29 @@ def _recall(previous: Any, strategy: Strategy) -> tuple[Memory | None, list[str]
     return memory, [f"previous had other settings: {listed(changed)}."] if changed else []
 
 
-def _recent(prices: Any, memory: Memory | None, strategy: Strategy, account: Account) -> Any:
-    """With a memory, a long table that is already in order is cut to the rows that matter."""
+def _first_needed(prices: Any, memory: Memory | None, strategy: Strategy, account: Account) -> int:
+    """With a memory, the earlier rows of a frame that is already in order do not matter."""
     dates = getattr(prices, "index", None)
     remembers_market = memory and (memory.market is not None or account.market is not None)
     if not (memory and remembers_market and isinstance(dates, pd.DatetimeIndex)):
-        return prices
+        return 0
     if dates.tz or not dates.is_monotonic_increasing or is_own(strategy.gate):
-        return prices
+        return 0
     if memory.earliest <= dates[0] or (dates != dates.normalize()).any() or dates.has_duplicates:
-        return prices
+        return 0
     known = int(dates.searchsorted(memory.earliest))
     window = strategy.lookback or frequency_at(day_numbers(dates), known).lookback
-    return prices.iloc[max(0, known - 2 * (window + strategy.lag) - SAMPLE) :]
+    return max(0, known - 2 * (window + strategy.lag) - SAMPLE)
+
+
+def _read_from(prices: Any, row: int) -> pd.DataFrame:
+    """Stocks that left before the row stay known, since settings may name them."""
+    if not row or prices.ndim != 2 or prices.columns.nlevels > 1:
+        return read_prices(prices)
+    recent = prices.iloc[row:]
+    gone = recent.isna().all().to_numpy()
+    table = read_prices(recent.loc[:, ~gone] if gone.any() else recent)
+    return table.reindex(columns=table.columns.union(prices.columns[gone].astype(str)))
 
 
 def _trade_day(table: pd.DataFrame, account: Account, wanted: Any) -> pd.Timestamp:

@@ -44,6 +44,14 @@ def test_with_a_folder_as_previous_only_the_window_is_needed(tmp_path):
         assert_equal_weights(found, expected)
 
 
+def test_a_stock_that_left_long_ago_is_still_known():
+    prices = market(16, 900)
+    prices.iloc[100:, 3] = np.nan
+    first = pc.next_weights(prices[:-20], SHORT)
+    found = pc.next_weights(prices, SHORT, previous=first, exclude=["S03"])
+    assert not any("S03" in note for note in found.notes)
+
+
 def live_turnover(prices, strategy, days, with_previous):
     """One-way, on each day after the first, while the vendor keeps changing its table."""
     random, found, turnover = np.random.default_rng(0), None, []
