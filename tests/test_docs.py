@@ -4,6 +4,7 @@ A `python` block is executed, and so is each `portclust` line of an `sh` block. 
 that starts with `# NAME.toml` is saved under that name and loaded.
 """
 
+import doctest
 import re
 import shlex
 import shutil
@@ -15,7 +16,9 @@ from textwrap import dedent
 
 import pytest
 
+import portclust as pc
 from portclust.cli.main import main
+from tools import generate
 
 ROOT = Path(__file__).parents[1]
 PAGES = [ROOT / "README.md", *sorted(ROOT.glob("docs/*.md"))]
@@ -56,6 +59,35 @@ def folder(tmp_path, monkeypatch):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_page(page):
     run_page(page)
+
+
+@pytest.mark.parametrize("name", sorted(set(pc.__all__) - {"plot"}))
+def test_a_docstrings_examples_run(name):
+    runner = doctest.DebugRunner()
+    for examples in doctest.DocTestFinder().find(getattr(pc, name), globs={"pc": pc}):
+        runner.run(examples)
+    assert getattr(pc, name).__doc__ and not runner.failures
+
+
+@pytest.mark.parametrize("file", generate.FILES)
+def test_generated_files_are_up_to_date(file):
+    assert (ROOT / file).read_text(encoding="utf-8") == generate.FILES[file]()
+
+
+def test_the_readme_links_to_every_page_and_to_nothing_else_that_is_missing():
+    links = re.findall(r"\]\((?!http)([^)#]+)", PAGES[0].read_text(encoding="utf-8"))
+    assert all((ROOT / link).exists() for link in links)
+    assert {ROOT / link for link in links} >= set(PAGES[1:])
+
+
+def test_the_tutorials_memo_runs_on_the_reference_data(reference, monkeypatch, tmp_path):
+    text = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
+    (command,) = [block[2] for block in BLOCK.finditer(text) if block[1] == "text"]
+    monkeypatch.chdir(reference / "data")
+    assert exit_code(command.replace("\\\n", " ").replace("memo", str(tmp_path / "memo"))) == 0
+    memo = pc.load(tmp_path / "memo")
+    assert set(memo.factors["factor"]) == {"alpha", "Mkt-RF", "SMB", "HML", "RMW", "CMA", "Mom"}
+    assert any("factors cover" in line for line in memo.run["caveats"])
 
 
 @pytest.mark.parametrize(

@@ -10,6 +10,7 @@ import portclust as pc
 from backtests.method.intervals import cells, end_to_end
 from backtests.method.universes import fund_prices, universes
 from backtests.reference import reference
+from portclust._util.formatting import amount
 from portclust.results.evidence import Track
 from portclust.results.figures import figures
 from portclust.studies.chance import random_twin
@@ -145,7 +146,7 @@ def capacity() -> Rows:
         for _, size in table.iterrows():
             yield {
                 "Strategy": f"`{strategy.name}`",
-                "Starting with": f"${size['capital'] / 1e6:,.0f}M",
+                "Starting with": f"${amount(size['capital'])}",
                 "CAGR": f"{size['cagr']:.1%}",
                 "Costs a year": f"{size['costs']:.2%}",
                 "Sharpe": f"{size['sharpe']:.2f}",

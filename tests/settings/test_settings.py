@@ -1,4 +1,6 @@
 import datetime as dt
+import inspect
+import pydoc
 from pathlib import Path
 
 import pytest
@@ -94,7 +96,18 @@ def test_the_ready_files_say_what_they_mean(name, settings):
     assert pc.Strategy.from_toml(STRATEGIES / f"{name}.toml").key() == pc.Strategy(**settings).key()
 
 
-def test_the_manual_describes_each_setting_as_its_help_does():
-    page = (STRATEGIES.parent / "docs/settings.md").read_text()
-    for name, field in (pc.Strategy.model_fields | pc.Account.model_fields).items():
-        assert f"| `{name}` |" in page and field.description in page
+def test_a_preset_is_its_file():
+    steady = pc.Strategy.preset("Steady")
+    assert steady == pc.Strategy.from_toml(STRATEGIES / "steady.toml")
+    assert (steady.tranches, steady.keep_lowest) == (4, {"volatility": 0.5})
+    with pytest.raises(pc.SettingsError, match="Did you mean 'steady'"):
+        pc.Strategy.preset("stedy")
+
+
+def test_help_shows_each_setting_with_its_meaning():
+    for described, model in ((pc.Strategy, pc.Strategy), (pc.backtest, pc.Account)):
+        text = " ".join(
+            pydoc.render_doc(described, renderer=pydoc.plaintext).replace("|", "").split()
+        )
+        assert model.model_fields.keys() <= inspect.signature(described).parameters.keys()
+        assert all(field.description in text for field in model.model_fields.values())
