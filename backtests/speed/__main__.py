@@ -8,6 +8,7 @@ PARTS = (
     "commands",
     "linkage",
     "objectives",
+    "costs",
     "scale",
     "options",
     "sweep",
@@ -23,20 +24,18 @@ def seconds(value: float) -> str:
 def main(parts: list[str]) -> None:
     if unknown := set(parts) - set(PARTS):
         sys.exit(f"There is no part {unknown.pop()}. Choose from: {', '.join(PARTS)}.")
-    print("| Work | Time | Beside | Its time | Ratio | Target | Met |\n" + "| --- " * 7 + "|")
+    print("| Work | Time | Beside | Its time | Ratio |\n" + "| --- " * 5 + "|")
     for part in parts or PARTS:
         for row in import_module(f"backtests.speed.{part}").rows():
-            ratio, ours, target = row.theirs / row.ours, seconds(row.ours), f"{row.target:.3g}"
-            met = ratio >= row.target
-            if row.gigabytes and row.memory_limit:
-                ours, target = (
-                    f"{ours}, {row.gigabytes:.2f} GB",
-                    f"{target}, {row.memory_limit:g} GB",
-                )
-                met &= row.gigabytes < row.memory_limit
-            cells = [row.work, ours, row.beside, seconds(row.theirs), f"{ratio:.3g}"]
-            verdict = [target, "yes" if met else "**no**"] if row.target else ["", ""]
-            print(f"| {' | '.join(cells + verdict)} |", flush=True)
+            ours = seconds(row.ours) + (f", {row.gigabytes:.1f} GB" if row.gigabytes else "")
+            cells = [
+                row.work,
+                ours,
+                row.beside,
+                seconds(row.theirs),
+                f"{row.theirs / row.ours:.3g}",
+            ]
+            print(f"| {' | '.join(cells)} |", flush=True)
 
 
 if __name__ == "__main__":

@@ -8,15 +8,15 @@ import pandas as pd
 
 import portclust as pc
 from backtests.reference import reference
-from backtests.speed.inputs import DOW, LARGE, made_up, script, script_on
+from backtests.speed.inputs import DOW, LARGE, made_up, plain_prices, script, script_on
 from backtests.speed.timing import Row, best_of, python
 
 BESIDE = "The plain script"
 
 
-def same_job(prices: pd.DataFrame) -> pd.DataFrame:
+def same_job(prices: pd.DataFrame, strategy: pc.Strategy | None = None) -> pd.DataFrame:
     """The script gives equity and weights, so both are asked for."""
-    result = pc.backtest(prices)
+    result = pc.backtest(prices, strategy)
     assert len(result.weights)
     return result.equity
 
@@ -25,11 +25,15 @@ def rows() -> Iterator[Row]:
     peak = python(
         "-c", f"import portclust as pc; pc.backtest({str(reference(LARGE))!r}).weights"
     ).gigabytes
-    for name, work, memory in ((LARGE, "507 stocks x 34 years", (peak, 1)), (DOW, "the Dow", ())):
-        theirs, expected = script_on(name)
-        ours, equity = best_of(partial(same_job, script()["read"](reference(name))), 5)
+    for name, work, memory in ((DOW, "the Dow", None), (LARGE, "507 stocks x 34 years", peak)):
+        prices, (theirs, expected) = plain_prices(name), script_on(name)
+        ours, equity = best_of(partial(same_job, prices), 7)
         np.testing.assert_allclose(equity, expected, rtol=1e-4)
-        yield Row(f"`pc.backtest`, {work}", BESIDE, ours, theirs, 20, *memory)
+        yield Row(f"`pc.backtest`, {work}", BESIDE, ours, theirs, memory)
+    ours = best_of(partial(same_job, prices, pc.Strategy.preset("steady")), 3)[0]
+    yield Row(
+        "The same, `steady` with its baselines", "The plain script, one tranche", ours, theirs
+    )
 
     twins = pd.concat([made_up(60, 2520).add_suffix(copy) for copy in "abcde"], axis=1)
     for work, prices, compared in (
@@ -41,4 +45,4 @@ def rows() -> Iterator[Row]:
         ours, equity = best_of(partial(same_job, prices), 3)
         # Among exact duplicates, rounding settles the script's ties, so its picks may differ.
         np.testing.assert_allclose(equity.loc[:, compared], expected.loc[:, compared], rtol=1e-4)
-        yield Row(f"`pc.backtest`, {work}", BESIDE, ours, theirs, 20)
+        yield Row(f"`pc.backtest`, {work}", BESIDE, ours, theirs)

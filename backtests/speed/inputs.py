@@ -25,10 +25,16 @@ def script() -> dict[str, Any]:
     return functions
 
 
+def plain_prices(name: str) -> pd.DataFrame:
+    """Without the false jumps of two stocks, for which the plain script has no rule."""
+    prices = script()["read"](reference(name))
+    return prices.assign(**{t: prices[t].loc["1995":] for t in ("HUBB", "NVR") if t in prices})
+
+
 @cache
 def script_on(name: str) -> tuple[float, pd.DataFrame]:
     """The plain script's time in this process on a reference table, and its equity."""
-    prices = script()["read"](reference(name))
+    prices = plain_prices(name)
     seconds, (equity, _) = best_of(lambda: script()["backtest"](prices), 1 if name == LARGE else 3)
     return seconds, equity
 

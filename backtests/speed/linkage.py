@@ -22,15 +22,10 @@ def rows() -> Iterator[Row]:
             distances = squareform(pc.correlation_distance(returns))
             repeats = max(5, 20_000 // points)
             ours = best_of(partial(pc.linkage, distances), repeats)[0]
-            peers = [("fastcluster", fastcluster, 2)] * (points > 100)
-            peers += [("scipy", hierarchy, 1)] * (name == "no structure")  # our slowest case
-            for peer, library, target in peers:
+            peers = [("fastcluster", fastcluster)] * (points > 100)
+            peers += [("scipy", hierarchy)] * (name == "no structure")  # our slowest case
+            for peer, library in peers:
                 theirs, tree = best_of(partial(library.linkage, distances, "complete"), repeats)
                 np.testing.assert_allclose(pc.linkage(distances, "complete"), tree)
-                yield Row(
-                    f"`pc.linkage`, {points:,} points, {name}",
-                    f"{peer}, complete",
-                    ours,
-                    theirs,
-                    target,
-                )
+                work = f"`pc.linkage`, {points:,} points, {name}"
+                yield Row(work, f"{peer}, complete", ours, theirs)

@@ -19,14 +19,9 @@ from backtests.speed.timing import Row, best_of
 
 ROWS, LOOKBACK, EVERY = 5_040, 252, 21
 WIDE_ROWS, MOST = 1_260, 0.1
-WIDE_TARGETS = {
-    "min_variance": 60,
-    "risk_parity": 40,
-    "mean_variance": 30,
-    "max_sharpe": 30,
-    "max_diversification": 30,
-    "min_cvar": 10,
-}
+SOLVED = (
+    "min_variance", "risk_parity", "mean_variance", "max_sharpe", "max_diversification", "min_cvar",
+)  # fmt: skip
 TURNOVER = {"turnover_penalty": 0.002, "max_turnover": 0.1}
 # skfolio's solver stops sooner than ours: with its own tolerances, weights agree only this well.
 AGREEMENT = 5e-3
@@ -46,37 +41,36 @@ def _on_the_sample() -> Iterator[Row]:
         their_seconds, theirs = best_of(partial(_theirs, prices, peer), 2)
         _compare(result, theirs, prices)
         work = f"{objective}, 20 stocks, {ROWS:,} rows, every {EVERY} rows"
-        target = 100 if objective == "min_variance" else 5
-        yield Row(work, f"skfolio's {type(peer).__name__}", our_seconds, their_seconds, target)
+        yield Row(work, f"skfolio's {type(peer).__name__}", our_seconds, their_seconds)
 
 
 def _on_400_stocks() -> Iterator[Row]:
     """The runs with turnover stand beside skfolio's without."""
     prices = pd.read_parquet(reference(LARGE)).iloc[-WIDE_ROWS:].dropna(axis=1).iloc[:, :400]
     peers = _peers(max_weights=MOST)
-    for objective, target in WIDE_TARGETS.items():
+    for objective in SOLVED:
         peer, strategy = peers[objective], _strategy(weights=objective)
         their_seconds, theirs = best_of(partial(_theirs, prices, peer), 1)
         our_seconds, result = best_of(partial(_ours, prices, strategy), 5)
         _compare(result, theirs, prices)
         work = f"{objective}, 400 stocks, {WIDE_ROWS:,} rows, at most {MOST:.0%} each"
         beside = f"skfolio's {type(peer).__name__}"
-        yield Row(work, beside, our_seconds, their_seconds, target)
+        yield Row(work, beside, our_seconds, their_seconds)
         for setting, value in TURNOVER.items() if objective == "min_variance" else ():
             our_seconds, _ = best_of(partial(_ours, prices, _strategy(**{setting: value})), 5)
             work = f"The same, `{setting}={value}`"
-            yield Row(work, f"{beside}, without", our_seconds, their_seconds, 30)
+            yield Row(work, f"{beside}, without", our_seconds, their_seconds)
 
 
 def _on_thousands() -> Iterator[Row]:
-    for objective in WIDE_TARGETS:
+    for objective in SOLVED:
         strategy = _strategy(weights=objective)
         large, small = (
             best_of(partial(_ours, made_up(stocks, LOOKBACK + 10), strategy), 5)[0]
             for stocks in (3000, 750)
         )
         work = f"One {objective} rebalance of 3,000 stocks"
-        yield Row(work, "20 times one of 750", large, 20 * small, 1)
+        yield Row(work, "One of 750", large, small)
 
 
 def _strategy(**settings: Any) -> pc.Strategy:

@@ -1,4 +1,4 @@
-"""What each option costs on 507 stocks. There is no target: the work should explain the ratio."""
+"""What each option costs on 507 stocks."""
 
 from collections.abc import Iterator
 from functools import partial
@@ -22,6 +22,10 @@ OPTIONS: list[dict[str, Any]] = [
     {"gate_every": "week"},
     {"jump_penalty": 5},
     {"picks": "all"},
+    {"picks": "all", "max_short": 0.3},
+    {"tranches": 4},
+    {"keep_lowest": {"volatility": 0.5}},
+    {"max_weight": 0.03},
 ]
 
 
@@ -35,6 +39,11 @@ def rows() -> Iterator[Row]:
         for option in OPTIONS
     }
     jobs["`result.skill(100)`"] = partial(result.skill, 100)
-    jobs["`pc.next_weights`"] = partial(pc.next_weights, prices)
+    jobs["`result.offsets`, with the backtest"] = lambda: pc.backtest(prices).offsets
     for work, job in jobs.items():
-        yield Row(work, "The default backtest", best_of(job, 1)[0], default, 0)
+        yield Row(work, "The default backtest", best_of(job, 1)[0], default)
+
+    previous = pc.next_weights(prices, trade_date="2024-08-01")
+    live = partial(pc.next_weights, prices, trade_date="2024-09-03")
+    ours, replay = best_of(partial(live, previous=previous), 5)[0], best_of(live, 3)[0]
+    yield Row("`pc.next_weights` with `previous`", "The replay", ours, replay)

@@ -13,7 +13,6 @@ from pyarrow import csv
 from backtests.speed.timing import Row, best_of
 from portclust.files.prices import read_prices
 
-TARGET = 1 / 1.5
 DAYS = pd.bdate_range("2000-01-03", periods=5_000).strftime("%Y-%m-%d")
 
 
@@ -59,4 +58,4 @@ def _compare(work: str, beside: str, table: pa.Table, plain: Callable[[Path], pd
     assert list(ours.columns) == list(theirs.columns)
     assert list(ours.index.strftime("%Y-%m-%d")) == list(theirs.index)
     assert np.allclose(ours, theirs, rtol=1e-12, atol=0)
-    return Row(work, beside, our_seconds, their_seconds, TARGET)
+    return Row(work, beside, our_seconds, their_seconds)

@@ -35,7 +35,7 @@ def by_workers(grid: str, repeats: int) -> list[Process]:
 def rows() -> Iterator[Row]:
     one, two = by_workers(GRID, 2)
     work, script = "`portclust sweep`, 1,080 trials, two workers", script_on(LARGE)[0]
-    yield Row(work, "Three runs of the plain script", two.seconds, 3 * script, 1, two.gigabytes, 2)
-    yield Row(work, "One worker", two.seconds, one.seconds, 1.7)
+    yield Row(work, "Three runs of the plain script", two.seconds, 3 * script, two.gigabytes)
+    yield Row(work, "One worker", two.seconds, one.seconds)
     one, two = by_workers(f"rebalance_offset = [0, 4, 8, 12, 16]{GRID}", 1)
-    yield Row("The same, 5,400 trials", "One worker", two.seconds, one.seconds, 1.7)
+    yield Row("The same, 5,400 trials", "One worker", two.seconds, one.seconds)

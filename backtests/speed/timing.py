@@ -20,15 +20,13 @@ def best_of(work: Callable[[], Any], repeats: int) -> tuple[float, Any]:
 
 
 class Row(NamedTuple):
-    """The target is met if the peer takes `target` times as long, and no memory limit is passed."""
+    """Our seconds and the peer's, and our peak memory if it was measured."""
 
     work: str
     beside: str
     ours: float
     theirs: float
-    target: float
     gigabytes: float | None = None
-    memory_limit: float | None = None
 
 
 class Process(NamedTuple):

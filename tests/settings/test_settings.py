@@ -106,8 +106,7 @@ def test_a_preset_is_its_file():
 
 def test_help_shows_each_setting_with_its_meaning():
     for described, model in ((pc.Strategy, pc.Strategy), (pc.backtest, pc.Account)):
-        text = " ".join(
-            pydoc.render_doc(described, renderer=pydoc.plaintext).replace("|", "").split()
-        )
+        page = pydoc.render_doc(described, renderer=pydoc.plaintext)
+        text = " ".join(page.replace("|", "").split())
         assert model.model_fields.keys() <= inspect.signature(described).parameters.keys()
         assert all(field.description in text for field in model.model_fields.values())
