@@ -127,7 +127,7 @@ class Sweep:
     @property
     def remarks(self) -> list[str]:
         """What a reader should know about the data."""
-        return digest(self._study.panels[0].notes)
+        return digest([*self._study.panels[0].notes, *self._study.settings[0].terms.notes])
 
     def strategy(self, trial: int) -> Strategy:
         found = self._study.trials[trial].strategy

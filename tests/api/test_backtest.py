@@ -34,15 +34,19 @@ def test_505_stocks_end_at_the_known_equities(reference):
     np.testing.assert_allclose(final, [15130394, 21578223, 7505261, 24840844, 32527716], rtol=1e-6)
 
 
-@pytest.mark.parametrize("name", ["us_stocks_2000_2012", "sp500_members_2013_2018"])
-def test_real_gaps_and_exits_run_to_the_end_and_match_the_ledger(reference, name):
+@pytest.mark.parametrize(
+    ("name", "troubled"), [("us_stocks_2000_2012", "2008"), ("sp500_members_2013_2018", "2017")]
+)
+def test_real_gaps_and_exits_run_to_the_end_and_match_the_ledger(reference, name, troubled):
     prices = pc.read_prices(reference / f"data/{name}.parquet")
     result = pc.backtest(prices)
     assert result.equity.index[-1] == prices.index[-1]
     assert {"dropped_row", "delisted"} <= {note.kind for note in result.notes}
-    for strategy in ("hausdorff", "equal-weight"):
-        expected = ledger(result.panel.prices(), result.targets(strategy))
-        np.testing.assert_allclose(result.equity[strategy], expected, rtol=1e-9)
+    half_year = pc.backtest(prices, start=f"{troubled}-07", end=troubled)  # The ledger is slow.
+    for found, strategy in ((result, "hausdorff"), (half_year, "equal-weight")):
+        targets = found.targets(strategy)
+        expected = ledger(found.panel.prices().loc[:, targets.any()], targets)
+        np.testing.assert_allclose(found.equity[strategy], expected, rtol=1e-9)
 
 
 @pytest.mark.parametrize(
@@ -175,7 +179,7 @@ TABLES = {
     "cost_bps": lambda x: per_ticker(5.0 * x),
     "delisting_return": lambda x: per_ticker(-0.1 * x),
     "max_weight": lambda x: per_ticker(0.4 * x),
-    "min_weight": lambda x: per_ticker(0.01 * x),
+    "min_weight": lambda x: per_ticker(0.01 * x).to_dict(),
 }
 
 

@@ -126,7 +126,9 @@ def test_weights_writes_weights_and_orders(run, tmp_path):
     code, out, _ = run("weights prices.csv --holdings held.csv --cash 5000 --out w")
     expected = pc.next_weights(market(), holdings={"S01": 100}, cash=5000)
     assert code == 0 and "Trade on 2016-08-11, which is already past, from prices up to" in out
-    assert pc.load("w").weights["weight"].to_dict() == pytest.approx(expected.weights.to_dict())
+    assert pc.load("w").weights.set_index("ticker")["weight"].to_dict() == pytest.approx(
+        expected.weights.to_dict()
+    )
     assert pc.load("w").orders["shares"].tolist() == expected.orders["shares"].tolist()
 
 

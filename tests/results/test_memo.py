@@ -182,7 +182,7 @@ def test_the_periods_are_the_indexs_worst_falls_and_those_named(result):
         start, end = row["start"], row["end"]
         assert row["return"] == pytest.approx(equity[end] / equity[start] - 1)
         assert row["index_return"] == pytest.approx(index[end] / index[start] - 1)
-        during = np.log(PRICES.loc[start:end, picks.asof(start)]).diff().dropna()
+        during = np.log(PRICES.loc[start:end, picks[:start].iloc[-1]]).diff().dropna()
         expected = mean_correlation(during) if len(during) >= 10 else np.nan
         assert row["pick_correlation"] == pytest.approx(expected, nan_ok=True)
     assert "The period before lies outside the run." in result.caveats
