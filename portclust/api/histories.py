@@ -39,6 +39,12 @@ class _Stored(ABC):
         settings = plain(self.options.used(self.strategy, self.account))
         return {"settings": settings, "data": describe_data(self.panel), "versions": versions()}
 
+    @property
+    def record(self) -> dict[str, Any]:
+        """What run.json holds."""
+        said = {"description": self.description, "findings": self.findings, "notes": self.remarks}
+        return self.provenance | said
+
     @abstractmethod
     def report(self) -> str:
         """The report, as one HTML page that needs no network."""
@@ -47,10 +53,9 @@ class _Stored(ABC):
         self, folder: str | PathLike[str], *, report: bool = True, force: bool = False
     ) -> Path:
         """Write the tables, run.json and report.html: all of them, or nothing."""
-        manifest = self.provenance | {"findings": self.findings, "notes": self.remarks}
         tables = {name: getattr(self, name) for name in self.TABLES}
         page = self.report if report else None
-        return write_folder(folder, force, self.KIND, manifest, tables, page)
+        return write_folder(folder, force, self.KIND, self.record, tables, page)
 
 
 class ClusterHistory(Clusters, _Stored):

@@ -25,6 +25,7 @@ from portclust.results.risk import downside, ratio
 from portclust.settings.account import Account
 from portclust.studies.capacity import capacity_table
 from portclust.studies.comparison import Comparison
+from portclust.studies.histories.shapes import merges_table
 from portclust.studies.offsets import Offsets, on_other_days
 from portclust.studies.skill import Skill, assess_skill, require_testable
 from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run
@@ -35,8 +36,9 @@ if TYPE_CHECKING:
 TABLES = (
     "summary", "evidence", "blend_evidence", "offsets", "equity", "exposure", "yearly", "costs",
     "weights", "trades", "clusters", "regimes", "pick_correlations", "diversification", "shares",
-    "periods", "by_regime", "contributions", "factors",
+    "periods", "by_regime", "contributions", "factors", "relative_equity", "merges",
 )  # fmt: skip
+OPTIONAL = ("factors", "relative_equity", "merges")  # They are saved only if they have rows.
 
 
 class Result:
@@ -164,6 +166,13 @@ class Result:
         return pd.DataFrame(curves, self._first.dates)
 
     @cached_property
+    def relative_equity(self) -> pd.DataFrame:
+        """Equity over the benchmark's, from 1: dates by strategies. It is empty without one."""
+        if self._benchmark is None:
+            return pd.DataFrame()
+        return yardsticks.relative_equity(self._planned.values(), self._benchmark)
+
+    @cached_property
     def exposure(self) -> pd.DataFrame:
         """The share of equity in stocks, net of shorts: dates by strategies."""
         return pd.DataFrame({n: run.exposure for n, run in self.runs.items()}, self._first.dates)
@@ -184,6 +193,12 @@ class Result:
         return tables.clusters_table(self.runs.values())
 
     @cached_property
+    def merges(self) -> pd.DataFrame:
+        """The last trade day's tree, step by step. It is empty if that day had none."""
+        tree = self.tree()
+        return merges_table(tree.linkage, tree.tickers) if tree else pd.DataFrame()
+
+    @cached_property
     def regimes(self) -> pd.DataFrame:
         """Each reading of the gate: date, class, regime, exposure."""
         return tables.regimes_table(self._first.decided)
@@ -195,12 +210,21 @@ class Result:
 
     # ---- Sentences
 
+    @property
+    def alarms(self) -> list[str]:
+        """What `verdict` and `findings` open with: suspect prices that moved a result, and ruin."""
+        return [
+            line
+            for run in self._own
+            for line in verdict.alarms(run.name, self._run_notes[run.name])
+        ]
+
     @cached_property
     def verdict(self) -> list[str]:
         """The answer, in a few plain sentences."""
         benchmark = self.panel.benchmark
         name = None if benchmark is None else str(benchmark.name)
-        return [*self._alarms, *verdict.answer(self._case, name, self.factors)]
+        return [*self.alarms, *verdict.answer(self._case, name, self.factors)]
 
     @cached_property
     def caveats(self) -> list[str]:
@@ -221,7 +245,7 @@ class Result:
     @cached_property
     def findings(self) -> list[str]:
         """The evidence in sentences. A difference is reliable only if it holds between blends."""
-        return [*self._alarms, *findings(self._case)]
+        return [*self.alarms, *findings(self._case)]
 
     @cached_property
     def notes(self) -> list[Note]:
@@ -290,7 +314,7 @@ class Result:
     def record(self) -> dict[str, Any]:
         """What run.json holds."""
         notes = [{k: v for k, v in note._asdict().items() if v is not None} for note in self.notes]
-        sentences = ("description", "verdict", "caveats", "findings", "remarks")
+        sentences = ("description", "alarms", "verdict", "caveats", "findings", "remarks")
         roles = {name: run.role.name.lower() for name, run in self.runs.items()}
         benchmark = None if self.panel.benchmark is None else str(self.panel.benchmark.name)
         said = {name: getattr(self, name) for name in sentences}
@@ -312,9 +336,8 @@ class Result:
         force: bool = False,
     ) -> Path:
         """Write the tables, run.json and report.html: all of them, or nothing."""
-        written = {
-            name: getattr(self, name) for name in TABLES if name != "factors" or self._factors
-        }
+        empty = [name for name in OPTIONAL if getattr(self, name).empty]
+        written = {name: getattr(self, name) for name in TABLES if name not in empty}
         record = self.record
         if skill:
             written, record["skill_findings"] = written | skill.tables(), skill.findings
@@ -366,14 +389,6 @@ class Result:
     @cached_property
     def _run_notes(self) -> dict[str, list[Note]]:
         return {name: audit.run_notes(run) for name, run in self._planned.items()}
-
-    @property
-    def _alarms(self) -> list[str]:
-        return [
-            line
-            for run in self._own
-            for line in verdict.alarms(run.name, self._run_notes[run.name])
-        ]
 
     def _planned_run(self, name: str | None) -> Run:
         return _named(self._planned, name or self.name)

@@ -88,9 +88,9 @@ def sweep(
         store = Store(folder, _manifest(study), _file_names(study, report))
         with single_blas_thread():
             result = _run(study, store, workers, scheduler, progress)
-            findings = result.findings
+            record = result.record
         if folder:
-            store.finish(findings, _contents(result, report))
+            store.finish(record, _contents(result, report))
     return result
 
 

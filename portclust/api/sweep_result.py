@@ -125,6 +125,12 @@ class Sweep:
         """What a reader should know about the data."""
         return digest(self._study.panels[0].notes)
 
+    @property
+    def record(self) -> dict[str, Any]:
+        """What run.json says of the outcome."""
+        said = {name: getattr(self, name) for name in ("description", "findings", "remarks")}
+        return said | {"alarms": self._on_suspects(), "varied": self.varied}
+
     def strategy(self, trial: int) -> Strategy:
         found = self._study.trials[trial].strategy
         return found or Strategy(**nested(self._study.trials[trial].values))

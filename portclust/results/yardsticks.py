@@ -80,6 +80,16 @@ def relative_figures(run: Run, shared: Shared) -> dict[str, float]:
     return against_benchmark(returns, shared.returns, cash, shared.periods_per_year)
 
 
+def relative_equity(runs: Iterable[Run], shared: Shared) -> pd.DataFrame:
+    """Each run's equity over the benchmark's, from 1 on the first date that they share."""
+    curves = {}
+    for run in runs:
+        leads = (1 + shared.of(run)[0]) / (1 + shared.returns)
+        dates = run.dates[[shared.starts[0], *shared.ends]]
+        curves[run.name] = pd.Series(np.append(1.0, leads).cumprod(), dates)
+    return pd.DataFrame(curves)
+
+
 def factors_table(runs: Iterable[Run], names: list[str], shared: Shared | None) -> pd.DataFrame:
     """strategy, factor, loading, t_value. The loading of `alpha` is a yearly return."""
     rows = []

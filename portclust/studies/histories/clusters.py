@@ -25,7 +25,7 @@ from portclust.studies.histories.periods import (
     spans,
     stocks_in,
 )
-from portclust.studies.histories.shapes import backsteps, leaf_order
+from portclust.studies.histories.shapes import backsteps, leaf_order, merges_table
 from portclust.studies.histories.tracking import ALONE, agreement
 
 FEWEST_RETURNS, NOISY_BELOW = 3, 50
@@ -153,14 +153,10 @@ class Clusters:
     @cached_property
     def merges(self) -> pd.DataFrame:
         """Each tree in merge order. A side is a ticker, or `#` and the step that made it."""
-        parts = {}
-        for name, period in self.periods.items():
-            tree = period.trees[self.strategy.linkage]
-            nodes = np.array([*period.tickers, *(f"#{step + 1}" for step in range(len(tree)))])
-            left, right = nodes[tree[:, :2].astype(int)].T
-            columns = {"left": left, "right": right, "height": tree[:, 2]}
-            columns |= {"size": tree[:, 3].astype(int), "backstep": backsteps(tree)}
-            parts[name] = pd.DataFrame(columns, range(1, len(tree) + 1))
+        parts = {
+            name: merges_table(period.trees[self.strategy.linkage], period.tickers)
+            for name, period in self.periods.items()
+        }
         return pd.concat(parts, names=["period", "step"]).reset_index()
 
     @cached_property

@@ -46,7 +46,14 @@ def index_panel(prices: Any, account: Account) -> Panel:
 
 
 class Weeks:
-    TABLES: ClassVar[tuple[str, ...]] = ("weeks", "next_week", "durations", "centres", "seeds")
+    TABLES: ClassVar[tuple[str, ...]] = (
+        "weeks",
+        "features",
+        "next_week",
+        "durations",
+        "centres",
+        "seeds",
+    )
 
     def __init__(
         self,
@@ -124,10 +131,7 @@ class Weeks:
 
     def spells(self, labels: str) -> pd.DataFrame:
         """Each unbroken stretch of one regime: regime, weeks."""
-        regimes = self.weeks[f"{labels}_regime"]
-        stretches = regimes.groupby((regimes != regimes.shift()).cumsum().to_numpy())
-        table = stretches.agg(regime="first", weeks="size")
-        return table[table["regime"] != WARMING_UP]
+        return spells_of(self.weeks[f"{labels}_regime"])
 
     @cached_property
     def durations(self) -> pd.DataFrame:
@@ -139,11 +143,17 @@ class Weeks:
         return table.loc[order[order.isin(table.index)]].reset_index()
 
     @cached_property
-    def centres(self) -> pd.DataFrame:
-        """Each hindsight class: its weeks, and its centre."""
-        fit, names = self.hindsight, ["mean_return", "volatility", "downside_deviation"]
+    def features(self) -> pd.DataFrame:
+        """The point that the model sees for each week."""
+        names = ["mean_return", "volatility", "downside_deviation"]
         if self.strategy.regime_features == "returns":
             names = [f"return_{back}" for back in range(self.strategy.regime_weeks)]
+        return pd.DataFrame(self.points, self.weeks.index, names)
+
+    @cached_property
+    def centres(self) -> pd.DataFrame:
+        """Each hindsight class: its weeks, and its centre."""
+        fit, names = self.hindsight, self.features.columns
         table = pd.DataFrame(fit.centres, pd.Index(fit.classes, name="hindsight_class"), names)
         return table.assign(weeks=np.bincount(fit.states, minlength=len(table)))
 
@@ -202,6 +212,12 @@ class Weeks:
             f"({p_text(p)}). Its volatility was "
             f"{up['volatility']:.1%} and {down['volatility']:.1%}."
         ]
+
+
+def spells_of(regimes: pd.Series) -> pd.DataFrame:
+    stretches = regimes.groupby((regimes != regimes.shift()).cumsum().to_numpy())
+    table = stretches.agg(regime="first", weeks="size")
+    return table[table["regime"] != WARMING_UP]
 
 
 def _outcome(returns: pd.Series, weeks: int) -> tuple[float, ...]:

@@ -65,12 +65,12 @@ class Store:
         np.savez(content, fingerprint=json.dumps(self._fingerprint), figures=figures, **arrays)
         self._folder.add_part(outcomes[0]["trial"], content.getvalue())
 
-    def finish(self, findings: list[str], contents: Contents) -> None:
+    def finish(self, record: dict[str, Any], contents: Contents) -> None:
         """The files of a sweep that had already finished stay: a user may have edited them."""
         assert self._folder
         # A user may have deleted the folder, lock and all, and begun another sweep in its place.
         self._require_same(self._folder, read_manifest(self._folder.path))
-        self._folder.complete(self._record | {"finished": True, "findings": findings}, contents)
+        self._folder.complete(self._record | {"finished": True} | record, contents)
 
     def _require_same(self, folder: Destination, earlier: dict[str, Any]) -> None:
         remedy = "Choose another folder, or pass --force to start afresh in it."
