@@ -46,6 +46,17 @@ CAPACITY = {
     "costs": ("Costs a year", ".2%"),
     "exposure": SUMMARY["exposure"],
 }
+ORDERS = {
+    "action": ("Action", ""),
+    "shares": ("Shares", "+,.10g"),
+    "price": ("Price", ",.6g"),
+    "value": ("Value", "+,.2f"),
+    "held": ("Held", ",.10g"),
+    "target": ("Then", ",.10g"),
+    "cost": ("Cost", ",.2f"),
+    "participation": ("Of volume", ".2%"),
+    "reason": ("Why", ""),
+}
 EVIDENCE = {
     "measure": ("Measure", ""),
     "difference": ("Difference", "+.3f"),

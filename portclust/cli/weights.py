@@ -3,21 +3,10 @@
 from argparse import ArgumentParser, Namespace
 from pathlib import Path
 
+from portclust._util.formatting import ORDERS
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.errors import DataError
-
-ORDERS = {
-    "action": ("Action", ""),
-    "shares": ("Shares", "+,.10g"),
-    "price": ("Price", ",.6g"),
-    "value": ("Value", "+,.2f"),
-    "held": ("Held", ",.10g"),
-    "target": ("Then", ",.10g"),
-    "cost": ("Cost", ",.2f"),
-    "participation": ("Of volume", ".2%"),
-    "reason": ("Why", ""),
-}
 
 
 def add_arguments(parser: ArgumentParser) -> None:
