@@ -1,6 +1,7 @@
 """Describing a universe's clusters or an index's regimes, and storing the result."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Unpack
@@ -33,7 +34,12 @@ class _Stored(ABC):
     def __repr__(self) -> str:
         return "\n".join([self.description, *self.findings])
 
-    @property
+    def _repr_html_(self) -> str:
+        from portclust.report.notebook import source_html
+
+        return source_html(self)
+
+    @cached_property
     def provenance(self) -> dict[str, Any]:
         """The settings, a hash of the data, and the versions of the libraries."""
         settings = plain(self.options.used(self.strategy, self.account))
@@ -66,7 +72,7 @@ class ClusterHistory(Clusters, _Stored):
     def report(self) -> str:
         from portclust.report.clusters import clusters_page
 
-        return clusters_page(self, self.provenance)
+        return clusters_page(self)
 
 
 class RegimeHistory(Weeks, _Stored):
@@ -77,7 +83,7 @@ class RegimeHistory(Weeks, _Stored):
     def report(self) -> str:
         from portclust.report.regimes import regimes_page
 
-        return regimes_page(self, self.provenance)
+        return regimes_page(self)
 
 
 @takes_settings(Account, ClusterOptions.OF_ACCOUNT)

@@ -1,26 +1,108 @@
 """Opening a folder that portclust wrote."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, fields
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any
 
 import pandas as pd
 
+from portclust.api import earlier
+from portclust.errors import DataError
 from portclust.files.stored import open_folder
 
+PROVENANCE = ("strategy", "other_strategies", "account", "settings", "grid", "data", "versions")
 
-@dataclass
+
+@dataclass(repr=False)
 class Stored:
-    """`run` is the content of run.json. Each table is also an attribute: `stored.summary`."""
+    """`run` is the content of run.json. Each table is also an attribute: `stored.summary`.
+
+    The functions of `plot` take it in place of the result that was saved.
+    """
 
     run: dict[str, Any]
     tables: dict[str, pd.DataFrame]
 
     def __getattr__(self, name: str) -> pd.DataFrame:
-        if name not in vars(self).get("tables", ()):
-            raise AttributeError(f"The folder has no table '{name}'.")
-        return self.tables[name]
+        if name in vars(self).get("tables", ()):
+            return self.tables[name]
+        if not name.startswith("_") and name in self._derived:
+            return self._derived[name]
+        raise AttributeError(f"The folder has no table '{name}'.")
+
+    def __dir__(self) -> list[str]:
+        return [*super().__dir__(), *self.tables]
+
+    def __repr__(self) -> str:
+        return f"{self.record['description']}\n{self._contents}"
+
+    def _repr_html_(self) -> str:
+        from portclust.report.notebook import source_html
+
+        return source_html(self, self._contents)
+
+    @cached_property
+    def record(self) -> dict[str, Any]:
+        """`run`, with what an earlier format left unsaid."""
+        unsaid = earlier.sentences(self.run, self.tables) if self._is_version_1 else {}
+        data = self.run.get("data")
+        prices = "{tickers:,} series, {first_date} to {last_date}".format(**data) if data else ""
+        return {"description": prices} | self.run | unsaid
+
+    @property
+    def provenance(self) -> dict[str, Any]:
+        """The settings, a hash of the data, and the versions of the libraries."""
+        return {name: part for name, part in self.run.items() if name in PROVENANCE}
+
+    def report(self) -> str:
+        """The report again, as one HTML page, without the figures that would need the prices."""
+        from portclust.report.clusters import clusters_page
+        from portclust.report.regimes import regimes_page
+        from portclust.report.sweep import sweep_page
+
+        kind = self.run["kind"]
+        if not self.run.get("finished", True):
+            raise DataError("The sweep is not finished. Run its command again to resume it.")
+        if kind == "backtest":
+            return self._backtest_page()
+        pages: dict[str, Callable[[Stored], str]] = {
+            "sweep": sweep_page,
+            "clusters": clusters_page,
+            "regimes": regimes_page,
+        }
+        if kind not in pages:
+            raise DataError(f"A {kind} folder has no report. {self._contents}")
+        return pages[kind](self)
+
+    def _backtest_page(self) -> str:
+        from portclust.report.backtest import backtest_page
+        from portclust.report.source import table_of
+        from portclust.studies.skill import Skill
+
+        skill = capacity = None
+        if "random" in self.tables:
+            skill = Skill(*(table_of(self, field.name) for field in fields(Skill)))
+        if "capacity" in self.tables:
+            capacity = self.capacity.copy()
+            capacity.attrs["finding"] = self.run["capacity_finding"]
+        return backtest_page(self, skill, capacity)
+
+    @property
+    def _contents(self) -> str:
+        kind, version = self.run["kind"], self.run["format_version"]
+        tables = ", ".join(self.tables) or "none yet"
+        return f"A {kind} folder of format version {version}. Its tables: {tables}."
+
+    @property
+    def _is_version_1(self) -> bool:
+        return self.run["format_version"] == 1
+
+    @cached_property
+    def _derived(self) -> dict[str, pd.DataFrame]:
+        return earlier.derived_tables(self.run, self.tables) if self._is_version_1 else {}
 
 
 def load(folder: str | PathLike[str]) -> Stored:

@@ -41,6 +41,18 @@ TABLES = (
 OPTIONAL = ("factors", "relative_equity", "merges")  # They are saved only if they have rows.
 
 
+class ShownSkill(Skill):
+    """It displays as sentences and tables."""
+
+    def __repr__(self) -> str:
+        return "\n".join(self.findings)
+
+    def _repr_html_(self) -> str:
+        from portclust.report.notebook import skill_html
+
+        return skill_html(self)
+
+
 class Result:
     """Strategies and their baselines, side by side. `backtest` makes it."""
 
@@ -302,7 +314,8 @@ class Result:
     def skill(self, portfolios: int = 100, seed: int = 0, progress: Progress = silent) -> Skill:
         """Set the strategy against random picks, and test it on other costs."""
         require_testable(self._first, portfolios, seed)
-        return assess_skill(self._comparison, self.offsets, portfolios, seed, progress)
+        found = assess_skill(self._comparison, self.offsets, portfolios, seed, progress)
+        return ShownSkill(**vars(found))
 
     def run(self, name: str | None = None) -> Run:
         """One of `runs`: by default the first."""

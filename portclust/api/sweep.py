@@ -155,8 +155,5 @@ def _contents(result: Sweep, report: bool) -> Contents:
         for position, trial in enumerate(result.assessment["best_trial"])
     }
     if report:
-        from portclust.report.sweep import sweep_page
-
-        content = [*result.findings, *result.remarks], result.trials, result.varied, result.yearly
-        files["report.html"] = sweep_page(result.description, *content)
+        files["report.html"] = result.report()
     return files | {f"{name}.csv": getattr(result, name) for name in TABLES}

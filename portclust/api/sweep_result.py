@@ -1,5 +1,6 @@
 """A finished sweep: its trials ranked, and the best of them assessed."""
 
+from collections.abc import Mapping, Sized
 from functools import cached_property
 from typing import Any
 
@@ -24,15 +25,17 @@ ASSESSMENT = ["account", "trials", "best_trial", "sharpe"]
 NO_BEST = "No trial has a Sharpe ratio, so none is best: their equity never varies."
 
 
+def varied_settings(decision: Mapping[str, Sized]) -> list[str]:
+    """The columns of the trials' table for the settings that have several values."""
+    return sorted(RENAMED.get(name, name) for name in decision if len(decision[name]) > 1)
+
+
 class Sweep:
     """What `sweep` returns."""
 
     def __init__(self, study: Study, outcomes: dict[int, Outcome]) -> None:
         self._study, self._outcomes = study, outcomes
-        decision = study.grid.decision
-        self.varied = sorted(
-            RENAMED.get(name, name) for name in decision if len(decision[name]) > 1
-        )
+        self.varied = varied_settings(study.grid.decision)
 
     def __repr__(self) -> str:
         return "\n".join([self.description, *self.findings])
@@ -130,6 +133,12 @@ class Sweep:
         """What run.json says of the outcome."""
         said = {name: getattr(self, name) for name in ("description", "findings", "remarks")}
         return said | {"alarms": self._on_suspects(), "varied": self.varied}
+
+    def report(self) -> str:
+        """The report, as one HTML page that needs no network."""
+        from portclust.report.sweep import sweep_page
+
+        return sweep_page(self)
 
     def strategy(self, trial: int) -> Strategy:
         found = self._study.trials[trial].strategy

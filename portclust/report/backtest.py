@@ -1,116 +1,76 @@
-"""The report of a backtest."""
+"""The report of a backtest. It opens with the answer, and a section needs its tables to appear."""
 
-from collections.abc import Callable
+from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
-from portclust._util.formatting import EVIDENCE, LEGEND, summary_formats
-from portclust.report import performance, trading
-from portclust.report.page import (
-    Block,
-    Margins,
-    Picture,
-    Section,
-    page,
-    picture,
-    settings_section,
-    table,
-)
+import pandas as pd
+
+from portclust._util.formatting import EVIDENCE, LEGEND, RANGE_LEGEND, summary_formats, with_ranges
+from portclust.report.capacity import capacity_section
+from portclust.report.charts import colours_of
+from portclust.report.diversification import diversification_section
+from portclust.report.luck import luck_section
+from portclust.report.page import Block, Box, Section, alarmed, page, settings_section, table
+from portclust.report.performance import equity, performance_section
+from portclust.report.pictures import picture
 from portclust.report.skill import skill_section
-from portclust.report.style import strategy_colours
-from portclust.report.trees import MOST_NAMES, dendrogram
-from portclust.results.comparison import Comparison
+from portclust.report.source import Traced, has, table_of
+from portclust.report.stress import stress_section
+from portclust.report.trading import costs_section, holdings_section
+from portclust.report.yardsticks import yardstick_sections
 from portclust.results.findings import WORDS
 from portclust.studies.skill import Skill
 
+TESTS = {
+    "evidence": "{name} less each of the others, tested on halves of the history. An interval that "
+    "spans 0 is no reliable difference. The p-values are not adjusted for their number.",
+    "blend_evidence": "The same between the blends of trade days. A difference is called reliable "
+    "only if it holds in both tables.",
+}
 
-def backtest_page(result: Comparison, skill: Skill | None = None) -> str:
-    colours = strategy_colours(result.runs)
-    comparison = table(result.summary, summary_formats(result.summary), LEGEND, colours)
-    notes = result.remarks or ["Nothing was dropped, delisted or flagged as suspect."]
+
+def backtest_page(
+    result: Traced, skill: Skill | None = None, capacity: pd.DataFrame | None = None
+) -> str:
+    record, colours = result.record, colours_of(result)
+    notes = record["remarks"] or ["Nothing was dropped, delisted or flagged as suspect."]
     sections = [
-        Section("Comparison", [comparison, result.findings]),
-        Section("Evidence", _evidence(result, colours)),
-        Section("Return and risk", _return_and_risk(result, colours)),
-        Section("Exposure and trading", _trading(result)),
-        Section("Diversification", _diversification(result)),
+        Section("The answer", list(_answer(result, record))),
+        *yardstick_sections(result),
+        performance_section(result),
+        stress_section(result),
+        diversification_section(result),
+        holdings_section(result),
+        costs_section(result),
+        luck_section(result),
+        *([] if capacity is None else [capacity_section(capacity)]),
         *([skill_section(skill, colours)] if skill else []),
         Section("Data notes", [notes, "run.json lists every exclusion and fallback."]),
         settings_section(result.provenance),
     ]
-    return page(f"Backtest of {result.name}", result.description, sections)
+    return page(f"Backtest of {next(iter(colours))}", record["description"], sections)
 
 
-def _evidence(result: Comparison, colours: dict[str, str]) -> list[Block]:
-    if result.evidence.empty:
-        return []
-    caption = (
-        f"{result.name} less each of the others, by a paired block bootstrap. An interval that "
-        "spans 0 is no reliable difference. The p-values are not adjusted for their number."
-    )
-    tests = result.evidence.set_index("against").replace({"measure": WORDS})
-    return [table(tests, EVIDENCE, caption, colours)]
+def _answer(result: Traced, record: dict) -> Iterator[Block]:
+    yield from alarmed(record["alarms"], record["verdict"])
+    yield Box("caveats", "Before you trust it", record["caveats"])
+    summary = table_of(result, "summary")
+    formats = summary_formats(summary)
+    if has(result, "offsets"):
+        summary, formats = with_ranges(summary, table_of(result, "offsets"))
+    legend = LEGEND
+    if "range" in formats:
+        formats["range"], legend = (formats["range"][0], "text"), f"{RANGE_LEGEND} {LEGEND}"
+    yield table(summary, formats, legend, colours_of(result))
+    yield picture("equity", "Equity after costs.", partial(equity, result), height=3, wide=True)
+    if tests := list(_tests(result)):
+        findings = [line for line in record["findings"] if line not in record["verdict"]]
+        yield Section("The tests behind the answer", [findings, *tests])
 
 
-def _return_and_risk(result: Comparison, colours: dict[str, str]) -> list[Block]:
-    years = table(performance.returns_by_year(result), {name: (name, ".1%") for name in colours})
-    return [
-        _drawn(performance.equity, result, "Equity after costs.", height=4.2),
-        _drawn(performance.drawdowns, result, "The fall from the highest equity so far."),
-        _drawn(performance.rolling_volatility, result, "Rolling volatility, as a yearly figure."),
-        _drawn(
-            performance.yearly_returns,
-            result,
-            "Returns by calendar year. The first and the last year may be partial.",
-        ),
-        Section("Returns by year, as a table", [years]),
-    ]
-
-
-def _trading(result: Comparison) -> list[Block]:
-    largest, share = trading.largest_holdings(result)
-    exposure = "The share of equity in stocks."
-    if result.strategy.gate is True:
-        exposure += " The strip is the regime that the gate read, from earlier weeks alone."
-    return [
-        _drawn(trading.exposure, result, exposure, height=2.6),
-        _drawn(
-            trading.holdings,
-            result,
-            f"Target weights, after the gate, of the {largest.shape[1]} largest holdings. "
-            f"They make up {share:.0%} of all the weight held.",
-            height=max(2.2, 0.7 + 0.15 * largest.shape[1]),
-            margins=Margins(right=0.95, top=0.15),
-        ),
-        _drawn(trading.turnover, result, "Half the value traded, over equity.", height=2.6),
-        _drawn(
-            trading.costs, result, "Costs, added up as shares of each day's equity.", height=2.6
-        ),
-    ]
-
-
-def _diversification(result: Comparison) -> list[Block]:
-    later = _drawn(
-        trading.pick_correlation,
-        result,
-        "The mean pairwise correlation of the picks over the quarter after each trade day, beside "
-        "that of all eligible stocks. It measures the result, and no decision reads it.",
-    )
-    tree = result.tree()
-    if tree is None:
-        return [later]
-    latest = picture(
-        "tree",
-        f"The {result.strategy.linkage} tree of {len(tree.tickers):,} stocks on "
-        f"{tree.date:%Y-%m-%d}, cut into {tree.labels.max() + 1} clusters that give "
-        f"{len(tree.picks)} picks. Merges above the cut are grey. A backstep is a merge that is "
-        "lower than a cluster it joins, so the cut goes by merge order and not by height.",
-        partial(dendrogram, tree.linkage, tree.tickers, labels=tree.labels, picks=tree.picks),
-        height=4.6,
-        margins=Margins(bottom=0.8 if len(tree.tickers) <= MOST_NAMES else 1.05),
-    )
-    return [later, latest]
-
-
-def _drawn(draw: Callable[..., Any], result: Comparison, caption: str, **size: Any) -> Picture:
-    return picture(draw.__name__.replace("_", "-"), caption, partial(draw, result), **size)
+def _tests(result: Traced) -> Iterator[Block]:
+    colours = colours_of(result)
+    for name, caption in TESTS.items():
+        if has(result, name):
+            tests = table_of(result, name).set_index("against").replace({"measure": WORDS})
+            yield table(tests, EVIDENCE, caption.format(name=next(iter(colours))), colours)

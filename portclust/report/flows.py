@@ -11,7 +11,8 @@ from matplotlib.lines import Line2D
 
 from portclust._util.arrays import Floats
 from portclust.report import style
-from portclust.studies.histories.clusters import Clusters
+from portclust.report.clustered import numbers_in, period_name, period_names, sectors_of
+from portclust.report.source import Traced
 from portclust.studies.histories.tracking import ALONE
 
 MOST_NAMED, MOST_PERIODS = 45, 7
@@ -28,7 +29,7 @@ VANISHED: style.Look = APPEARED | {"marker": "*", "ms": 10}
 
 
 def cluster_flows(
-    history: Clusters, ax: Axes | None = None, *, periods: Sequence[object] | None = None
+    history: Traced, ax: Axes | None = None, *, periods: Sequence[object] | None = None
 ) -> Axes:
     """Follow the clusters through `periods`, by default the last seven.
 
@@ -36,13 +37,15 @@ def cluster_flows(
     coloured by cluster, or by sector if sectors were given. Up to 45 stocks are named. With
     more, clusters of under 1.5% of the stocks share a box with the stocks that are alone.
     """
-    wanted = periods or list(history.periods)[-MOST_PERIODS:]
-    names = [history.period(name).span.name for name in wanted]
-    numbers = [history.numbers[name] for name in names]
+    wanted = periods or period_names(history)[-MOST_PERIODS:]
+    names = [period_name(history, name) for name in wanted]
+    numbers = [numbers_in(history, name) for name in names]
     named = max(map(len, numbers)) <= MOST_NAMED
-    ax, half = style.styled(ax, height=7), 0.24 if named else 0.09
+    ax = style.styled(ax, height=7)
+    each = style.room(ax) / len(names)  # letters for a period
+    half = float(np.clip(2.7 / each, 0.24, 0.36)) if named else max(0.09, 1.5 / each)
     columns = _columns(numbers, named)
-    tints, key = style.sector_colours(history.panel.sectors)
+    tints, key = style.sector_colours(sectors_of(history))
     shown = pd.concat(columns)["cluster"].value_counts().index.drop(ALONE, errors="ignore")
     own = {ALONE: style.PALE} | dict(zip(shown, cycle(style.PALETTE)))
     for x, column in enumerate(columns):
@@ -50,18 +53,18 @@ def cluster_flows(
         column["colour"] = (
             [tints.get(ticker, "white") for ticker in column.index] if tints else column["band"]
         )
-        _boxes(ax, column, x, half, named)
+        _boxes(ax, column, x, half, int(2.4 * half * each) if named else 0)
     for x, (before, after) in enumerate(pairwise(columns)):
         _bands(ax, before, after, (x + half, x + 1 - half), named)
     ax.set_xlim(-half - 0.1, len(names) - 0.9 + half)
     ax.set_ylim(max(column["y"].max() for column in columns) + 1.5, -0.5)
-    ax.set_xticks(range(len(names)), names, size=style.FONT + 1)
+    ax.set_xticks(range(len(names)), names, rotation=90 if len(names[0]) + 1 > each else 0)
     ax.set_yticks([])
     ax.tick_params(length=0)
     ax.spines[:].set_visible(False)
     marks = {"appears": Line2D([], [], **APPEARED), "vanishes": Line2D([], [], **VANISHED)}
     alone = {} if tints else {"alone" if named else "alone or in a small cluster": style.PALE}
-    style.legend(ax, {**marks, **alone, **key})
+    style.legend(ax, {**marks, **key, **alone}, 27 if alone else 22)
     return ax
 
 
@@ -84,7 +87,10 @@ def _columns(numbers: list[pd.Series], named: bool) -> list[pd.DataFrame]:
     return columns
 
 
-def _boxes(ax: Axes, column: pd.DataFrame, x: int, half: float, named: bool) -> None:
+def _boxes(ax: Axes, column: pd.DataFrame, x: int, half: float, letters: int) -> None:
+    """`letters` of each ticker fit in a box. With none, clusters are numbered instead."""
+    named = letters > 0
+
     def box(top: float, size: int) -> list[tuple[float, float]]:
         return [(x - half, top), (x + half, top), (x + half, top + size), (x - half, top + size)]
 
@@ -97,7 +103,7 @@ def _boxes(ax: Axes, column: pd.DataFrame, x: int, half: float, named: bool) -> 
     ax.add_collection(PolyCollection(outlines, fc="none", ec=style.INK, lw=0.7 if named else 0.3))
     if named:
         for ticker, y in column["y"].items():
-            ax.text(x, y + 0.56, style.literal(ticker, 8), ha="center", va="center", size=8)
+            ax.text(x, y + 0.56, style.literal(ticker, letters), ha="center", va="center", size=7.5)
         return
     backing = {"fc": "white", "ec": "none", "alpha": 0.8, "pad": 0.8}
     for cluster, (top, size) in groups[groups["size"] > len(column) / 45].iterrows():

@@ -1,38 +1,29 @@
 """A page is a list of sections, and a section a list of paragraphs, lists, tables and pictures."""
 
 import base64
-import io
-import warnings
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined, Template
-from matplotlib.backends.backend_agg import FigureCanvasAgg
-from matplotlib.figure import Figure
-from matplotlib.style import context
+from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from portclust._util.formatting import cell
-from portclust.report.style import WIDTH
 
-DPI = 150
+MOST_COLUMNS = 11  # that fit across a printed page, beside the labels
+Formats = Mapping[Any, tuple[str, str]]  # for each column: its heading and its format
 
 
-class Margins(NamedTuple):
-    """In inches. Fixed margins cost nothing, where a layout engine draws everything twice."""
-
-    left: float = 1.0
-    right: float = 0.3
-    top: float = 0.45
-    bottom: float = 0.45
-    between: float = 0.7
+class Image(NamedTuple):
+    png: bytes
+    wide_png: bytes | None
+    """The same across the whole page, for screens and paper that have the room."""
 
 
 class Picture(NamedTuple):
     name: str
     caption: str
-    png: bytes
+    images: list[Image]
 
 
 class PageTable(NamedTuple):
@@ -43,90 +34,93 @@ class PageTable(NamedTuple):
     colours: Mapping[str, str]
     """A row whose first cell is a key gets a swatch."""
 
+    @property
+    def parts(self) -> list[list[int]]:
+        """The columns after the labels, in as few equal tables as fit a page."""
+        columns = list(range(1, len(self.headings)))
+        size = -(-len(columns) // -(-len(columns) // MOST_COLUMNS))
+        return [columns[first : first + size] for first in range(0, len(columns), size)]
+
+
+class Box(NamedTuple):
+    """Sentences that stand out. Its `tone` is `alarm` or `caveats`."""
+
+    tone: str
+    title: str
+    lines: Sequence[str]
+
+
+class Pairs(NamedTuple):
+    values: Mapping[str, str]
+
 
 class Section(NamedTuple):
     title: str
-    blocks: Sequence["str | list[str] | Picture | PageTable | Section"]
+    blocks: Sequence["Block"]
     """Text is a paragraph, and a section within a section is folded."""
 
 
-Block = str | list[str] | Picture | PageTable | Section
-PLAIN = Margins()
-
-
-@context("default")  # A page looks the same whatever style the caller has set, which is kept.
-def picture(
-    name: str,
-    caption: str,
-    *panels: Callable[..., Any],
-    height: float = 3.2,
-    margins: Margins = PLAIN,
-) -> Picture:
-    """Call each panel with the `ax` to draw on, from left to right."""
-    figure, count = Figure((WIDTH, height), dpi=DPI), len(panels)
-    each = (WIDTH - margins.left - margins.right - (count - 1) * margins.between) / count
-    grid = {
-        "left": margins.left / WIDTH,
-        "right": 1 - margins.right / WIDTH,
-        "top": 1 - margins.top / height,
-        "bottom": margins.bottom / height,
-        "wspace": margins.between / each,
-    }
-    axes = figure.subplots(1, count, squeeze=False, gridspec_kw=grid)[0]
-    for draw, ax in zip(panels, axes, strict=True):
-        draw(ax=ax)
-    return Picture(name, caption, _png(figure))
-
-
-def _png(figure: Figure) -> bytes:
-    canvas, file = FigureCanvasAgg(figure), io.BytesIO()
-    with warnings.catch_warnings():
-        warnings.filterwarnings("ignore", "Glyph .* missing")  # The tables show such names in full.
-        canvas.print_png(file, pil_kwargs={"compress_level": 3})
-    return file.getvalue()
+Block = str | list[str] | Picture | PageTable | Box | Pairs | Section
 
 
 def table(
     frame: pd.DataFrame,
-    formats: Mapping[str, tuple[str, str]],
+    formats: Formats,
     caption: str = "",
     colours: Mapping[str, str] | None = None,
 ) -> PageTable:
-    """The index, and the columns in `formats`, which gives each a heading and a format."""
-    headings, forms = zip(*formats.values(), strict=True)
+    """The index, and those columns in `formats` that the frame has."""
+    shown = [name for name in formats if name in frame]
+    headings, forms = zip(*(formats[name] for name in shown), strict=True)
     rows = [
         [cell(label), *map(cell, values, forms)]
-        for label, *values in frame[list(formats)].itertuples(name=None)
+        for label, *values in frame[shown].itertuples(name=None)
     ]
     first = str(frame.index.name or "").capitalize()
     return PageTable(caption, [first, *headings], rows, [False, *map(bool, forms)], colours or {})
 
 
-def settings_table(title: str, settings: Mapping[str, Any]) -> PageTable:
-    def written(value: Any) -> str:
-        if isinstance(value, Mapping):
-            return ", ".join(f"{name} = {written(item)}" for name, item in value.items())
-        return "default" if value is None else str(value)
+def each_as(names: Iterable[Any], form: str) -> dict[Any, tuple[str, str]]:
+    """Formats for columns that are headed by their own names."""
+    return {name: (str(name), form) for name in names}
 
-    rows = [[name, written(value)] for name, value in settings.items()]
-    return PageTable("", [title.capitalize(), ""], rows, [False, False], {})
+
+def alarmed(alarms: Sequence[str], sentences: Sequence[str]) -> list[Block]:
+    """The alarms in a box, and then the other sentences."""
+    return [Box("alarm", "", alarms), [line for line in sentences if line not in alarms]]
 
 
 def settings_section(provenance: Mapping[str, Mapping[str, Any]]) -> Section:
-    parts = [Section(k.capitalize(), [settings_table(k, v)]) for k, v in provenance.items()]
+    def written(value: Any) -> str:
+        if isinstance(value, Mapping):
+            return ", ".join(f"{name} = {written(item)}" for name, item in value.items())
+        if isinstance(value, list):
+            return ", ".join(map(written, value)) or "none"
+        return "default" if value is None else str(value)
+
+    parts = [
+        Section(title.replace("_", " ").capitalize(), [Pairs({k: written(own[k]) for k in own})])
+        for title, own in provenance.items()
+    ]
     return Section("Settings", parts)
 
 
 def page(title: str, description: str, sections: Sequence[Section]) -> str:
     """One HTML file that needs no network. All text is escaped."""
     filled = [section for section in sections if any(section.blocks)]
-    return _template().render(title=title, description=description, sections=filled)
+    template = _templates().get_template("page.html")
+    return template.render(title=title, description=description, sections=filled)
+
+
+def fragment(blocks: Sequence[Block]) -> str:
+    """For a notebook, which brings its own style. All text is escaped."""
+    return _templates().get_template("fragment.html").render(blocks=blocks)
 
 
 @cache
-def _template() -> Template:
+def _templates() -> Environment:
     environment = Environment(
-        loader=PackageLoader(__package__, ""),
+        loader=PackageLoader(__package__, "templates"),
         autoescape=True,
         undefined=StrictUndefined,
         trim_blocks=True,
@@ -134,4 +128,4 @@ def _template() -> Template:
     )
     environment.filters["kind"] = lambda block: type(block).__name__
     environment.filters["base64"] = lambda data: base64.b64encode(data).decode()
-    return environment.get_template("page.html")
+    return environment

@@ -1,98 +1,95 @@
 """What the strategies of a backtest earned and risked."""
 
-import numpy as np
+from functools import partial
+
 import pandas as pd
-from matplotlib.artist import Artist
 from matplotlib.axes import Axes
-from matplotlib.collections import PolyCollection
-from matplotlib.colors import to_rgba
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
+from portclust._util.arrays import returns_of
+from portclust._util.formatting import DOWNSIDE
 from portclust.report import style
+from portclust.report.charts import bars_and_dots, by_strategy, colours_of, lines
+from portclust.report.page import Block, Section, each_as, table
+from portclust.report.pictures import picture
+from portclust.report.source import Traced, table_of
 from portclust.results import performance
-from portclust.results.comparison import Comparison
+
+DOWNSIDE_LEGEND = (
+    "Sortino: the return over cash, divided by the downside deviation. Calmar: CAGR over the worst "
+    "drawdown. CVaR: the mean return of the worst 5% of rows. Under water: the most calendar days "
+    "below an earlier peak."
+)
 
 
-def equity(result: Comparison, ax: Axes | None = None) -> Axes:
+def equity(result: Traced, ax: Axes | None = None) -> Axes:
     """The equity of each strategy, after costs."""
+    curves = table_of(result, "equity")
     ax = style.styled(ax, "Equity", 4.2)
-    lines(result, result.equity, ax)
-    style.log_axis(ax, result.equity.to_numpy())
+    lines(ax, curves, colours_of(result))
+    style.log_axis(ax, curves.to_numpy())
     return ax
 
 
-def drawdowns(result: Comparison, ax: Axes | None = None) -> Axes:
+def drawdowns(result: Traced, ax: Axes | None = None) -> Axes:
     """Each strategy's fall from its highest equity so far."""
-    ax, curves = style.styled(ax, "Drawdown"), result.equity
-    falls = pd.DataFrame(performance.drawdowns(curves.to_numpy()), curves.index, curves.columns)
-    lines(result, falls, ax, 0.6)
-    style.percent_axis(ax.yaxis)
-    return ax
+    return falls(result, table_of(result, "equity"), ax, "Drawdown")
 
 
-def rolling_volatility(result: Comparison, ax: Axes | None = None) -> Axes:
-    """Each strategy's yearly volatility over a moving window."""
-    rows, per_year = volatility_window(result), result.panel.periods_per_year
+def rolling_volatility(result: Traced, ax: Axes | None = None) -> Axes:
+    """Each strategy's yearly volatility over half a year, or over a quarter of a short run."""
+    curves, per_year = table_of(result, "equity"), result.provenance["data"]["periods_per_year"]
+    rows = max(12, min(round(per_year / 2), len(curves) // 4))
     ax = style.styled(ax, f"Volatility over {rows} rows")
-    returns = {name: run.returns for name, run in result.runs.items()}
-    spread = pd.DataFrame(returns, result.equity.index[1:]).rolling(rows).std()
-    if len(spread) <= rows:
+    returns = pd.DataFrame(returns_of(curves.to_numpy()), curves.index[1:], curves.columns)
+    if len(returns) <= rows:
         return style.nothing(ax, "Too few rows for a rolling volatility.")
-    lines(result, spread * per_year**0.5, ax)
+    lines(ax, returns.rolling(rows).std() * per_year**0.5, colours_of(result), 0.7)
     style.percent_axis(ax.yaxis)
     ax.set_ylim(bottom=0)
     return ax
 
 
-def yearly_returns(result: Comparison, ax: Axes | None = None) -> Axes:
-    """Each calendar year's return: a bar for the strategy, and a dot for each baseline."""
+def yearly_returns(result: Traced, ax: Axes | None = None) -> Axes:
+    """Each calendar year's return: a bar for the strategy, and a dot for each of the others."""
+    colours = colours_of(result)
     ax = style.styled(ax, "Return in the year")
-    by_year(result, returns_by_year(result), ax)
+    bars_and_dots(ax, by_year(result, "return"), colours)
     style.percent_axis(ax.yaxis)
     return ax
 
 
-def volatility_window(result: Comparison) -> int:
-    """Half a year, or a quarter of a short run, but enough rows to mean something."""
-    return max(12, min(round(result.panel.periods_per_year / 2), len(result.equity) // 4))
+def falls(result: Traced, curves: pd.DataFrame, ax: Axes | None, label: str) -> Axes:
+    ax = style.styled(ax, label)
+    depths = pd.DataFrame(performance.drawdowns(curves.to_numpy()), curves.index, curves.columns)
+    lines(ax, depths, colours_of(result), 0.6)
+    style.percent_axis(ax.yaxis)
+    return ax
 
 
-def returns_by_year(result: Comparison) -> pd.DataFrame:
+def by_year(result: Traced, figure: str) -> pd.DataFrame:
     """Years by strategies. The first and the last year may be partial."""
-    curves = result.equity
-    ends = curves.iloc[1:].groupby(curves.index[1:].year.rename("year")).last()
-    returns = performance.returns_of(np.vstack([curves.iloc[:1], ends]))
-    return pd.DataFrame(returns, ends.index, ends.columns)
+    return by_strategy(table_of(result, "yearly"), "year", figure)
 
 
-def lines(result: Comparison, curves: pd.DataFrame, ax: Axes, width: float = 0.9) -> None:
-    """A line for each column, with the strategy under test on top. Others' columns are grey."""
-    colours, dates = style.strategy_colours(result.runs), curves.index.to_numpy()
-    drawn = {}
-    for name, values in curves.items():
-        ours, colour = name == result.name, colours.get(name, style.GREY)
-        ax.plot(dates, values.to_numpy(), color=colour, lw=width * (1 + ours / 2), zorder=2 + ours)
-        drawn[name] = Line2D([], [], color=colour, lw=2)
-    style.legend(ax, drawn)
-    style.date_axis(ax, result.equity.index)
-
-
-def by_year(result: Comparison, table: pd.DataFrame, ax: Axes) -> None:
-    colours, places = style.strategy_colours(result.runs), np.arange(len(table))
-    fill = to_rgba(colours[result.name], 0.3)
-    corners = [
-        [(x - 0.4, 0), (x - 0.4, y), (x + 0.4, y), (x + 0.4, 0)]
-        for x, y in enumerate(table[result.name])
+def performance_section(result: Traced) -> Section:
+    colours, summary = colours_of(result), table_of(result, "summary")
+    blocks: list[Block] = [
+        picture(
+            "risk",
+            "The fall from the highest equity so far, and rolling volatility as a yearly figure.",
+            partial(drawdowns, result),
+            partial(rolling_volatility, result),
+        ),
+        table(summary, DOWNSIDE, DOWNSIDE_LEGEND, colours) if "sortino" in summary else "",
+        picture(
+            "yearly-returns",
+            "Returns by calendar year. The first and the last year may be partial.",
+            partial(yearly_returns, result),
+            wide=True,
+        ),
+        Section(
+            "Returns by year, as a table",
+            [table(by_year(result, "return"), each_as(colours, ".1%"))],
+        ),
     ]
-    ax.add_collection(PolyCollection(corners, fc=fill, ec=colours[result.name], lw=0.8))
-    ax.axhline(0, color=style.GREY, lw=0.6)
-    drawn: dict[str, Artist] = {result.name: Patch(fc=fill, ec=colours[result.name])}
-    others = table.columns[1:]
-    for name, shift in zip(others, np.linspace(-0.4, 0.4, len(others) + 2)[1:], strict=False):
-        look: style.Look = {"color": colours[name], "ms": 4.5, "mec": "white", "mew": 0.4}
-        drawn[name] = ax.plot(places + shift, table[name].to_numpy(), "o", **look)[0]
-    style.label_places(ax.xaxis, table.index, 18)
-    ax.autoscale_view()
-    ax.set_xlim(-0.7, len(table) - 0.3)
-    style.legend(ax, drawn)
+    return Section("Return and risk", blocks)

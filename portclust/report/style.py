@@ -2,6 +2,7 @@
 
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
+from itertools import cycle
 from typing import Any
 
 import numpy as np
@@ -19,6 +20,7 @@ from portclust._util.formatting import amount
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 SKY, RED, WINE, INDIGO, OLIVE = "#56B4E9", "#D55E00", "#882255", "#332288", "#999933"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INDIGO, OLIVE, WINE, "#44AA99", "#DDCC77")
+SPARE = (RED, INDIGO, OLIVE, WINE, PINK, "#8C510A")  # for further strategies, before any other
 INK, GREY, PALE, GRID = "#222222", "#777777", "#C4C4C4", "#ECECEC"
 BASELINES = {
     "hausdorff": RED,
@@ -27,7 +29,8 @@ BASELINES = {
     "average": PINK,
     "ward": WINE,
     "equal-weight": GREY,
-    "market": INK,
+    "market": "#8C8060",
+    "benchmark": INK,
 }
 REGIMES = {
     "upward": BLUE,
@@ -37,22 +40,30 @@ REGIMES = {
     "downward": RED,
 }
 Look = dict[str, Any]  # keywords for matplotlib
-WIDTH, FONT = 10.0, 9  # inches, points
-LEGEND_LETTERS = 125  # that fit in one row across a figure
+WIDTH, NARROW, FONT = 9.0, 4.4, 9  # inches, inches, points
+LETTERS_AN_INCH = 14
+OTHER_SECTORS = "other sectors"
 
 
 def strategy_colours(names: Iterable[str]) -> dict[str, str]:
-    """Blue for the first, light blue for it without the gate, and a baseline's own for the rest."""
+    """Blue for the first, a baseline's own colour for each, and the free ones for the rest."""
     first, *others = names
-    return {first: BLUE} | {name: BASELINES.get(name, SKY) for name in others}
+    fixed = BASELINES | {f"{first}-ungated": SKY}
+    taken = {BLUE, *(fixed.get(name) for name in others)}
+    free = cycle(colour for colour in (*SPARE, *PALETTE) if colour not in taken)
+    return {first: BLUE} | {name: fixed.get(name) or next(free) for name in others}
+
+
+def sector_key(sectors: Sequence[str]) -> dict[str, str]:
+    """The colour of each, given largest first. Beyond the palette, small sectors share one."""
+    key = dict(zip(sorted(sectors[: len(PALETTE)]), PALETTE, strict=False))
+    return key | ({OTHER_SECTORS: PALE} if len(sectors) > len(key) else {})
 
 
 def sector_colours(sectors: Mapping[str, str] | None) -> tuple[dict[str, str], dict[str, str]]:
-    """The colour of each ticker, and the legend. Beyond the palette, small sectors share one."""
-    largest = [name for name, _ in Counter((sectors or {}).values()).most_common()]
-    key = dict(zip(sorted(largest[: len(PALETTE)]), PALETTE, strict=False))
-    colours = {ticker: key.get(sector, PALE) for ticker, sector in (sectors or {}).items()}
-    return colours, key | ({"other sectors": PALE} if len(largest) > len(key) else {})
+    """The colour of each ticker, and the legend."""
+    key = sector_key([name for name, _ in Counter((sectors or {}).values()).most_common()])
+    return {ticker: key.get(sector, PALE) for ticker, sector in (sectors or {}).items()}, key
 
 
 def styled(ax: Axes | None, ylabel: str = "", height: float = 3.4, width: float = WIDTH) -> Axes:
@@ -71,37 +82,52 @@ def styled(ax: Axes | None, ylabel: str = "", height: float = 3.4, width: float 
     return ax
 
 
-def literal(name: object, letters: int = 32) -> str:
-    """A user's text, cut to length, which matplotlib will not read as a formula."""
-    text = str(name)
-    return (text if len(text) <= letters else f"{text[: letters - 1]}…").replace("$", r"\$")
+def room(ax: Axes) -> int:
+    """The letters that fit across the Axes."""
+    return round(ax.bbox.width / ax.figure.dpi * LETTERS_AN_INCH)
 
 
-def legend(ax: Axes, entries: Mapping[str, Artist | str], letters: int = LEGEND_LETTERS) -> None:
+def literal(name: object, letters: int = 24) -> str:
+    """A user's text on one line, which matplotlib will not read as a formula.
+
+    A long one loses its middle, since names tend to differ at their ends.
+    """
+    text = "".join(letter if letter.isprintable() else " " for letter in str(name))
+    if len(text) > letters:
+        text = f"{text[: letters // 2]}…{text[len(text) - (letters - 1) // 2 :]}"
+    return text.replace("$", r"\$")
+
+
+def legend(ax: Axes, entries: Mapping[str, Artist | str], letters: int = 24) -> None:
     """Above the Axes, in as few rows as fit. A colour stands for a patch of it."""
-    labels = [literal(name) for name in entries]
+    labels = [literal(name, letters) for name in entries]
     handles = [Patch(color=e, lw=0) if isinstance(e, str) else e for e in entries.values()]
-    widths = [len(label) + 5 for label in labels]
-    columns = len(labels) if sum(widths) <= letters else letters // max(widths)
+    widths = np.array([len(label) + 5 for label in labels])
+
+    def fits(columns: int) -> bool:
+        return sum(part.max() for part in np.array_split(widths, columns)) <= room(ax) + 2
+
     if labels:
         ax.legend(
             handles,
             labels,
             loc="lower left",
             bbox_to_anchor=(0, 1),
-            ncols=max(columns, 1),
+            ncols=next(filter(fits, range(len(labels), 0, -1)), 1),
             frameon=False,
             fontsize=FONT,
             handlelength=1.3,
             handletextpad=0.5,
             columnspacing=1.4,
+            labelspacing=0.25,
             borderaxespad=0.1,
         )
 
 
 def colour_bar(ax: Axes, image: ScalarMappable, label: str, percent: bool = False) -> None:
     """Beside the Axes, which keeps its size."""
-    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1.015, 0, 0.018, 1)))
+    letter = 1 / room(ax)
+    bar = ax.figure.colorbar(image, cax=ax.inset_axes((1 + letter, 0, 1.5 * letter, 1)))
     bar.set_label(label, size=FONT)
     bar.ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
     if percent:
@@ -110,9 +136,16 @@ def colour_bar(ax: Axes, image: ScalarMappable, label: str, percent: bool = Fals
     bar.ax.tick_params(labelsize=FONT - 1, color=PALE)
 
 
+def title(ax: Axes, text: str) -> None:
+    """Above the Axes, where there is no legend. With its place given, it costs no layout."""
+    ax.set_title(text, size=FONT, loc="left", y=1)
+
+
 def date_axis(ax: Axes, dates: Sequence[Any]) -> None:
     first, last = np.datetime64(dates[0], "D"), np.datetime64(dates[-1], "D")
-    locator = AutoDateLocator(minticks=4, maxticks=12)
+    locator = (
+        AutoDateLocator(minticks=4, maxticks=12) if room(ax) > 80 else AutoDateLocator(None, 2, 8)
+    )
     ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
     ax.set_xlim(first, max(last, first + np.timedelta64(5, "D")))  # type: ignore[arg-type]
@@ -136,12 +169,22 @@ def log_axis(ax: Axes, values: Any) -> None:
 
 def label_places(axis: Axis, labels: Sequence[object], most: int, letters: int = 12) -> None:
     """Label the places 0, 1, 2, ..., skipping evenly if there are more than `most`."""
-    places = range(0, len(labels), max(1, -(-len(labels) // most)))
+    places = range(0, len(labels), max(1, -(-len(labels) // max(most, 1))))
     axis.set_ticks(places, [literal(labels[place], letters) for place in places])
+
+
+def label_rows(ax: Axes, labels: Sequence[object]) -> None:
+    """Name the places 0, 1, 2, ... from the top down, for a figure whose values run across."""
+    label_places(ax.yaxis, labels, len(labels), 16)
+    ax.set_ylim(len(labels) - 0.4, -0.6)
+    ax.tick_params(axis="y", length=0)
+    ax.grid(axis="y", visible=False)
+    ax.grid(axis="x", color=GRID)
+    ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 
 
 def nothing(ax: Axes, why: str) -> Axes:
     """Say why there is nothing to draw."""
-    ax.text(0.5, 0.5, why, transform=ax.transAxes, ha="center", color=GREY, size=FONT + 1)
+    ax.text(0.5, 0.5, why, transform=ax.transAxes, ha="center", color=GREY, size=FONT)
     ax.set_axis_off()
     return ax

@@ -1,125 +1,240 @@
-"""What the strategy of a backtest held and traded."""
+"""What the strategy of a backtest held and traded, and what that cost."""
 
-from dataclasses import replace
+from functools import partial
 
 import numpy as np
 import pandas as pd
+from matplotlib.artist import Artist
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 from matplotlib.dates import date2num
-from matplotlib.lines import Line2D
-from matplotlib.patches import Patch
 
+from portclust._util.formatting import COSTS
+from portclust.errors import SettingsError
 from portclust.report import style
-from portclust.report.performance import by_year, lines
-from portclust.report.trees import dendrogram
-from portclust.results.comparison import Comparison
-from portclust.results.runs import pick_correlations
+from portclust.report.charts import bars_and_dots, colours_of, lines, rows_height
+from portclust.report.page import Block, Section, table
+from portclust.report.performance import by_year
+from portclust.report.pictures import BAR_RIGHT, NAMES_LEFT, picture
+from portclust.report.source import Traced, has, rows_of, table_of
 
-MOST_HOLDINGS = 30
-UNIVERSE = "all eligible stocks"
+MOST_HOLDINGS, MOST_CONTRIBUTIONS = 30, 8
+NO_STOCK = "The strategy held no stock."
 
 
-def exposure(result: Comparison, ax: Axes | None = None) -> Axes:
-    """The share of equity in stocks, above a strip that shows the regime the gate read."""
-    ax, invested = style.styled(ax, "Share in stocks", 2.6), result.exposure[result.name].iloc[1:]
-    dates, readings = invested.index.to_numpy(), result.regimes
-    line = ax.plot(dates, invested.to_numpy(), color=style.BLUE, lw=0.8, drawstyle="steps-post")
-    drawn: dict[str, Line2D | Patch] = {result.name: line[0]}
-    edges = date2num(np.append(readings["date"].to_numpy(), dates[-1]))
-    for regime, colour in style.REGIMES.items():
-        spells = [edges[i : i + 2] for i in np.flatnonzero(readings["regime"] == regime)]
-        if spells:
-            corners = [[(a, -0.16), (a, -0.04), (b, -0.04), (b, -0.16)] for a, b in spells]
-            ax.add_collection(PolyCollection(corners, facecolors=colour, lw=0, antialiased=False))
-            drawn[regime.replace("_", " ")] = Patch(color=colour)
-    ax.set_yticks(np.linspace(0, 1, 5))
-    ax.set_ylim(-0.18 if len(drawn) > 1 else -0.02, 1.04)
+def exposure(result: Traced, ax: Axes | None = None) -> Axes:
+    """The share of equity in stocks, above a strip that shows the regime the gate read.
+
+    With shorts, the long and the short targets are drawn too. A folder of format version 1 has
+    only targets.
+    """
+    weights, dates = targets(result), table_of(result, "equity").index
+    ax, name = style.styled(ax, "Share in stocks", 2.6), next(iter(colours_of(result)))
+    weights = weights.reindex(weights.index.union(dates[-1:]), method="ffill")
+    curves = {"target": (weights.sum(axis=1), style.BLUE)}
+    if has(result, "exposure"):
+        curves = {"net": (table_of(result, "exposure")[name].iloc[1:], style.BLUE)}
+    if (weights < 0).any(axis=None):
+        curves["long targets"] = weights.clip(lower=0).sum(axis=1), style.GREEN
+        curves["short targets"] = weights.clip(upper=0).sum(axis=1), style.WINE
+    look: style.Look = {"lw": 0.9, "drawstyle": "steps-post"}
+    drawn: dict[str, Artist | str] = {
+        label: ax.plot(curve.index.to_numpy(), curve.to_numpy(), color=colour, **look)[0]
+        for label, (curve, colour) in curves.items()
+    }
+    values = np.concatenate([[0, 1], *(curve for curve, _ in curves.values())])
+    low, high, unit = values.min(), values.max(), np.ptp(values)
+    strip = _strip(ax, table_of(result, "regimes"), dates[-1], low - 0.16 * unit, 0.12 * unit)
+    ax.set_ylim(low - (0.18 if strip else 0.03) * unit, high + 0.04 * unit)
+    ticks = ax.get_yticks()
+    ax.set_yticks(ticks[(low - 0.03 * unit <= ticks) & (ticks <= high + 0.04 * unit)])
     style.percent_axis(ax.yaxis)
-    style.date_axis(ax, result.equity.index)
-    style.legend(ax, drawn)
+    style.date_axis(ax, dates)
+    style.legend(ax, drawn | strip)
     return ax
 
 
-def holdings(result: Comparison, ax: Axes | None = None, *, most: int = MOST_HOLDINGS) -> Axes:
-    """Target weights through time, of the `most` stocks with the greatest mean weight."""
-    ax, weights = style.styled(ax, height=5.5), largest_holdings(result, most)[0]
+def holdings(result: Traced, ax: Axes | None = None, *, most: int = MOST_HOLDINGS) -> Axes:
+    """Target weights through time, of the `most` stocks with the greatest mean size."""
+    weights, dates = largest_holdings(result, _counted(most))[0], table_of(result, "equity").index
+    ax = style.styled(ax, height=5.5)
     if weights.empty:
-        return style.nothing(ax, "The strategy held no stock.")
+        return style.nothing(ax, NO_STOCK)
     edges = date2num(weights.index.to_numpy())
-    edges = np.append(edges, max(date2num(result.equity.index[-1]), edges[-1] + 1))
+    edges = np.append(edges, max(date2num(dates[-1]), edges[-1] + 1))
     held = np.ma.masked_equal(weights.to_numpy().T, 0)
-    rows = np.arange(len(held) + 1) - 0.5
-    image = ax.pcolorfast(edges, rows, held, cmap="viridis_r", vmin=0, zorder=1)
+    rows, reach = np.arange(len(held) + 1) - 0.5, np.abs(held).max()
+    scale: style.Look = {"cmap": "viridis_r", "vmin": 0}
+    if held.min() < 0:
+        scale = {"cmap": "coolwarm_r", "vmin": -reach}
+    image = ax.pcolorfast(edges, rows, held, vmax=reach, zorder=1, **scale)
     ax.hlines(rows, edges[0], edges[-1], color="white", lw=1.5)
     ax.set_ylim(rows[-1], rows[0])
     style.label_places(ax.yaxis, weights.columns, most, 10)
     ax.tick_params(axis="y", length=0, labelsize=style.FONT - 1)
-    style.date_axis(ax, result.equity.index)
+    style.date_axis(ax, dates)
     style.colour_bar(ax, image, "Target weight", percent=True)
     return ax
 
 
-def turnover(result: Comparison, ax: Axes | None = None) -> Axes:
+def contributions(
+    result: Traced, ax: Axes | None = None, *, most: int = MOST_CONTRIBUTIONS
+) -> Axes:
+    """The `most` holdings that gained most and as many that lost most, after their costs."""
+    gains = _extremes(table_of(result, "contributions"), _counted(most))["contribution"]
+    ax = style.styled(ax, height=4.2, width=6)
+    if gains.empty:
+        return style.nothing(ax, NO_STOCK)
+    ax.barh(range(len(gains)), gains, color=np.where(gains > 0, style.BLUE, style.RED))
+    style.label_rows(ax, gains.index)
+    style.percent_axis(ax.xaxis)
+    ax.set_xlabel("Gains as shares of equity, added up")
+    return ax
+
+
+def turnover(result: Traced, ax: Axes | None = None) -> Axes:
     """One-way turnover in each calendar year, as a multiple of equity."""
-    ax, years = style.styled(ax, "Turnover in the year"), result.panel.dates.year.to_numpy()
-    first, last = years[-len(result.equity) + 1], years[-1]
-    sums = {
-        name: np.bincount(years[run.fills.orders.row] - first, run.turnover(), last - first + 1)
-        for name, run in result.runs.items()
-    }
-    by_year(result, pd.DataFrame(sums, range(first, last + 1)), ax)
+    colours = colours_of(result)
+    ax = style.styled(ax, "Turnover in the year")
+    bars_and_dots(ax, _traders(by_year(result, "turnover")), colours)
     ax.set_ylim(bottom=0)
     return ax
 
 
-def costs(result: Comparison, ax: Axes | None = None) -> Axes:
-    """The costs so far, each counted as a share of the equity of its day."""
-    ax, dates, paid = style.styled(ax, "Costs so far"), result.equity.index, {}
-    for name, run in result.runs.items():
-        rows = run.fills.orders.row
-        shares = run.share_of_equity(run.fills.fees, rows)
-        paid[name] = np.bincount(rows - run.fills.first, shares, len(dates)).cumsum()
-    lines(result, pd.DataFrame(paid, dates), ax)
+def costs(result: Traced, ax: Axes | None = None) -> Axes:
+    """All costs up to each year's end, each counted as a share of the equity of its day."""
+    dates, colours = table_of(result, "equity").index, colours_of(result)
+    ends = dates[1:][~dates[1:].year.duplicated(keep="last")]
+    paid = _traders(by_year(result, "costs")).cumsum().set_axis(ends)
+    ax = style.styled(ax, "Costs so far")
+    lines(ax, paid.reindex(ends.insert(0, dates[0]), fill_value=0.0), colours)
     style.percent_axis(ax.yaxis)
     return ax
 
 
-def pick_correlation(result: Comparison, ax: Axes | None = None) -> Axes:
-    """The picks' mean correlation over the quarter after each trade day, and the universe's."""
-    ax, table = style.styled(ax, "Mean correlation"), correlations(result)
-    if table.count().max() < 2:
-        return style.nothing(ax, "Too few trade days have a quarter after them.")
-    lines(result, table, ax, 0.8)
+def costs_by_kind(result: Traced, ax: Axes | None = None) -> Axes:
+    """Each strategy's yearly costs: spread, impact, commission, borrowing, financing and fee."""
+    paid = _traders(table_of(result, "costs").T).T
+    ax, ends, drawn = style.styled(ax, width=6), paid.cumsum(axis=1), {}
+    for kind, colour in zip(paid, style.PALETTE, strict=False):
+        if paid[kind].any():
+            ax.barh(range(len(paid)), paid[kind], left=ends[kind] - paid[kind], color=colour)
+            drawn[kind] = colour
+    style.label_rows(ax, paid.index)
+    style.percent_axis(ax.xaxis)
+    ax.set_xlabel("Costs a year, as a share of equity")
+    style.legend(ax, drawn)
     return ax
 
 
-def tree(result: Comparison, ax: Axes | None = None, *, date: object = None) -> Axes:
-    """The tree of the last trade day up to `date`, with its clusters and picks."""
-    found = result.tree(date)
-    if found is None:
-        return style.nothing(style.styled(ax), "There is no tree on this trade day.")
-    return dendrogram(found.linkage, found.tickers, ax, labels=found.labels, picks=found.picks)
+def targets(result: Traced) -> pd.DataFrame:
+    """The first strategy's trade days by tickers. The exposure shows the days without any."""
+    name, readings = next(iter(colours_of(result))), table_of(result, "regimes")
+    own = rows_of(table_of(result, "weights"), strategy=name)
+    weights = own.pivot(index="date", columns="ticker", values="weight")
+    in_cash = pd.DatetimeIndex(readings["date"][readings["exposure"] == 0])
+    if has(result, "exposure"):
+        out = table_of(result, "exposure")[name].iloc[1:] == 0
+        in_cash = in_cash.union(out.index[out & ~out.shift(fill_value=False)])
+    return weights.reindex(in_cash.union(pd.DatetimeIndex(weights.index))).fillna(0.0)
 
 
-def largest_holdings(result: Comparison, most: int = MOST_HOLDINGS) -> tuple[pd.DataFrame, float]:
+def largest_holdings(result: Traced, most: int = MOST_HOLDINGS) -> tuple[pd.DataFrame, float]:
     """Their weights, from those held earliest on average to the latest, and their share of all."""
-    targets = result.targets()
-    totals = targets.sum()
-    largest = targets[totals[totals > 0].nlargest(most).index]
-    when = np.arange(len(largest)) @ largest.to_numpy() / largest.sum().to_numpy()
-    share = largest.to_numpy().sum() / (totals.sum() or 1.0)
+    weights = targets(result)
+    totals = weights.abs().sum().astype(float)
+    largest = weights[totals.nlargest(most).index]
+    when = np.arange(len(largest)) @ largest.abs().to_numpy() / totals[largest.columns].to_numpy()
+    share = totals[largest.columns].sum() / (totals.sum() or 1.0)
     return largest.iloc[:, np.argsort(when, kind="stable")], share
 
 
-def correlations(result: Comparison) -> pd.DataFrame:
-    """Trade days by each distinct selection, and then the universe."""
-    paths = {name: run.plan.path for name, run in result.runs.items() if run.plan}
-    ours = paths[result.name]
-    whole = paths.pop("equal-weight", None) if result.name != "equal-weight" else None
-    if whole is None:
-        everything = [today.eligible for today in ours.candidates]
-        whole = replace(ours, picks=everything, later_correlations=None)
-    distinct = [name for name, path in paths.items() if name == result.name or path is not ours]
-    table = result.pick_correlations[distinct]
-    return table.assign(**{UNIVERSE: pick_correlations(result.panel, whole)})
+def holdings_section(result: Traced) -> Section:
+    largest, share = largest_holdings(result)
+    caption = "The share of equity in stocks."
+    if table_of(result, "regimes")["regime"].isin(style.REGIMES).any():
+        caption += " The strip is the regime that the gate read, from earlier weeks alone."
+    blocks: list[Block] = [
+        picture("exposure", caption, partial(exposure, result), height=1.6, wide=True),
+        picture(
+            "holdings",
+            f"Target weights, after the gate, of the {largest.shape[1]} largest holdings. "
+            f"They make up {share:.0%} of all the weight held.",
+            partial(holdings, result),
+            height=rows_height(largest.shape[1], 0.14),
+            wide=True,
+            margins=BAR_RIGHT,
+        ),
+    ]
+    if has(result, "contributions"):
+        every = table_of(result, "contributions")
+        shown = _extremes(every, MOST_CONTRIBUTIONS)
+        formats = {"contribution": ("Shares of equity", "+.1%"), "profit": ("Amount", "+,.0f")}
+        blocks += [
+            picture(
+                "contributions",
+                f"Of {len(every):,} holdings, those that gained and lost most, after their costs.",
+                partial(contributions, result),
+                height=rows_height(len(shown), 0.17),
+                margins=NAMES_LEFT,
+            ),
+            Section("Gains and losses, as a table", [table(shown, formats)]),
+        ]
+    return Section("Exposure and holdings", blocks)
+
+
+def costs_section(result: Traced) -> Section:
+    blocks: list[Block] = [
+        picture(
+            "costs",
+            "Half the value traded, over equity; and all costs up to each year's end, added up as "
+            "shares of each day's equity.",
+            partial(turnover, result),
+            partial(costs, result),
+        )
+    ]
+    if has(result, "costs"):
+        paid = table_of(result, "costs")
+        kinds = {kind: form for kind, form in COSTS.items() if paid[kind].any()}
+        whole = paid.assign(all=paid.sum(axis=1))
+        caption = "A year, as shares of equity. Kinds that nobody paid are left out."
+        formats = kinds | {"all": ("All", ".2%")}
+        blocks.insert(0, table(whole, formats, caption, colours_of(result)))
+        if len(kinds) > 1:
+            draw, height = partial(costs_by_kind, result), rows_height(len(paid))
+            blocks.append(
+                picture("cost-kinds", "Costs by kind.", draw, height=height, margins=NAMES_LEFT)
+            )
+    return Section("Trading and costs", blocks)
+
+
+def _counted(most: int) -> int:
+    if not isinstance(most, int) or most < 1:
+        raise SettingsError(f"most must be a whole number from 1, not {most}.")
+    return most
+
+
+def _traders(table: pd.DataFrame) -> pd.DataFrame:
+    """Without the other columns that are all zero, such as an index's."""
+    return table.loc[:, table.any() | (table.columns == table.columns[0])]
+
+
+def _extremes(gains: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The table is sorted, best first."""
+    gained = gains["contribution"] > 0
+    return pd.concat([gains[gained].head(most), gains[~gained].tail(most)])
+
+
+def _strip(
+    ax: Axes, readings: pd.DataFrame, end: pd.Timestamp, low: float, height: float
+) -> dict[str, str]:
+    """Draw each reading of the gate until the next, and return the legend."""
+    edges, key = date2num([*readings["date"], end]), {}
+    for regime, colour in style.REGIMES.items():
+        if spells := [edges[i : i + 2] for i in np.flatnonzero(readings["regime"] == regime)]:
+            corners = [
+                [(a, low), (a, low + height), (b, low + height), (b, low)] for a, b in spells
+            ]
+            ax.add_collection(PolyCollection(corners, facecolors=colour, lw=0, antialiased=False))
+            key[regime.replace("_", " ")] = colour
+    return key

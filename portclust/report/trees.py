@@ -15,7 +15,7 @@ from portclust.errors import DataError
 from portclust.report import style
 from portclust.studies.histories.shapes import backsteps, leaf_order
 
-MOST_NAMES = 72  # that fit side by side across a figure
+NAME_WIDTH = 1.6  # of an upright name, in letters
 CLUSTER_COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY, style.INDIGO)
 
 
@@ -27,12 +27,13 @@ def dendrogram(
     labels: ArrayLike | None = None,
     picks: Collection[str] = (),
     sectors: Mapping[str, str] | None = None,
-    most_names: int = MOST_NAMES,
+    most_names: int | None = None,
 ) -> Axes:
     """Draw a linkage matrix with every merge at its own height, and backsteps in red.
 
     `labels`, from `cut`, colour the clusters. `picks` are marked. `sectors`, by ticker, take the
-    colours instead, in a strip. With over `most_names` tickers, only the picks are named.
+    colours instead, in a strip. With over `most_names` tickers, by default as many as fit, only
+    the picks are named.
     """
     merges, n = np.asarray(tree, np.float64), len(tickers)
     if merges.shape != (n - 1, 4) or n < 2:
@@ -41,6 +42,7 @@ def dendrogram(
             "Pass the result of linkage, and the tickers of its distance matrix."
         )
     ax, order = style.styled(ax, "Distance", 4.2), leaf_order(merges)
+    most_names = most_names or int(style.room(ax) / NAME_WIDTH)
     low, high = merges[:, 2].min(), merges[:, 2].max()
     span = (high - low) or 1.0
     floor = max(low - 0.12 * span, 0.0)
@@ -71,7 +73,7 @@ def dendrogram(
     ax.spines["bottom"].set_visible(False)
     named = range(n) if n <= most_names else picked[:: -(-len(picked) // most_names) or 1]
     _name_leaves(ax, names, list(named), marked, most_names)
-    style.legend(ax, {**entries, **key})
+    style.legend(ax, {**entries, **key}, 22)
     return ax
 
 

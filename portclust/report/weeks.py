@@ -2,6 +2,7 @@
 
 from collections.abc import Collection
 from itertools import pairwise
+from typing import Literal
 
 import numpy as np
 from matplotlib.axes import Axes
@@ -13,37 +14,45 @@ from portclust._util.arrays import Floats
 from portclust.decision.gate import WARMING_UP
 from portclust.errors import SettingsError, suggest
 from portclust.report import style
+from portclust.report.source import Traced, needing_prices, rows_of, table_of
 from portclust.settings.strategy import REGIME_OF
-from portclust.studies.histories.regimes import LABELS, REGIMES, Weeks
+from portclust.studies.histories.regimes import LABELS, REGIMES, spells_of
 
+Labels = Literal["walk_forward", "hindsight"]
+Outcome = Literal["mean_return", "volatility"]
 COLOURS = style.REGIMES | {WARMING_UP: style.GRID}
 TITLES = {"walk_forward": "Walk-forward", "hindsight": "Hindsight: description only"}
 
 
 def weekly_scatter(
-    history: Weeks, ax: Axes | None = None, *, folded: bool = False, start: int = 0
+    history: Traced, ax: Axes | None = None, *, folded: bool = False, start: int = 0
 ) -> Axes:
     """The weeks by hindsight class, or `folded` into regimes, with the centres.
 
     `start` is a row of `history.seeds`: 0 for the predefined seeds. Voronoi cells are drawn where
     they are the true borders, which is for k-means on two weeks. The farthest 0.5% are cut off.
     """
-    if start not in range(len(history.fits)):
-        raise SettingsError(f"start must be from 0 to {len(history.fits) - 1}, not {start}.")
-    fit, points = history.fits[start], history.points[:, :2]
-    returns, centres = history.strategy.regime_features == "returns", fit.centres[:, :2]
+    fitted, features = table_of(history, "centres"), table_of(history, "features")
+    classes = table_of(history, "weeks")["hindsight_class"][features.index]
+    points, centres = features.to_numpy()[:, :2], fitted.to_numpy()[:, :2]
+    if start:
+        fits = needing_prices(history, "fits", "A fit from random seeds")
+        if start not in range(len(fits)):
+            raise SettingsError(f"start must be from 0 to {len(fits) - 1}, not {start}.")
+        classes, centres = fitted.index[fits[start].states], fits[start].centres[:, :2]
+    returns = "return_0" in fitted
     ax = style.styled(ax, "The previous week's return" if returns else "Volatility a row", 5, 5)
     ax.set_xlabel("This week's return" if returns else "Mean return a row")
-    names = [REGIME_OF[name] if folded else name for name in fit.classes]
-    colours = np.array([style.REGIMES[name] for name in names])
+    shown = {name: REGIME_OF[name] if folded else name for name in fitted.index}
+    colours = {name: style.REGIMES[shown[name]] for name in shown}
     size = float(np.clip(300 / len(points) ** 0.5, 3, 14))
-    ax.scatter(points[:, 0], points[:, 1], size, colours[fit.states], lw=0, alpha=0.85)
+    ax.scatter(points[:, 0], points[:, 1], size, list(classes.map(colours)), lw=0, alpha=0.85)
     ax.plot(centres[:, 0], centres[:, 1], "X", color=style.INK, mec="white", ms=9, zorder=4)
     if returns:
         reach = max(np.quantile(np.abs(points), 0.995), 1.15 * np.abs(centres).max())
-        if history.plain and history.points.shape[1] == 2:
-            cells = _voronoi_cells(centres, 100 * reach)
-            ax.add_collection(PolyCollection(cells, fc=colours, alpha=0.1, lw=0, zorder=0))
+        if has_cells(history):
+            cells, fills = _voronoi_cells(centres, 100 * reach), list(fitted.index.map(colours))
+            ax.add_collection(PolyCollection(cells, fc=fills, alpha=0.1, lw=0, zorder=0))
             ax.add_collection(PolyCollection(cells, fc="none", ec=style.INK, lw=0.6))
         ax.set(xlim=(-reach, reach), ylim=(-reach, reach), aspect="equal")
     for axis in (ax.xaxis, ax.yaxis):
@@ -51,16 +60,21 @@ def weekly_scatter(
         style.percent_axis(axis)
     ax.grid(color=style.GRID)
     ax.text(0.02, 0.015, TITLES["hindsight"], transform=ax.transAxes, size=7.5, color=style.GREY)
-    _key(ax, names, 52)
+    _key(ax, list(shown.values()))
     return ax
 
 
 def index_by_regime(
-    history: Weeks, ax: Axes | None = None, *, labels: str = "walk_forward", last: int | None = None
+    history: Traced,
+    ax: Axes | None = None,
+    *,
+    labels: Labels = "walk_forward",
+    last: int | None = None,
 ) -> Axes:
     """The index, shaded with each week's regime: all weeks, or the `last` so many."""
-    weeks = history.weeks.tail(last or len(history.weeks))
-    ax, regimes = style.styled(ax, "Index"), weeks[f"{_checked(labels)}_regime"].iloc[1:]
+    weeks = table_of(history, "weeks").iloc[-(last or 0) :]
+    regimes = weeks[f"{_checked(labels)}_regime"].iloc[1:]
+    ax = style.styled(ax, "Index")
     path = np.column_stack([date2num(weeks.index.to_numpy()), weeks["close"]])
     colours = [COLOURS[name] for name in regimes]
     ax.plot(path[:, 0], path[:, 1], color=style.INK, lw=0.8)
@@ -69,19 +83,17 @@ def index_by_regime(
     areas = [[(a[0], floor), a, b, (b[0], floor)] for a, b in pairwise(path)]
     ax.add_collection(PolyCollection(areas, fc=colours, lw=0, antialiased=False))
     style.date_axis(ax, weeks.index)
-    ax.set_title(TITLES[labels], size=style.FONT, loc="right", color=style.GREY)
+    ax.text(0.02, 0.98, TITLES[labels], transform=ax.transAxes, size=style.FONT, va="top")
     _key(ax, list(regimes))
     return ax
 
 
 def regime_durations(
-    history: Weeks, ax: Axes | None = None, *, labels: str = "walk_forward"
+    history: Traced, ax: Axes | None = None, *, labels: Labels = "walk_forward"
 ) -> Axes:
     """For each regime, the share of its spells that last at least so many weeks."""
-    ax, spells = (
-        style.styled(ax, "Spells that last so long", width=5),
-        history.spells(_checked(labels)),
-    )
+    spells = spells_of(table_of(history, "weeks")[f"{_checked(labels)}_regime"])
+    ax = style.styled(ax, "Spells that last so long", width=5)
     weeks = np.arange(1, max(12, spells["weeks"].quantile(0.99)) + 1)
     for regime, lengths in spells.groupby("regime")["weeks"]:
         shares = (lengths.to_numpy()[:, None] >= weeks).mean(axis=0)
@@ -95,18 +107,18 @@ def regime_durations(
     ax.set(xlabel=f"Weeks ({TITLES[labels].lower()})", ylim=(0, 1.02), xlim=(1, weeks[-1]))
     ax.xaxis.set_major_locator(MaxNLocator(8, integer=True))
     style.percent_axis(ax.yaxis)
-    _key(ax, list(spells["regime"]), 60)
+    _key(ax, list(spells["regime"]))
     return ax
 
 
-def next_week(history: Weeks, ax: Axes | None = None, *, figure: str = "mean_return") -> Axes:
+def next_week(history: Traced, ax: Axes | None = None, *, figure: Outcome = "mean_return") -> Axes:
     """The week after each regime: its `mean_return` with a 95% interval, or its `volatility`."""
     titles = {
         "mean_return": "The next week's mean return",
         "volatility": "The next week's volatility",
     }
+    table, drawn = rows_of(table_of(history, "next_week"), level="regime"), {}
     ax = style.styled(ax, titles[_checked(figure, titles)], width=5)
-    table, drawn = history.next_week[history.next_week["level"] == "regime"], {}
     for labels, shift, fill in zip(LABELS, (-0.1, 0.1), (style.INK, "white"), strict=True):
         rows = table[table["labels"] == labels]
         places = [REGIMES.index(name) + shift for name in rows["name"]]
@@ -118,8 +130,15 @@ def next_week(history: Weeks, ax: Axes | None = None, *, figure: str = "mean_ret
     style.label_places(ax.xaxis, [f"after {name}".replace("_", " ") for name in REGIMES], 3, 20)
     ax.set_xlim(-0.5, 2.5)
     style.percent_axis(ax.yaxis)
-    style.legend(ax, drawn)
+    style.legend(ax, drawn, 30)
     return ax
+
+
+def has_cells(history: Traced) -> bool:
+    """Whether the model is k-means on two weeks' returns."""
+    settings = history.provenance["settings"]
+    model = settings["regime_features"], settings["regime_weeks"], settings["jump_penalty"]
+    return model == ("returns", 2, 0)
 
 
 def _checked(word: str, known: Collection[str] = LABELS) -> str:
@@ -128,9 +147,9 @@ def _checked(word: str, known: Collection[str] = LABELS) -> str:
     return word
 
 
-def _key(ax: Axes, names: list[str], letters: int = style.LEGEND_LETTERS) -> None:
+def _key(ax: Axes, names: list[str]) -> None:
     present = {name.replace("_", " "): c for name, c in COLOURS.items() if name in names}
-    style.legend(ax, present, letters)
+    style.legend(ax, present)
 
 
 def _voronoi_cells(centres: Floats, far: float) -> list[Floats]:

@@ -1,0 +1,37 @@
+"""The clusters of each period, read back from the tables of a history or of its folder."""
+
+import pandas as pd
+
+from portclust.errors import SettingsError, suggest
+from portclust.report.source import Traced, table_of
+
+
+def period_names(history: Traced) -> list[str]:
+    return [str(name) for name in table_of(history, "overview").index]
+
+
+def period_name(history: Traced, period: object) -> str:
+    """By default the latest."""
+    names = period_names(history)
+    name = names[-1] if period is None else str(period)
+    if name not in names:
+        raise SettingsError(f"There is no period '{name}'. {suggest(name, names)}")
+    return name
+
+
+def in_period(history: Traced, table: str, name: str) -> pd.DataFrame:
+    """Format version 1 gives a year back as a number."""
+    rows = table_of(history, table)
+    return rows[rows["period"].astype(str) == name]
+
+
+def numbers_in(history: Traced, name: str) -> pd.Series:
+    """Each ticker's cluster."""
+    return in_period(history, "members", name).set_index("ticker")["cluster"]
+
+
+def sectors_of(history: Traced) -> dict[str, str]:
+    members = table_of(history, "members")
+    if "sector" not in members:
+        return {}
+    return members.drop_duplicates("ticker").set_index("ticker")["sector"].dropna().to_dict()

@@ -1,0 +1,250 @@
+"""The diversification that a backtest delivered, beside that of equal weight."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Literal
+
+import numpy as np
+import pandas as pd
+from matplotlib.axes import Axes
+from matplotlib.lines import Line2D
+
+from portclust.errors import DataError, SettingsError, suggest
+from portclust.report import style
+from portclust.report.charts import by_strategy, colours_of, lines, smoothed
+from portclust.report.page import Block, Section, table
+from portclust.report.pictures import picture
+from portclust.report.source import Traced, has, needing_prices, rows_of, table_of
+from portclust.report.trees import dendrogram
+from portclust.results.diversification import OUTSIDE
+from portclust.results.explanation import Tree
+from portclust.studies.comparison import EQUAL_WEIGHT
+from portclust.studies.histories.shapes import linkage_of
+
+Share = Literal["weight", "risk"]
+SHARES: tuple[Share, ...] = ("weight", "risk")
+FIGURES = {
+    "ratio": ("Diversification ratio", ".2f"),
+    "bets": ("Effective bets", ".1f"),
+    "effective_holdings": ("Effective holdings", ".1f"),
+}
+VOLATILITIES = {
+    "expected_volatility": ("Expected vol", ".1%"),
+    "realised_volatility": ("Realised vol", ".1%"),
+}
+TOO_SHORT = "Too few rows follow the trade days."
+
+
+def diversification(
+    result: Traced,
+    ax: Axes | None = None,
+    *,
+    figure: Literal["ratio", "bets", "effective_holdings"] = "ratio",
+) -> Axes:
+    """The diversification `ratio`, `bets` or `effective_holdings` after each rebalance."""
+    if figure not in FIGURES:
+        raise SettingsError(f"There is no figure '{figure}'. {suggest(figure, FIGURES)}")
+    curves = _through_time(table_of(result, "diversification"), figure)
+    return _drawn(result, curves, ax, FIGURES[figure][0])
+
+
+def expected_volatility(result: Traced, ax: Axes | None = None) -> Axes:
+    """The volatility that was expected at each rebalance, dotted, and that which followed."""
+    figures, colours = table_of(result, "diversification"), colours_of(result)
+    ax = _drawn(result, _through_time(figures, "realised_volatility"), ax, "Volatility")
+    if figures.empty:
+        return ax
+    expected = smoothed(_through_time(figures, "expected_volatility"), "")[0]
+    for name, values in expected.items():
+        ax.plot(values.index.to_numpy(), values.to_numpy(), ":", color=colours[name], lw=1.3)
+    key = {name: Line2D([], [], color=colours[name], lw=2) for name in expected}
+    style.legend(ax, key | {"expected": Line2D([], [], ls=":", color=style.INK)})
+    style.percent_axis(ax.yaxis)
+    ax.set_ylim(bottom=0)
+    return ax
+
+
+def pick_correlation(result: Traced, ax: Axes | None = None) -> Axes:
+    """The picks' mean correlation over the quarter after each trade day.
+
+    Equal weight's is that of all eligible stocks. Strategies with the same picks share a line.
+    """
+    distinct = table_of(result, "pick_correlations").T.drop_duplicates().T
+    return _drawn(result, distinct.dropna(how="all"), ax, "Pick correlation")
+
+
+def sector_shares(
+    result: Traced, ax: Axes | None = None, *, of: Share = "weight", name: str | None = None
+) -> Axes:
+    """Each sector's share of the `weight` or the `risk` of a strategy: by default the first."""
+    sectors, of = rows_of(table_of(result, "shares"), by="sector"), _checked(of)
+    if sectors.empty:
+        raise DataError("There are no shares by sector. Give the backtest sectors.")
+    name, known = name or next(iter(colours_of(result))), sectors["strategy"].unique()
+    if name not in known:
+        raise SettingsError(f"There are no shares of '{name}'. {suggest(name, known)}")
+    ax, key = style.styled(ax, f"Share of {of}"), _sector_key(sectors)
+    own = rows_of(sectors, strategy=name)
+    groups = own["group"].where(own["group"].isin(key), style.OTHER_SECTORS)
+    shares = own.groupby(["date", groups])[of].sum().unstack(fill_value=0.0)
+    shares = shares[[sector for sector in key if sector in shares]]
+    # Each share stands until the next, and the last for as long as is usual.
+    last = pd.Series(shares.index).diff().median() if len(shares) > 1 else pd.Timedelta(days=30)
+    dates = shares.index.append(shares.index[-1:] + last)
+    values, colours = shares.to_numpy()[[*range(len(shares)), -1]].T, [key[s] for s in shares]
+    for part in (values.clip(min=0), values.clip(max=0)):
+        if part.any():
+            ax.stackplot(dates.to_numpy(), part, colors=colours, step="post", lw=0, aa=False)
+    ax.margins(y=0)
+    style.percent_axis(ax.yaxis)
+    style.date_axis(ax, dates)
+    style.legend(ax, dict(zip(shares, colours, strict=True)), 22)
+    return ax
+
+
+def largest_cluster(result: Traced, ax: Axes | None = None, *, of: Share = "weight") -> Axes:
+    """The greatest share of `weight` or of `risk` in one of the first strategy's clusters."""
+    clusters, of = rows_of(table_of(result, "shares"), by="cluster"), _checked(of)
+    inside = clusters[clusters["group"] != OUTSIDE]
+    largest = inside.groupby(["date", "strategy"], sort=False, as_index=False)[of].max()
+    if largest.empty:
+        return style.nothing(style.styled(ax), "No clusters were measured.")
+    ax = _drawn(result, _through_time(largest, of), ax, f"Most {of} in a cluster")
+    style.percent_axis(ax.yaxis)
+    ax.set_ylim(bottom=0)
+    return ax
+
+
+def tree(result: Traced, ax: Axes | None = None, *, date: object = None) -> Axes:
+    """The tree of the last trade day up to `date`, with its clusters and picks.
+
+    A folder holds only that of the very last.
+    """
+    if date is None:
+        found = _last_tree(result)
+    else:
+        found = needing_prices(result, "tree", "The tree of a given date")(date)
+    if found is None:
+        return style.nothing(style.styled(ax), "There is no tree on this trade day.")
+    return dendrogram(found.linkage, found.tickers, ax, labels=found.labels, picks=found.picks)
+
+
+def diversification_section(result: Traced) -> Section:
+    blocks: list[Block] = []
+    if has(result, "diversification"):
+        blocks += _delivered(result)
+        groupings = set(table_of(result, "shares")["by"])
+        blocks += _by_sector(result) if "sector" in groupings else []
+        blocks += _by_cluster(result) if "cluster" in groupings else []
+    if has(result, "merges"):
+        blocks += _tree(result)
+    return Section("Diversification", blocks)
+
+
+def _checked(of: Share) -> Share:
+    if of not in SHARES:
+        raise SettingsError(f"There is no share of '{of}'. {suggest(of, SHARES)}")
+    return of
+
+
+def _through_time(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
+    return by_strategy(rows, "date", figure).sort_index()
+
+
+def _drawn(result: Traced, curves: pd.DataFrame, ax: Axes | None, label: str) -> Axes:
+    curves, label = smoothed(curves, label)
+    ax = style.styled(ax, label)
+    if curves.empty:
+        return style.nothing(ax, TOO_SHORT)
+    lines(ax, curves, colours_of(result))
+    return ax
+
+
+def _sector_key(sectors: pd.DataFrame) -> dict[str, str]:
+    """The same for every strategy and share, so that their figures can be compared."""
+    sizes = sectors["weight"].abs().groupby(sectors["group"]).sum()
+    return style.sector_key(sizes.sort_values(ascending=False, kind="stable").index)
+
+
+def _last_tree(result: Traced) -> Tree | None:
+    pools = rows_of(table_of(result, "clusters"), strategy=next(iter(colours_of(result))))
+    if pools.empty or (merges := table_of(result, "merges")).empty:
+        return None
+    pool = rows_of(pools, date=pools["date"].iloc[-1], tranche=pools["tranche"].iloc[-1])
+    tickers, picks = pool["ticker"].tolist(), pool["ticker"][pool["picked"]].tolist()
+    labels = pool["cluster"].to_numpy()
+    return Tree(pool["date"].iloc[0], tickers, linkage_of(merges, tickers), labels, picks)
+
+
+def _delivered(result: Traced) -> Iterator[Block]:
+    figures = table_of(result, "diversification").drop(columns="date")
+    yield table(
+        figures.groupby("strategy", sort=False).mean(),
+        FIGURES | VOLATILITIES,
+        "Means over the periods after each rebalance. The ratio is the stocks' weighted volatility "
+        "over the portfolio's, and its square is the number of independent bets. Effective "
+        "holdings: the number of equal weights that would be as concentrated.",
+        colours_of(result),
+    )
+    yield picture(
+        "diversification",
+        "Over the period after each rebalance. It measures the result, and no decision reads it.",
+        *(partial(diversification, result, figure=figure) for figure in ("ratio", "bets")),
+    )
+    yield picture(
+        "forecasts",
+        "Volatility after each rebalance beside what was expected, and the mean correlation of the "
+        "picks over the following quarter. Equal weight's is that of all eligible stocks.",
+        partial(expected_volatility, result),
+        partial(pick_correlation, result),
+    )
+
+
+def _by_sector(result: Traced) -> Iterator[Block]:
+    sectors, first = (
+        rows_of(table_of(result, "shares"), by="sector"),
+        next(iter(colours_of(result))),
+    )
+    if rows_of(sectors, strategy=first).empty:
+        return
+    yield picture(
+        "sectors",
+        f"The sectors of {first}: shares of the stocks' net value, and of the variance that "
+        "followed. A share below zero is a short, or a hedge.",
+        *(partial(sector_shares, result, of=of) for of in SHARES),
+    )
+    columns, formats = {}, {}
+    for name, prefix in ((first, ""), (EQUAL_WEIGHT, "Equal weight: ")):
+        own = rows_of(sectors, strategy=name)
+        for of in SHARES if len(own) else ():
+            shares = own.pivot(index="date", columns="group", values=of).fillna(0.0)
+            for word, values in (("mean", shares.mean()), ("most", shares.max())):
+                if not prefix or word == "mean":
+                    columns[f"{name} {of} {word}"] = values
+                    formats[f"{name} {of} {word}"] = f"{prefix}{word} {of}".capitalize(), ".0%"
+    means = pd.DataFrame(columns).fillna(0.0).rename_axis("sector")
+    order = np.argsort(-means.iloc[:, 0].to_numpy(), kind="stable")
+    yield table(means.iloc[order], formats, f"The shares of {first} over all rebalances.")
+
+
+def _by_cluster(result: Traced) -> Iterator[Block]:
+    yield picture(
+        "clusters",
+        f"The greatest share in any one of the clusters of {next(iter(colours_of(result)))}. "
+        "Stocks outside its pool, such as those that failed a screen, are in none.",
+        *(partial(largest_cluster, result, of=of) for of in SHARES),
+    )
+
+
+def _tree(result: Traced) -> Iterator[Block]:
+    if last := _last_tree(result):
+        yield picture(
+            "tree",
+            f"The {result.provenance['strategy']['linkage']} tree of {len(last.tickers):,} stocks "
+            f"on {last.date:%Y-%m-%d}, cut into {last.labels.max() + 1} clusters that give "
+            f"{len(last.picks)} picks. Merges above the cut are grey. A backstep is a merge that "
+            "is lower than a cluster it joins, so the cut goes by merge order and not by height.",
+            partial(dendrogram, last.linkage, last.tickers, labels=last.labels, picks=last.picks),
+            height=2.8,
+            wide=True,
+        )

@@ -1,0 +1,105 @@
+"""A backtest when it mattered: in the index's worst falls, in named periods, and by regime."""
+
+from collections.abc import Iterator
+from functools import partial
+from typing import Literal
+
+import pandas as pd
+from matplotlib.axes import Axes
+
+from portclust._util.formatting import cell
+from portclust.errors import SettingsError, suggest
+from portclust.report import style
+from portclust.report.charts import bars_and_dots, by_strategy, colours_of, rows_height
+from portclust.report.page import Block, Section, each_as, table
+from portclust.report.pictures import NAMES_LEFT, picture
+from portclust.report.source import Traced, has, table_of
+from portclust.results.stress import FEWEST_ROWS
+
+Figure = Literal["return", "pick_correlation"]
+FIGURES: dict[Figure, str] = {
+    "return": "Return in the period",
+    "pick_correlation": "Mean correlation of the picks",
+}
+BY_REGIME = {
+    "strategy": ("Strategy", ""),
+    "return": ("Mean return a year", ".1%"),
+    "volatility": ("Vol", ".1%"),
+    "pick_correlation": ("Corr", ".2f"),
+}
+
+
+def periods(result: Traced, ax: Axes | None = None, *, figure: Figure = "return") -> Axes:
+    """The `return` or the `pick_correlation` in the index's worst falls, and in named periods."""
+    if figure not in FIGURES:
+        raise SettingsError(f"There is no figure '{figure}'. {suggest(figure, FIGURES)}")
+    rows = _numbered(result)
+    ax, values = style.styled(ax, width=6), by_strategy(rows, "number", figure)
+    if not values.notna().any(axis=None):
+        return style.nothing(ax, "No period is long enough.")
+    values.index = _spans(rows)["period"]
+    shown = [values.columns[0], *values.iloc[:, 1:].dropna(axis=1, how="all")]
+    bars_and_dots(ax, values[shown], colours_of(result), across=True)
+    ax.set_xlabel(FIGURES[figure])
+    if figure == "return":
+        style.percent_axis(ax.xaxis)
+    return ax
+
+
+def stress_section(result: Traced) -> Section:
+    falls = _periods(result) if has(result, "periods") else ()
+    regimes = _regimes(result) if has(result, "by_regime") else ()
+    return Section("When it mattered", [*falls, *regimes])
+
+
+def _numbered(result: Traced) -> pd.DataFrame:
+    """A user's period may have the name of a fall."""
+    rows = table_of(result, "periods")
+    return rows.assign(number=rows.groupby(["kind", "period"], sort=False).ngroup())
+
+
+def _spans(rows: pd.DataFrame) -> pd.DataFrame:
+    return rows.drop_duplicates("number")
+
+
+def _periods(result: Traced) -> Iterator[Block]:
+    rows, index = _numbered(result), result.record["benchmark"] or "the mean of all stocks"
+    spans = _spans(rows).set_index("period")
+    dates = {"start": ("From", "date"), "end": ("To", "date"), "index_return": ("Index", ".1%")}
+
+    def beside_spans(figure: str, form: str, caption: str) -> Block:
+        values = by_strategy(rows, "number", figure).dropna(axis=1, how="all")
+        # Columns go by number, since a strategy may have any name.
+        numbered = values.set_axis(range(values.shape[1]), axis=1).set_axis(spans.index)
+        formats = dict(enumerate(each_as(values, form).values()))
+        return table(pd.concat([spans, numbered], axis=1), {**dates, **formats}, caption)
+
+    yield beside_spans(
+        "return",
+        ".1%",
+        f"Returns from close to close. The falls are the worst of the index, {index}, from peak "
+        "to trough.",
+    )
+    yield picture(
+        "periods",
+        "Returns in each period, and how far the picks that stood at its start moved together. A "
+        f"period of under {FEWEST_ROWS} rows has no correlation.",
+        *(partial(periods, result, figure=figure) for figure in FIGURES),
+        height=rows_height(len(spans), 0.32),
+        margins=NAMES_LEFT,
+    )
+    yield Section("Pick correlations, as a table", [beside_spans("pick_correlation", ".2f", "")])
+
+
+def _regimes(result: Traced) -> Iterator[Block]:
+    rows, roles = table_of(result, "by_regime"), result.record["roles"]
+    if rows["regime"].nunique() < 2:
+        return
+    rows = rows[rows["strategy"].map(roles) != "linkage"]
+    labels = [
+        f"{regime.replace('_', ' ')}, {cell(share, '.0%')}"
+        for regime, share in zip(rows["regime"], rows["share"], strict=True)
+    ]
+    index = pd.Index(labels, name="regime, share of rows")
+    caption = "By the regime that the gate had last read, from earlier weeks alone."
+    yield table(rows.set_axis(index.where(~index.duplicated(), "")), BY_REGIME, caption)

@@ -1,0 +1,66 @@
+"""The tables that pages and notebooks share. Nothing here needs matplotlib."""
+
+from collections.abc import Mapping
+
+import pandas as pd
+
+from portclust._util.formatting import LEGEND, SUMMARY
+from portclust.report.page import PageTable, table
+from portclust.studies.skill import FIGURES, Skill
+
+TOP_TRIALS = 10
+ADDED = {
+    "cagr_added": ("CAGR added", "+.1%"),
+    "volatility_added": ("Vol added", "+.1%"),
+    "sharpe_added": ("Sharpe added", "+.2f"),
+}
+
+
+def skill_tables(skill: Skill, colours: Mapping[str, str] | None = None) -> list[PageTable]:
+    steps = table(
+        skill.attribution,
+        {figure: SUMMARY[figure] for figure in FIGURES} | ADDED,
+        "Each row adds one step to the row above.",
+    )
+    break_even = table(
+        skill.break_even,
+        {"cost_bps": ("Break-even cost, bps", ".0f")},
+        "The cost at which the lead in Sharpe ratio is gone. 0: there is no lead even without "
+        "costs. inf: no cost that was tried removes it.",
+        colours,
+    )
+    return [steps, break_even] if break_even.rows else [steps]
+
+
+def by_account(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
+    """The trials that ran. Those with different accounts are ranked apart."""
+    ran = trials[trials["error"].isna()]
+    return dict(list(ran.groupby(ran["account"].fillna(""), sort=False)))
+
+
+def best_trials(trials: pd.DataFrame, varied: list[str]) -> PageTable:
+    """Of one account."""
+    best = trials.sort_values("rank", kind="stable").head(TOP_TRIALS)
+    settings = {name: (name.replace("_", " ").replace(".", " "), "") for name in varied}
+    left_out = ["final_equity", *(["exposure", "pick_correlation"] if len(varied) > 2 else [])]
+    figures = {name: form for name, form in SUMMARY.items() if name not in left_out}
+    if starts_differ(trials):
+        figures["shared_sharpe"] = ("Shared Sharpe", ".2f")
+    return table(
+        best.assign(**{name: levels(best[name]) for name in varied}),
+        {"rank": ("Rank", ".0f")} | settings | figures,
+        f"The best {len(best)} of {len(trials):,} trials, chosen in hindsight. {LEGEND}",
+    )
+
+
+def starts_differ(trials: pd.DataFrame) -> bool:
+    return "first_trade" in trials and trials["first_trade"].nunique() > 1
+
+
+def levels(setting: pd.Series) -> pd.Categorical:
+    """A setting's values as text: numbers in order, then words."""
+    values = setting.astype(object).where(setting.notna(), "default")
+    names = values.map(lambda value: f"{value:g}" if isinstance(value, float) else str(value))
+    distinct = pd.Series(names.unique())
+    order = pd.to_numeric(distinct, errors="coerce").sort_values(kind="stable").index
+    return pd.Categorical(names, distinct[order])
