@@ -11,6 +11,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
+from matplotlib.figure import Figure
 from portclust.market.schedule import schedule
 from portclust.results.runs import Run
 from portclust.trading.runner import Plan, plan
@@ -21,7 +22,6 @@ from portclust.api.histories import regime_history
 from portclust.decision.gate import Gate
 from portclust.files.typed_csv import write_csv
 from portclust.report import style
-from portclust.report.page import Margins, picture
 from portclust.results.bootstrap import paired_difference
 from portclust.results.performance import performance, sharpe
 from portclust.settings.account import Account
@@ -101,9 +101,11 @@ def main() -> None:
     print(history)
     table = compare(gated_runs(index, WEEKS), SPLIT)
     write_csv(table, OUT / "regime_weeks.csv")
-    panels = (partial(draw, table, era) for era in table.index.unique("era"))
-    figure = picture("leads", "", *panels, margins=Margins(0.8, 0.2, 0.35, 0.55, 0.9))
-    (OUT / "regime_weeks.png").write_bytes(figure.png)
+    eras = table.index.unique("era")
+    figure = Figure((10, 3.2), dpi=150, layout="constrained")
+    for era, ax in zip(eras, figure.subplots(1, len(eras)), strict=True):
+        draw(table, era, ax)
+    figure.savefig(OUT / "regime_weeks.png")
     shown = table.columns[~table.columns.str.contains("_low|_high|over_held$|over_first$")]
     print(f"\n{table[shown].round(3).to_string()}\n\nSaved in {folder} and beside it")
 

@@ -2,6 +2,7 @@
 
 from collections.abc import Iterator
 from functools import partial
+from typing import Any
 
 import pandas as pd
 
@@ -10,7 +11,16 @@ from portclust.report.capacity import capacity_section
 from portclust.report.charts import colours_of
 from portclust.report.diversification import diversification_section
 from portclust.report.luck import luck_section
-from portclust.report.page import Block, Box, Section, alarmed, page, settings_section, table
+from portclust.report.page import (
+    Block,
+    Box,
+    Section,
+    alarmed,
+    grouped_table,
+    page,
+    settings_section,
+    table,
+)
 from portclust.report.performance import equity, performance_section
 from portclust.report.pictures import picture
 from portclust.report.skill import skill_section
@@ -51,7 +61,7 @@ def backtest_page(
     return page(f"Backtest of {next(iter(colours))}", record["description"], sections)
 
 
-def _answer(result: Traced, record: dict) -> Iterator[Block]:
+def _answer(result: Traced, record: dict[str, Any]) -> Iterator[Block]:
     yield from alarmed(record["alarms"], record["verdict"])
     yield Box("caveats", "Before you trust it", record["caveats"])
     summary = table_of(result, "summary")
@@ -73,4 +83,4 @@ def _tests(result: Traced) -> Iterator[Block]:
     for name, caption in TESTS.items():
         if has(result, name):
             tests = table_of(result, name).set_index("against").replace({"measure": WORDS})
-            yield table(tests, EVIDENCE, caption.format(name=next(iter(colours))), colours)
+            yield grouped_table(tests, EVIDENCE, caption.format(name=next(iter(colours))), colours)

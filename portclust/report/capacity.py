@@ -45,8 +45,8 @@ def capacity(
     look: style.Look = {"marker": "o", "ms": 4, "lw": 1.2}
     if leads:
         # The table does not name its own strategy, but the ungated twin does.
-        own = next((n.removesuffix("-ungated") for n in leads.values() if "-ungated" in n), "")
-        colours = style.strategy_colours([own, *leads.values()])
+        twin = next((name for name in leads.values() if name.endswith("-ungated")), "")
+        colours = style.strategy_colours([twin.removesuffix("-ungated"), *leads.values()])
         drawn = {
             name: ax.plot(capitals, sizes[column].to_numpy(), color=colours[name], **look)[0]
             for column, name in leads.items()

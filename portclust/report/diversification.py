@@ -4,11 +4,11 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
-import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from portclust.decision.bounds import NO_SECTOR
 from portclust.errors import DataError, SettingsError, suggest
 from portclust.report import style
 from portclust.report.charts import by_strategy, colours_of, lines, smoothed
@@ -31,6 +31,14 @@ FIGURES = {
 VOLATILITIES = {
     "expected_volatility": ("Expected vol", ".1%"),
     "realised_volatility": ("Realised vol", ".1%"),
+}
+SECTORS = {
+    "mean_weight": ("Mean weight", ".0%"),
+    "max_weight": ("Most weight", ".0%"),
+    "mean_risk": ("Mean risk", ".0%"),
+    "max_risk": ("Most risk", ".0%"),
+    "equal_mean_weight": ("Equal weight: mean weight", ".0%"),
+    "equal_mean_risk": ("Equal weight: mean risk", ".0%"),
 }
 TOO_SHORT = "Too few rows follow the trade days."
 
@@ -163,7 +171,8 @@ def _drawn(result: Traced, curves: pd.DataFrame, ax: Axes | None, label: str) ->
 def _sector_key(sectors: pd.DataFrame) -> dict[str, str]:
     """The same for every strategy and share, so that their figures can be compared."""
     sizes = sectors["weight"].abs().groupby(sectors["group"]).sum()
-    return style.sector_key(sizes.sort_values(ascending=False, kind="stable").index)
+    largest = sizes.drop(NO_SECTOR, errors="ignore").sort_values(ascending=False, kind="stable")
+    return style.sector_key(largest.index) | {NO_SECTOR: style.GREY}
 
 
 def _last_tree(result: Traced) -> Tree | None:
@@ -213,18 +222,18 @@ def _by_sector(result: Traced) -> Iterator[Block]:
         "followed. A share below zero is a short, or a hedge.",
         *(partial(sector_shares, result, of=of) for of in SHARES),
     )
-    columns, formats = {}, {}
-    for name, prefix in ((first, ""), (EQUAL_WEIGHT, "Equal weight: ")):
-        own = rows_of(sectors, strategy=name)
-        for of in SHARES if len(own) else ():
-            shares = own.pivot(index="date", columns="group", values=of).fillna(0.0)
-            for word, values in (("mean", shares.mean()), ("most", shares.max())):
-                if not prefix or word == "mean":
-                    columns[f"{name} {of} {word}"] = values
-                    formats[f"{name} {of} {word}"] = f"{prefix}{word} {of}".capitalize(), ".0%"
-    means = pd.DataFrame(columns).fillna(0.0).rename_axis("sector")
-    order = np.argsort(-means.iloc[:, 0].to_numpy(), kind="stable")
-    yield table(means.iloc[order], formats, f"The shares of {first} over all rebalances.")
+    figures = _over_time(rows_of(sectors, strategy=first))
+    if first != EQUAL_WEIGHT and len(equal := rows_of(sectors, strategy=EQUAL_WEIGHT)):
+        figures = figures.join(_over_time(equal).add_prefix("equal_"), how="outer").fillna(0.0)
+    ordered = figures.sort_values("mean_weight", ascending=False, kind="stable")
+    yield table(ordered, SECTORS, f"The shares of {first} over all rebalances.")
+
+
+def _over_time(shares: pd.DataFrame) -> pd.DataFrame:
+    """Each sector's mean and greatest share, with 0 for a date on which it was not held."""
+    every = shares.pivot(index="date", columns="group", values=list(SHARES)).fillna(0.0)
+    figures = {f"{how}_{of}": every[of].agg(how) for of in SHARES for how in ("mean", "max")}
+    return pd.DataFrame(figures).rename_axis("sector")
 
 
 def _by_cluster(result: Traced) -> Iterator[Block]:

@@ -10,7 +10,7 @@ from portclust._util.formatting import SUMMARY
 from portclust.errors import SettingsError, suggest
 from portclust.report import style
 from portclust.report.charts import colours_of, rows_height
-from portclust.report.page import Section, table
+from portclust.report.page import Section, grouped_table
 from portclust.report.pictures import NAMES_LEFT, picture
 from portclust.report.source import Traced, has, table_of
 from portclust.results.findings import BLEND
@@ -78,6 +78,6 @@ def luck_section(result: Traced) -> Section:
         height=rows_height(runs["strategy"].nunique(), 0.3),
         margins=NAMES_LEFT,
     )
-    formats = {"offset": ("Rows later", ".0f")} | SUMMARY
-    figures = table(runs.set_index("strategy"), formats, colours=colours_of(result))
+    formats = {"offset": ("Rows later", "")} | SUMMARY
+    figures = grouped_table(runs.set_index("strategy"), formats, colours=colours_of(result))
     return Section(title, [drawn, Section("Each trade day, as a table", [figures])])

@@ -1,16 +1,18 @@
 """A page is a list of sections, and a section a list of paragraphs, lists, tables and pictures."""
 
 import base64
+import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import Any, NamedTuple
 
+import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from portclust._util.formatting import cell
 
-MOST_COLUMNS = 11  # that fit across a printed page, beside the labels
+LONGEST_WORD, PADDING = 15, 1.3  # in letters; a longer word is broken
 Formats = Mapping[Any, tuple[str, str]]  # for each column: its heading and its format
 
 
@@ -32,14 +34,29 @@ class PageTable(NamedTuple):
     rows: list[list[str]]
     numeric: list[bool]
     colours: Mapping[str, str]
-    """A row whose first cell is a key gets a swatch."""
+    """A row or a group whose label is a key gets a swatch."""
+    groups: Mapping[int, str]
+    """The heading above each row that starts a group."""
 
-    @property
-    def parts(self) -> list[list[int]]:
-        """The columns after the labels, in as few equal tables as fit a page."""
-        columns = list(range(1, len(self.headings)))
-        size = -(-len(columns) // -(-len(columns) // MOST_COLUMNS))
-        return [columns[first : first + size] for first in range(0, len(columns), size)]
+    def parts(self, letters: int) -> list[list[int]]:
+        """The columns after the labels, in tables that are each at most so many letters wide."""
+        labels, *widths = map(self._width, range(len(self.headings)))
+        room, parts, used = letters - labels, list[list[int]](), math.inf
+        for column, width in enumerate(widths, 1):
+            if used + width > room:
+                parts.append([])
+                used = 0
+            parts[-1].append(column)
+            used += width
+        return parts
+
+    def _width(self, column: int) -> float:
+        """Headings and text wrap between words, and figures never. A heading is bold."""
+        texts = [row[column] for row in self.rows]
+        if column and not self.numeric[column]:
+            texts = [word for text in texts for word in text.split()]
+        heading = max(map(len, self.headings[column].replace("-", "- ").split()), default=0)
+        return min(max(1.1 * heading, *map(len, texts), 0), LONGEST_WORD) + PADDING
 
 
 class Box(NamedTuple):
@@ -77,7 +94,23 @@ def table(
         for label, *values in frame[shown].itertuples(name=None)
     ]
     first = str(frame.index.name or "").capitalize()
-    return PageTable(caption, [first, *headings], rows, [False, *map(bool, forms)], colours or {})
+    return PageTable(
+        caption, [first, *headings], rows, [False, *map(bool, forms)], colours or {}, {}
+    )
+
+
+def grouped_table(
+    frame: pd.DataFrame,
+    formats: Formats,
+    caption: str = "",
+    colours: Mapping[str, str] | None = None,
+) -> PageTable:
+    """The index heads each group of rows, and the first of `formats` labels the rows."""
+    label, *others = formats
+    rows = frame.set_index(label).rename_axis(formats[label][0])
+    starts = {row: frame.index[row] for row in np.flatnonzero(~frame.index.duplicated()).tolist()}
+    figures = table(rows, {name: formats[name] for name in others}, caption, colours)
+    return figures._replace(groups=starts)
 
 
 def each_as(names: Iterable[Any], form: str) -> dict[Any, tuple[str, str]]:

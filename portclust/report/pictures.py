@@ -31,7 +31,7 @@ class Margins(NamedTuple):
     right: float = 0.12
 
 
-PLAIN, NAMES_LEFT, BAR_RIGHT = Margins(), Margins(left=1.2), Margins(right=0.7)
+PLAIN, NAMES_LEFT, BAR_RIGHT = Margins(), Margins(left=1.25), Margins(right=0.7)
 
 
 @context("default")  # A page looks the same whatever style the caller has set, which is kept.

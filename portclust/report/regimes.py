@@ -6,7 +6,7 @@ from typing import Any, get_args
 import pandas as pd
 
 from portclust.report import weeks
-from portclust.report.page import Block, Section, page, settings_section, table
+from portclust.report.page import Block, Section, grouped_table, page, settings_section, table
 from portclust.report.pictures import picture
 from portclust.report.source import Traced, has, rows_of, table_of
 from portclust.studies.histories.formats import DURATIONS, NEXT_WEEK
@@ -106,7 +106,7 @@ def _durations(history: Traced) -> list[Block]:
     caption = "The share of each regime's spells that last at least so many weeks."
     return [
         picture("durations", caption, *panels),
-        table(_worded(table_of(history, "durations")), DURATIONS),
+        grouped_table(_worded(table_of(history, "durations")), DURATIONS),
     ]
 
 
@@ -120,8 +120,10 @@ def _next_week(history: Traced) -> list[Block]:
     panels = (partial(weeks.next_week, history, figure=f) for f in get_args(weeks.Outcome))
     return [
         picture("next-week", caption, *panels),
-        table(regimes, NEXT_WEEK, "Volatility is yearly. Up: the share of next weeks that rose."),
-        Section("By class", [table(classes, NEXT_WEEK)]),
+        grouped_table(
+            regimes, NEXT_WEEK, "Volatility is yearly. Up: the share of next weeks that rose."
+        ),
+        Section("By class", [grouped_table(classes, NEXT_WEEK)]),
     ]
 
 

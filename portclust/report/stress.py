@@ -7,11 +7,10 @@ from typing import Literal
 import pandas as pd
 from matplotlib.axes import Axes
 
-from portclust._util.formatting import cell
 from portclust.errors import SettingsError, suggest
 from portclust.report import style
 from portclust.report.charts import bars_and_dots, by_strategy, colours_of, rows_height
-from portclust.report.page import Block, Section, each_as, table
+from portclust.report.page import Block, Formats, Section, each_as, grouped_table, table
 from portclust.report.pictures import NAMES_LEFT, picture
 from portclust.report.source import Traced, has, table_of
 from portclust.results.stress import FEWEST_ROWS
@@ -65,30 +64,35 @@ def _spans(rows: pd.DataFrame) -> pd.DataFrame:
 def _periods(result: Traced) -> Iterator[Block]:
     rows, index = _numbered(result), result.record["benchmark"] or "the mean of all stocks"
     spans = _spans(rows).set_index("period")
-    dates = {"start": ("From", "date"), "end": ("To", "date"), "index_return": ("Index", ".1%")}
+    dates = {"start": ("From", "date"), "end": ("To", "date")}
 
-    def beside_spans(figure: str, form: str, caption: str) -> Block:
+    def beside_spans(figure: str, form: str, leading: Formats, caption: str = "") -> Block:
         values = by_strategy(rows, "number", figure).dropna(axis=1, how="all")
         # Columns go by number, since a strategy may have any name.
         numbered = values.set_axis(range(values.shape[1]), axis=1).set_axis(spans.index)
         formats = dict(enumerate(each_as(values, form).values()))
-        return table(pd.concat([spans, numbered], axis=1), {**dates, **formats}, caption)
+        return table(pd.concat([spans, numbered], axis=1), {**leading, **formats}, caption)
 
     yield beside_spans(
         "return",
         ".1%",
+        dates | {"index_return": ("Index", ".1%")},
         f"Returns from close to close. The falls are the worst of the index, {index}, from peak "
         "to trough.",
     )
-    yield picture(
-        "periods",
-        "Returns in each period, and how far the picks that stood at its start moved together. A "
-        f"period of under {FEWEST_ROWS} rows has no correlation.",
-        *(partial(periods, result, figure=figure) for figure in FIGURES),
-        height=rows_height(len(spans), 0.32),
-        margins=NAMES_LEFT,
-    )
-    yield Section("Pick correlations, as a table", [beside_spans("pick_correlation", ".2f", "")])
+    caption, panels = "Returns in each period.", [partial(periods, result)]
+    if correlated := rows["pick_correlation"].notna().any():
+        panels.append(partial(periods, result, figure="pick_correlation"))
+        caption += (
+            " And how far the picks that stood at its start moved together, in periods of at "
+            f"least {FEWEST_ROWS} rows."
+        )
+    height = rows_height(len(spans), 0.32)
+    yield picture("periods", caption, *panels, height=height, margins=NAMES_LEFT)
+    if correlated:
+        yield Section(
+            "Pick correlations, as a table", [beside_spans("pick_correlation", ".2f", {})]
+        )
 
 
 def _regimes(result: Traced) -> Iterator[Block]:
@@ -97,9 +101,8 @@ def _regimes(result: Traced) -> Iterator[Block]:
         return
     rows = rows[rows["strategy"].map(roles) != "linkage"]
     labels = [
-        f"{regime.replace('_', ' ')}, {cell(share, '.0%')}"
+        f"{regime.replace('_', ' ').capitalize()}: {share:.0%} of the rows"
         for regime, share in zip(rows["regime"], rows["share"], strict=True)
     ]
-    index = pd.Index(labels, name="regime, share of rows")
     caption = "By the regime that the gate had last read, from earlier weeks alone."
-    yield table(rows.set_axis(index.where(~index.duplicated(), "")), BY_REGIME, caption)
+    yield grouped_table(rows.set_axis(labels), BY_REGIME, caption, colours_of(result))

@@ -20,7 +20,7 @@ from portclust._util.formatting import amount
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 SKY, RED, WINE, INDIGO, OLIVE = "#56B4E9", "#D55E00", "#882255", "#332288", "#999933"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INDIGO, OLIVE, WINE, "#44AA99", "#DDCC77")
-SPARE = (RED, INDIGO, OLIVE, WINE, PINK, "#8C510A")  # for further strategies, before any other
+SPARE = (RED, INDIGO, OLIVE, WINE, PINK)  # for further strategies, before any other
 INK, GREY, PALE, GRID = "#222222", "#777777", "#C4C4C4", "#ECECEC"
 BASELINES = {
     "hausdorff": RED,
@@ -29,7 +29,7 @@ BASELINES = {
     "average": PINK,
     "ward": WINE,
     "equal-weight": GREY,
-    "market": "#8C8060",
+    "market": "#8C510A",
     "benchmark": INK,
 }
 REGIMES = {
@@ -50,7 +50,7 @@ def strategy_colours(names: Iterable[str]) -> dict[str, str]:
     first, *others = names
     fixed = BASELINES | {f"{first}-ungated": SKY}
     taken = {BLUE, *(fixed.get(name) for name in others)}
-    free = cycle(colour for colour in (*SPARE, *PALETTE) if colour not in taken)
+    free = cycle(colour for colour in dict.fromkeys((*SPARE, *PALETTE)) if colour not in taken)
     return {first: BLUE} | {name: fixed.get(name) or next(free) for name in others}
 
 
@@ -104,8 +104,10 @@ def legend(ax: Axes, entries: Mapping[str, Artist | str], letters: int = 24) -> 
     handles = [Patch(color=e, lw=0) if isinstance(e, str) else e for e in entries.values()]
     widths = np.array([len(label) + 5 for label in labels])
 
+    size = FONT if widths.sum() <= 100 else FONT - 1
+
     def fits(columns: int) -> bool:
-        return sum(part.max() for part in np.array_split(widths, columns)) <= room(ax) + 2
+        return sum(part.max() for part in np.array_split(widths, columns)) <= room(ax) * FONT / size
 
     if labels:
         ax.legend(
@@ -115,7 +117,7 @@ def legend(ax: Axes, entries: Mapping[str, Artist | str], letters: int = 24) -> 
             bbox_to_anchor=(0, 1),
             ncols=next(filter(fits, range(len(labels), 0, -1)), 1),
             frameon=False,
-            fontsize=FONT,
+            fontsize=size,
             handlelength=1.3,
             handletextpad=0.5,
             columnspacing=1.4,
@@ -160,7 +162,7 @@ def log_axis(ax: Axes, values: Any) -> None:
     lowest, highest = np.nanmin(values), np.nanmax(values)
     if 4 * lowest < highest < 1e9 * lowest:  # Beyond that, the low end is the dust of a total loss.
         ax.set_yscale("log")
-        steps = (1.0, 2.0, 5.0) if highest < 2000 * lowest else (1.0,)
+        steps = (1.0, 2.0, 5.0) if highest < 500 * lowest else (1.0,)
         ax.yaxis.set_major_locator(LogLocator(subs=steps, numticks=20))
         ax.yaxis.set_minor_locator(NullLocator())
         ax.set_ylabel(f"{ax.get_ylabel()} (log scale)")
@@ -175,7 +177,7 @@ def label_places(axis: Axis, labels: Sequence[object], most: int, letters: int =
 
 def label_rows(ax: Axes, labels: Sequence[object]) -> None:
     """Name the places 0, 1, 2, ... from the top down, for a figure whose values run across."""
-    label_places(ax.yaxis, labels, len(labels), 16)
+    label_places(ax.yaxis, labels, len(labels), 18)
     ax.set_ylim(len(labels) - 0.4, -0.6)
     ax.tick_params(axis="y", length=0)
     ax.grid(axis="y", visible=False)

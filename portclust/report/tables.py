@@ -42,8 +42,7 @@ def best_trials(trials: pd.DataFrame, varied: list[str]) -> PageTable:
     """Of one account."""
     best = trials.sort_values("rank", kind="stable").head(TOP_TRIALS)
     settings = {name: (name.replace("_", " ").replace(".", " "), "") for name in varied}
-    left_out = ["final_equity", *(["exposure", "pick_correlation"] if len(varied) > 2 else [])]
-    figures = {name: form for name, form in SUMMARY.items() if name not in left_out}
+    figures = {name: form for name, form in SUMMARY.items() if name != "final_equity"}
     if starts_differ(trials):
         figures["shared_sharpe"] = ("Shared Sharpe", ".2f")
     return table(

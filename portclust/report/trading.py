@@ -33,7 +33,7 @@ def exposure(result: Traced, ax: Axes | None = None) -> Axes:
     weights = weights.reindex(weights.index.union(dates[-1:]), method="ffill")
     curves = {"target": (weights.sum(axis=1), style.BLUE)}
     if has(result, "exposure"):
-        curves = {"net": (table_of(result, "exposure")[name].iloc[1:], style.BLUE)}
+        curves = {"held": (table_of(result, "exposure")[name].iloc[1:], style.BLUE)}
     if (weights < 0).any(axis=None):
         curves["long targets"] = weights.clip(lower=0).sum(axis=1), style.GREEN
         curves["short targets"] = weights.clip(upper=0).sum(axis=1), style.WINE
@@ -80,7 +80,7 @@ def holdings(result: Traced, ax: Axes | None = None, *, most: int = MOST_HOLDING
 def contributions(
     result: Traced, ax: Axes | None = None, *, most: int = MOST_CONTRIBUTIONS
 ) -> Axes:
-    """The `most` holdings that gained most and as many that lost most, after their costs."""
+    """The `most` best holdings and as many of the worst, by their gain after costs."""
     gains = _extremes(table_of(result, "contributions"), _counted(most))["contribution"]
     ax = style.styled(ax, height=4.2, width=6)
     if gains.empty:
@@ -173,7 +173,7 @@ def holdings_section(result: Traced) -> Section:
         blocks += [
             picture(
                 "contributions",
-                f"Of {len(every):,} holdings, those that gained and lost most, after their costs.",
+                f"Of {len(every):,} holdings, the best and the worst, after their costs.",
                 partial(contributions, result),
                 height=rows_height(len(shown), 0.17),
                 margins=NAMES_LEFT,
@@ -221,8 +221,7 @@ def _traders(table: pd.DataFrame) -> pd.DataFrame:
 
 def _extremes(gains: pd.DataFrame, most: int) -> pd.DataFrame:
     """The table is sorted, best first."""
-    gained = gains["contribution"] > 0
-    return pd.concat([gains[gained].head(most), gains[~gained].tail(most)])
+    return pd.concat([gains.iloc[:most], gains.iloc[most:].tail(most)])
 
 
 def _strip(

@@ -5,7 +5,7 @@ import portclust as pc
 from portclust.api.histories import cluster_history, regime_history
 from tests.markets import market
 
-AWKWARD = ["<b>x</b>", "$A$", "=1+1", r"$\bad{$", "_under", "東京"]
+AWKWARD = ["<b>x</b>", "$A$", "=1+1", r"$\bad{$", "_under", "東京", "#1", "#2"]
 
 
 @pytest.fixture(scope="session")
@@ -16,19 +16,50 @@ def prices():
 
 
 @pytest.fixture(scope="session")
-def result(prices):
-    return pc.backtest(prices, pc.Strategy(name="<b>$mine$</b>"))
+def sectors(prices):
+    return {ticker: AWKWARD[i % 3] for i, ticker in enumerate(prices.columns[1:])}
+
+
+@pytest.fixture(scope="session")
+def result(prices, sectors):
+    """With every input that gives the report a section."""
+    returns = prices.pct_change().dropna()
+    return pc.backtest(
+        prices,
+        pc.Strategy(name="<b>$mine$</b>"),
+        sectors=sectors,
+        benchmark=prices.mean(axis=1).rename("<b>index</b>"),
+        factors=returns[["<b>x</b>", r"$\bad{$"]],
+        volume=prices * 1e5,
+        periods={"<b>$when$</b>": ("2017-01-01", "2017-03-31"), "fall 1": ("2018", "2018")},
+    )
 
 
 @pytest.fixture(scope="session")
 def skill(result):
-    return result.skill(10)
+    return result.skill(5)
 
 
 @pytest.fixture(scope="session")
-def clusters(prices):
-    sectors = {ticker: AWKWARD[i % 3] for i, ticker in enumerate(prices)}
+def capacity(result):
+    return result.capacity([1e5, 1e8])
+
+
+@pytest.fixture(scope="session")
+def clusters(prices, sectors):
     return cluster_history(prices, sectors=sectors, detail=1)
+
+
+@pytest.fixture(scope="session")
+def folders(tmp_path_factory, prices, result, skill, capacity, clusters, regimes):
+    """One of each kind, with its report."""
+    root = tmp_path_factory.mktemp("folders")
+    result.save(root / "backtest", skill=skill, capacity=capacity)
+    clusters.save(root / "clusters")
+    regimes.save(root / "regimes")
+    grid = {"picks": [3, 4], "name": ["<b>x</b>", "$A$"], "account": {"cost_bps": [0, 50]}}
+    pc.sweep(prices, grid, root / "sweep", workers=1)
+    return {folder.name: folder for folder in root.glob("[a-z]*")}
 
 
 @pytest.fixture(scope="session")

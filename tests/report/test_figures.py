@@ -1,5 +1,3 @@
-import inspect
-
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -11,6 +9,8 @@ from matplotlib.path import Path
 import portclust as pc
 from portclust import plot
 from portclust.report import performance, style, trading
+from portclust.studies.histories.shapes import linkage_of, merges_table
+from tests.markets import market
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 TRIALS = pd.DataFrame(
@@ -20,15 +20,38 @@ POINTS = np.array([(3, 0), (9, 5), (2, 7), (5, 0)])
 TREE = pc.linkage(np.linalg.norm(POINTS[:, None] - POINTS, axis=2))
 
 
+OF_CLUSTERS = ("cluster_flows", "correlation_matrix", "linkage_scores", "period_tree")
+OF_REGIMES = ("index_by_regime", "next_week", "regime_durations", "weekly_scatter")
+
+
+def drawn(draw, *subject, **keywords):
+    return draw(*subject, ax=Figure().subplots(), **keywords)
+
+
+def curves(draw, result, **keywords):
+    return [np.asarray(line.get_ydata()) for line in drawn(draw, result, **keywords).lines]
+
+
 @pytest.mark.parametrize("name", plot.__all__)
-def test_each_figure_draws_on_the_axes_given(name, ax, result, skill, clusters, regimes):
-    draw = getattr(plot, name)
-    kind = next(iter(inspect.signature(draw).parameters.values())).annotation
-    subjects = [s for s in (result, skill, clusters, regimes) if kind in type(s).__mro__]
-    others = {"heat_map": (TRIALS, "picks", "lag"), "dendrogram": (TREE, list("abcd"))}
-    assert draw(*subjects or others[name], ax=ax) is ax
+def test_each_figure_draws_on_the_axes_given(name, ax, result, skill, capacity, clusters, regimes):
+    subjects = {
+        "heat_map": (TRIALS, "picks", "lag"),
+        "dendrogram": (TREE, list("abcd")),
+        "random_picks": (skill,),
+        "capacity": (capacity,),
+        **dict.fromkeys(OF_CLUSTERS, (clusters,)),
+        **dict.fromkeys(OF_REGIMES, (regimes,)),
+    }
+    assert getattr(plot, name)(*subjects.get(name, [result]), ax=ax) is ax
     assert ax.has_data()
     ax.figure.draw_without_rendering()  # A ticker read as a formula would raise here.
+
+
+def test_a_figure_or_a_display_runs_no_further_backtests(prices):
+    result = pc.backtest(prices)
+    for draw in (plot.equity, plot.rolling_volatility, plot.holdings, plot.periods, plot.tree):
+        drawn(draw, result)
+    assert "<table" in result._repr_html_() and "_offsets" not in vars(result)
 
 
 def test_without_axes_a_figure_is_pyplots(result):
@@ -41,33 +64,84 @@ def test_without_axes_a_figure_is_pyplots(result):
 
 def test_each_strategy_has_one_colour_of_its_own(result):
     colours = style.strategy_colours(result.runs)
-    for draw in (plot.equity, plot.drawdowns, plot.rolling_volatility, plot.costs):
-        lines = draw(result, Figure().subplots()).lines
-        assert [line.get_color() for line in lines] == list(colours.values())
-    everything = ["own", "own-ungated", *style.BASELINES]
+    for draw in (plot.equity, plot.drawdowns, plot.rolling_volatility):
+        assert [line.get_color() for line in drawn(draw, result).lines] == list(colours.values())
+    everything = ["own", "second", "third", "own-ungated", *style.BASELINES, "min_variance"]
     assert len(set(style.strategy_colours(everything).values())) == len(everything)
 
 
 def test_figures_add_up_to_the_summary(result):
-    summary, years = result.summary, (len(result.equity) - 1) / 252
-
-    def curves(draw):
-        return [line.get_ydata() for line in draw(result, Figure().subplots()).lines]
-
-    assert np.allclose([y.min() for y in curves(plot.drawdowns)], summary["max_drawdown"])
-    assert np.allclose([y[-1] for y in curves(plot.costs)], summary["costs"] * years)
-    baselines = curves(plot.turnover)[1:]
-    assert np.allclose([y.sum() for y in baselines], summary["turnover"].iloc[1:] * years)
-    growth = (1 + performance.returns_by_year(result)).prod()
+    summary, years = result.summary, result.run().years
+    traders = summary.drop("benchmark")
+    assert np.allclose([y.min() for y in curves(plot.drawdowns, result)], summary["max_drawdown"])
+    assert np.allclose([y[-1] for y in curves(plot.costs, result)], traders["costs"] * years)
+    baselines = [y.sum() for y in curves(plot.turnover, result)[1:]]
+    assert np.allclose(baselines, traders["turnover"].iloc[1:] * years)
+    growth = (1 + performance.by_year(result, "return")).prod()
     assert np.allclose(growth * 100_000, summary["final_equity"])
     last = result.equity.pct_change().tail(126).std() * 252**0.5
-    assert np.allclose([y[-1] for y in curves(plot.rolling_volatility)], last)
+    assert np.allclose([y[-1] for y in curves(plot.rolling_volatility, result)], last)
+    worst = [y.min() for y in curves(plot.relative_drawdowns, result)]
+    assert np.allclose(worst, traders["relative_drawdown"])
+    bars = drawn(plot.costs_by_kind, result).containers
+    assert np.allclose(np.sum([bar.datavalues for bar in bars], axis=0), traders["costs"])
 
 
-def test_the_universes_correlation_needs_no_baseline(prices, result):
-    alone = trading.correlations(pc.backtest(prices, baselines=False))
-    expected = result.pick_correlations["equal-weight"]
-    assert np.allclose(alone[trading.UNIVERSE], expected, equal_nan=True)
+def test_relative_equity_covers_what_the_benchmark_covers(prices):
+    index = prices.mean(axis=1).loc["2017"]
+    result = pc.backtest(prices, benchmark=index, baselines=False)
+    ratio = (result.equity["hausdorff"] / index).dropna()
+    assert np.allclose(curves(plot.relative_equity, result)[0][: len(ratio)], ratio / ratio.iloc[0])
+
+
+def test_the_trade_days_give_each_strategys_range(result, skill):
+    days = skill.offsets.groupby("strategy", sort=False)["sharpe"]
+    for subject in (result, skill):
+        ranges = [line.get_xdata() for line in drawn(plot.offsets, subject).lines[::4]]
+        assert np.allclose(ranges, days.agg(["min", "max"]))
+
+
+def test_capacity_shows_each_lead_or_else_the_sharpe_ratio(capacity):
+    leads = capacity.filter(like="lead_over_")
+    assert np.allclose(curves(plot.capacity, capacity)[:-1], leads.T)
+    alone = capacity.drop(columns=leads.columns)
+    assert np.allclose(curves(plot.capacity, alone), [capacity["sharpe"]])
+
+
+def test_sectors_stack_up_to_the_whole(result):
+    top = drawn(plot.sector_shares, result).collections[-1].get_paths()[0].vertices[:, 1]
+    assert top.max() == pytest.approx(1)
+
+
+def test_the_tree_from_the_tables_is_that_of_the_last_trade_day(prices):
+    result = pc.backtest(prices, pc.Strategy(tranches=3), baselines=False)
+    ours, theirs = drawn(plot.tree, result), drawn(plot.tree, result, date=prices.index[-1])
+    assert np.allclose(ours.collections[0].get_segments(), theirs.collections[0].get_segments())
+    names = [[(t.get_text(), t.get_weight()) for t in ax.texts] for ax in (ours, theirs)]
+    assert names[0] == names[1]
+
+
+@pytest.mark.parametrize("tickers", [list("abcd"), ["#2", "#1", "##1", "d"]])
+def test_merges_give_their_tree_back_whatever_the_tickers(tickers):
+    assert np.array_equal(linkage_of(merges_table(TREE, tickers), tickers), TREE)
+
+
+def test_targets_keep_the_trade_days_in_cash():
+    result = pc.backtest(market(rows=700), pc.Strategy(exposure={"downward": 0}), baselines=False)
+    found, expected = trading.targets(result), result.targets()
+    assert (expected.sum(axis=1) == 0).any()
+    assert np.array_equal(found, expected[found.columns])
+
+
+def test_shorts_and_leverage_are_in_sight():
+    strategy = pc.Strategy(
+        picks="all", max_short=0.5, volatility_target=0.4, max_leverage=2, gate=False
+    )
+    result = pc.backtest(market(), strategy, baselines=False)
+    targets, (low, high) = result.targets(), drawn(plot.exposure, result).get_ylim()
+    assert low < targets.clip(upper=0).sum(axis=1).min() < 0
+    assert high > targets.clip(lower=0).sum(axis=1).max() > 2
+    assert drawn(plot.holdings, result).images[0].get_clim()[0] <= targets.min(axis=None) < 0
 
 
 def test_the_largest_holdings_and_their_share(result):
@@ -119,8 +193,21 @@ def test_a_heat_map_averages_and_orders_numbers_before_words(ax):
     assert cells.tolist() == [[2, 1.5, 3], [None] * 3]
 
 
-def test_bad_arguments_name_the_remedy(ax, skill, clusters, regimes):
+def test_bad_arguments_name_the_remedy(ax, prices, result, skill, clusters, regimes):
+    plain = pc.backtest(prices, baselines=False)
     for draw, remedy in (
+        (lambda: plot.relative_equity(plain, ax), "Give the backtest a benchmark"),
+        (lambda: plot.factor_loadings(plain, ax), "Give the backtest factors"),
+        (lambda: plot.sector_shares(plain, ax), "Give the backtest sectors"),
+        (lambda: plot.capacity(plain, ax), r"result.capacity\(\)"),
+        (lambda: plot.capacity(TRIALS, ax), r"result.capacity\(\)"),
+        (lambda: plot.random_picks(plain, ax), r"result.skill\(\)"),
+        (lambda: plot.equity(clusters, ax), "this ClusterHistory has none"),
+        (lambda: plot.holdings(plain, ax, most=0), "from 1"),
+        (lambda: plot.periods(plain, ax, figure="returns"), "mean 'return'"),
+        (lambda: plot.diversification(plain, ax, figure="bet"), "mean 'bets'"),
+        (lambda: plot.largest_cluster(plain, ax, of="risks"), "mean 'risk'"),
+        (lambda: plot.sector_shares(result, ax, name="equal weight"), "mean 'equal-weight'"),
         (lambda: plot.heat_map(TRIALS, "pick", "lag", ax=ax), "mean 'picks'"),
         (lambda: plot.dendrogram(TREE, ["a"], ax), "result of linkage"),
         (lambda: plot.random_picks(skill, ax, figure="sharp"), "mean 'sharpe'"),
