@@ -13,7 +13,7 @@ import pyarrow as pa
 import pyarrow.csv
 
 from portclust.errors import DataError
-from portclust.files.reader.table import ASSUMED_WESTERN, Column, Table, check_size, text_column
+from portclust.files.reader.table import WESTERN, Column, Table, check_size, text_column
 
 _SEPARATORS = "\t;|, "  # a tie goes to the earlier: the last two also occur inside cells
 _SAMPLE_BYTES = 1 << 19
@@ -21,7 +21,7 @@ _LARGEST_PIECE = 1 << 26
 _MOST_ODD_LINES = 1_000_000
 
 
-def split_text(data: bytes, name: str, stem: str, encoding: str | None) -> Table:
+def split_text(data: bytes, name: str, encoding: str | None) -> Table:
     data, notes = _as_utf8(data, encoding)
     top = data[:_SAMPLE_BYTES].decode(errors="ignore")
     sample = [line for line in re.findall(r"[^\r\n]+", top)[:100] if line.strip()]
@@ -37,8 +37,7 @@ def split_text(data: bytes, name: str, stem: str, encoding: str | None) -> Table
         data = re.sub(rb"(?m)^ +| +(?= |\r?$)", b"", data)
     elif f'{separator} "' in top:
         data = data.replace(f'{separator} "'.encode(), f'{separator}"'.encode())
-    line_end = b"\n" if "\n" in top else b"\r"
-    check_size(name, data.count(line_end), usual)
+    check_size(name, _count(data, "\n" if "\n" in top else "\r"), usual)
     columns, odd = _split(data, separator, usual, name)
     lines = np.arange(1, len(columns[0]) + len(odd) + 1, dtype=np.int32)
     widths = np.broadcast_to(usual, len(lines))
@@ -48,7 +47,7 @@ def split_text(data: bytes, name: str, stem: str, encoding: str | None) -> Table
         check_size(name, len(lines), int(widths.max()))
         columns = _with_rows(columns, odd)
     unended = 0 if data.endswith((b"\r", b"\n")) else len(lines)
-    return Table(name, stem, columns, lines, notes, separator, widths, unended)
+    return Table(name, columns, lines, notes, separator, widths, unended)
 
 
 def _as_utf8(data: bytes, code_page: str | None) -> tuple[bytes, list[str]]:
@@ -60,7 +59,13 @@ def _as_utf8(data: bytes, code_page: str | None) -> tuple[bytes, list[str]]:
         return data.decode(form, "strict" if form == "utf-8" else "replace").encode(), []
     except UnicodeDecodeError:
         text = data.decode(code_page or "cp1252", "replace")
-        return text.encode(), [] if code_page else [ASSUMED_WESTERN]
+        return text.encode(), [] if code_page else [WESTERN]
+
+
+def _count(data: bytes | memoryview, sign: str) -> int:
+    """Several times as fast as `bytes.count`."""
+    blocks = np.array_split(np.frombuffer(data, np.uint8), len(data) // _SAMPLE_BYTES + 1)
+    return sum(int(np.count_nonzero(block == ord(sign))) for block in blocks)
 
 
 def _cells(line: str, separator: str) -> list[str]:
@@ -124,7 +129,7 @@ def _pieces(data: bytes, size: int, quoted: bool) -> Iterator[pa.Buffer]:
     start = 0
     while start < len(data):
         stop = data.find(b"\n", start + size) + 1 or len(data)
-        if quoted and data.count(b'"', start, stop) % 2:
+        if quoted and _count(memoryview(data)[start:stop], '"') % 2:
             stop = len(data)
         yield pa.py_buffer(data)[start:stop]
         start = stop

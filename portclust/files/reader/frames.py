@@ -7,7 +7,7 @@ import pyarrow as pa
 from portclust.files.reader.table import UNNAMED, Column, Table, check_size
 
 
-def from_pandas(source: pd.DataFrame | pd.Series, name: str, stem: str) -> Table:
+def from_pandas(source: pd.DataFrame | pd.Series, name: str) -> Table:
     """The levels of the index become the first columns, and those of the columns the header."""
     frame = source
     if isinstance(source, pd.Series):
@@ -16,16 +16,12 @@ def from_pandas(source: pd.DataFrame | pd.Series, name: str, stem: str) -> Table
     index = frame.index
     levels = [] if isinstance(index, pd.RangeIndex) else range(index.nlevels)
     names = [_label(index.names[level]) for level in levels]
-    head = [
-        [""] * len(names) + [_label(label) for label in frame.columns.get_level_values(level)]
-        for level in range(frame.columns.nlevels)
-    ]
-    for row in head:
-        row[: len(names)] = names
+    labels = map(frame.columns.get_level_values, range(frame.columns.nlevels))
+    head = [names + [_label(label) for label in row] for row in labels]
     columns = [_column(index.get_level_values(level)) for level in levels]
     columns += [_column(column) for _, column in frame.items()]
     facts = source.attrs.get("portclust", {})
-    return Table(name, stem, columns, np.arange(1, len(frame) + 1), head=head, facts=facts)
+    return Table(name, columns, np.arange(1, len(frame) + 1), head=head, facts=facts)
 
 
 def _label(label: object) -> str:
