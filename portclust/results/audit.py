@@ -42,7 +42,8 @@ def suspect_notes(run: Run) -> Iterator[Note]:
 
 def compounded(notes: Iterable[Note]) -> float:
     """What the suspect moves among some notes did to final equity."""
-    return float(np.prod([1 + (n.value or 0.0) for n in notes if n.kind == "suspect_move"])) - 1
+    effects = np.array([note.value or 0.0 for note in notes if note.kind == "suspect_move"])
+    return float((1 + effects).clip(min=0).prod()) - 1  # A short can lose more than there is.
 
 
 def universe_notes(run: Run) -> Iterator[Note]:
@@ -93,7 +94,7 @@ def _summed_up(kind: str, notes: list[Note]) -> str | None:
     largest = notes[int(np.abs(values).argmax())]
     example = " on ".join(part for part in (largest.ticker, largest.date) if part)
     ((commonest, _),) = Counter(note.cause for note in notes).most_common(1)
-    return {
+    sentence = {
         "dropped_row": f"Rows dropped as not trading days: {count}, the first on {example}.",
         "unconfirmed": f"Prices left out as unconfirmed leaps: {count}, the first {example}.",
         "member_without_prices": f"Members without prices: {count}, such as {example}. "
@@ -109,6 +110,7 @@ def _summed_up(kind: str, notes: list[Note]) -> str | None:
         "suspect_move": f"suspect moves in stocks held: {count}, which changed final equity by "
         f"about {compounded(notes):+.1%}. The largest is {example}; see portclust check.",
     }.get(kind)
+    return sentence and (sentence if largest.strategy else sentence[0].upper() + sentence[1:])
 
 
 def _exits(run: Run) -> Iterator[Note]:

@@ -16,6 +16,7 @@ WORDS = {
     "sharpe": "Sharpe ratio",
 }
 FORMS = {"pick_correlation": ".3f", "volatility": ".1%", "sharpe": ".2f"}
+RISKS = {"volatility": "volatility", "max_drawdown": "the worst drawdown"}
 BLEND = "blend"
 
 
@@ -81,11 +82,12 @@ def findings(case: Case) -> list[str]:
             lines.append(f"{name} against {other} linkage: {tests}.{_flips(case, other)}")
         elif role is Role.UNGATED:
             change = by_return(ours, theirs, "cost", "did not change the", "added")
-            lines.append(
-                f"The gate {change} return ({growth} without it). It took volatility from "
-                f"{theirs['volatility']:.1%} to {ours['volatility']:.1%}, and the worst drawdown "
-                f"from {theirs['max_drawdown']:.1%} to {ours['max_drawdown']:.1%}."
+            risks = ", and ".join(
+                f"{word} from {theirs[figure]:.1%} to {ours[figure]:.1%}"
+                for figure, word in RISKS.items()
+                if pd.notna(ours[figure])
             )
+            lines.append(f"The gate {change} return ({growth} without it). It took {risks}.")
         elif role is Role.CONSTANT:
             lines.append(
                 f"The gate against a constant exposure of {theirs['exposure']:.0%}, its own "
