@@ -16,6 +16,7 @@ from pyarrow import csv
 from portclust.files.manifest import MANIFEST
 
 TEXT = ("strategy", "ticker", "against", "sector", "account", "error", "name")
+NO_TEXT = ("equity", "ranks")  # Their columns may have those names, and hold numbers.
 INDEX = {"summary": "strategy", "equity": "date", "trials": "trial"}
 Tables = dict[str, pd.DataFrame]
 
@@ -32,7 +33,7 @@ def is_whole(content: bytes) -> bool:
 def read_table(name: str, content: bytes) -> pd.DataFrame:
     table = pd.read_csv(
         BytesIO(content),
-        dtype=dict.fromkeys(TEXT, "str") if name != "equity" else None,
+        dtype=None if name in NO_TEXT else dict.fromkeys(TEXT, "str"),
         keep_default_na=False,
         na_values=[""],
     )
