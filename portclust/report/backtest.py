@@ -12,6 +12,7 @@ from portclust.report.charts import colours_of
 from portclust.report.diversification import diversification_section
 from portclust.report.luck import luck_section
 from portclust.report.page import (
+    UNBROKEN,
     Block,
     Box,
     Section,
@@ -70,7 +71,7 @@ def _answer(result: Traced, record: dict[str, Any]) -> Iterator[Block]:
         summary, formats = with_ranges(summary, table_of(result, "offsets"))
     legend = LEGEND
     if "range" in formats:
-        formats["range"], legend = (formats["range"][0], "text"), f"{RANGE_LEGEND} {LEGEND}"
+        formats["range"], legend = (formats["range"][0], UNBROKEN), f"{RANGE_LEGEND} {LEGEND}"
     yield table(summary, formats, legend, colours_of(result))
     yield picture("equity", "Equity after costs.", partial(equity, result), height=3, wide=True)
     if tests := list(_tests(result)):

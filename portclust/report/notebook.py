@@ -33,11 +33,7 @@ def result_html(result: Backtest) -> str:
 def weights_html(
     heading: Sequence[str], weights: pd.Series, orders: pd.DataFrame | None, notes: Sequence[str]
 ) -> str:
-    held = weights.sort_values(ascending=False, kind="stable").to_frame("weight")
-    blocks: list[Block] = [" ".join(heading), table(held, {"weight": ("Weight", ".2%")})]
-    if orders is not None:
-        blocks.append(table(orders, ORDERS) if len(orders) else "There is nothing to trade.")
-    return fragment([*blocks, list(notes)])
+    return fragment([" ".join(heading), *_weights(weights, orders), list(notes)])
 
 
 def sweep_html(
@@ -68,7 +64,16 @@ def _main_tables(source: Source, record: dict[str, Any]) -> Iterator[Block]:
         regimes = rows_of(table_of(source, "next_week"), level="regime")
         yield table(regimes.set_index("labels"), NEXT_WEEK)
     elif has(source, "weights"):
-        yield table(table_of(source, "weights").set_index("ticker"), {"weight": ("Weight", ".2%")})
+        weights = table_of(source, "weights").set_index("ticker")["weight"]
+        orders = table_of(source, "orders").set_index("ticker") if has(source, "orders") else None
+        yield from _weights(weights, orders)
+
+
+def _weights(weights: pd.Series, orders: pd.DataFrame | None) -> Iterator[Block]:
+    held = weights.sort_values(ascending=False, kind="stable").to_frame("weight")
+    yield table(held, {"weight": ("Weight", ".2%")})
+    if orders is not None:
+        yield table(orders, ORDERS) if len(orders) else "There is nothing to trade."
 
 
 def _summary(result: object) -> Iterator[Block]:

@@ -13,6 +13,7 @@ from jinja2 import Environment, PackageLoader, StrictUndefined
 from portclust._util.formatting import cell
 
 LONGEST_WORD, PADDING = 15, 1.3  # in letters; a longer word is broken
+UNBROKEN = "s"  # the format of text or a date that is set like a figure: on one line, to the right
 Formats = Mapping[Any, tuple[str, str]]  # for each column: its heading and its format
 
 

@@ -10,7 +10,7 @@ from matplotlib.axes import Axes
 from portclust.errors import SettingsError, suggest
 from portclust.report import style
 from portclust.report.charts import bars_and_dots, by_strategy, colours_of, rows_height
-from portclust.report.page import Block, Formats, Section, each_as, grouped_table, table
+from portclust.report.page import UNBROKEN, Block, Formats, Section, each_as, grouped_table, table
 from portclust.report.pictures import NAMES_LEFT, picture
 from portclust.report.source import Traced, has, table_of
 from portclust.results.stress import FEWEST_ROWS
@@ -34,9 +34,9 @@ def periods(result: Traced, ax: Axes | None = None, *, figure: Figure = "return"
         raise SettingsError(f"There is no figure '{figure}'. {suggest(figure, FIGURES)}")
     rows = _numbered(result)
     ax, values = style.styled(ax, width=6), by_strategy(rows, "number", figure)
-    if not values.notna().any(axis=None):
+    values = values.set_axis(_spans(rows)["period"]).dropna(how="all")
+    if values.empty:
         return style.nothing(ax, "No period is long enough.")
-    values.index = _spans(rows)["period"]
     shown = [values.columns[0], *values.iloc[:, 1:].dropna(axis=1, how="all")]
     bars_and_dots(ax, values[shown], colours_of(result), across=True)
     ax.set_xlabel(FIGURES[figure])
@@ -64,7 +64,7 @@ def _spans(rows: pd.DataFrame) -> pd.DataFrame:
 def _periods(result: Traced) -> Iterator[Block]:
     rows, index = _numbered(result), result.record["benchmark"] or "the mean of all stocks"
     spans = _spans(rows).set_index("period")
-    dates = {"start": ("From", "date"), "end": ("To", "date")}
+    dates = {"start": ("From", UNBROKEN), "end": ("To", UNBROKEN)}
 
     def beside_spans(figure: str, form: str, leading: Formats, caption: str = "") -> Block:
         values = by_strategy(rows, "number", figure).dropna(axis=1, how="all")

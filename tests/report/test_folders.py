@@ -12,6 +12,7 @@ from matplotlib.figure import Figure
 import portclust as pc
 from portclust import plot
 from portclust.api.load import Stored
+from portclust.files.typed_csv import write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 VERSION_1 = Path(__file__).parents[1] / "stored/1"
@@ -62,6 +63,18 @@ def test_a_version_1_backtest_has_a_report():
     opening = page.split("<figure")[0]
     assert stored.run["findings"][0] in opening and "Survivorship" in opening
     assert "96,613" in opening
+
+
+def test_a_version_1_backtest_gives_its_skill(folders, skill, tmp_path):
+    folder = shutil.copytree(VERSION_1 / "backtest", tmp_path / "old")
+    run = json.loads((folder / "run.json").read_text(encoding="utf-8"))
+    for name in ("random", "ranks", "attribution", "break_even", "offsets"):
+        write_csv(getattr(skill, name), folder / f"{name}.csv")
+        run["files"].append(f"{name}.csv")
+    (folder / "run.json").write_text(json.dumps(run))
+    page = pc.load(folder).report()
+    assert pictures(page)["random"] == pictures(written(folders["backtest"]))["random"]
+    assert skill.findings[0] in page
 
 
 def test_a_version_1_backtest_gives_its_years():

@@ -47,6 +47,6 @@ def test_a_folder_shows_its_kind_and_its_tables(kind, folders):
 
 
 def test_earlier_folders_and_those_of_weights_show_too(prices, tmp_path):
-    weights = pc.next_weights(prices).save(tmp_path / "weights")
+    weights = pc.next_weights(prices, holdings={"$A$": 10}, cash=1e5).save(tmp_path / "weights")
     for folder in (*VERSION_1.iterdir(), weights):
         assert f"A {folder.name} folder" in shown(pc.load(folder))
