@@ -10,8 +10,8 @@ import pandas as pd
 
 from backtests.reference import reference
 from portclust.api.histories import ClusterHistory, cluster_history
+from portclust.clustering.shapes import smallest_node
 from portclust.studies.histories.periods import LINKAGES, Period
-from portclust.studies.histories.shapes import smallest_node
 
 OUT = Path(__file__).parent / "out" / "paper"
 TABLE_1_STOCKS = ("AA", "AXP", "BA", "CAT", "C")

@@ -11,6 +11,7 @@ import pandas as pd
 
 from portclust._util.progress import Progress, silent
 from portclust._util.threads import single_blas_thread
+from portclust.clustering.shapes import merges_table
 from portclust.errors import SettingsError, suggest
 from portclust.files.output import write_folder
 from portclust.market.notes import Note
@@ -25,7 +26,6 @@ from portclust.results.risk import downside, ratio
 from portclust.settings.account import Account
 from portclust.studies.capacity import capacity_table
 from portclust.studies.comparison import Comparison
-from portclust.studies.histories.shapes import merges_table
 from portclust.studies.offsets import Offsets, on_other_days
 from portclust.studies.skill import Skill, assess_skill, require_testable
 from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run

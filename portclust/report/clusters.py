@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.collections import PolyCollection
 
+from portclust.clustering.shapes import linkage_of
 from portclust.clustering.trees import cut
 from portclust.errors import SettingsError, suggest
 from portclust.report import style
@@ -19,7 +20,6 @@ from portclust.report.source import Traced, needing_prices, table_of
 from portclust.report.trees import NAME_WIDTH, dendrogram
 from portclust.studies.histories.formats import PERIODS, PERIODS_LEGEND
 from portclust.studies.histories.periods import LINKAGES
-from portclust.studies.histories.shapes import linkage_of
 from portclust.studies.histories.tracking import ALONE
 
 MOST_LISTED = 37  # periods on the page; the tables on disk have them all

@@ -8,6 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
+from portclust.clustering.shapes import linkage_of
 from portclust.decision.bounds import NO_SECTOR
 from portclust.errors import DataError, SettingsError, suggest
 from portclust.report import style
@@ -19,7 +20,6 @@ from portclust.report.trees import dendrogram
 from portclust.results.diversification import OUTSIDE
 from portclust.results.explanation import Tree
 from portclust.studies.comparison import EQUAL_WEIGHT
-from portclust.studies.histories.shapes import linkage_of
 
 Share = Literal["weight", "risk"]
 SHARES: tuple[Share, ...] = ("weight", "risk")

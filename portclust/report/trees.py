@@ -11,9 +11,9 @@ from matplotlib.colors import to_rgba_array
 from numpy.typing import ArrayLike
 
 from portclust._util.arrays import Floats, Ints
+from portclust.clustering.shapes import backsteps, leaf_order
 from portclust.errors import DataError
 from portclust.report import style
-from portclust.studies.histories.shapes import backsteps, leaf_order
 
 NAME_WIDTH = 1.6  # of an upright name, in letters
 CLUSTER_COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY, style.INDIGO)

@@ -8,8 +8,8 @@ from matplotlib.path import Path
 
 import portclust as pc
 from portclust import plot
+from portclust.clustering.shapes import linkage_of, merges_table
 from portclust.report import performance, style, trading
-from portclust.studies.histories.shapes import linkage_of, merges_table
 from tests.markets import market
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 import portclust as pc
-from portclust.studies.histories.shapes import backsteps, leaf_order, smallest_node
+from portclust.clustering.shapes import backsteps, leaf_order, smallest_node
 from portclust.studies.histories.tracking import agreement, events, follow, moves
 
 

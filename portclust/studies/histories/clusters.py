@@ -9,6 +9,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.progress import Progress
+from portclust.clustering.shapes import backsteps, leaf_order, merges_table
 from portclust.errors import DataError, SettingsError, suggest
 from portclust.files.reader.table import listed
 from portclust.market.building import build_panel
@@ -25,7 +26,6 @@ from portclust.studies.histories.periods import (
     spans,
     stocks_in,
 )
-from portclust.studies.histories.shapes import backsteps, leaf_order, merges_table
 from portclust.studies.histories.tracking import ALONE, agreement
 
 FEWEST_RETURNS, NOISY_BELOW = 3, 50
