@@ -68,8 +68,9 @@ def test_a_version_1_backtest_has_a_report():
 def test_a_version_1_backtest_gives_its_skill(folders, skill, tmp_path):
     folder = shutil.copytree(VERSION_1 / "backtest", tmp_path / "old")
     run = json.loads((folder / "run.json").read_text(encoding="utf-8"))
-    for name in ("random", "ranks", "attribution", "break_even", "offsets"):
-        write_csv(getattr(skill, name), folder / f"{name}.csv")
+    offsets = skill.offsets[skill.offsets["strategy"] == "single"].set_index("offset")
+    for name, table in (skill.tables() | {"offsets": offsets}).items():
+        write_csv(table, folder / f"{name}.csv")
         run["files"].append(f"{name}.csv")
     (folder / "run.json").write_text(json.dumps(run))
     page = pc.load(folder).report()
