@@ -1,6 +1,7 @@
 """Describing a universe's clusters or an index's regimes, and storing the result."""
 
 from abc import ABC, abstractmethod
+from functools import cached_property
 from os import PathLike
 from pathlib import Path
 from typing import Any, ClassVar, Unpack
@@ -33,11 +34,22 @@ class _Stored(ABC):
     def __repr__(self) -> str:
         return "\n".join([self.description, *self.findings])
 
-    @property
+    def _repr_html_(self) -> str:
+        from portclust.report.notebook import source_html
+
+        return source_html(self)
+
+    @cached_property
     def provenance(self) -> dict[str, Any]:
         """The settings, a hash of the data, and the versions of the libraries."""
         settings = plain(self.options.used(self.strategy, self.account))
         return {"settings": settings, "data": describe_data(self.panel), "versions": versions()}
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What run.json holds."""
+        said = {"description": self.description, "findings": self.findings, "notes": self.remarks}
+        return self.provenance | said
 
     @abstractmethod
     def report(self) -> str:
@@ -47,10 +59,9 @@ class _Stored(ABC):
         self, folder: str | PathLike[str], *, report: bool = True, force: bool = False
     ) -> Path:
         """Write the tables, run.json and report.html: all of them, or nothing."""
-        manifest = self.provenance | {"findings": self.findings, "notes": self.remarks}
         tables = {name: getattr(self, name) for name in self.TABLES}
         page = self.report if report else None
-        return write_folder(folder, force, self.KIND, manifest, tables, page)
+        return write_folder(folder, force, self.KIND, self.record, tables, page)
 
 
 class ClusterHistory(Clusters, _Stored):
@@ -61,7 +72,7 @@ class ClusterHistory(Clusters, _Stored):
     def report(self) -> str:
         from portclust.report.clusters import clusters_page
 
-        return clusters_page(self, self.provenance)
+        return clusters_page(self)
 
 
 class RegimeHistory(Weeks, _Stored):
@@ -72,7 +83,7 @@ class RegimeHistory(Weeks, _Stored):
     def report(self) -> str:
         from portclust.report.regimes import regimes_page
 
-        return regimes_page(self, self.provenance)
+        return regimes_page(self)
 
 
 @takes_settings(Account, ClusterOptions.OF_ACCOUNT)

@@ -1,5 +1,6 @@
 """A finished sweep: its trials ranked, and the best of them assessed."""
 
+from collections.abc import Mapping, Sized
 from functools import cached_property
 from typing import Any
 
@@ -25,15 +26,17 @@ BY_TICKER = ("min_weight", "max_weight", "cost_bps", "delisting_return", "sector
 NO_BEST = "No trial has a rank, so none is best: their equity never varies, or reaches zero."
 
 
+def varied_settings(decision: Mapping[str, Sized]) -> list[str]:
+    """The columns of the trials' table for the settings that have several values."""
+    return sorted(RENAMED.get(name, name) for name in decision if len(decision[name]) > 1)
+
+
 class Sweep:
     """What `sweep` returns."""
 
     def __init__(self, study: Study, outcomes: dict[int, Outcome]) -> None:
         self._study, self._outcomes = study, outcomes
-        decision = study.grid.decision
-        self.varied = sorted(
-            RENAMED.get(name, name) for name in decision if len(decision[name]) > 1
-        )
+        self.varied = varied_settings(study.grid.decision)
 
     def __repr__(self) -> str:
         return "\n".join([self.description, *self.findings])
@@ -128,6 +131,18 @@ class Sweep:
     def remarks(self) -> list[str]:
         """What a reader should know about the data."""
         return digest([*self._study.panels[0].notes, *self._study.settings[0].terms.notes])
+
+    @property
+    def record(self) -> dict[str, Any]:
+        """What run.json says of the outcome."""
+        said = {name: getattr(self, name) for name in ("description", "findings", "remarks")}
+        return said | {"alarms": self._on_suspects(), "varied": self.varied}
+
+    def report(self) -> str:
+        """The report, as one HTML page that needs no network."""
+        from portclust.report.sweep import sweep_page
+
+        return sweep_page(self)
 
     def strategy(self, trial: int) -> Strategy:
         found = self._study.trials[trial].strategy

@@ -16,7 +16,7 @@ WORDS = {
     "sharpe": "Sharpe ratio",
 }
 FORMS = {"pick_correlation": ".3f", "volatility": ".1%", "sharpe": ".2f"}
-GATE_FIGURES = {"volatility": "volatility", "max_drawdown": "the worst drawdown"}
+RISKS = {"volatility": "volatility", "max_drawdown": "the worst drawdown"}
 IDLE_GATE = "The gate never changed the exposure."
 BLEND = "blend"
 
@@ -89,14 +89,12 @@ def findings(case: Case) -> list[str]:
             lines.append(IDLE_GATE)
         elif role is Role.UNGATED:
             change = by_return(ours, theirs, "cost", "did not change the", "added")
-            effects = [
+            risks = ", and ".join(
                 f"{word} from {theirs[figure]:.1%} to {ours[figure]:.1%}"
-                for figure, word in GATE_FIGURES.items()
+                for figure, word in RISKS.items()
                 if pd.notna(ours[figure])
-            ]
-            lines.append(
-                f"The gate {change} return ({growth} without it). It took {', and '.join(effects)}."
             )
+            lines.append(f"The gate {change} return ({growth} without it). It took {risks}.")
         elif role is Role.CONSTANT:
             lines.append(
                 f"The gate against a constant exposure of {theirs['exposure']:.0%}, its own "

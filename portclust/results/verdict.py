@@ -85,8 +85,7 @@ def caveats(case: Case, run: Run, notes: Sequence[Note], shares: pd.DataFrame) -
             f"A short span: over {run.years:.1f} years, a Sharpe ratio is known only to within "
             f"about {1.96 / run.years**0.5:.1f}."
         )
-    for line in digest([n._replace(strategy=None) for n in notes if n.kind in UNDERMINING]):
-        yield line if "_" in line.partition(" ")[0] else line[0].upper() + line[1:]
+    yield from digest([note._replace(strategy=None) for note in notes if note.kind in UNDERMINING])
     sectors = shares[(shares["strategy"] == case.name) & (shares["by"] == "sector")]
     crowded = sectors[(sectors["weight"].round(2) > CONCENTRATED) & (sectors["group"] != NO_SECTOR)]
     if len(crowded):
