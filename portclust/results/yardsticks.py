@@ -40,7 +40,8 @@ class Shared(NamedTuple):
         less = f", less {between:,} days between" if between > STALE_INDEX_DAYS else ""
         if missed <= 1.5 * YEAR / self.periods_per_year and not less:
             return None
-        return f"{what} only {first:%Y-%m-%d} to {last:%Y-%m-%d}{less}, and so do those figures."
+        span = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}{less}"
+        return f"{what} only {span}, and so do the figures beside it."
 
     def where(self, kept: Bools) -> "Shared":
         return Shared(self.starts[kept], self.ends[kept], self.returns[kept], self.periods_per_year)

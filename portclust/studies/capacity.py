@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats
-from portclust._util.formatting import amount, cell
+from portclust._util.formatting import amount
 from portclust._util.progress import Progress, silent
 from portclust.errors import SettingsError
 from portclust.results.figures import figures, sharpe_lead
@@ -60,7 +60,9 @@ def _resized(comparison: Comparison, capital: float) -> dict[str, Run]:
 
 def _finding(table: pd.DataFrame, name: str, others: list[str]) -> str:
     capitals = table["capital"].to_numpy()
-    first, last = (cell(ratio, ".2f") for ratio in table["sharpe"].iloc[[0, -1]])
+    if table["sharpe"].isna().any():
+        return f"{name} has no Sharpe ratio to compare: its equity hardly varies."
+    first, last = (f"{ratio:.2f}" for ratio in table["sharpe"].iloc[[0, -1]])
     course = (
         f"From {amount(capitals[0])} to {amount(capitals[-1])}, the Sharpe ratio of {name} goes "
         f"from {first} to {last}"

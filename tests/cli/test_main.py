@@ -27,7 +27,7 @@ def test_the_sample_runs_into_a_new_dated_folder(run, tmp_path):
     assert code == 0 and "7,624,152" in out and "for examples only" in err
     tables = {"clusters", "equity", "evidence", "regimes", "summary", "trades", "weights"}
     tables |= {"blend_evidence", "offsets", "exposure", "yearly", "costs", "pick_correlations"}
-    tables |= {"diversification", "shares", "periods", "by_regime", "contributions"}
+    tables |= {"diversification", "shares", "periods", "by_regime", "contributions", "merges"}
     assert {file.name for file in folder.iterdir()} == {
         "report.html",
         "run.json",

@@ -58,6 +58,11 @@ def test_a_size_at_which_all_is_lost_leads_nothing():
     assert (result.capacity([1e5, 1e9]).filter(like="lead_over") < 0).all(axis=None)
 
 
+def test_a_strategy_in_cash_has_no_ratio_to_compare():
+    result = pc.backtest(PRICES, pc.Strategy(gate=lambda market: 0.0), volume=VOLUME)
+    assert "has no Sharpe ratio" in result.capacity([1e5, 1e9]).attrs["finding"]
+
+
 def test_sizes_that_cannot_differ_are_refused():
     result = pc.backtest(PRICES, baselines=False)
     for sizes, message in (([1e6], "--volume"), ([], "at least one size"), ([0], "at least 1")):
