@@ -18,7 +18,8 @@ NO_SECTOR = "(no sector)"
 class Bounds:
     def __init__(self, panel: Panel, strategy: Strategy) -> None:
         self._short = strategy.max_short
-        self._least = by_ticker(panel, "min_weight", strategy.min_weight or None, -1, 1)
+        least = by_ticker(panel, "min_weight", strategy.min_weight, -1, 1)
+        self._least = None if isinstance(least, float) and least == 0 else least
         self._most = by_ticker(panel, "max_weight", strategy.max_weight, 0, 1)
         self._sectors = _sector_limits(panel, strategy)
         concentrates = strategy.weights in OBJECTIVES and strategy.weights not in SPREADING

@@ -179,7 +179,7 @@ TABLES = {
     "cost_bps": lambda x: per_ticker(5.0 * x),
     "delisting_return": lambda x: per_ticker(-0.1 * x),
     "max_weight": lambda x: per_ticker(0.4 * x),
-    "min_weight": lambda x: per_ticker(0.01 * x).to_dict(),
+    "min_weight": lambda x: per_ticker(0.01 * x),
 }
 
 

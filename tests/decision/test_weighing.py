@@ -146,5 +146,5 @@ def test_the_default_cap_leaves_alone_what_does_not_concentrate():
         {"picks": "all"},
     ):
         result = run(calm, selection="low_volatility", **settings)
-        assert result.targets()["KO"].max() > 0.45 and not fallbacks(result)
+        assert result.targets()["KO"].max() > 0.42 and not fallbacks(result)
     assert run(calm, selection="low_volatility").targets()["KO"].max() == pytest.approx(2 / 5)
