@@ -13,3 +13,10 @@ def returns_of(equity: Floats) -> Floats:
     return (
         np.divide(equity[1:], equity[:-1], out=np.ones(equity[1:].shape), where=equity[:-1] > 0) - 1
     )
+
+
+def read_only(values: Floats) -> Floats:
+    """As pandas hands values out, so that each kernel is compiled for one type of array."""
+    values = np.ascontiguousarray(values, np.float64).view()
+    values.flags.writeable = False
+    return values

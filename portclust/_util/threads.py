@@ -76,8 +76,11 @@ _process_limit = _ProcessLimit()
 
 
 def _in_passing_thread(work: Callable[[], Answer]) -> Answer:
-    with ThreadPoolExecutor(1) as pool:
-        return pool.submit(work).result()
+    answers: list[Answer] = []
+    thread = threading.Thread(target=lambda: answers.append(work()))
+    thread.start()
+    thread.join()
+    return answers[0]
 
 
 def _limit() -> Any:

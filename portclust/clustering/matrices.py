@@ -1,7 +1,7 @@
 """Distance matrices, square or condensed, checked and laid out for the merging kernel."""
 
 import math
-from functools import partial
+from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -28,7 +28,12 @@ class Triangles(NamedTuple):
 def of_square(distances: Floats) -> Triangles:
     """A view of a matrix that is known to be symmetric, finite and not negative."""
     n, bits = len(distances), distances.reshape(-1).view(np.int64)
-    return Triangles(bits, bits, np.arange(0, n * n, n)[None].repeat(2, axis=0))
+    return Triangles(bits, bits, _row_starts(n))
+
+
+@lru_cache(maxsize=64)
+def _row_starts(n: int) -> Ints:
+    return np.arange(0, n * n, n)[None].repeat(2, axis=0)
 
 
 def part(square: Floats, points: Ints) -> Floats:

@@ -119,6 +119,7 @@ def merge(
     to_young, to_old, back = state[10], state[11], state[12]
     for i in range(n):
         births[i], shelf[i], node[i], size[i] = 0, -1, i, 1
+        queue[i, 0] = queue[i, 1] = queue[n + i, 0] = queue[n + i, 1] = NEVER
     used = in_groups = step = cuts = 0  # shelves[:used] hold the points grouped[:in_groups]
     stale, end = 0, n  # the slots whose nearest neighbour must be sought
 

@@ -13,6 +13,7 @@ from portclust.clustering.trees import Partition, agglomerate, widest_gap
 
 Clusters = int | Literal["auto"] | None
 CASH_LIKE = 0.1
+NO_TREE = np.empty((0, 4))
 
 
 def pick_count(n: int, picks: int | Literal["all"] | None, clusters: Clusters = None) -> int:
@@ -35,8 +36,8 @@ def partitions(
 ) -> list[Partition]:
     """One tree, cut for each request: a number of picks and a `clusters` setting."""
     n = distances.starts.shape[1]
-    automatic = any(clusters == "auto" for _, clusters in requests)
-    tree = agglomerate(distances, linkage)[0] if automatic else np.empty(0)
+    automatic = "auto" in [clusters for _, clusters in requests]
+    tree = agglomerate(distances, linkage)[0] if automatic else NO_TREE
     counts = [cluster_count(n, picks, clusters, tree) for picks, clusters in requests]
     cuts = agglomerate(distances, linkage, counts)[1]
     return [cuts[count] for count in counts]
@@ -51,11 +52,12 @@ def representative_scores(
     return -growth() if rule == "momentum" else volatility
 
 
-def is_cash_like(volatility: Floats) -> Bools:
-    """Whether each series has under a tenth of the median volatility."""
-    if len(volatility) == 0 or volatility.min() >= CASH_LIKE * volatility.max():
-        return np.zeros(len(volatility), bool)
-    return volatility < CASH_LIKE * np.median(volatility)
+def beyond_cash(volatility: Floats) -> Ints:
+    """The positions of the series that have at least a tenth of the median volatility."""
+    ordered, n = volatility.copy(), len(volatility)
+    ordered.sort()
+    median = (ordered[(n - 1) // 2] + ordered[n // 2]) / 2 if n else 0.0
+    return (volatility >= CASH_LIKE * median).nonzero()[0]
 
 
 def distant_order(
@@ -75,7 +77,7 @@ def distant_order(
     """
     clusters = len(partition.between)
     order, best = np.empty(count, np.int64), np.empty(clusters, np.int64)
-    bonus, nearest = np.empty((2, clusters))
+    bonus, nearest = np.empty(clusters), np.empty(clusters)
     found = _pick(*partition, scores, held, stickiness, keep, order, best, bonus, nearest)
     return order[:found]
 

@@ -116,6 +116,6 @@ def agglomerate(
         np.empty((shelves, 2, n), np.int64),  # The pages of unused shelves are never touched.
         np.empty((shelves, (shelves | 15) + 9), np.int64),  # An odd count of cache lines a row.
         np.zeros((13, n), np.int64),
-        np.full((2 * n, 2), merging.NEVER),
+        np.empty((2 * n, 2), np.int64),
     )
     return tree, {k: Partition(labels[i], between[i, :k, :k].copy()) for i, k in enumerate(falling)}

@@ -98,10 +98,7 @@ class Chooser:
             if room < 1:
                 cause = "max_volume_days leaves no room for the whole account"
                 fallbacks.append(Fallback(cause, f"{scale:.0%} of it was invested"))
-        notes = tuple(
-            Note("fallback", f"{cause}; {remedy}.", self._panel.date(view.row), cause=cause)
-            for cause, remedy in fallbacks
-        )
+        notes = _noted(fallbacks, self._panel.date(view.row)) if fallbacks else ()
         reshaped = picks is not plain and not np.array_equal(picks, plain)
         return Choice(
             view.row, picks, weights, scale, now.pool, now.labels, previous, notes, reshaped
@@ -120,7 +117,7 @@ class Chooser:
 
     def _order(self, now: Situation, today: Candidates, scores: Floats, count: int) -> Ints:
         """The positions in the pool that the built-in selection takes, in its order."""
-        held = np.zeros(len(self._panel.tickers), bool)
+        held = np.zeros(self._panel.closes.shape[1], bool)
         held[now.previous] = True
         stickiness, held = 0.0 if self.picker else self.strategy.stickiness, held[today.pool]
         if self.picker or self.strategy.selection != "distant" or today.partition is None:
@@ -215,6 +212,10 @@ class Chooser:
         while not fits(caps / share) and fits(None):
             share = min(share * SHRINKING, caps[among].sum())
         return caps / share, share
+
+
+def _noted(fallbacks: list[Fallback], date: str) -> tuple[Note, ...]:
+    return tuple(Note("fallback", f"{why}; {then}.", date, cause=why) for why, then in fallbacks)
 
 
 def _situation(view: View, today: Candidates, previous: Ints, held: Weights) -> Situation:

@@ -38,6 +38,10 @@ def decide(
         tranches = (Tranche(each, each.weights, exposure, 1.0, view.last) for each in choices)
         return State(view.row, tuple(tranches))
 
+    if count == 1 and day.due:
+        choice = _choice(chooser, view, state, 0, holdings)
+        return State(view.row, (Tranche(choice, choice.weights, exposure, 1.0, view.last),))
+
     resting = [t for number, t in enumerate(state.tranches) if number not in day.due]
     gate_moved = day.regates and any(tranche.exposure != exposure for tranche in resting)
     if not day.due and not gate_moved:

@@ -120,29 +120,29 @@ def _clustered(view: View, pools: list[Pool]) -> list[Candidates]:
     scanner, every = pools[0].scanner, pools[0].among
     if not scanner.has_tree:
         return [_unclustered(view, pool) for pool in pools]
-    trees: dict[tuple[bytes, str], list[int]] = {}
-    for i, pool in enumerate(pools):
-        trees.setdefault((pool.among.tobytes(), pool.scanner.strategy.linkage), []).append(i)
-    if any(pool.among is not every for pool in pools):
-        every = np.unique(np.concatenate([pool.among for pool in pools]))
+    same_stocks: dict[bytes, dict[str, list[int]]] = {}
+    for i, (own, among, _) in enumerate(pools):
+        same_stocks.setdefault(among.tobytes(), {}).setdefault(own.strategy.linkage, []).append(i)
+    if len(same_stocks) > 1:
+        every = np.bincount(np.concatenate([pool.among for pool in pools])).nonzero()[0]
     whole = distances_among(view, every, scanner.strategy) if len(every) > 1 else np.empty(0)
 
-    found = [_unclustered(view, pool) for pool in pools]
-    for (_, linkage), same_tree in trees.items():
-        among = pools[same_tree[0]].among
+    found: dict[int, Candidates] = {}
+    for same_tree in same_stocks.values():
+        among = pools[next(iter(same_tree.values()))[0]].among
         if len(among) < 2:
+            found |= {i: _unclustered(view, pools[i]) for own in same_tree.values() for i in own}
             continue
+        stocks, volatility = view.eligible[among], view.window.volatility[among]
         distances = whole if len(among) == len(every) else part(whole, every.searchsorted(among))
-        cuts = partitions(of_square(distances), linkage, [pools[i].cut for i in same_tree])
-        for i, cut in zip(same_tree, cuts, strict=True):
-            (stocks, wanted, volatility, _), rule = (
-                found[i],
-                pools[i].scanner.strategy.representative,
-            )
-            growth = partial(view.growth, stocks)
-            scores = representative_scores(rule, cut.labels, distances, volatility, growth)
-            found[i] = Candidates(stocks, wanted, scores, cut)
-    return found
+        triangles, growth = of_square(distances), partial(view.growth, stocks)
+        for linkage, own in same_tree.items():
+            cuts = partitions(triangles, linkage, [pools[i].cut for i in own])
+            for i, cut in zip(own, cuts, strict=True):
+                rule = pools[i].scanner.strategy.representative
+                scores = representative_scores(rule, cut.labels, distances, volatility, growth)
+                found[i] = Candidates(stocks, pools[i].wanted, scores, cut)
+    return [found[i] for i in range(len(pools))]
 
 
 def _unclustered(view: View, pool: Pool) -> Candidates:

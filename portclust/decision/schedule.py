@@ -2,7 +2,7 @@
 
 import datetime as dt
 from collections.abc import Iterable
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 import numpy as np
 
@@ -83,7 +83,9 @@ def schedule(
     first = first_due(panel, strategy, start) if first is None else first
     if first is None or first < history:
         raise _no_trade_day(panel, strategy, start)
-    _require_one_calendar(panel, first - history, history)
+    if (checked := ("one calendar", first - history)) not in panel.memo:
+        _require_one_calendar(panel, first - history, history)
+        panel.memo[checked] = True
     turns = {first: tuple(range(strategy.tranches))} | turns_after(panel, strategy, origin, first)
     return Schedule(turns, lookback, strategy.lag, origin)
 
@@ -135,8 +137,14 @@ def _starts(panel: Panel, strategy: Strategy, origin: int) -> Ints:
         following = months[months % MONTHS_IN[every] == 0].astype("datetime64[M]")
         dates = day_numbers(np.busday_offset(following.astype("datetime64[D]"), -1, "forward"))
     else:
-        return period_starts(days, every)
+        return _period_starts(panel, every)
     return np.unique(days.searchsorted(dates[(days[0] <= dates) & (dates <= days[-1])]))
+
+
+def _period_starts(panel: Panel, period: str) -> Ints:
+    if (key := ("period starts", period)) not in panel.memo:
+        panel.memo[key] = period_starts(panel.days, period)
+    return cast(Ints, panel.memo[key])
 
 
 def _months(days: Ints) -> Ints:

@@ -5,7 +5,7 @@ import math
 import numpy as np
 
 from portclust._util.arrays import Bools, Floats, Ints
-from portclust.clustering.picks import is_cash_like
+from portclust.clustering.picks import beyond_cash
 from portclust.market.view import View
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import OBJECTIVES, Strategy
@@ -27,9 +27,7 @@ def shuns_cash(strategy: Strategy) -> bool:
 def risky(view: View, shun_cash: bool) -> Ints:
     """The positions among the eligible, without those of any that are shunned as cash."""
     if (found := view.memo.get(key := ("risky", shun_cash))) is None:
-        found = np.arange(len(view.eligible))
-        if shun_cash:
-            found = found[~is_cash_like(view.window.volatility)]
+        found = beyond_cash(view.window.volatility) if shun_cash else np.arange(len(view.eligible))
         view.memo[key] = found
     return found
 

@@ -44,10 +44,12 @@ class Weigher:
     def weigh(self, now: Situation, picks: Ints, limits: Limits) -> Weighed:
         """It raises a LimitError if the limits cannot hold on these picks."""
         strategy, per_year, n = self._strategy, self._panel.periods_per_year, len(picks)
-        limits.require_possible(n)
-        if self._plainly_equal and not limits.sectors and np.ndim(limits.least + limits.most) == 0:
+        if self._plainly_equal and limits.uniform:
+            limits.require_possible(n)
             return Weighed(Weights(picks, np.full(n, 1 / n)), 1.0, [])
 
+        if self._own_weights:  # A user's step is not called for picks that cannot be used.
+            limits.require_possible(n)
         returns = now.view.returns(picks)
         risk = self._risk(now, picks, returns)
         rate = self._rates[now.view.last]

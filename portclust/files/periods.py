@@ -12,6 +12,8 @@ from portclust.files.reader.matrix import Matrix
 _FEWEST = 4  # rows that can show a period
 _GLANCE = 40  # rows that are enough to show that a table is daily
 
+_HEAD = 8  # rows that are enough to show most tables to be daily
+
 
 class _Periods(NamedTuple):
     """The first and last day of each row's period."""
@@ -60,6 +62,8 @@ def _periods(days: np.ndarray, values: np.ndarray, dated: str | None) -> _Period
 
     The last row does not count, since it may be the day's own quote.
     """
+    if len(days) > 4 * _HEAD and _periods(days[:_HEAD], values[:_HEAD], dated) is None:
+        return None
     months = days.astype("datetime64[M]")
     steps = np.diff(np.unique(months[:-1])).astype(int)
     length = steps[0] if len(steps) > 1 and (steps == steps[0]).all() else 1

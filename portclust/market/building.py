@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Bools, Floats
+from portclust._util.arrays import Bools, Floats, read_only
 from portclust._util.compiled import kernel
 from portclust._util.days import day_numbers
 from portclust.errors import DataError, SettingsError, suggest
@@ -24,7 +24,7 @@ from portclust.market.liquidity import liquidity_of
 from portclust.market.notes import Note
 from portclust.market.own_data import own_tables
 from portclust.market.panel import Panel
-from portclust.market.quotes import LEAP, confirmed, confirmed_levels, filled, read_only
+from portclust.market.quotes import LEAP, confirmed, confirmed_levels, filled
 from portclust.market.suspects import survivorship
 from portclust.settings.account import Account
 

@@ -30,7 +30,8 @@ def exclusions(panel: Panel, last: int, lookback: int) -> np.ndarray:
     """For each stock, the position in REASONS of why it is not eligible, as of a row."""
     window = slice(last - lookback, last + 1)
     closes, priced = panel.closes[window], panel.priced[window]
-    reasons, quotes, moves = np.zeros((3, len(panel.tickers)), np.int32)
+    counts = np.zeros((3, closes.shape[1]), np.int32)
+    reasons, quotes, moves = counts[0], counts[1], counts[2]
     still = min(lookback, STILL_DAYS if panel.frequency.daily else STILL_ROWS)
     trading = min(lookback, panel.trading_rows)
     sparse = np.zeros(len(reasons), bool)

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Bools, Floats, Ints
+from portclust._util.arrays import Bools, Floats, Ints, read_only
 from portclust._util.compiled import kernel
 
 LEAP = 4.0  # a move by this factor must be confirmed by the next price
@@ -43,13 +43,6 @@ def filled(quotes: Floats, priced: Bools, rows: Ints, delist_after: int) -> tupl
     # A collapse that no later price confirmed counts now. An unconfirmed rise never does.
     prices = np.minimum(closes[when, columns], quotes[rows[when - delist_after], columns])
     return closes, Exits(when, columns, prices)
-
-
-def read_only(values: Floats) -> Floats:
-    """As pandas hands values out, so that each kernel is compiled for one type of array."""
-    values = np.ascontiguousarray(values, np.float64).view()
-    values.flags.writeable = False
-    return values
 
 
 @kernel

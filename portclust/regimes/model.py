@@ -4,7 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from portclust._util.arrays import Floats, Ints
+from portclust._util.arrays import Floats, Ints, read_only
+from portclust._util.compiled import kernel
 from portclust.regimes.jumps import fit_states
 
 CLASSES = ("upward", "low_upward", "low_downward", "downward", "no_trend")
@@ -35,14 +36,25 @@ def units(points: Floats, features: str) -> Floats:
 
 def quadrant_seeds(points: Floats) -> Floats | None:
     """The mean of each quadrant of the first two coordinates, then the origin."""
-    inside = (points[:, 0] != 0) & (points[:, 1] != 0)
-    members = ((_quadrants(points) == np.arange(4)[:, None]) & inside).astype(np.float64)
-    counts = members.sum(axis=1, keepdims=True)
-    if not counts.all():
-        return None
-    seeds = np.zeros((5, points.shape[1]))
-    seeds[:4] = members @ points / counts
-    return seeds
+    seeds, counts = np.zeros((5, points.shape[1])), np.zeros(4)
+    return seeds if _average_quadrants(read_only(points), seeds, counts) else None
+
+
+@kernel
+def _average_quadrants(points: Floats, seeds: Floats, counts: Floats) -> bool:
+    """Does every quadrant have a point?"""
+    for point in points:
+        if point[0] != 0 and point[1] != 0:
+            quadrant = (point[0] < 0) + 2 * (point[1] < 0)
+            counts[quadrant] += 1
+            for axis in range(len(point)):
+                seeds[quadrant, axis] += point[axis]
+    for quadrant in range(4):
+        if not counts[quadrant]:
+            return False
+        for axis in range(points.shape[1]):
+            seeds[quadrant, axis] /= counts[quadrant]
+    return True
 
 
 def _quadrants(points: Floats) -> Ints:
@@ -66,12 +78,13 @@ def _by_returns(points: Floats, penalty: float) -> Regimes | None:
 
 def _by_risk(points: Floats, penalty: float) -> Regimes | None:
     """Two states of standardised points. The one with more downside risk is downward."""
+    points = np.asfortranarray(points)  # Sums down a column are then many times faster.
     mean, spread = points.mean(axis=0), units(points, "risk")
     stormy = points[:, -1] > np.median(points[:, -1])
     if not spread.all() or not stormy.any():
         return None
-    scaled = (points - mean) / spread
-    seeds = np.array([scaled[~stormy].mean(axis=0), scaled[stormy].mean(axis=0)])
+    scaled, halves = (points - mean) / spread, np.array([~stormy, stormy], np.float64)
+    seeds = halves @ scaled / halves.sum(axis=1, keepdims=True)
     states, centres = fit_states(scaled, seeds, penalty)
     if states.min() == states.max():
         return Regimes(states, centres * spread + mean, ("no_trend", "no_trend"))

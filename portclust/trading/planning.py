@@ -1,8 +1,6 @@
 """Looping the decision step over the trade days, for many strategies at once."""
 
-from collections import deque
-from collections.abc import Callable, Hashable, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Hashable, Iterable, Iterator
 from functools import cached_property, partial
 
 import numpy as np
@@ -26,7 +24,7 @@ from portclust.trading.terms import Terms
 
 THREAD_MEMORY = 1.5e9  # bytes for the matrices of all threads together
 WORTH_THREADS = 64  # with fewer stocks, threads mostly wait for the GIL
-AHEAD = 64  # the most trade days that are scanned before they are decided
+AHEAD = 32  # the most trade days in a batch of scans
 
 
 class Plan:
@@ -164,13 +162,15 @@ class Planner:
                 by_row.setdefault(row, []).append(plan)
         # A user's own distance is never called from a thread.
         threads &= not any(is_own(plan.strategy.distance) for plan in plans)
-        views = _scanned(self._panel, dict(sorted(by_row.items())), threads, go_on)
-        for done, view in enumerate(views):
+        done = 0
+        for views in _scanned(self._panel, dict(sorted(by_row.items())), threads, go_on):
             tick(done, len(by_row))
-            for plan in by_row[view.row]:
+            done += len(views)
+            for plan in plans:
                 try:
-                    if plan not in self.failures:
-                        plan.step(view)
+                    for view in views if plan not in self.failures else ():
+                        if view.row in plan.readings:
+                            plan.step(view)
                 except Exception as error:
                     if not go_on:
                         raise
@@ -190,8 +190,8 @@ def replanned(
 
 def _scanned(
     panel: Panel, plans: dict[int, list[Plan]], threads: bool, go_on: bool
-) -> Iterator[View]:
-    """A view for each row, with its plans' candidates in it. The plans must step on each."""
+) -> Iterator[list[View]]:
+    """Views with the plans' candidates in them. Each batch must be decided before the next."""
 
     def scanned(row: int, requests: list[tuple[Scanner, Ints]]) -> View:
         view = plans[row][0].view(row)
@@ -200,8 +200,7 @@ def _scanned(
         except Exception:  # Each plan then meets the failure by itself.
             if not go_on:
                 raise
-        if workers > 1:
-            view.release()
+        view.release()
         return view
 
     def requests(row: int) -> list[tuple[Scanner, Ints]]:
@@ -211,20 +210,27 @@ def _scanned(
     listed = max(1, int(np.count_nonzero(panel.priced[rows], axis=1).max()))
     affordable = int(THREAD_MEMORY / (14 * listed**2))
     workers = min(cores(), affordable) if threads and listed >= WORTH_THREADS else 1
-    if workers <= 1:
-        yield from (scanned(row, requests(row)) for row in rows)
-        return
     panel.log_returns  # noqa: B018  (computed once, before threads race for it)
-    begun: deque[Future[View]] = deque()
-    waiting = deque(rows)
-    with thread_pool(workers) as pool:
-        for row in rows:
-            while waiting and len(begun) < AHEAD and _known(plans, waiting[0], row):
-                later = waiting.popleft()
-                begun.append(pool.submit(scanned, later, requests(later)))
-            yield begun.popleft().result()
+    remembering = {plan for own in plans.values() for plan in own if plan.previous_turns}
+    with thread_pool(max(workers, 1)) as pool:
+        begun: Iterable[View] = ()
+        for batch in _batches(rows, remembering):
+            if remembering:  # Their screens need the picks of the batch before.
+                yield list(begun)
+                begun = ()
+            each = pool.map if workers > 1 and len(batch) > 1 else map
+            earlier, begun = begun, each(scanned, batch, [requests(row) for row in batch])
+            yield list(earlier)  # Meanwhile, the threads go on.
+        yield list(begun)
 
 
-def _known(plans: dict[int, list[Plan]], row: int, today: int) -> bool:
-    """Whether the previous picks that a row's screens need were made before today."""
-    return all(plan.previous_turns.get(row, -1) < today for plan in plans[row])
+def _batches(rows: list[int], remembering: set[Plan]) -> Iterator[list[int]]:
+    """Runs of rows, none of which has a screen that needs the picks of another."""
+    batch: list[int] = []
+    for row in rows:
+        needed = max([plan.previous_turns.get(row, -1) for plan in remembering], default=-1)
+        if batch and (len(batch) == AHEAD or needed >= batch[0]):
+            yield batch
+            batch = []
+        batch.append(row)
+    yield batch

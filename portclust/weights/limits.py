@@ -87,6 +87,11 @@ class Limits(NamedTuple):
     sectors: Sectors | None = None
     short: float = 0.0
 
+    @property
+    def uniform(self) -> bool:
+        """Whether they are the same for every pick."""
+        return self.sectors is None and isinstance(self.least + self.most, float)
+
     def require_possible(self, n: int) -> None:
         """Raise a LimitError that names the limits, unless n weights can meet them all."""
         self.region(n)
@@ -97,8 +102,7 @@ class Limits(NamedTuple):
 
     def region(self, n: int) -> Region:
         """The weights that n picks may have. If there are none, a LimitError says why."""
-        plain = self.sectors is None and isinstance(self.least + self.most, float)
-        return _remembered_region(self, n) if plain else _region(self, n)
+        return _remembered_region(self, n) if self.uniform else _region(self, n)
 
     def bounds(self, n: int) -> tuple[Floats, Floats]:
         """Each pick's least and most weight, which are finite."""

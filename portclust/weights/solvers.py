@@ -10,6 +10,7 @@ import numpy as np
 from scipy import sparse
 
 from portclust._util.arrays import Floats
+from portclust._util.compiled import kernel
 from portclust.weights.compiling import Program
 from portclust.weights.goals import Goal
 from portclust.weights.limits import Purchases, Region
@@ -29,14 +30,16 @@ class Daqp:
         n, m, equalities = program.n, program.m, program.equalities
         upper = [program.upper, _row_ceilings(program)]
         lower = [program.lower, -program.b]
-        self._map = sparse.vstack([program.p, program.q, program.a, *upper, *lower], "csr")
+        whole = sparse.vstack([program.p, program.q, program.a, *upper, *lower], "csr")
+        self._map = whole.indptr.astype(np.uint64), whole.indices.astype(np.uint64), whole.data
         self._ends = np.cumsum([n * n, n, m * n, n + m]).tolist()
         self._sense = np.zeros(n + m, np.intc)
         self._sense[n : n + equalities] = self.EQUALITY
         self._answer = program.answer
 
     def solve(self, vector: Floats) -> Floats | None:
-        data, (p, q, a, upper) = self._map @ vector, self._ends
+        data, (p, q, a, upper) = np.empty(len(self._map[0]) - 1), self._ends
+        _multiply(*self._map, vector, data)
         n = q - p
         x, _, status, _ = daqp.solve(
             data[:p].reshape(n, n),
@@ -49,6 +52,16 @@ class Daqp:
             iter_limit=1000 + 10 * n,
         )
         return x[self._answer] if status == 1 else None
+
+
+@kernel
+def _multiply(starts: Any, columns: Any, entries: Floats, vector: Floats, product: Floats) -> None:
+    """A sparse matrix times a vector. scipy's checks would take longer than the solver does."""
+    for row in range(len(product)):
+        total = 0.0
+        for entry in range(starts[row], starts[row + 1]):
+            total += entries[entry] * vector[columns[entry]]
+        product[row] = total
 
 
 class Highs:
