@@ -7,15 +7,14 @@ import numpy as np
 import pandas as pd
 
 from portclust.errors import DataError
+from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
-from portclust.files.reader import words
 from portclust.files.reader.body import dated
 from portclust.files.reader.closes import read_closes
 from portclust.files.reader.layout import read_layout
-from portclust.files.reader.lookalikes import looks_like_one_stock, may_be_fields
 from portclust.files.reader.matrix import Matrix, join
 from portclust.files.reader.sources import open_tables
-from portclust.files.reader.table import check_size, listed
+from portclust.files.reader.table import listed
 from portclust.files.returns import compound
 from portclust.settings.keywords import ReadKeywords
 from portclust.settings.reading import FileOptions, ReadOptions
@@ -47,7 +46,7 @@ def read_prices(source: Any, **options: Unpack[ReadKeywords]) -> pd.DataFrame:
     >>> prices = pc.read_prices("prices.csv")
     """
     settings = FileOptions(**options)
-    if not any(value for _, value in settings) and (matrix := _already_clean(source)):
+    if matrix := already_clean(source, settings):
         return _finished(matrix, source.attrs.get("portclust", {}), settings)
 
     matrices, facts = [], {}
@@ -62,37 +61,6 @@ def read_prices(source: Any, **options: Unpack[ReadKeywords]) -> pd.DataFrame:
         matrix.values = compound(matrix, settings.returns or "simple")
         facts["from_returns"] = True
     return _finished(matrix, facts, settings)
-
-
-def _already_clean(source: Any) -> Matrix | None:
-    """A copy of a frame that needs no reading: numbers by distinct days and plain tickers."""
-    if not isinstance(source, pd.DataFrame) or source.empty:
-        return None
-    index, labels = source.index, source.columns.tolist()
-    if not (
-        isinstance(index, pd.DatetimeIndex)
-        and index.tz is None
-        and all(isinstance(label, str) for label in labels)
-        and len(set(labels)) == len(labels)
-        and all(dtype in (np.float64, np.float32) for dtype in set(source.dtypes))
-    ):
-        return None
-    stamps = index.to_numpy()
-    days = stamps.astype("datetime64[D]")
-    if not ((days == stamps).all() and (days[1:] > days[:-1]).all()):
-        return None
-    check_size("the DataFrame", *source.shape, dated=True)
-    # R's missing value is a signalling NaN, which numpy's fmin and fmax do not skip. Arithmetic
-    # makes it an ordinary one.
-    with np.errstate(invalid="ignore"):
-        values = np.multiply(source.to_numpy(), 1.0, dtype=float, order="C")
-    if not all(map(words.is_plain_ticker, labels)):
-        return None
-    if may_be_fields(labels) and looks_like_one_stock(values):
-        return None
-    if labels != (tickers := sorted(labels)):
-        values = values[:, sorted(range(len(labels)), key=labels.__getitem__)]
-    return Matrix("the DataFrame", days, tickers, values)
 
 
 def _finished(matrix: Matrix, facts: dict[str, Any], options: FileOptions) -> pd.DataFrame:

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
 from portclust.files.reader import words
 from portclust.files.reader.body import dated
@@ -33,6 +34,8 @@ def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFr
     written, unless `dated` is "start".
     """
     settings = FileOptions(**options)
+    if matrix := already_clean(source, settings):
+        return by_ticker(matrix, tickers)
     matrices = []
     for table in dated(open_tables(source, settings)):
         layout = read_layout(with_truths(table))
@@ -79,6 +82,7 @@ def _spelled(cells: pa.Array) -> set[str]:
 def by_ticker(matrix: Matrix, tickers: Sequence[str]) -> pd.DataFrame:
     """The columns that stand for one of `tickers`, in their order and spelling."""
     columns: dict[str, int] = {}
+    tickers = list(tickers)
     for column, ticker in enumerate(words.match(matrix.tickers, tickers)):
         if ticker is None or (ticker != matrix.tickers[column] and ticker in matrix.tickers):
             continue
@@ -88,12 +92,13 @@ def by_ticker(matrix: Matrix, tickers: Sequence[str]) -> pd.DataFrame:
     if not columns:
         raise matrix.error(
             f"it has {listed(matrix.tickers, 6)}, and none is a ticker of the prices "
-            f"({listed(list(tickers), 6)}). Spell them alike."
+            f"({listed(tickers, 6)}). Spell them alike."
         )
     found = [ticker for ticker in tickers if ticker in columns]
-    values = matrix.values[:, [columns[ticker] for ticker in found]]
-    for row, column in np.argwhere(np.isinf(values))[:1]:
+    values = matrix.values.take([columns[ticker] for ticker in found], axis=1)
+    if (infinite := np.isinf(values)).any():
+        row, column = np.argwhere(infinite)[0]
         raise matrix.error(
             f"{found[column]} is infinite on {matrix.days[row]}. Correct it, or leave it empty."
         )
-    return pd.DataFrame(values, matrix.index(), found)
+    return pd.DataFrame(values, matrix.index(), found, copy=False)

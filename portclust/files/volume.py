@@ -9,6 +9,7 @@ import pandas as pd
 
 from portclust._util.days import day_numbers, typical_gap
 from portclust.errors import DataError
+from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
 from portclust.files.reader import crsp, words
 from portclust.files.reader.body import dated
@@ -42,9 +43,12 @@ def read_traded_value(
     unadjusted close. With `from_prices`, it must be the second.
     """
     settings = FileOptions(**options)
-    layouts = map(read_layout, dated(open_tables(source, settings)))
-    matrix = join([_traded_value(layout, from_prices) for layout in layouts])
-    for row, column in np.argwhere(matrix.values < 0)[:1]:
+    matrix = None if from_prices else already_clean(source, settings)
+    if not matrix or len(matrix.tickers) < 2 or _look_like_prices(matrix.values):
+        layouts = map(read_layout, dated(open_tables(source, settings)))
+        matrix = join([_traded_value(layout, from_prices) for layout in layouts])
+    if (negative := matrix.values < 0).any():
+        row, column = np.argwhere(negative)[0]
         raise matrix.error(
             f"{matrix.tickers[column]} has a traded value of {matrix.values[row, column]:g} on "
             f"{matrix.days[row]}. It cannot be negative: correct it, or leave the cell empty."

@@ -160,7 +160,8 @@ class Planner:
         for plan in plans:
             for row in plan.readings:
                 by_row.setdefault(row, []).append(plan)
-        # A user's own distance is never called from a thread.
+        # Only trees repay threads, and a user's own distance is never called from one.
+        threads &= any(plan.chooser.scanner.has_tree for plan in plans)
         threads &= not any(is_own(plan.strategy.distance) for plan in plans)
         done = 0
         for views in _scanned(self._panel, dict(sorted(by_row.items())), threads, go_on):

@@ -108,7 +108,9 @@ def ticker_key(ticker: object) -> str:
 
 def match(given: Iterable[str], tickers: Iterable[str]) -> list[str | None]:
     """Each given ticker as `tickers` spells it, or None. An exact match comes first."""
-    exact = set(tickers)
+    given, exact = list(given), set(tickers)
+    if exact.issuperset(given):
+        return [*given]
     loose = {ticker_key(ticker): ticker for ticker in sorted(exact)}
     return [ticker if ticker in exact else loose.get(ticker_key(ticker)) for ticker in given]
 
