@@ -41,6 +41,18 @@ def test_a_version_1_sweep_opens_and_its_strategy_file_runs():
     assert again.summary["sharpe"].iloc[0] == pytest.approx(stored.trials["sharpe"].max())
 
 
+def test_version_2_folders_open_and_give_their_reports_and_their_state():
+    backtest, sweep, weights = (pc.load(STORED / "2" / k) for k in ("backtest", "sweep", "weights"))
+    assert backtest.summary["final_equity"].to_dict() == backtest.equity.iloc[-1].to_dict()
+    assert backtest.run["verdict"][0][:20] in backtest.report() and "picks" in sweep.report()
+    strategy = pc.Strategy(**weights.run["strategy"])
+    today = {"prices": pc.sample_prices().loc["2021":], "trade_date": "2022-12-08"}
+    chained = pc.next_weights(strategy=strategy, previous=STORED / "2/weights", **today)
+    assert chained.weights.to_dict() == pytest.approx(
+        pc.next_weights(strategy=strategy, **today).weights.to_dict()
+    )
+
+
 def copy_of(kind, tmp_path):
     """With the times that its files had when they were written, which git does not keep."""
     folder = shutil.copytree(STORED / "1" / kind, tmp_path / kind)

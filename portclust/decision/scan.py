@@ -121,22 +121,23 @@ def _clustered(view: View, pools: list[Pool]) -> list[Candidates]:
     if not scanner.has_tree:
         return [_unclustered(view, pool) for pool in pools]
     same_stocks: dict[bytes, dict[str, list[int]]] = {}
-    for i, (own, among, _) in enumerate(pools):
-        same_stocks.setdefault(among.tobytes(), {}).setdefault(own.strategy.linkage, []).append(i)
+    for i, pool in enumerate(pools):
+        by_linkage = same_stocks.setdefault(pool.among.tobytes(), {})
+        by_linkage.setdefault(pool.scanner.strategy.linkage, []).append(i)
     if len(same_stocks) > 1:
         every = np.bincount(np.concatenate([pool.among for pool in pools])).nonzero()[0]
     whole = distances_among(view, every, scanner.strategy) if len(every) > 1 else np.empty(0)
 
     found: dict[int, Candidates] = {}
-    for same_tree in same_stocks.values():
-        among = pools[next(iter(same_tree.values()))[0]].among
+    for by_linkage in same_stocks.values():
+        among = pools[next(iter(by_linkage.values()))[0]].among
         if len(among) < 2:
-            found |= {i: _unclustered(view, pools[i]) for own in same_tree.values() for i in own}
+            found |= {i: _unclustered(view, pools[i]) for own in by_linkage.values() for i in own}
             continue
         stocks, volatility = view.eligible[among], view.window.volatility[among]
         distances = whole if len(among) == len(every) else part(whole, every.searchsorted(among))
         triangles, growth = of_square(distances), partial(view.growth, stocks)
-        for linkage, own in same_tree.items():
+        for linkage, own in by_linkage.items():
             cuts = partitions(triangles, linkage, [pools[i].cut for i in own])
             for i, cut in zip(own, cuts, strict=True):
                 rule = pools[i].scanner.strategy.representative

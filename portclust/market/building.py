@@ -76,7 +76,9 @@ def panel_of(table: pd.DataFrame, account: Account, next_day: pd.Timestamp | Non
     priced = accepted[rows]
 
     notes = [Note("reading", message) for message in reading["notes"]]
-    notes += _on_rows(table, accepted, calendar.dropped, calendar.mixed)
+    # Rows before the first window hardly matter to a run that starts later.
+    since = slice(rows[start - frequency.lookback] if start > frequency.lookback else 0, None)
+    notes += _on_rows(table[since], accepted[since], calendar.dropped[since], calendar.mixed)
     notes += [Note("survivorship", warning) for warning in survivorship(dates, priced)]
     if next_day is not None:
         dates = dates.append(pd.DatetimeIndex([next_day], name="date"))

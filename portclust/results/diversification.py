@@ -36,6 +36,8 @@ def diversification(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
     figures, shares = [], []
     for run in runs:
         for choice, (stocks, weights) in _portfolios(run.decided, first, length):
+            if 0 < run.fills.ruined <= choice.row:
+                break
             later = panel.returns(choice.row + length, length, stocks)
             later -= later.mean(axis=0)
             whole = later @ weights

@@ -17,6 +17,7 @@ WORDS = {
 }
 FORMS = {"pick_correlation": ".3f", "volatility": ".1%", "sharpe": ".2f"}
 RISKS = {"volatility": "volatility", "max_drawdown": "the worst drawdown"}
+SAME_PICKS = "the very same picks, as happens when there are no more stocks than clusters"
 IDLE_GATE = "The gate never changed the exposure."
 BLEND = "blend"
 
@@ -83,7 +84,9 @@ def findings(case: Case) -> list[str]:
         theirs, role = case.figures.loc[other], case.roles[other]
         growth = f"{ours['cagr']:.1%} a year against {theirs['cagr']:.1%}"
         tests = "; ".join(_tests(case, other)) or "too little data to compare more"
-        if role is Role.LINKAGE:
+        if role is Role.LINKAGE and case.same_as(other):
+            lines.append(f"{name} against {other} linkage: {SAME_PICKS}.")
+        elif role is Role.LINKAGE:
             lines.append(f"{name} against {other} linkage: {tests}.{_flips(case, other)}")
         elif role is Role.UNGATED and case.same_as(other):
             lines.append(IDLE_GATE)

@@ -8,7 +8,7 @@ import pandas as pd
 from portclust.decision.bounds import NO_SECTOR
 from portclust.market.notes import Note
 from portclust.results.audit import compounded, digest
-from portclust.results.findings import IDLE_GATE, WORDS, Case, Outcome, in_words
+from portclust.results.findings import IDLE_GATE, SAME_PICKS, WORDS, Case, Outcome, in_words
 from portclust.trading.runs import Role, Run
 
 MOVED = 0.01  # suspects that changed final equity by more than this come before all else
@@ -64,7 +64,8 @@ def answer(case: Case, benchmark: str | None, factors: pd.DataFrame) -> Iterator
         yield f"Beside {other} ({theirs['cagr']:.1%} a year), it had {_differences(case, other)}."
     linkages: dict[str, list[str]] = {}
     for other in case.others(Role.LINKAGE):
-        linkages.setdefault(_differences(case, other, ["sharpe"]), []).append(other)
+        phrase = SAME_PICKS if case.same_as(other) else _differences(case, other, ["sharpe"])
+        linkages.setdefault(phrase, []).append(other)
     for phrase, others in linkages.items():
         yield f"Beside {in_words(others)} linkage, it had {phrase}."
     for ungated in case.others(Role.UNGATED):
@@ -82,7 +83,7 @@ def caveats(case: Case, run: Run, notes: Sequence[Note], shares: pd.DataFrame) -
         )
     if run.years < SHORT_YEARS:
         yield (
-            f"A short span: over {run.years:.1f} years, a Sharpe ratio is known only to within "
+            f"A short span: over {run.years:.2g} years, a Sharpe ratio is known only to within "
             f"about {1.96 / run.years**0.5:.1f}."
         )
     yield from digest([note._replace(strategy=None) for note in notes if note.kind in UNDERMINING])

@@ -188,3 +188,16 @@ def test_ruin_comes_first_and_ends_the_tables():
 def test_a_gate_that_never_acted_is_said_to_be_idle():
     result = pc.backtest(market(), pc.Strategy(gate=lambda market: 1.0), baselines=["ungated"])
     assert result.verdict[-1] == result.findings[-1] == "The gate never changed the exposure."
+
+
+def test_linkages_that_cannot_differ_are_said_not_to():
+    result = pc.backtest(pc.sample_prices().loc["2018":], pc.Strategy.preset("steady"))
+    assert result.equity["steady"].equals(result.equity["single"])
+    assert sum("very same picks" in line for line in result.verdict + result.findings) == 3
+
+
+def test_notes_on_rows_long_before_the_start_are_left_out():
+    prices = pc.sample_prices().loc["2015":]
+    prices.iloc[[10, -300], 0] /= 100
+    notes = pc.backtest(prices, start="2022", baselines=False).notes
+    assert [n.date for n in notes if n.kind == "unconfirmed"] == [f"{prices.index[-300]:%F}"]
