@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from portclust._util.arrays import Floats
+from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import kernel
 from portclust.errors import DataError, SettingsError, suggest
 
@@ -56,6 +56,23 @@ def scaled_distance(scaled: Floats, volatility: Floats, method: str) -> Floats:
     return distances
 
 
+def distance_from_products(
+    rows: Floats, products: Floats, places: Ints, centres: Floats, length: int
+) -> Floats:
+    """Pearson's distances over `length` returns less their `centres`.
+
+    Some are given as `rows`. The others sum to 0, and are known by their `products`, among which
+    the series are at `places`.
+    """
+    distances, sums = rows.T @ rows, rows.sum(axis=0) / length**0.5
+    squares = (distances.diagonal() + products.diagonal()[places] - sums**2).clip(0)
+    moves = squares > length * (FLAT * centres) ** 2
+    scales = np.divide(1, np.sqrt(squares), out=np.zeros(len(places)), where=moves)
+    _add_and_scale(distances, products, places, sums, scales)
+    _to_distance(distances)
+    return distances
+
+
 def standardise(window: Floats) -> Floats:
     """Centre each column and scale it to length 1, in place. Return its standard deviation."""
     sums = np.zeros((3, window.shape[1]))
@@ -87,6 +104,19 @@ def _standardise(window: Floats, sums: Floats) -> None:
     for t in range(rows):
         for i in range(n):
             window[t, i] = (window[t, i] - mean[i]) * scale[i]
+
+
+@kernel
+def _add_and_scale(
+    matrix: Floats, products: Floats, places: Ints, sums: Floats, scales: Floats
+) -> None:
+    for i in range(len(matrix)):
+        row, shared = matrix[i], products[places[i]]
+        for j in range(len(matrix)):
+            row[j] += shared[np.uint64(places[j])]
+        total, scale = sums[i], scales[i]
+        for j in range(len(matrix)):
+            row[j] = (row[j] - total * sums[j]) * (scale * scales[j])
 
 
 @kernel

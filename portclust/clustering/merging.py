@@ -146,7 +146,7 @@ def merge(
                     gap = upper[starts[0, i] + j] if shelf[i] < 0 else rows[shelf[i], FAR, j]
                     between[cuts, u, v] = between[cuts, v, u] = gap
             cuts += 1
-        if step == n - 1:
+        if step == len(tree):
             return
 
         a, b = queue[1, 1] >> 32, (queue[1, 1] & 0xFFFFFFFF) >> 1

@@ -39,7 +39,7 @@ def partitions(
     automatic = "auto" in [clusters for _, clusters in requests]
     tree = agglomerate(distances, linkage)[0] if automatic else NO_TREE
     counts = [cluster_count(n, picks, clusters, tree) for picks, clusters in requests]
-    cuts = agglomerate(distances, linkage, counts)[1]
+    cuts = agglomerate(distances, linkage, counts, whole=False)[1]
     return [cuts[count] for count in counts]
 
 

@@ -97,13 +97,13 @@ def widest_gap(tree: Floats, fewest: int, most: int) -> int:
 
 
 def agglomerate(
-    distances: Triangles, method: str, counts: Iterable[int] = ()
+    distances: Triangles, method: str, counts: Iterable[int] = (), whole: bool = True
 ) -> tuple[Floats, dict[int, Partition]]:
-    """The tree, and its partition into each count of clusters."""
+    """The tree, and its partition into each count of clusters. Unless `whole`, it ends there."""
     n = distances.starts.shape[1]
     falling = sorted(set(counts), reverse=True)
     widest, shelves = max(falling, default=0), n // 2
-    tree = np.empty((n - 1, 4))
+    tree = np.empty((n - (1 if whole else falling[-1]), 4))
     labels = np.empty((len(falling), n), np.int64)
     between = np.zeros((len(falling), widest, widest))
     merging.merge(

@@ -17,6 +17,7 @@ from portclust.clustering.matrices import of_square, part
 from portclust.clustering.picks import Clusters, partitions, pick_count, representative_scores
 from portclust.clustering.trees import Partition
 from portclust.decision.needs import asks_for
+from portclust.decision.overlap import Overlap
 from portclust.decision.own_steps import own_distance
 from portclust.decision.screens import is_screened, risky, screened, shuns_cash
 from portclust.errors import DataError
@@ -89,7 +90,7 @@ class Pool(NamedTuple):
         return picks, strategy.clusters
 
 
-def scan(view: View, requests: Iterable[tuple[Scanner, Ints]]) -> None:
+def scan(view: View, requests: Iterable[tuple[Scanner, Ints]], overlap: Overlap | None) -> None:
     """Leave in the view each scanner's candidates, given its previous picks."""
     groups: dict[Hashable, dict[Hashable, Pool]] = {}
     for scanner, previous in requests:
@@ -97,10 +98,12 @@ def scan(view: View, requests: Iterable[tuple[Scanner, Ints]]) -> None:
         if key not in group:
             group[key] = scanner.pool(view, previous)
     for group in groups.values():
-        view.memo.update(zip(group, _clustered(view, list(group.values())), strict=True))
+        view.memo.update(zip(group, _clustered(view, list(group.values()), overlap), strict=True))
 
 
-def distances_among(view: View, among: Ints, strategy: Strategy) -> Floats:
+def distances_among(
+    view: View, among: Ints, strategy: Strategy, overlap: Overlap | None = None
+) -> Floats:
     """Between the eligible stocks at these positions."""
     eligible, (scaled, volatility) = view.eligible, view.window
     if len(among) > MAX_ELIGIBLE:
@@ -110,12 +113,14 @@ def distances_among(view: View, among: Ints, strategy: Strategy) -> Floats:
         )
     if is_own(strategy.distance):
         return own_distance(strategy.distance, view, eligible[among])
+    if overlap and strategy.distance == "pearson" and not is_screened(strategy):
+        return overlap.distances(view, eligible[among])
     if len(among) < len(eligible):
         scaled, volatility = scaled.take(among, axis=1), volatility[among]
     return scaled_distance(scaled, volatility, strategy.distance)
 
 
-def _clustered(view: View, pools: list[Pool]) -> list[Candidates]:
+def _clustered(view: View, pools: list[Pool], overlap: Overlap | None = None) -> list[Candidates]:
     """The candidates of strategies that can share a matrix of distances."""
     scanner, every = pools[0].scanner, pools[0].among
     if not scanner.has_tree:
@@ -126,7 +131,9 @@ def _clustered(view: View, pools: list[Pool]) -> list[Candidates]:
         by_linkage.setdefault(pool.scanner.strategy.linkage, []).append(i)
     if len(same_stocks) > 1:
         every = np.bincount(np.concatenate([pool.among for pool in pools])).nonzero()[0]
-    whole = distances_among(view, every, scanner.strategy) if len(every) > 1 else np.empty(0)
+    whole = np.empty(0)
+    if len(every) > 1:
+        whole = distances_among(view, every, scanner.strategy, overlap)
 
     found: dict[int, Candidates] = {}
     for by_linkage in same_stocks.values():

@@ -14,7 +14,7 @@ from portclust.decision.bounds import NO_SECTOR
 from portclust.decision.schedule import period_rows
 from portclust.decision.state import Choice, Weights
 from portclust.settings.steps import is_own
-from portclust.trading.planning import Plan
+from portclust.trading.plan import Plan
 from portclust.trading.runs import Role, Run
 from portclust.weights.covariance import estimate
 

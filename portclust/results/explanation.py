@@ -18,7 +18,7 @@ from portclust.market.eligibility import REASONS
 from portclust.market.view import View
 from portclust.settings.kinds import parse_day
 from portclust.settings.steps import step_name
-from portclust.trading.planning import Plan
+from portclust.trading.plan import Plan
 
 
 @dataclass

@@ -10,7 +10,7 @@ from portclust.decision.choosing import Chooser
 from portclust.results.performance import performance, sharpe
 from portclust.trading.book import DELISTED
 from portclust.trading.costs import HOLDING_COSTS, ORDER_COSTS, total
-from portclust.trading.planning import Plan
+from portclust.trading.plan import Plan
 from portclust.trading.runs import Run
 
 _CORRELATIONS: WeakKeyDictionary[Chooser, Floats] = WeakKeyDictionary()

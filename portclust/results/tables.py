@@ -9,7 +9,7 @@ import pandas as pd
 from portclust.market.panel import Panel
 from portclust.results.figures import costs_by_row, order_costs, pick_correlations, turnover
 from portclust.trading.book import REASONS
-from portclust.trading.planning import Plan
+from portclust.trading.plan import Plan
 from portclust.trading.runs import Run
 
 Columns = dict[str, Any]

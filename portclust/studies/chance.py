@@ -8,7 +8,7 @@ from portclust.decision.choosing import Chooser, Picker
 from portclust.decision.scan import Candidates
 from portclust.market.view import View
 from portclust.settings.strategy import Strategy
-from portclust.trading.planning import replanned
+from portclust.trading.plan import replanned
 from portclust.trading.runs import Role, Run
 
 

@@ -14,7 +14,8 @@ from portclust.market.panel import Panel
 from portclust.results.yardsticks import follows_throughout
 from portclust.settings.account import DEFAULT_BASELINES, Account
 from portclust.settings.strategy import Strategy
-from portclust.trading.planning import Plan, Planner
+from portclust.trading.plan import Plan
+from portclust.trading.planner import Planner
 from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run, hold
 from portclust.trading.terms import Terms, account_terms
 

@@ -22,7 +22,7 @@ from portclust.market.view import View
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
 from portclust.trading.memory import Memory
-from portclust.trading.planning import Planner
+from portclust.trading.planner import Planner
 from portclust.trading.terms import Terms, account_terms
 
 

@@ -15,7 +15,7 @@ from portclust.market.panel import Panel, levels_on
 from portclust.market.quotes import Exits
 from portclust.trading.book import open_book, trade
 from portclust.trading.execution import Fills, execute
-from portclust.trading.planning import Plan, replanned
+from portclust.trading.plan import Plan, replanned
 from portclust.trading.targets import Targets
 from portclust.trading.terms import Terms
 

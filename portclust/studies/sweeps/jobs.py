@@ -10,7 +10,8 @@ from portclust.market.panel import Panel
 from portclust.results.audit import compounded, suspect_notes
 from portclust.results.figures import figures
 from portclust.settings.strategy import Strategy
-from portclust.trading.planning import Plan, Planner
+from portclust.trading.plan import Plan
+from portclust.trading.planner import Planner
 from portclust.trading.runs import Role, Run
 from portclust.trading.terms import Terms
 
