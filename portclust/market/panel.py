@@ -69,11 +69,12 @@ class Panel:
         return np.log(growth, out=growth)
 
     @cached_property
-    def suspects(self) -> pd.DataFrame:
-        """The suspect moves among the prices that count, with the `row` and `column` of each."""
+    def suspects(self) -> Any:
+        """Records of the suspect moves among the prices that count, with their row and column."""
         moves = suspect_moves(self.prices())
         rows = self.dates.get_indexer(moves["date"])
-        return moves.assign(row=rows, column=self.tickers.get_indexer(moves["ticker"]))
+        columns = self.tickers.get_indexer(moves["ticker"])
+        return moves.assign(row=rows, column=columns).to_records()
 
     @cached_property
     def benchmark_levels(self) -> Floats:

@@ -28,8 +28,8 @@ def run_notes(run: Run) -> list[Note]:
 def suspect_notes(run: Run) -> Iterator[Note]:
     """Each suspect move in a stock that was held, with the return that it gave the portfolio."""
     panel, orders, suspects = run.panel, run.fills.orders, run.panel.suspects
-    held = orders[np.isin(orders["stock"], suspects["column"])]
-    for move in suspects[suspects["column"].isin(held["stock"])].itertuples():
+    held = orders[np.isin(orders["stock"], suspects["column"], kind="table")]
+    for move in suspects[np.isin(suspects["column"], held["stock"])]:
         earlier = held["shares"][(held["stock"] == move.column) & (held["row"] < move.row)]
         if len(earlier) and earlier[-1]:
             value = earlier[-1] * panel.closes[move.row - 1, move.column]

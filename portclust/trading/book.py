@@ -116,20 +116,24 @@ def _trade(
     book: Book, market: Market, costs: Costs, targets: Targets, last: int, orders: Any
 ) -> bool:
     """It stops early, returning False, if `orders` might not hold another row's."""
-    now, target = book.now, 0
+    now, exit_rows, target = book.now, market.exits.rows, 0
     while now.row <= last and not now.ruined:
         if now.orders + 3 * len(book.shares) > len(orders):
             return False
         while target < len(targets.rows) and targets.rows[target] < now.row:
             target += 1
-        _accrue(book, market, costs)
-        eventful = _delist(book, market, orders)
+        # On most rows nothing happens, and these tests cost far less than the calls.
+        if market.cash_returns[now.row] != 0 or _pays_to_hold(now, costs.fee):
+            _accrue(book, market, costs)
+        eventful = now.exits < len(exit_rows) and exit_rows[now.exits] == now.row
+        if eventful:
+            _delist(book, market, orders)
         if target < len(targets.rows) and targets.rows[target] == now.row:
             _aim(book, market, costs, targets, target)
         if now.waiting:
             _fill(book, market, costs, orders)
             eventful = True
-        if eventful or _pays_to_hold(book, costs):
+        if eventful or _pays_to_hold(now, costs.fee):
             _mark(book, market.closes[now.row])
             if now.equity <= NOTHING_LEFT * now.capital:
                 _wind_up(book, market, orders)
@@ -138,9 +142,8 @@ def _trade(
 
 
 @helper
-def _pays_to_hold(book: Book, costs: Costs) -> bool:
-    now = book.now
-    return costs.fee > 0 or now.shorts > 0 or now.cash < -NOISE * now.equity
+def _pays_to_hold(now: Any, fee: float) -> bool:
+    return fee > 0 or now.shorts > 0 or now.cash < -NOISE * now.equity
 
 
 @helper
@@ -148,7 +151,7 @@ def _accrue(book: Book, market: Market, costs: Costs) -> None:
     """Interest and the costs of holding, since the row before."""
     now, carry = book.now, book.carry[book.now.row]
     carry.interest = now.cash * market.cash_returns[now.row]
-    if _pays_to_hold(book, costs):
+    if _pays_to_hold(now, costs.fee):
         years, rate = market.years[now.row], market.cash_rates[now.row - 1]
         paid = holding_costs(costs, years, rate, now.cash, now.shorts, now.equity)
         carry.borrowing, carry.financing, carry.fee = paid
@@ -156,9 +159,9 @@ def _accrue(book: Book, market: Market, costs: Costs) -> None:
 
 
 @helper
-def _delist(book: Book, market: Market, orders: Any) -> bool:
-    """Turn the row's delisted holdings into cash, free of cost. Were there any?"""
-    now, exits, before = book.now, market.exits, book.now.orders
+def _delist(book: Book, market: Market, orders: Any) -> None:
+    """Turn the row's delisted holdings into cash, free of cost."""
+    now, exits = book.now, market.exits
     while now.exits < len(exits.rows) and exits.rows[now.exits] == now.row:
         stock, price = exits.columns[now.exits], exits.prices[now.exits]
         for tranche in range(len(book.wanted)):
@@ -167,7 +170,6 @@ def _delist(book: Book, market: Market, orders: Any) -> bool:
         if book.shares[stock] != 0:
             _order(book, orders, stock, 0.0, price, (0.0, 0.0, 0.0), DELISTED)
         now.exits += 1
-    return now.orders > before
 
 
 @helper

@@ -95,6 +95,7 @@ def _scanned(
     remembering = [plan for plan in plans if plan.chooser.scanner.remembers]
     shares_rows = listed >= WORTH_SHARING and affordable > 0 and not remembering
     panel.log_returns  # noqa: B018  (computed once, before threads race for it)
+    choosing = list({plan.chooser: plan for plan in plans}.values())  # The others share these.
     with thread_pool(workers) as pool:
         begun: Iterable[list[View]] = ()
         for batch in _batches(rows, remembering):
@@ -103,7 +104,7 @@ def _scanned(
                 begun = ()
             views = list(map(view_of, batch))
             groups = list(overlapping(views)) if shares_rows else [[view] for view in views]
-            requests = {row: _requests(plans, row) for row in batch}
+            requests = {row: _requests(choosing, row) for row in batch}
             each = pool.map if workers > 1 and len(groups) > 1 else map
             earlier, begun = begun, each(partial(_scan_group, requests, go_on), groups)
             yield list(chain(*earlier))  # Meanwhile, the threads go on.

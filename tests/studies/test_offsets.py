@@ -92,7 +92,7 @@ def test_a_difference_is_reliable_only_if_it_holds_between_the_blends(own, blend
         return pd.DataFrame([("single", "sharpe", *test)], columns=columns)
 
     roles = {"mine": Role.OWN, "single": Role.LINKAGE}
-    figures = pd.DataFrame({"cagr": 0.1, "sharpe": [0.8, 0.5]}, list(roles))
+    figures = pd.DataFrame({"cagr": 0.1, "sharpe": [0.8, 0.5], "final_equity": [2, 1]}, list(roles))
     ratios = [0.8, 0.7, 0.4, 0.5, 0.6, 0.5]
     offsets = {"strategy": np.repeat(list(roles), 3), "offset": [0, 5, 10] * 2, "sharpe": ratios}
     case = Case(roles, figures, evidence(own), evidence(blend), pd.DataFrame(offsets))
