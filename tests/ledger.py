@@ -156,11 +156,13 @@ class Ledger:
         spare -= sum(self.order_cost(t, x) for t, x in purchases.items())
         share = min(1, max(spare, 0) / sum(purchases.values())) if purchases else 1
         share = 1 if share > 1 - 1e-10 else share
+        cash_is_coming = any(orders[t] < 0 for t in self.waiting)
+        if share < 1 and cash_is_coming and spare <= 1e-3 * self.equity():
+            share = 0
         for ticker, value in purchases.items():
             if share == 1 or share * value > least:
                 self.trade(ticker, share * value)
         if share < 1:
-            cash_is_coming = any(orders[t] < 0 for t in self.waiting)
             self.waiting = (
                 self.waiting | {*purchases} if cash_is_coming else self.waiting - {*purchases}
             )

@@ -57,6 +57,7 @@ def hrp():
     return HierarchicalRiskParity()
 
 
+ESTIMATORS = ("ledoit_wolf", "sample", "oas", "exponential")
 OBJECTIVES = [
     "max_diversification", "risk_parity", "min_cvar", "mean_variance", "max_sharpe", "equal",
     "inverse_volatility",

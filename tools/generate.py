@@ -3,26 +3,34 @@
 A test fails if one of them is out of date.
 """
 
+import ast
 import inspect
 import re
 import subprocess
 import sys
 from collections.abc import Iterable, Iterator
+from itertools import pairwise
 from pathlib import Path
 from typing import Any, Literal, get_args, get_origin
 
 from pydantic.fields import FieldInfo
 
 import portclust as pc
+from portclust.api.load import Stored
+from portclust.plugins import skfolio, vectorbt
+from portclust.results.explanation import Explanation
 from portclust.settings.analysis import ClusterOptions, RegimeOptions
-from portclust.settings.base import explained
+from portclust.settings.base import Settings, explained
 from portclust.settings.groups import GROUPS
 from portclust.settings.kinds import Mark, alternatives, takes
 from portclust.settings.reading import ReadOptions
 from portclust.settings.strategy import FIELDS
+from portclust.studies.check import Findings
+from portclust.studies.skill import Skill
 
 ROOT = Path(__file__).parents[1]
 MARKER = "<!-- tools/generate.py writes the rest of this page. -->\n"
+INTERNAL = ("_", "model_", "set_", "parameters", "described", "key")
 TYPES = {
     Mark.FILE: "Table",
     Mark.DATE: "dt.date | str | int",
@@ -56,6 +64,7 @@ def keywords() -> str:
         return options.model_fields | {name: FIELDS[name] for name in borrowed}
 
     groups = {
+        "StrategyKeywords": pc.Strategy.model_fields,
         "AccountKeywords": pc.Account.model_fields,
         "ReadKeywords": ReadOptions.model_fields,
         "ClusterKeywords": of(ClusterOptions),
@@ -102,11 +111,17 @@ def reference() -> Iterator[str]:
         "Functions": {n: v for n, v in public.items() if inspect.isfunction(v) and "." not in n},
         "Classes": {n: v for n, v in public.items() if inspect.isclass(v) and n not in errors},
     }
+    returned = [Stored, Findings, Explanation, Skill]
+    plugins = [skfolio.HausdorffTree, skfolio.StrategyOptimizer, vectorbt.order_arguments]
+    sections = {title: {f"pc.{n}": v for n, v in own.items()} for title, own in sections.items()}
+    sections["Other results"] = {kind.__name__: kind for kind in returned}
+    sections["Plugins"] = {f"{each.__module__}.{each.__name__}": each for each in plugins}
     for title, objects in sections.items():
         yield f"\n## {title}\n"
         for name, value in sorted(objects.items()):
-            yield f"\n### `pc.{name}`\n\n{_markdown(inspect.getdoc(value) or '')}\n"
-            yield from _listed(_members(value)) if inspect.isclass(value) else ()
+            yield f"\n### `{name}`\n\n{_markdown(inspect.getdoc(value) or '')}\n"
+            if inspect.isclass(value):
+                yield from _listed(_members(value), _attributes(value))
     yield "\n## Figures\n"
     yield from _listed((n, v) for n, v in public.items() if n.startswith("plot."))
     yield "\n## Errors\n"
@@ -120,12 +135,22 @@ def _members(kind: type) -> Iterator[tuple[str, Any]]:
             described = (
                 callable(member) or inspect.isdatadescriptor(member) or hasattr(member, "func")
             )
-            if described and not name.startswith(("_", "model_", "set_")) and member.__doc__:
+            if described and not name.startswith(INTERNAL) and member.__doc__:
                 yield name, member
 
 
-def _listed(members: Iterable[tuple[str, Any]]) -> Iterator[str]:
-    lines = {}
+def _attributes(kind: type) -> Iterator[tuple[str, str]]:
+    """Those that are followed by a docstring. Settings have their own page."""
+    (declared,) = ast.parse(inspect.getsource(kind)).body
+    for first, second in pairwise([] if issubclass(kind, Settings) else declared.body):
+        if isinstance(first, ast.AnnAssign) and isinstance(second, ast.Expr):
+            yield first.target.id, " ".join(second.value.value.split())
+
+
+def _listed(
+    members: Iterable[tuple[str, Any]], attributes: Iterable[tuple[str, str]] = ()
+) -> Iterator[str]:
+    lines = {name: f"- `{name}`: {text}\n" for name, text in attributes}
     for name, member in members:
         call = ""
         if inspect.isroutine(member) and callable(member):

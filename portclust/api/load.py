@@ -109,5 +109,20 @@ def load(folder: str | PathLike[str]) -> Stored:
     """Open the folder of a backtest, a sweep or any other command.
 
     A table that has been cut short or changed is refused. Other files may be edited or added.
+
+    Parameters
+    ----------
+    folder
+        Of any released format version.
+
+    Returns
+    -------
+    Stored
+        Each table as an attribute, run.json as `run`, and `report()`.
+
+    Examples
+    --------
+    >>> folder = pc.backtest(pc.sample_prices(), start=2021).save("first", report=False)
+    >>> summary = pc.load(folder).summary
     """
     return Stored(*open_folder(Path(folder).expanduser()))

@@ -2,6 +2,7 @@
 
 import datetime as dt
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -13,6 +14,8 @@ import pandas as pd
 from portclust._util.days import day_numbers, weekdays
 from portclust._util.progress import Progress, silent
 from portclust.api.load import load
+from portclust.decision.needs import tables_used
+from portclust.decision.schedule import lookback_of
 from portclust.errors import DataError, OutputError, SettingsError
 from portclust.files.lookups import read_holdings
 from portclust.files.output import write_folder
@@ -21,9 +24,9 @@ from portclust.files.reader.table import listed
 from portclust.files.side_files import read_beside
 from portclust.market.building import panel_of, up_to, with_volume
 from portclust.market.calendar import SAMPLE, frequency_at, trading_days
-from portclust.market.last_prices import doubtful_prices, why_stale
+from portclust.market.last_prices import doubtful_prices, suspects_among, why_stale
 from portclust.market.panel import Panel
-from portclust.results.audit import digest
+from portclust.results.audit import NO_SECTOR_NOTE, digest
 from portclust.results.provenance import provenance
 from portclust.settings.account import Account
 from portclust.settings.files import plain
@@ -32,7 +35,8 @@ from portclust.settings.kinds import parse_day
 from portclust.settings.signatures import takes_settings
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy, checked_account, checked_strategy
-from portclust.trading.live import decide_live
+from portclust.trading.live import Decision, decide_live
+from portclust.trading.live_orders import Position
 from portclust.trading.memory import Memory
 from portclust.trading.order_list import holdings_of, order_list, position_of
 
@@ -46,14 +50,20 @@ class NextWeights:
     weights: pd.Series
     """By ticker, after the gate. The rest is cash."""
     trade_date: dt.date
+    """The day at whose close to trade."""
     last_price_date: dt.date
+    """That of the last prices read."""
     regime: str | None
+    """None without a gate."""
     exposure: float
+    """The gate's."""
     orders: pd.DataFrame | None
     """By ticker, sales first: action, shares, price, value, held, target, reason, cost, and with
     volume, participation."""
     cash_after: float | None
+    """After the orders and their costs, at the last prices."""
     notes: list[str]
+    """What to know before trading."""
     provenance: dict[str, Any] = field(repr=False)
     memory: Memory = field(repr=False)
     """Each tranche's picks, weights and dates."""
@@ -131,7 +141,7 @@ def next_weights(
     cash_buffer
         The share of equity that the orders leave in cash (default: 3% of the value traded).
     accept_prices
-        Go on with last prices that are old, that lack many stocks, or that doubled or halved.
+        Go on with last prices that are old, that lack many stocks, or that have just leapt.
     account
         The settings below as one object. A keyword overrides it.
     progress
@@ -152,10 +162,12 @@ def next_weights(
     ... )
     """
     strategy, account = checked_strategy(strategy), checked_account(account, settings)
-    if cash is not None and not math.isfinite(cash):
-        raise SettingsError(f"cash must be a number, not {cash}.")
-    if cash_buffer is not None and not 0 <= cash_buffer < 1:
-        raise SettingsError(f"cash_buffer must be a share from 0 to below 1, not {cash_buffer}.")
+    if cash is not None and not (isinstance(cash, int | float | np.number) and math.isfinite(cash)):
+        raise SettingsError(f"cash must be a number, not {cash!r}.")
+    if cash_buffer is not None and not (
+        isinstance(cash_buffer, int | float | np.number) and 0 <= cash_buffer < 1
+    ):
+        raise SettingsError(f"cash_buffer must be a share from 0 to below 1, not {cash_buffer!r}.")
     memory, notes = _recall(previous, strategy)
     table = _read_from(prices, _first_needed(prices, memory, strategy, account))
     day = _trade_day(table, account, trade_date)
@@ -169,19 +181,25 @@ def next_weights(
         notes.append(f"end hides the prices after {account.end}.")
     table, replay = up_to(table, min(account.end or eve, eve)), not memory and holdings is None
     today = account if replay else account.model_copy(update={"start": eve})
-    panel = panel_of(table, with_volume(today, prices, table), next_day=day)
+    today = with_volume(today, prices, table)
+    panel = panel_of(table, today, next_day=day)
     if stale := why_stale(panel, table, trade_date is not None):
         if not accept_prices:
             raise DataError(f"{stale} Bring them up to date, or pass --accept-prices.")
         notes.append(stale)
+    trades, doubtful = holdings is not None or cash is not None, doubtful_prices(panel)
+    if trades and doubtful.any() and not accept_prices:  # No other order may rest on them either.
+        table = table.copy()
+        table.loc[panel.dates[-2], doubtful] = np.nan
+        panel = panel_of(table, today, next_day=day)
     if memory and account.market is None:
         panel.market = memory.joined(panel.market)
 
     now = None
-    if holdings is not None or cash is not None:
+    if trades:
         held, cash = _held(panel, holdings, cash, notes)
         now = position_of(panel, held, cash)
-    real = holdings_of(now) if now else None
+    real = holdings_of(panel, now, strategy.max_short > 0) if now else None
     decision = decide_live(panel, strategy, account, memory, real, replay, progress)
     row = len(panel.dates) - 1
     target = decision.after.target(panel, row - strategy.lag)
@@ -189,13 +207,14 @@ def next_weights(
     choices = {id(t.choice.notes): t.choice for t in decision.after.tranches if t.choice.row == row}
     notes += [note.message for choice in choices.values() for note in choice.notes]
 
-    doubtful = ~panel.priced[-2] | (doubtful_prices(panel) & (not accept_prices))
+    doubtful = ~panel.priced[-2] | (doubtful & (not accept_prices))
     orders = cash_after = None
     if now:
         orders, cash_after, said = order_list(panel, now, decision, target, doubtful, cash_buffer)
         notes += said
     elif doubted := panel.tickers[target.columns[doubtful[target.columns]]].tolist():
         notes.append(f"The price of {panel.date(-2)} is missing or doubtful: {listed(doubted)}.")
+    notes = [*_on_the_inputs(panel, strategy, decision, now), *notes]
     mean_market = panel.market.iloc[:-1] if account.market is None else None
     return NextWeights(
         weights=pd.Series(
@@ -295,9 +314,29 @@ def _held(
         held, own_cash = read_beside(panel.reading, read_holdings, source, panel.tickers)
     if unknown := [ticker for ticker in held if ticker not in panel.tickers]:
         notes.append(f"Held without any prices, and left untouched: {listed(unknown)}.")
+    if owed := [ticker for ticker in unknown if held[ticker] < 0]:
+        notes.append(f"What is owed on {listed(owed)} is not known. Take it off the cash.")
     if cash is None and own_cash is None:
         notes.append("No cash was given (--cash), so the orders assume none.")
     return held, float((own_cash or 0.0) if cash is None else cash)
+
+
+def _on_the_inputs(
+    panel: Panel, strategy: Strategy, decision: Decision, now: Position | None
+) -> Iterator[str]:
+    """What may be wrong or old among the inputs of the stocks that were or are picked, or held."""
+    states = filter(None, (decision.before, decision.after))
+    picks = [tranche.choice.picks for state in states for tranche in state.tranches]
+    stocks = np.unique(np.concatenate([*picks, *([now.shares.nonzero()[0]] if now else [])]))
+    if moves := suspects_among(panel, stocks, lookback_of(panel, strategy)):
+        yield f"Suspect prices sway these weights: {listed(moves, 5)}. See portclust check."
+    for name in tables_used(panel, strategy):
+        days = panel.data[name].days
+        latest = days[days <= panel.days[-1 - strategy.lag]][-1]
+        yield f"The latest of the data '{name}' is known from {np.datetime64(int(latest), 'D')}."
+    if panel.sectors and (strategy.sector_min or strategy.sector_max):
+        lacking = [ticker for ticker in panel.tickers[stocks] if ticker not in panel.sectors]
+        yield from [f"{NO_SECTOR_NOTE}: {listed(lacking)}."] if lacking else ()
 
 
 def _source(panel: Panel, strategy: Strategy, memory: Memory | None, replay: bool) -> str:

@@ -18,7 +18,7 @@ from portclust.files.output import write_folder
 from portclust.market.notes import Note
 from portclust.results import audit, stress, tables, verdict, yardsticks
 from portclust.results.diversification import diversification
-from portclust.results.evidence import MEASURES, Track, evidence_table
+from portclust.results.evidence import MEASURES, Track, evidence_table, gate_acted_enough
 from portclust.results.explanation import Explanation, Tree, explain, tree_at
 from portclust.results.figures import figures, yearly_costs
 from portclust.results.findings import Case, findings
@@ -56,6 +56,11 @@ class ShownSkill(Skill):
 
 class Result:
     """Strategies and their baselines, side by side. `backtest` makes it."""
+
+    name: str
+    """That of the strategy under test."""
+    runs: dict[str, Run]
+    """Every strategy and baseline by name, in the order of the tables."""
 
     def __init__(
         self,
@@ -111,7 +116,10 @@ class Result:
     def evidence(self) -> pd.DataFrame:
         """How the first strategy differs from each other, with 95% intervals and p-values."""
         with single_blas_thread():
-            return evidence_table({name: Track.of([run]) for name, run in self._tested.items()})
+            table = evidence_table({name: Track.of([run]) for name, run in self._tested.items()})
+        if not gate_acted_enough(self._first):
+            table.loc[table["against"] == CONSTANT_EXPOSURE, ["low", "high", "p_value"]] = np.nan
+        return table
 
     @cached_property
     def offsets(self) -> pd.DataFrame:
@@ -306,7 +314,13 @@ class Result:
 
     def explain(self, ticker: str, date: Any, name: str | None = None) -> Explanation:
         """Why a stock was held or not, as decided on the last trade day up to `date`."""
-        return explain(self._planned_run(name).decided, ticker, date)
+        run = self._planned_run(name)
+        found = explain(run.decided, ticker, date)
+        if run.fills.ruined and found.date > (end := self.panel.dates[run.fills.ruined]):
+            raise SettingsError(
+                f"{run.name} ended on {end:%Y-%m-%d}, when its equity reached zero."
+            )
+        return found
 
     def tree(self, date: Any = None, name: str | None = None) -> Tree | None:
         """The tree of the last trade day up to `date`, or None if that day had none."""

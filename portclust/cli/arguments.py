@@ -20,7 +20,7 @@ from portclust.files.output import Destination
 from portclust.settings.account import Account, Baseline
 from portclust.settings.base import Settings, explained
 from portclust.settings.groups import COMMON, GROUPS
-from portclust.settings.kinds import Mark, holds, spelling, takes, words_of
+from portclust.settings.kinds import Mark, holds, items_of, spelling, takes, words_of
 from portclust.settings.presets import preset_file, presets
 from portclust.settings.reading import ReadOptions, ReturnKind
 from portclust.settings.strategy import Strategy
@@ -91,12 +91,14 @@ def _value(field: FieldInfo, given: Any) -> Any:
 
 
 def overridden(settings: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
-    """Flags win over a file's settings; in a table, entry by entry."""
-    tables = {
+    """Flags win over a file's settings; in a table, entry by entry. Exclusions add up."""
+    tables: dict[str, Any] = {
         name: settings[name] | value
         for name, value in flags.items()
         if isinstance(value, dict) and isinstance(settings.get(name), dict)
     }
+    if "exclude" in settings and "exclude" in flags:
+        tables["exclude"] = [*settings["exclude"], *items_of(flags["exclude"])]
     return settings | flags | tables
 
 

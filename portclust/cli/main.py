@@ -2,6 +2,7 @@
 
 import argparse
 import gc
+import re
 import sys
 from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout
@@ -27,6 +28,7 @@ class Parser(argparse.ArgumentParser):
     def __init__(self, name: str) -> None:
         super().__init__(f"portclust {name}", description=COMMANDS[name], allow_abbrev=False)
         self.color = False  # The guard would spell out the escape codes of Python 3.14's help.
+        self._negative_number_matcher = re.compile(r"-\.?\d")  # -5e3 too, as from Python 3.14
 
     def error(self, message: str) -> NoReturn:
         raise SettingsError(f"{message}. See {self.prog} --help.")

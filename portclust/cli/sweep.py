@@ -13,7 +13,7 @@ SHOWN = 5
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    grid = "A strategy file in which any value may be a list. Flags override it."
+    grid = "A strategy file in which any value may be a list. The flags below override it."
     parser.add_argument("--grid", metavar="FILE", required=True, help=grid)
     out = "The output folder. The same command resumes an interrupted sweep in it."
     parser.add_argument("--out", metavar="DIR", required=True, help=out)

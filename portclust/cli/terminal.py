@@ -109,7 +109,7 @@ def _width() -> int:
 
 
 def _logger() -> Callable[[str, int, int], None]:
-    due = time.monotonic() + LOG_EVERY / 5
+    due = time.monotonic() + LOG_EVERY
 
     def log(task: str, done: int, total: int) -> None:
         nonlocal due

@@ -29,7 +29,7 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument(
         "--accept-prices",
         action="store_true",
-        help="Go on with last prices that are old, lack many stocks, or have doubled or halved.",
+        help="Go on with last prices that are old, lack many stocks, or have just leapt.",
     )
     shared.add_output(parser)
     shared.add_strategy(parser)

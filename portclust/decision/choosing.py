@@ -119,7 +119,8 @@ class Chooser:
         """The positions in the pool that the built-in selection takes, in its order."""
         held = np.zeros(self._panel.closes.shape[1], bool)
         held[now.previous] = True
-        stickiness, held = 0.0 if self.picker else self.strategy.stickiness, held[today.pool]
+        held = held[today.pool]
+        stickiness = 0.0 if self.picker else self.strategy.stickiness
         if self.picker or self.strategy.selection != "distant" or today.partition is None:
             return calmest_order(scores, held, count, stickiness)
         return distant_order(today.partition, scores, held, count, stickiness, self.keeps_picks)
@@ -157,11 +158,11 @@ class Chooser:
                 )
             except LimitError as failure:
                 error = failure
-        if self._reshapes:
-            fixed = self.strategy.picks is not None
-            remedy = "Raise picks" if fixed else "No set of the eligible stocks would do"
-            raise LimitError(f"{error} {remedy}: loosen the limits.")
-        raise error
+        if not self._reshapes:
+            raise error
+        if self.strategy.picks is not None and self._fewest(now.pool, liquid) < math.inf:
+            raise LimitError(f"{error} Raise picks, or loosen the limits.")
+        raise LimitError(f"{error} No set of the eligible stocks would do: loosen the limits.")
 
     def _alternatives(
         self, now: Situation, today: Candidates, picks: Ints, liquid: Floats | None
@@ -191,6 +192,11 @@ class Chooser:
 
         return partial(rank, self._scores(now, today))
 
+    def _fewest(self, among: Ints, liquid: Floats | None) -> float:
+        """The fewest of these stocks that can meet the limits: infinite if no set of them can."""
+        nothing = np.zeros(len(among), bool)
+        return Room(self._bounds.on(among, None, liquid), len(among)).lacking(nothing, nothing)
+
     def _liquid(self, now: Situation, picks: Ints, equity: float) -> tuple[Floats | None, float]:
         """Liquidity's cap on each stock's weight, and the share of the account that has room.
 
@@ -202,11 +208,9 @@ class Chooser:
         caps = days * now.view.volume(np.arange(len(self._panel.tickers))) / max(equity, 1e-300)
         among = now.pool if self._reshapes else picks
         budget = len(picks) if self.strategy.picks else len(among)
-        nothing = np.zeros(len(among), bool)
 
         def fits(liquid: Floats | None) -> bool:
-            room = Room(self._bounds.on(among, None, liquid), len(among))
-            return room.lacking(nothing, nothing) <= budget
+            return self._fewest(among, liquid) <= budget
 
         share = 1.0
         while not fits(caps / share) and fits(None):

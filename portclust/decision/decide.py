@@ -9,6 +9,8 @@ from portclust.decision.gate import Reading
 from portclust.decision.state import NO_STOCKS, NOTHING, Choice, State, Tranche, Weights
 from portclust.market.view import View
 
+USUAL_CASH = 0.05  # Up to this share is a buffer and the rounding of shares, and not spare cash.
+
 
 class Day(NamedTuple):
     """What the calendar and the market say about a day."""
@@ -60,7 +62,7 @@ def decide(
             choice = _choice(chooser, view, state, number, holdings)
             levelled.append(Tranche(choice, choice.weights, exposure, 1.0, view.last))
         else:
-            held = _held(view, state, number, old.drifted(view.panel, view.last), holdings)
+            held = old.drifted(view.panel, view.last)
             kept = exposure if day.regates else old.exposure
             levelled.append(Tranche(old.choice, held, kept, 1.0, view.last))
     return State(view.row, tuple(levelled))
@@ -74,29 +76,34 @@ def _choice(
         previous = state.tranches[tranche].choice.picks if state else NO_STOCKS
         held = NOTHING
         if state and chooser.minds_holdings:
-            # Strategies with other gates share this choice, so it follows from the last one alone.
-            drifted = state.tranches[tranche].choice.drifted(view.panel, view.last)
-            held = _held(view, state, tranche, drifted, holdings)
+            held = _held(view, state, tranche, holdings)
         choice = chooser.choose(view, tranche, previous, held, holdings.equity)
         chooser.made[view.row, tranche] = choice
     return choice
 
 
-def _held(view: View, state: State, tranche: int, drifted: Weights, holdings: Holdings) -> Weights:
-    """What a tranche holds, before the gate. A real position is shared as the state shares it."""
-    if holdings.stocks is None:
-        return drifted
+def _held(view: View, state: State, tranche: int, holdings: Holdings) -> Weights:
+    """What a tranche holds, as shares of what it meant to invest. The rest is spare cash."""
+    own = state.tranches[tranche]
+    if holdings.stocks is None or not own.invested:  # The gate may have sold it all.
+        # Strategies with other gates share the next choice, so it follows from the last alone.
+        return own.choice.drifted(view.panel, view.last)
     columns, values = holdings.stocks
+    positions, sizes = zip(
+        *(t.positions(view.panel, view.last) for t in state.tranches), strict=True
+    )
     claims = np.array(
         [
-            Weights(t.weights.columns, abs(t.positions(view.panel, view.last)[0])).of(columns)
-            for t in state.tranches
+            Weights(each.weights.columns, abs(held)).of(columns)
+            for each, held in zip(state.tranches, positions, strict=True)
         ]
     )
-    total = claims.sum(axis=0)
-    share = np.divide(claims[tranche], total, out=np.ones(len(columns)), where=total > 0)
-    real = Weights(columns, values * share).normalised()
-    return real if state.tranches[tranche].invested else drifted  # The gate had sold it all.
+    total = claims.sum(axis=0)  # A real position is shared as the state shares it.
+    ours = values * np.divide(claims[tranche], total, out=np.ones(len(columns)), where=total > 0)
+    stake = holdings.equity * own.invested * sizes[tranche] / (sum(sizes) or 1.0)
+    if ours.sum() >= (1 - USUAL_CASH) * stake:
+        return Weights(columns, ours).normalised()
+    return Weights(columns[ours != 0], ours[ours != 0] / (stake or 1.0))
 
 
 def _same_year(view: View, state: State) -> bool:

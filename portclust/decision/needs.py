@@ -54,5 +54,6 @@ def require_inputs(panel: Panel, strategy: Strategy) -> None:
         raise SettingsError("Tracking error needs an index to track (--benchmark).")
     if (strategy.sector_min or strategy.sector_max) and not panel.sectors:
         raise SettingsError("sector_min and sector_max need sectors for the tickers (--sectors).")
-    if isinstance(strategy.min_weight, float) and strategy.min_weight < 0 == strategy.max_short:
+    allows_shorts = isinstance(strategy.min_weight, float) and strategy.min_weight < 0
+    if allows_shorts and not strategy.max_short:
         raise SettingsError("A min_weight below 0 needs max_short.")

@@ -16,16 +16,25 @@ from portclust.clustering.distances import scaled_distance
 from portclust.clustering.matrices import of_square, part
 from portclust.clustering.picks import Clusters, partitions, pick_count, representative_scores
 from portclust.clustering.trees import Partition
+from portclust.decision.gate import GATE_SETTINGS
 from portclust.decision.needs import asks_for
 from portclust.decision.overlap import Overlap
 from portclust.decision.own_steps import own_distance
+from portclust.decision.schedule import SCHEDULE_SETTINGS
 from portclust.decision.screens import is_screened, risky, screened, shuns_cash
 from portclust.errors import DataError
 from portclust.market.view import View
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy
 
-SCREEN_SETTINGS = ("keep_lowest", "keep_highest", "stickiness")
+# Strategies that differ only in these share their candidates.
+NOT_SCANNED = (
+    *SCHEDULE_SETTINGS, *GATE_SETTINGS, "name", "tranches", "selection", "weights",
+    "expected_returns", "covariance", "covariance_halflife", "risk_aversion", "cvar_level",
+    "min_weight", "max_weight", "sector_min", "sector_max", "max_volume_days", "max_tracking_error",
+    "constraints",
+    "max_turnover", "turnover_penalty", "max_short", "volatility_target", "max_leverage",
+)  # fmt: skip
 PAIRWISE = ("pearson", "spearman")  # the distances that do not depend on who else is in the pool
 
 
@@ -47,12 +56,13 @@ class Scanner:
         self.remembers = self.screens and strategy.stickiness > 0
         self._shuns_cash = shuns_cash(strategy)
         self._clusters = strategy.clusters if strategy.clustered else None
-        pool = self._shuns_cash, self.screens and strategy.key(*SCREEN_SETTINGS)
-        self.matrix_key = self.has_tree and strategy.key("distance")
-        if strategy.distance not in PAIRWISE:
-            self.matrix_key = self.matrix_key, pool, self.screens and id(self)
-        tree = self.has_tree and strategy.key("linkage", "clusters", "representative")
-        self._key = pool, self.matrix_key, tree, strategy.picks, self._clusters
+        unread = {*NOT_SCANNED, *([] if self.screens else ["stickiness"])}
+        settings = strategy.key(*(name for name in Strategy.model_fields if name not in unread))
+        self._key = settings, self._shuns_cash, self.has_tree, self._clusters
+        self.matrix_key: Hashable = self.has_tree, strategy.key("distance")
+        """Equal for scanners that can take their distances from one matrix."""
+        if strategy.distance not in PAIRWISE:  # Then they must have the same pool too.
+            self.matrix_key = self.matrix_key, id(self) if self.screens else self._shuns_cash
 
     def key(self, previous: Ints) -> Hashable:
         """Equal for scanners whose candidates are."""

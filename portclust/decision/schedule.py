@@ -87,6 +87,7 @@ def schedule(
         _require_one_calendar(panel, first - history, history)
         panel.memo[checked] = True
     turns = {first: tuple(range(strategy.tranches))} | turns_after(panel, strategy, origin, first)
+    _require_fresh_data(panel, strategy, np.array(list(turns)) - strategy.lag)
     return Schedule(turns, lookback, strategy.lag, origin)
 
 
@@ -132,6 +133,8 @@ def _starts(panel: Panel, strategy: Strategy, origin: int) -> Ints:
         return np.arange(origin, len(days), every)
     if isinstance(every, tuple):
         dates = day_numbers(every)
+    elif every.endswith("_end") and panel.frequency == calendar.MONTHS:  # Each row ends a month.
+        return np.flatnonzero((_months(days) + 1) % MONTHS_IN[every] == 0)
     elif every.endswith("_end"):
         months = np.arange(_months(days[:1])[0], _months(days[-1:])[0] + 1) + 1
         following = months[months % MONTHS_IN[every] == 0].astype("datetime64[M]")
@@ -161,6 +164,15 @@ def _no_trade_day(panel: Panel, strategy: Strategy, start: dt.date | None) -> Da
         f"The history is too short: {span} hold no trade day after a window of "
         f"{lookback_of(panel, strategy)} returns. Give more history, or a shorter lookback."
     )
+
+
+def _require_fresh_data(panel: Panel, strategy: Strategy, last_rows: Ints) -> None:
+    for name in tables_used(panel, strategy):
+        for day in panel.data[name].lapses(panel.days[last_rows]).astype("datetime64[D]")[:1]:
+            raise DataError(
+                f"All of the data '{name}' has expired by {day}. Bring it up to date, set end, or "
+                "raise data_max_age."
+            )
 
 
 def _require_one_calendar(panel: Panel, first: int, history: int) -> None:

@@ -126,9 +126,10 @@ class Weigher:
             return Weights(picks, allocator.weights(aim, None))
         cap, kept = self._strategy.max_turnover, held.of(picks)
         covered = float(kept.clip(max=0).sum() - held.values.clip(max=0).sum())
-        turnover = Turnover(kept, cap, self._strategy.turnover_penalty, covered)
+        spare = round(1 - float(held.values.sum()), 9)  # Investing cash is no turnover.
+        turnover = Turnover(kept, cap and cap + spare, self._strategy.turnover_penalty, covered)
         wanted = Weights(picks, allocator.weights(aim, turnover))
-        needed = turnover.to(wanted.values)
+        needed = turnover.to(wanted.values) - spare
         if cap is None or needed <= cap + TOLERANCE:
             return wanted
         share = cap / needed
@@ -139,5 +140,5 @@ class Weigher:
             )
         )
         columns = np.union1d(held.columns, picks)
-        values = (1 - share) * held.of(columns) + share * wanted.of(columns)
+        values = (1 - share) * held.of(columns) + (share + (1 - share) * spare) * wanted.of(columns)
         return Weights(columns, np.where(np.abs(values) > DUST, values, 0.0)).normalised()

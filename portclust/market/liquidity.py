@@ -7,10 +7,12 @@ import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import kernel
-from portclust._util.days import day_numbers
+from portclust._util.days import day_numbers, typical_gap
+from portclust.errors import DataError
 from portclust.market.calendar import Frequency
 
 DAILY_ROWS, FEWEST_ROWS = 63, 13
+LONGEST_GAP, LATEST = 62, 14  # days without any traded value: inside the table, and at its end
 
 
 class Liquidity(NamedTuple):
@@ -27,6 +29,7 @@ def liquidity_of(
 ) -> Liquidity:
     """For weeks and months, a row's traded value is the sum of the values since the row before."""
     given = day_numbers(traded.index)
+    _require_cover(given[traded.notna().to_numpy().any(axis=1)], days[:-1])
     rows = days.searchsorted(given)
     inside = np.isin(given, days) if frequency.daily else (days[0] <= given) & (given <= days[-1])
     by_row = traded[inside].set_axis(rows[inside])
@@ -37,6 +40,26 @@ def liquidity_of(
     window = DAILY_ROWS if frequency.daily else FEWEST_ROWS
     _roll(values, closes, window, *found, *np.zeros((6, len(tickers))))
     return found
+
+
+def _require_cover(given: Ints, days: Ints) -> None:
+    """It may begin late, since a run can too. But it must keep up with the prices from then on."""
+    if not len(days):
+        return
+    spacing = typical_gap(days)
+    if typical_gap(given) > 2 * spacing + 1:
+        raise DataError(
+            f"The volume's rows are {typical_gap(given):g} days apart, and the prices' "
+            f"{spacing:g}. Give the value traded on each row of the prices."
+        )
+    edges = np.append(given[given <= days[-1]], days[-1])
+    longest = np.append(np.full(max(len(edges) - 2, 0), LONGEST_GAP), LATEST) + spacing
+    for gap in np.flatnonzero((np.diff(edges) > longest) & (edges[1:] > days[0]))[-1:]:
+        since, until = edges[gap : gap + 2].astype("datetime64[D]")
+        raise DataError(
+            f"The volume has no values between {since} and {until}. Bring it up to date, leave out "
+            "its rows before the gap, or set end."
+        )
 
 
 @kernel

@@ -40,6 +40,11 @@ class OwnTable:
         dates = pd.DatetimeIndex(self.days[:known].astype("datetime64[D]"), name="date")
         return pd.DataFrame(values, dates.as_unit("us"), self._tickers[columns], copy=False)
 
+    def lapses(self, days: Ints) -> Ints:
+        """Those of the days on which it has begun, and all of its values have expired."""
+        known = self.days.searchsorted(days, side="right")
+        return days[(known > 0) & (days - self.days[known - 1] > self._max_age)]
+
     def _fresh(self, rows: np.ndarray, columns: Ints, day: Any) -> Floats:
         return np.where(day - self.days[rows] <= self._max_age, self.values[rows, columns], np.nan)
 

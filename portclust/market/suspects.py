@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-_LARGE = 1.4  # a move by less than this factor, up or down, is never a suspect
+LARGE = 1.4  # a move by less than this factor, up or down, is never a suspect
 HUGE = 1.9  # a move by more is always one
 _SPLITS = np.log([1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 1000])
 _NEAR = 0.04  # how close to a split's ratio, in logs and net of the market
@@ -26,7 +26,7 @@ def suspect_moves(prices: pd.DataFrame) -> pd.DataFrame:
         moves = np.diff(np.log(series[priced]))
         kinds: dict[int, str] = {}
         for at in np.searchsorted(priced, rows) - 1:
-            if at in kinds or at < 0 or abs(moves[at]) < np.log(_LARGE):
+            if at in kinds or at < 0 or abs(moves[at]) < np.log(LARGE):
                 continue
             around = np.delete(moves[max(at - _AROUND, 0) : at + _AROUND + 2], min(at, _AROUND))
             if _is_spike(moves, at):
@@ -54,7 +54,7 @@ def _candidates(values: np.ndarray) -> dict[int, list[int]]:
     for top in range(1, len(values), step):
         now = values[top : top + step]
         ratio = now / values[top - 1 : top - 1 + len(now)]
-        unusual = (now > 0) & ~((ratio < _LARGE) & (ratio > 1 / _LARGE))
+        unusual = (now > 0) & ~((ratio < LARGE) & (ratio > 1 / LARGE))
         for cell in np.flatnonzero(unusual).tolist():
             row, column = divmod(cell, values.shape[1])
             found.setdefault(column, []).append(top + row)

@@ -4,6 +4,7 @@ import base64
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
+from pathlib import PurePath
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -130,7 +131,9 @@ def settings_section(provenance: Mapping[str, Mapping[str, Any]]) -> Section:
             return ", ".join(f"{name} = {written(item)}" for name, item in value.items())
         if isinstance(value, list):
             return ", ".join(map(written, value)) or "none"
-        return "default" if value is None else str(value)
+        if isinstance(value, str) and PurePath(value).is_absolute():  # The page may be sent on.
+            return PurePath(value).name
+        return "not set" if value is None else str(value)
 
     parts = [
         Section(title.replace("_", " ").capitalize(), [Pairs({k: written(own[k]) for k in own})])

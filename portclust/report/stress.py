@@ -4,6 +4,7 @@ from collections.abc import Iterator
 from functools import partial
 from typing import Literal
 
+import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
@@ -68,6 +69,8 @@ def _periods(result: Traced) -> Iterator[Block]:
 
     def beside_spans(figure: str, form: str, leading: Formats, caption: str = "") -> Block:
         values = by_strategy(rows, "number", figure).dropna(axis=1, how="all")
+        if "index_return" in leading:  # The index has its own column.
+            values = values.loc[:, ~np.isclose(values.T, spans["index_return"]).all(axis=1)]
         # Columns go by number, since a strategy may have any name.
         numbered = values.set_axis(range(values.shape[1]), axis=1).set_axis(spans.index)
         formats = dict(enumerate(each_as(values, form).values()))

@@ -2,6 +2,7 @@
 
 from functools import partial
 from itertools import combinations
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -93,7 +94,8 @@ def _maps(trials: pd.DataFrame, varied: list[str], most: int, number: int) -> Bl
     means = {name: ratios.groupby(levels(trials[name])).mean() for name in varied}
     spreads = pd.Series({k: v.max() - v.min() for k, v in means.items() if len(v) > 1}, dtype=float)
     leading = list(spreads.dropna().nlargest(MOST_SETTINGS).index)
-    pairs = list(combinations(leading, 2))[:most] or [(name, None) for name in leading]
+    in_order = (tuple(sorted(pair, key=varied.index)) for pair in combinations(leading, 2))
+    pairs: list[Any] = list(in_order)[:most] or [(name, None) for name in leading]
     if not pairs:
         return ""
     return picture(

@@ -15,6 +15,7 @@ from portclust.trading.book import AFTER_HALT, DELISTED
 from portclust.trading.runs import Run
 
 LARGE_ORDER = 0.1  # of the usual traded value
+NO_SECTOR_NOTE = "Without a sector, so counted as one more sector"
 PLAIN = ("reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin", "offsets")
 
 
@@ -178,6 +179,4 @@ def _coverage(runs: Sequence[Run], rows: np.ndarray, eligible: np.ndarray) -> It
         )
     lacking = [t for t in panel.tickers[ever] if t not in panel.sectors] if panel.sectors else []
     if lacking:
-        yield Note(
-            "coverage", f"Without a sector, so counted as one more sector: {listed(lacking)}."
-        )
+        yield Note("coverage", f"{NO_SECTOR_NOTE}: {listed(lacking)}.")

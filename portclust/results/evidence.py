@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
-from portclust.results.bootstrap import Difference, paired_difference
+from portclust.results.bootstrap import FEWEST_BLOCKS, Difference, paired_difference
 from portclust.results.figures import pick_correlations
 from portclust.trading.runs import Run
 
@@ -54,6 +54,14 @@ def evidence_table(tracks: Mapping[str, Track]) -> pd.DataFrame:
         for measure, difference in differences(ours, theirs).items()
     ]
     return pd.DataFrame(rows, columns=["against", "measure", *Difference._fields])
+
+
+def gate_acted_enough(run: Run) -> bool:
+    """Whether the gate was both open and not in enough blocks of time to test its timing."""
+    exposures, lengths = run.gate_exposures()
+    reduced = np.repeat(exposures < exposures.max(), lengths)
+    blocks = np.arange(len(reduced)) // math.isqrt(len(reduced))
+    return min(len(np.unique(blocks[rows])) for rows in (reduced, ~reduced)) >= FEWEST_BLOCKS
 
 
 def differences(ours: Track, theirs: Track) -> dict[str, Difference]:

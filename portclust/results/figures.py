@@ -24,7 +24,7 @@ def figures(run: Run) -> dict[str, float]:
     basics = performance(fills.equity, run.cash_returns, run.years, run.panel.periods_per_year)
     return basics | {
         "turnover": float(turnover(run).sum() / run.years),
-        "exposure": float(run.exposure[1:].mean()),
+        "exposure": float(run.exposure[1 : run.rows_alive].mean()),
         "pick_correlation": float(correlations.mean()) if len(correlations) else np.nan,
         "final_equity": float(fills.equity[-1]),
         "costs": float(costs_by_row(run).sum() / run.years),

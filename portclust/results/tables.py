@@ -105,7 +105,8 @@ def yearly_table(runs: Iterable[Run]) -> pd.DataFrame:
     for run in runs:
         traded = np.bincount(run.fills.rows, turnover(run), len(run.days))
         rows = {"return": 1 + run.returns, "turnover": traded[1:], "costs": costs_by_row(run)[1:]}
-        years = pd.DataFrame(rows).groupby(run.panel.years[run.fills.first + 1 :])
+        years = pd.DataFrame(rows, run.panel.years[run.fills.first + 1 :])
+        years = years[: run.rows_alive - 1].groupby(level=0)
         table = years.agg({"return": "prod", "turnover": "sum", "costs": "sum"})
         table["return"] -= 1
         table.insert(0, "strategy", run.name)

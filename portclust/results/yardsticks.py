@@ -41,7 +41,7 @@ class Shared(NamedTuple):
         if missed <= 1.5 * YEAR / self.periods_per_year and not less:
             return None
         span = f"{first:%Y-%m-%d} to {last:%Y-%m-%d}{less}"
-        return f"{what} only {span}, and so do the figures beside it."
+        return f"{what} only {span}, so those figures are for that part."
 
     def where(self, kept: Bools) -> "Shared":
         return Shared(self.starts[kept], self.ends[kept], self.returns[kept], self.periods_per_year)

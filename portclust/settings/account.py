@@ -3,13 +3,14 @@
 import re
 from collections.abc import Mapping
 from os import PathLike
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Unpack
 
 from pydantic import Field, field_validator, model_validator
 
 from portclust.errors import SettingsError, suggest
 from portclust.settings.base import Settings
 from portclust.settings.files import in_file, read_toml
+from portclust.settings.keywords import AccountKeywords
 from portclust.settings.kinds import (
     Days,
     FirstDay,
@@ -109,6 +110,11 @@ class Account(Settings):
     """Factor returns to regress on: Ken French's files, or any table of returns."""
     periods: dict[str, tuple[FirstDay, LastDay]] | None = None
     """Named periods to report on, such as covid=2020-02-20:2020-03-23 or crisis=2008."""
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **settings: Unpack[AccountKeywords]) -> None: ...
+        def replace(self, **changes: Unpack[AccountKeywords]) -> Self: ...  # type: ignore[override]
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> "Account":

@@ -1,5 +1,6 @@
 """The base of all settings: frozen, validated, and refusing with a message that helps."""
 
+import re
 from collections.abc import Hashable, Iterable, Mapping
 from inspect import Parameter, Signature, cleandoc
 from textwrap import fill
@@ -91,6 +92,8 @@ class Settings(BaseModel, metaclass=_Plain):
         field = cls.model_fields[str(info.field_name)]
         if isinstance(value, bool) and not takes(field, bool):
             raise ValueError("it is not a yes-or-no setting")
+        if isinstance(value, str) and takes(field, float) and re.fullmatch(r"[-\d.]+ ?%", value):
+            raise ValueError("give a plain number: 5% is 0.05, or 500 basis points")
         if isinstance(value, str):
             return {spelling(w): w for w in words_of(field.annotation)}.get(spelling(value), value)
         return value
@@ -117,6 +120,8 @@ class Settings(BaseModel, metaclass=_Plain):
             remedy += "" if remedy.endswith("?") else "."
         elif words and isinstance(value, str):
             remedy = suggest(spelling(value), words)
+        elif faults[-1]["type"] == "dict_type":
+            remedy = "Give a name with each value, as in NAME=VALUE."
         else:
             remedy = f"{faults[-1]['msg']}."
         shown = repr(value) if isinstance(value, str | int | float | dict | list) else "this value"
@@ -133,7 +138,7 @@ def explained(field: FieldInfo) -> str:
     words = words_of(field.annotation)
     choices = ["a number"] if words and takes(field, int) else []
     choices += words + [mark.value for mark in (Mark.DATA, Mark.STEP) if takes(field, mark)]
-    if not all(choice in text for choice in choices):
+    if choices:
         text += f" Takes: {', '.join(choices)}."
     if isinstance(field.default, str):
         text += f" Default: {field.default}."

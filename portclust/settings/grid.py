@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from itertools import product
 from os import PathLike
+from pathlib import Path
 from typing import Any, NamedTuple
 
 from portclust._util.sizes import MAX_TRIALS
@@ -28,6 +29,8 @@ def read_grid(grid: str | PathLike[str] | Mapping[str, Any], **overrides: Any) -
         return _checked(decision, dict(grid.get("account", {})), overrides)
     decision, account = read_toml(grid, FIELDS)
     with in_file(grid):
+        if not Path(grid).is_file():
+            raise SettingsError("a grid must be an ordinary file, since it is read more than once.")
         return _checked(decision, account, overrides)
 
 

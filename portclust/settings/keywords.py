@@ -15,6 +15,54 @@ class Frame(Protocol):
 Table = str | PathLike[str] | Mapping[Any, Any] | Frame
 
 
+class StrategyKeywords(TypedDict, total=False):
+    name: str | None
+    rebalance: (
+        Literal["week", "month", "quarter", "year", "month_end", "quarter_end"]
+        | int
+        | Sequence[Any]
+        | Table
+    )
+    rebalance_offset: int
+    tranches: int
+    lag: int
+    lookback: int | None
+    keep_lowest: Mapping[str, Any] | None
+    keep_highest: Mapping[str, Any] | None
+    pick_cash_like: bool
+    distance: Any
+    linkage: Literal["hausdorff", "single", "complete", "average", "ward"]
+    clusters: Literal["auto"] | int | None
+    selection: Any
+    picks: Literal["all"] | int | None
+    stickiness: float
+    representative: Any
+    weights: Any
+    expected_returns: str | None
+    covariance: Any
+    covariance_halflife: float | None
+    risk_aversion: float
+    cvar_level: float
+    min_weight: float | Table
+    max_weight: float | Table | None
+    sector_min: Mapping[str, Any] | None
+    sector_max: float | Mapping[str, Any] | None
+    max_volume_days: float | None
+    max_tracking_error: float | None
+    constraints: Any
+    max_turnover: float | None
+    turnover_penalty: float
+    max_short: float
+    volatility_target: float | None
+    max_leverage: float
+    gate: Any
+    gate_every: Literal["rebalance", "week"]
+    exposure: Mapping[str, Any]
+    regime_weeks: int
+    regime_features: Literal["returns", "risk"]
+    jump_penalty: float
+
+
 class AccountKeywords(TypedDict, total=False):
     start: dt.date | str | int | None
     end: dt.date | str | int | None

@@ -4,7 +4,7 @@ import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from os import PathLike
-from typing import Annotated, Any, Literal, Self
+from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Unpack
 
 from pydantic import AfterValidator, Field, field_validator, model_validator
 from pydantic_core import PydanticCustomError
@@ -13,6 +13,7 @@ from portclust.errors import SettingsError, suggest
 from portclust.settings.account import Account
 from portclust.settings.base import Settings
 from portclust.settings.files import in_file, read_toml
+from portclust.settings.keywords import StrategyKeywords
 from portclust.settings.kinds import (
     FirstDay,
     Fraction,
@@ -100,7 +101,7 @@ class Strategy(Settings):
     keep_lowest: Kept | None = None
     """Pick among the lowest in volatility, momentum, volume or data: volatility=0.5, or a count."""
     keep_highest: Kept | None = None
-    """Pick among the highest, likewise: volume=300."""
+    """Pick among the highest in volatility, momentum, volume or data: volume=300, or a share."""
     pick_cash_like: bool = False
     """Also pick series whose volatility is under a tenth of the median, such as money funds."""
     distance: Literal["pearson", "spearman", "residual"] | Step = "pearson"
@@ -136,7 +137,7 @@ class Strategy(Settings):
     min_weight: Annotated[float, Field(ge=-1, le=1)] | Source = 0.0
     """The least weight of a pick before the gate, or one for each ticker."""
     max_weight: PositiveFraction | Source | None = None
-    """The greatest, likewise (default: 2 / picks for objectives that concentrate, or else none)."""
+    """The greatest weight of a pick, or of each ticker (default: 2 / picks for most objectives)."""
     sector_min: dict[str, Fraction] | None = None
     """The least weight of named sectors, such as Energy=0.05. Needs sectors."""
     sector_max: PositiveFraction | dict[str, Fraction] | None = None
@@ -170,6 +171,11 @@ class Strategy(Settings):
     """Cluster weeks by their returns, or by smoothed return, volatility and downside risk."""
     jump_penalty: float = Field(default=0.0, ge=0)
     """The cost of each switch of regime; 0 is k-means, more makes regimes last."""
+
+    if TYPE_CHECKING:
+
+        def __init__(self, **settings: Unpack[StrategyKeywords]) -> None: ...
+        def replace(self, **changes: Unpack[StrategyKeywords]) -> Self: ...  # type: ignore[override]
 
     @classmethod
     def from_toml(cls, path: str | PathLike[str]) -> "Strategy":

@@ -3,7 +3,7 @@
 import datetime as dt
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
-from typing import NamedTuple
+from typing import NamedTuple, cast
 
 from portclust._util.progress import Progress
 from portclust.decision.choosing import CHOICE_SETTINGS
@@ -13,7 +13,7 @@ from portclust.errors import PortclustError, SettingsError
 from portclust.market.panel import Panel
 from portclust.results.yardsticks import follows_throughout
 from portclust.settings.account import DEFAULT_BASELINES, Account
-from portclust.settings.strategy import Strategy
+from portclust.settings.strategy import Linkage, Strategy
 from portclust.trading.plan import Plan
 from portclust.trading.planner import Planner
 from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run, hold
@@ -133,7 +133,7 @@ def _baselines(strategy: Strategy, wanted: Sequence[str]) -> Iterator[tuple[str,
             picks = None if strategy.picks == "all" else strategy.picks
             yield name, Entry(Role.RIVAL, strategy.replace(name=name, selection=name, picks=picks))
         elif strategy.picks != "all":
-            other = strategy.replace(name=name, linkage=name, selection="distant")
+            other = strategy.replace(name=name, linkage=cast(Linkage, name), selection="distant")
             yield name, Entry(Role.LINKAGE, other)
 
 

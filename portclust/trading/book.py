@@ -17,6 +17,7 @@ from portclust.trading.costs import (
     HOLDING_COSTS,
     ORDER_COSTS,
     Costs,
+    charges_any_account,
     cost_rates,
     expected_cost,
     fillable,
@@ -31,6 +32,7 @@ REASONS = ("rebalance", "after_halt", "waited", "delisted", "ruin")
 CODES: Any = np.arange(len(REASONS))
 REBALANCE, AFTER_HALT, WAITED, DELISTED, RUIN = CODES
 NOISE = 1e-13  # a smaller amount, as a share of equity, is rounding
+CRUMBS = 1e-3  # of equity: less cash than this is not spent while a sale waits
 NOTHING_LEFT = 1e-9  # of the starting capital
 
 
@@ -117,13 +119,14 @@ def _trade(
 ) -> bool:
     """It stops early, returning False, if `orders` might not hold another row's."""
     now, exit_rows, target = book.now, market.exits.rows, 0
+    always_pays = charges_any_account(costs)
     while now.row <= last and not now.ruined:
         if now.orders + 3 * len(book.shares) > len(orders):
             return False
         while target < len(targets.rows) and targets.rows[target] < now.row:
             target += 1
         # On most rows nothing happens, and these tests cost far less than the calls.
-        if market.cash_returns[now.row] != 0 or _pays_to_hold(now, costs.fee):
+        if market.cash_returns[now.row] != 0 or _pays_to_hold(now, always_pays):
             _accrue(book, market, costs)
         eventful = now.exits < len(exit_rows) and exit_rows[now.exits] == now.row
         if eventful:
@@ -133,7 +136,7 @@ def _trade(
         if now.waiting:
             _fill(book, market, costs, orders)
             eventful = True
-        if eventful or _pays_to_hold(now, costs.fee):
+        if eventful or _pays_to_hold(now, always_pays):
             _mark(book, market.closes[now.row])
             if now.equity <= NOTHING_LEFT * now.capital:
                 _wind_up(book, market, orders)
@@ -142,8 +145,8 @@ def _trade(
 
 
 @helper
-def _pays_to_hold(now: Any, fee: float) -> bool:
-    return fee > 0 or now.shorts > 0 or now.cash < -NOISE * now.equity
+def _pays_to_hold(now: Any, always: bool) -> bool:
+    return always or now.shorts > 0 or now.cash < -NOISE * now.equity
 
 
 @helper
@@ -151,10 +154,10 @@ def _accrue(book: Book, market: Market, costs: Costs) -> None:
     """Interest and the costs of holding, since the row before."""
     now, carry = book.now, book.carry[book.now.row]
     carry.interest = now.cash * market.cash_returns[now.row]
-    if _pays_to_hold(now, costs.fee):
-        years, rate = market.years[now.row], market.cash_rates[now.row - 1]
-        paid = holding_costs(costs, years, rate, now.cash, now.shorts, now.equity)
-        carry.borrowing, carry.financing, carry.fee = paid
+    years, rate = market.years[now.row], market.cash_rates[now.row - 1]
+    cash = now.cash if now.cash < -NOISE * now.equity else max(now.cash, 0.0)
+    paid = holding_costs(costs, years, rate, cash, now.shorts, now.equity)
+    carry.borrowing, carry.financing, carry.fee = paid
     now.cash += carry.interest - carry.borrowing - carry.financing - carry.fee
 
 
@@ -237,7 +240,8 @@ def _fill(book: Book, market: Market, costs: Costs, orders: Any) -> None:
     spare = now.cash - min(planned_cash, 0.0) - their_costs
     affordable = 1.0
     if purchases > max(spare, 0.0) + NOISE * now.equity:
-        affordable = max(spare, 0.0) / purchases
+        worthwhile = not sales_wait or spare > CRUMBS * now.equity
+        affordable = max(spare, 0.0) / purchases if worthwhile else 0.0
 
     now.waiting = 0
     for stock in queue:

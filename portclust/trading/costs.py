@@ -10,23 +10,25 @@ from portclust._util.compiled import kernel
 
 ORDER_COSTS = ("spread", "impact", "commission")
 HOLDING_COSTS = ("borrowing", "financing", "fee")
+NO_ROWS = np.empty((0, 0))
 
 
 class Costs(NamedTuple):
+    """The defaults cost nothing."""
+
     spread: Floats
     """For each stock, a fraction of the value traded."""
-    impact: float
-    volume: Floats
-    """Rows by stocks, as in `Liquidity`. It has no rows if no volume was given."""
-    volatility: Floats
-    participation: float
-    """Infinite for no limit."""
-    min_commission: float
-    min_trade: float
-    borrow: float
+    impact: float = 0.0
+    volume: Floats = NO_ROWS
+    """Rows by stocks, as in `Liquidity`."""
+    volatility: Floats = NO_ROWS
+    participation: float = np.inf
+    min_commission: float = 0.0
+    min_trade: float = 0.0
+    borrow: float = 0.0
     """This and the next two are yearly fractions."""
-    financing: float
-    fee: float
+    financing: float = 0.0
+    fee: float = 0.0
 
 
 def total(records: np.ndarray, kinds: tuple[str, ...]) -> Floats:
@@ -96,5 +98,13 @@ def holding_costs(
     costs: Costs, years: float, rate: float, cash: float, shorts: float, equity: float
 ) -> tuple[float, float, float]:
     """Each of HOLDING_COSTS over a stretch of time. `rate` is the yearly interest on cash."""
-    above_rate = (1 + rate + costs.financing) ** years - (1 + rate) ** years
-    return shorts * costs.borrow * years, max(-cash, 0.0) * above_rate, equity * costs.fee * years
+    financing = 0.0
+    if cash < 0:
+        financing = -cash * ((1 + rate + costs.financing) ** years - (1 + rate) ** years)
+    return shorts * costs.borrow * years, financing, equity * costs.fee * years
+
+
+@kernel
+def charges_any_account(costs: Costs) -> bool:
+    """Whether even one that borrows neither cash nor stock pays for holding."""
+    return max(holding_costs(costs, 1.0, 0.0, 0.5, 0.0, 1.0)) > 0

@@ -1,5 +1,6 @@
 """One live decision: where its state comes from, and whose turn it is."""
 
+from functools import partial
 from typing import NamedTuple
 
 import numpy as np
@@ -25,6 +26,9 @@ from portclust.trading.memory import Memory
 from portclust.trading.planner import Planner
 from portclust.trading.terms import Terms, account_terms
 
+ALIKE = 0.5  # Holdings are the strategy's if their stocks would get this share of its weight.
+NEAR = 1.3  # the factor by which a volatility target, or a revised gate, may differ from today's
+
 
 class Decision(NamedTuple):
     before: State | None
@@ -46,7 +50,7 @@ def decide_live(
     progress: Progress,
 ) -> Decision:
     """For the panel's last row. The state is from `memory`, a replay, or else the holdings."""
-    row, notes = len(panel.dates) - 1, []
+    row = len(panel.dates) - 1
     start = covered_start(panel, [strategy], account.start)
     first = (first_due(panel, strategy, start) if replay else None) or row
     days, terms = schedule(panel, strategy, start, first), account_terms(panel, account, first)
@@ -65,27 +69,21 @@ def decide_live(
         state = _from_holdings(panel, strategy, origin, holdings)
 
     weekly = strategy.gate is not False and strategy.gate_every == "week"
-    turns = turns_after(panel, strategy, origin, since)
-    due = tuple(sorted({tranche for tranches in turns.values() for tranche in tranches}))
-    if due and row not in turns:
-        notes.append(f"This makes up for the rebalance of {panel.date(max(turns))}.")
-    elif not due and state and weekly and period_starts(panel.days, "week")[-1] > since:
-        notes.append("Only the gate is read on this day: these are the drifted holdings.")
-    elif not due:
-        rows = [tranche.choice.row for tranche in state.tranches] if state else [0]
-        due = (int(np.argmin(rows)),)
-        notes.append(
-            f"The backtest would not rebalance on {panel.date(row)}. These are the weights that it "
-            "would take if it did."
-        )
-
+    due, notes = _due(panel, strategy, origin, since, state, weekly)
     with single_blas_thread():
         (reading,) = read_gate(panel, strategy, [row])
-        chooser, day = Chooser(panel, strategy, terms.cash_rates), Day(due, reading, weekly)
-        after = decide(chooser, view, day, state, holdings or assumed)
-        if state and not (memory or replay) and strategy.tranches > 1 and _unlike(chooser, state):
-            notes.append("The holdings are unlike the strategy's, so all tranches are bought now.")
-            after = decide(chooser, view, day, None, holdings or assumed)
+        new_chooser = partial(Chooser, panel, strategy, terms.cash_rates)
+        if state and holdings and not (memory or replay):
+            trial = decide(new_chooser(), view, Day((0,), reading, False), state, holdings)
+            choice, held = trial.tranches[0].choice, state.tranches[0].weights.columns
+            if len(due) < strategy.tranches and choice.weights.of(held).sum() < ALIKE:
+                state, notes = (
+                    None,
+                    ["The holdings are unlike the strategy's, so it starts afresh."],
+                )
+            else:
+                state = _rescaled(state, strategy, choice.scale, holdings)
+        after = decide(new_chooser(), view, Day(due, reading, weekly), state, holdings or assumed)
     if isinstance(strategy.rebalance, int):  # The last period that has begun for every tranche.
         passed = (row - origin - strategy.rebalance_offset) // strategy.rebalance
         origin += max(0, passed) * strategy.rebalance
@@ -94,21 +92,50 @@ def decide_live(
     return Decision(state, after, reading, origin, terms, notes)
 
 
-def _from_holdings(panel: Panel, strategy: Strategy, origin: int, holdings: Holdings) -> State:
-    """Each tranche holds an equal part of the stocks, under the gate's last reading."""
+def _due(
+    panel: Panel, strategy: Strategy, origin: int, since: int, state: State | None, weekly: bool
+) -> tuple[tuple[int, ...], list[str]]:
+    """The tranches that trade today, and a note if the backtest would not trade just those."""
+    row, turns = len(panel.dates) - 1, turns_after(panel, strategy, origin, since)
+    if turns:
+        due = tuple(sorted({tranche for tranches in turns.values() for tranche in tranches}))
+        late = [f"This makes up for the rebalance of {panel.date(max(turns))}."]
+        return due, [] if row in turns else late
+    if state and weekly and period_starts(panel.days, "week")[-1] > since:
+        return (), ["Only the gate is read on this day: these are the drifted holdings."]
+    chosen_on = [tranche.choice.row for tranche in state.tranches] if state else [0]
+    note = (
+        f"The backtest would not rebalance on {panel.date(row)}. These are the weights that it "
+        "would take if it did."
+    )
+    return (int(np.argmin(chosen_on)),), [note]
+
+
+def _from_holdings(
+    panel: Panel, strategy: Strategy, origin: int, holdings: Holdings
+) -> State | None:
+    """Each tranche holds the same stocks, under the gate's reading on its own last trade day."""
     assert holdings.stocks
     row, weights = len(panel.dates) - 1, holdings.stocks.normalised()
-    earlier = [day for day in turns_after(panel, strategy, origin, strategy.lag) if day < row]
+    read_on = [row] * strategy.tranches
+    for day, due in turns_after(panel, strategy, origin, strategy.lag).items():
+        for tranche in due if day < row else ():
+            read_on[tranche] = day
     if strategy.gate_every == "week":
-        earlier += period_starts(panel.days[:-1], "week")[-1:].tolist()
-    exposure = read_gate(panel, strategy, [max(earlier, default=row)])[0].exposure
-    invested = holdings.stocks.values.sum() / holdings.equity
-    scale = min(invested / exposure, strategy.max_leverage) if exposure else 1.0
-    choice = Choice(row - 1, holdings.stocks.columns, weights, max(scale, 0.0))
-    return State(row - 1, (Tranche(choice, weights, exposure, 1.0, row - 1),) * strategy.tranches)
+        latest = [day for day in read_on if day < row] + [*period_starts(panel.days[:-1], "week")]
+        read_on = [max(latest, default=row)] * strategy.tranches
+    exposures = [read_gate(panel, strategy, [day])[0].exposure for day in read_on]
+    if not any(exposures) or not len(weights.columns):  # Whatever is held is no pick.
+        return None
+    choice = Choice(row - 1, weights.columns, weights)
+    return State(row - 1, tuple(Tranche(choice, weights, e, 1.0, row - 1) for e in exposures))
 
 
-def _unlike(chooser: Chooser, state: State) -> bool:
-    """Whether most of what was just chosen is not held at all."""
-    held = state.tranches[0].weights.columns
-    return any(choice.weights.of(held).sum() < 0.5 for choice in chooser.made.values())
+def _rescaled(state: State, strategy: Strategy, todays: float, holdings: Holdings) -> State:
+    """At the scale that the holdings show, unless it is so far from today's that cash has moved."""
+    assert holdings.stocks
+    exposure = np.mean([tranche.exposure for tranche in state.tranches])
+    shown = float(holdings.stocks.values.sum() / holdings.equity / exposure)
+    scale = min(shown, strategy.max_leverage) if todays / NEAR < shown < todays * NEAR else todays
+    tranches = (t._replace(choice=t.choice._replace(scale=scale)) for t in state.tranches)
+    return state._replace(tranches=tuple(tranches))

@@ -25,19 +25,20 @@ class OrderList(NamedTuple):
 
 
 def position_of(panel: Panel, held: dict[str, float], cash: float) -> Position:
-    """A stock that has not traded lately is given no value, and so no part in any target."""
+    """A stock that has not traded lately is given no value, unless it is owed."""
     row = len(panel.dates) - 1
     shares = np.array([held.get(ticker, 0.0) for ticker in panel.tickers.tolist()], np.float64)
     trading = panel.priced[max(0, row - panel.trading_rows) : row].any(axis=0)
-    now = Position(row, shares, np.where(trading, panel.closes[-1], 0.0), cash)
+    now = Position(row, shares, np.nan_to_num(panel.closes[-1]) * (trading | (shares < 0)), cash)
     if not now.equity > 0:
         raise DataError("The holdings and the cash are worth nothing, so nothing can be bought.")
     return now
 
 
-def holdings_of(now: Position) -> Holdings:
+def holdings_of(panel: Panel, now: Position, may_short: bool) -> Holdings:
+    """Without the positions that must be closed, whatever the limits on turnover."""
     values = now.shares * now.prices
-    stocks = np.flatnonzero(values)
+    stocks = np.flatnonzero(((values != 0) if may_short else (values > 0)) & ~panel.excluded)
     return Holdings(now.equity, Weights(stocks, values[stocks]) if len(stocks) else None)
 
 
@@ -61,7 +62,7 @@ def order_list(
         orders = orders_for(now, weights, costs, doubtful, buffer)
     elif decision.after is decision.before and now.shares.any() and now.cash >= 0:
         notes.append("The exposure is unchanged, so the backtest makes no trade on this day.")
-        return OrderList(_table(panel, now, decision, weights, orders)[:0], now.cash, notes)
+        orders = orders_for(now, weights, costs, doubtful | ~panel.excluded, 0.0)
 
     if waiting := panel.tickers[orders.waiting > 0].tolist():
         notes.append(
@@ -109,14 +110,14 @@ def _table(
 
 def _reasons(now: Position, decision: Decision, weights: Floats, orders: Orders) -> np.ndarray:
     """new pick, dropped, gate or drift."""
-    was_chosen, is_chosen = np.zeros((2, len(weights)), bool)
+    gated_out, is_chosen = np.zeros((2, len(weights)), bool)
     change = 0.0
     for tranche in decision.after.tranches:
         is_chosen[tranche.weights.normalised().columns] = True
     if decision.before:
         for old, new in zip(decision.before.tranches, decision.after.tranches, strict=True):
-            was_chosen[old.weights.normalised().columns] = True
+            gated_out[old.weights.normalised().columns] |= old.exposure == 0
             change += new.exposure - old.exposure
     with_gate = orders.shares * np.sign(weights + now.shares) * change > 0
-    is_new = (now.shares == 0) & ~(was_chosen & with_gate)
+    is_new = (now.shares == 0) & ~(gated_out & with_gate)
     return np.select([~is_chosen, is_new, with_gate], ["dropped", "new pick", "gate"], "drift")

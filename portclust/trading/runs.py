@@ -14,6 +14,7 @@ from portclust.decision.state import ALL
 from portclust.market.panel import Panel, levels_on
 from portclust.market.quotes import Exits
 from portclust.trading.book import open_book, trade
+from portclust.trading.costs import Costs
 from portclust.trading.execution import Fills, execute
 from portclust.trading.plan import Plan, replanned
 from portclust.trading.targets import Targets
@@ -70,6 +71,11 @@ class Run:
     def years(self) -> float:
         return years_between(self.days)
 
+    @property
+    def rows_alive(self) -> int:
+        """The rows of equity up to the one on which it reached zero, if it did."""
+        return self.fills.ruined - self.fills.first + 1 if self.fills.ruined else len(self.days)
+
     @cached_property
     def returns(self) -> Floats:
         return returns_of(self.fills.equity)
@@ -118,15 +124,7 @@ def hold(name: str, index: pd.Series, panel: Panel, terms: Terms, first_trade: i
         priced=~np.isnan(closes),
         exits=Exits(none, none, np.empty(0)),
     )
-    free = terms.costs._replace(
-        spread=np.zeros(1),
-        impact=0.0,
-        participation=np.inf,
-        min_commission=0.0,
-        min_trade=0.0,
-        fee=0.0,
-    )
-    terms, zero = terms._replace(costs=free), np.zeros(1, np.int64)
+    terms, zero = terms._replace(costs=Costs(spread=np.zeros(1))), np.zeros(1, np.int64)
     targets = Targets(zero + first_trade, zero + ALL, np.array([0, 1]), zero, zero, np.ones(1))
     return Run(name, Role.HELD, alone, terms, None, _filled(alone, terms, targets, 1))
 

@@ -16,13 +16,13 @@ from portclust.market.liquidity import Liquidity
 from portclust.market.notes import Note
 from portclust.market.panel import Panel
 from portclust.settings.account import Account
-from portclust.trading.costs import Costs
+from portclust.trading.costs import NO_ROWS, Costs
 
 BASIS_POINTS = 10_000
 STALE_INDEX_DAYS = 14  # beyond its own spacing; exchanges close for up to ten
 # Rates are published late and move slowly. One stands for so many days, and the last for longer.
 STALE_RATE_DAYS, LAST_RATE_DAYS = 100, 183
-NO_LIQUIDITY = Liquidity(np.empty((0, 0)), np.empty((0, 0)))
+NO_LIQUIDITY = Liquidity(NO_ROWS, NO_ROWS)
 
 
 class Terms(NamedTuple):

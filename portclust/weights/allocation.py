@@ -10,6 +10,7 @@ import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust.errors import LimitError, SettingsError, SolverError
+from portclust.settings.strategy import SPREADING
 from portclust.weights.covariance import Risk
 from portclust.weights.goals import Goal, cvar, quadratic
 from portclust.weights.limits import DUST, EXACT, TOLERANCE, Limits, Purchases, Region
@@ -17,7 +18,6 @@ from portclust.weights.limits import DUST, EXACT, TOLERANCE, Limits, Purchases, 
 if TYPE_CHECKING:
     from portclust.weights.own_constraints import OwnConstraints
 
-LONG_ONLY = ("equal", "inverse_volatility", "risk_parity")
 LAST_RESORT = 1e4
 # A charge on weight above a token amount makes every stock that is allowed any take some.
 TOKEN, TOKEN_WORTH = 1e-5, 100.0
@@ -86,7 +86,7 @@ class Allocator:
         If the turnover cap cannot hold, they ignore it: the caller then goes only part way.
         """
         name = objective if isinstance(objective, str) else None
-        region, goal = self._region(name in LONG_ONLY), self._goal(name)
+        region, goal = self._region(name in SPREADING), self._goal(name)
         if goal is not None:
             if turnover is None:
                 return self._solve(region, goal)

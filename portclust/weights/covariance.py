@@ -8,8 +8,6 @@ import numpy as np
 from portclust._util.arrays import Floats
 from portclust._util.compiled import summing_kernel
 
-ESTIMATORS = ("ledoit_wolf", "sample", "oas", "exponential")
-
 
 @dataclass(slots=True, eq=False)
 class Risk:

@@ -183,7 +183,9 @@ def _require_sectors(sectors: Sectors, least: Floats, most: Floats) -> None:
         )
     outside = 1 - sectors.members.sum(axis=0)
     if (room := ceilings.sum() + outside @ most) < 1 - ROUNDING:
-        raise LimitError(f"sector_max and max_weight leave room for only {room:.1%}.")
+        capped = ((ceilings > 0) & (ceilings < sectors.most)).any()
+        limits = "sector_max and max_weight leave" if capped else "sector_max leaves"
+        raise LimitError(f"{limits} room for only {room:.1%}.")
     if (need := floors.sum() + outside @ least) > 1 + ROUNDING:
         raise LimitError(f"sector_min and min_weight need {need:.1%} of the portfolio.")
 

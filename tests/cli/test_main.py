@@ -188,3 +188,12 @@ def test_a_folder_named_like_a_choice_is_not_prices(run, tmp_path):
 def test_the_end_in_a_strategy_file_does_not_hide_todays_prices(run, tmp_path):
     (tmp_path / "s.toml").write_text('[account]\nend = "2016-03-01"')
     assert "prices up to 2016-08-10" in run("weights prices.csv --strategy s.toml")[1]
+
+
+def test_exclusions_add_to_a_files_and_cash_may_be_negative(tmp_path, monkeypatch):
+    monkeypatch.chdir(tmp_path)
+    (tmp_path / "mine.toml").write_text('account.exclude = ["MRK"]')
+    (tmp_path / "held.csv").write_text("ticker,shares\nKO,1000\n")
+    flags = "--strategy mine.toml --exclude KO --holdings held.csv --cash -5e3 --out next"
+    assert main(["weights", *flags.split()]) == 0
+    assert pc.load("next").run["account"]["exclude"] == ["MRK", "KO"]

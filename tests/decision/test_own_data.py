@@ -64,7 +64,9 @@ def test_weights_are_in_proportion_to_the_latest_values():
 
 def test_a_value_is_known_after_its_lag_and_expires():
     table = pd.DataFrame({"S00": [1.0, np.nan], "S01": [3.0, 1.0]}, ["2015-05-01", "2015-09-01"])
-    result = run(table, {"data_lag": 40, "data_max_age": 200}, picks="all", weights="alpha")
+    result = run(
+        table, {"data_lag": 40, "data_max_age": 200, "end": "2016-03"}, picks="all", weights="alpha"
+    )
     weights = result.targets()["S00"]
     assert weights.index[0] == pd.Timestamp("2015-07-01")
     assert weights["2015-10":"2016-01"].round(9).tolist() == [0.25, 0.5, 0.5, 0]

@@ -198,3 +198,9 @@ def test_an_ambiguous_side_file_takes_the_date_order_of_the_prices(tmp_path):
     for order, first in (("dmy", "2016-03-01"), ("mdy", "2016-02-01")):
         result = pc.backtest(pc.read_prices(PRICES, date_order=order), membership=file)
         assert result.weights["date"].min() == pd.Timestamp(first)
+
+
+def test_each_row_of_a_monthly_table_ends_its_month():
+    prices = market(rows=100, freq="BME").rename(lambda day: day - pd.Timedelta(days=3))
+    assert trade_days(prices, rebalance="month_end", gate=False).equals(prices.index[61:])
+    assert set(trade_days(prices, rebalance="quarter_end", gate=False).month) == {3, 6, 9, 12}

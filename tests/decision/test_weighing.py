@@ -9,7 +9,7 @@ from sklearn.covariance import ledoit_wolf
 
 import portclust as pc
 from portclust.settings.strategy import SPREADING, Objective
-from portclust.weights.covariance import ESTIMATORS
+from tests.options import ESTIMATORS
 
 OBJECTIVES = get_args(Objective)
 PRICES = pc.sample_prices().loc["2006":"2010"]

@@ -201,3 +201,10 @@ def test_notes_on_rows_long_before_the_start_are_left_out():
     prices.iloc[[10, -300], 0] /= 100
     notes = pc.backtest(prices, start="2022", baselines=False).notes
     assert [n.date for n in notes if n.kind == "unconfirmed"] == [f"{prices.index[-300]:%F}"]
+
+
+def test_a_gate_that_acted_once_has_too_little_data_against_a_constant_exposure():
+    strategy = pc.Strategy(gate=lambda market: 0.5 if market.index[-1].month == 2 else 1.0)
+    result = pc.backtest(pc.sample_prices(), strategy, start="2020-02", end="2020-12")
+    tests = result.evidence.query("against == 'constant-exposure'")
+    assert len(tests) and tests["p_value"].isna().all()

@@ -100,8 +100,8 @@ def test_the_benchmark_changes_no_strategy_and_measures_the_market_too(result):
 @pytest.mark.parametrize(
     ("missing", "words"),
     [
-        (slice(None, "2015-12-31"), "only 2016-01-01 to 2017-09-06, and"),
-        (slice("2016-11-02", None), "only 2015-03-31 to 2016-11-01, and"),
+        (slice(None, "2015-12-31"), "only 2016-01-01 to 2017-09-06, so"),
+        (slice("2016-11-02", None), "only 2015-03-31 to 2016-11-01, so"),
         (slice("2016-02", "2016-07"), "only 2015-03-31 to 2017-09-06, less 185 days between"),
     ],
     ids=["late", "early", "with a hole"],

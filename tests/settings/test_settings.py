@@ -110,3 +110,12 @@ def test_help_shows_each_setting_with_its_meaning():
         text = " ".join(page.replace("|", "").split())
         assert model.model_fields.keys() <= inspect.signature(described).parameters.keys()
         assert all(field.description in text for field in model.model_fields.values())
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [({"max_weight": "5%"}, "5% is 0.05"), ({"keep_highest": "volume"}, "NAME=VALUE")],
+)
+def test_a_percentage_and_a_lone_name_are_told_how_to_be_written(settings, message):
+    with pytest.raises(pc.SettingsError, match=message):
+        pc.Strategy(**settings)

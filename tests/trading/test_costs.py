@@ -130,6 +130,9 @@ def test_a_run_ends_where_equity_reaches_zero_and_says_so():
     assert result.trades["date"].max() == prices.index[200]
     assert f"{prices.index[200]:%F}" in result.verdict[0] + result.verdict[1]
     np.testing.assert_allclose(result.portfolio().value(), equity, atol=1e-6)
+    assert result.summary["exposure"].item() > 0.95 and result.yearly["year"].tolist() == [2015]
+    with pytest.raises(pc.SettingsError, match="equity reached zero"):
+        result.explain("S01", prices.index[-1])
 
 
 def test_leverage_scales_a_volatility_target_up_and_pays_for_it():
@@ -158,3 +161,23 @@ def test_an_account_too_large_for_the_whole_market_stays_partly_in_cash():
     result = pc.backtest(prices, strategy, volume=traded_value(prices), capital=1e9)
     assert 0.02 < result.targets().sum(axis=1).max() < 0.1
     assert any("max_volume_days" in line for line in result.caveats)
+
+
+def test_volume_by_the_month_or_with_a_hole_is_refused():
+    prices = market()
+    volume = traded_value(prices)
+    with pytest.raises(pc.DataError, match="31 days apart, and the prices' 1"):
+        pc.backtest(prices, volume=volume.resample("ME").sum())
+    with pytest.raises(pc.DataError, match="no values between 2016-01-29 and 2016-05-02"):
+        pc.backtest(prices, volume=volume.drop(volume["2016-02":"2016-04"].index))
+
+
+def test_interest_is_not_spent_in_crumbs_while_a_sale_waits():
+    def switching(returns):
+        return ["S00", "S01"] if returns.index[-1].year < 2016 else ["S02", "S03"]
+
+    prices = market(4)
+    prices.loc["2016-01-29":"2016-02-19", "S00"] = np.nan
+    strategy = pc.Strategy(lookback=60, selection=switching, weights="equal", gate=lambda m: 0.9)
+    trades = pc.backtest(prices, strategy, cash_rate=0.05, baselines=False).trades
+    assert trades.query("reason == 'waited'")["value"].abs().min() > 100

@@ -106,3 +106,102 @@ def test_orders_are_refused_on_levels_compounded_from_returns():
     assert len(pc.next_weights(levels, SHORT).weights)
     with pytest.raises(pc.DataError, match="quoted prices"):
         pc.next_weights(levels, SHORT, cash=1000)
+
+
+def after(found, held, prices=PRICES):
+    """The value of each position once the orders are filled."""
+    shares = pd.Series(held, dtype=float).add(found.orders["shares"], fill_value=0)
+    return shares * prices.iloc[-1][shares.index]
+
+
+FIRST = pc.next_weights(PRICES[:"2016-02"], SHORT, cash=1e6)
+BOUGHT = {"holdings": FIRST.orders["target"], "cash": FIRST.cash_after}
+MARCH, FAVOURITE = PRICES[:"2016-03"], FIRST.weights.idxmax()
+OUTSIDER = MARCH.pct_change().std().idxmax()
+
+
+@pytest.mark.parametrize("tranches", [1, 4])
+@pytest.mark.parametrize("shares", [1, 10, -300])
+def test_under_a_turnover_cap_cash_buys_the_picks_and_not_a_leftover(shares, tranches):
+    strategy, held = SHORT.replace(max_turnover=0.1, tranches=tranches), {OUTSIDER: shares}
+    for previous in (None, pc.next_weights(PRICES[:"2016-02"], strategy)):
+        found = pc.next_weights(MARCH, strategy, holdings=held, cash=1e5, previous=previous)
+        values = after(found, held, MARCH)
+        assert 0 <= values[OUTSIDER] < 1e4 and values.max() < 0.51e5 and values.sum() > 0.7e5
+
+
+def test_a_turnover_cap_limits_the_sales_beside_a_deposit():
+    held = {OUTSIDER: 1e5 // MARCH[OUTSIDER].iloc[-1]}
+    found = pc.next_weights(MARCH, SHORT.replace(max_turnover=0.1), holdings=held, cash=1e5)
+    assert -found.orders.loc[OUTSIDER, "value"] == pytest.approx(2e4, rel=0.15)
+    assert found.cash_after < 5e3
+
+
+def test_tranches_invest_a_deposit_at_once():
+    strategy = SHORT.replace(tranches=4)
+    first = pc.next_weights(PRICES[:"2016-02"], strategy, cash=1e6)
+    found = pc.next_weights(MARCH, strategy, holdings=first.orders["target"], cash=2e6)
+    assert found.weights.sum() == pytest.approx(1) and found.cash_after < 1e5
+
+
+@pytest.mark.parametrize("factor", [1 / 3, 0.66, 1.8, 3])
+def test_no_other_order_rests_on_a_doubtful_price_either(factor):
+    wrong, empty = MARCH.copy(), MARCH.copy()
+    wrong.loc[MARCH.index[-1], FAVOURITE] *= factor
+    empty.loc[MARCH.index[-1], FAVOURITE] = np.nan
+    orders = (pc.next_weights(p, SHORT, previous=FIRST, **BOUGHT).orders for p in (wrong, empty))
+    pd.testing.assert_frame_equal(*orders)
+
+
+def test_a_suspect_move_in_the_window_is_the_first_note():
+    prices = MARCH.copy()
+    prices.loc["2016-03-15":, FAVOURITE] /= 2
+    note = pc.next_weights(prices, SHORT, previous=FIRST, **BOUGHT).notes[0]
+    assert note.startswith("Suspect prices") and f"{FAVOURITE} -" in note and "2016-03-15" in note
+
+
+def test_an_excluded_stock_is_sold_under_a_turnover_cap_and_on_a_day_of_the_gate():
+    today = {"previous": FIRST, "exclude": [FAVOURITE], **BOUGHT}
+    capped = pc.next_weights(MARCH, SHORT.replace(max_turnover=0.01), **today)
+    assert capped.orders.loc[FAVOURITE, "target"] == 0
+    weekly = SHORT.replace(gate=lambda market: 1.0, gate_every="week")
+    idle = pc.next_weights(PRICES[:"2016-03-04"], weekly, **today)
+    assert idle.orders["target"].to_dict() == {FAVOURITE: 0}
+
+
+def test_a_halted_short_still_counts_against_equity():
+    prices = PRICES.copy()
+    prices.iloc[-10:, 3] = np.nan
+    held = {"S03": -3e4 / prices["S03"].iloc[-11]}
+    found = pc.next_weights(prices, SHORT.replace(max_short=0.1), holdings=held, cash=1.3e5)
+    assert 0.9e5 < found.orders["value"].sum() < 1e5
+
+
+def test_a_first_purchase_is_a_new_pick_whatever_the_gate_did_before():
+    strategy = SHORT.replace(gate=lambda market: 0.5 if market.index[-1].month == 2 else 1.0)
+    assert set(pc.next_weights(MARCH, strategy, cash=1e5).orders["reason"]) == {"new pick"}
+
+
+def test_prices_filled_forward_and_old_side_tables_are_refused():
+    filled = PRICES.copy()
+    filled.iloc[-8:] = filled.iloc[-9].to_numpy()
+    with pytest.raises(pc.DataError, match="repeat those of 2016-03-25"):
+        pc.next_weights(filled, SHORT)
+    with pytest.raises(pc.DataError, match="volume has no values between 2016-02-29"):
+        pc.next_weights(PRICES, SHORT, volume=traded_value(PRICES)[:"2016-02"], **BOUGHT)
+    old = {"data": {"alpha": PRICES[:"2016-01"]}, **BOUGHT}
+    strategy = SHORT.replace(keep_highest={"alpha": 0.5})
+    assert "known from 2016-01-29" in pc.next_weights(PRICES, strategy, **old).notes[0]
+    with pytest.raises(pc.DataError, match="'alpha' has expired"):
+        pc.next_weights(PRICES, strategy, data_max_age=30, **old)
+
+
+def test_picks_without_a_sector_are_named():
+    found = pc.next_weights(PRICES, SHORT.replace(sector_max=0.6), sectors={"S00": "A"})
+    assert any(note.startswith("Without a sector") for note in found.notes)
+
+
+@pytest.mark.parametrize("given", [{"cash": "100"}, {"cash_buffer": "3%"}, {"cash": np.nan}])
+def test_amounts_must_be_numbers(given):
+    with pytest.raises(pc.SettingsError, match="must be a"):
+        pc.next_weights(PRICES, SHORT, **given)

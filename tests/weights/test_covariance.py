@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 from sklearn.covariance import ledoit_wolf, oas
 
-from portclust.weights.covariance import ESTIMATORS, Risk, estimate
+from portclust.weights.covariance import Risk, estimate
+from tests.options import ESTIMATORS
 
 PEERS = {
     "ledoit_wolf": lambda returns: ledoit_wolf(returns)[0],
