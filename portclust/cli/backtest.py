@@ -97,7 +97,8 @@ def run(arguments: Namespace) -> None:
         if arguments.details:
             _print_details(result)
         else:
-            terminal.note(" ".join(note.message for note in result.notes if note.kind == "reading"))
+            read = " ".join(note.message for note in result.notes if note.kind == "reading")
+            terminal.note(read and f"Prices: {read}")
     more = "" if arguments.json or arguments.details else " (--details prints the tests and notes)"
     terminal.note(f"Saved in {folder}{more}")
 

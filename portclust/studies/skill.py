@@ -27,6 +27,8 @@ MOST_PORTFOLIOS, HIGHEST_COST_BPS = 100_000, 1000.0
 
 @dataclass
 class Skill:
+    """What `Result.skill` returns."""
+
     random: pd.DataFrame
     """The figures of each random portfolio."""
     ranks: pd.DataFrame
