@@ -1,6 +1,6 @@
 """The errors that a user can mend. The command line prints them and exits with 2."""
 
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from difflib import get_close_matches
 
 
@@ -38,3 +38,8 @@ def suggest(word: str, valid: Iterable[str], otherwise: str | None = None) -> st
     for nearest in get_close_matches(word.lower(), names, n=1):
         return f"Did you mean '{names[nearest]}'?"
     return otherwise or f"Choose from: {', '.join(names.values())}."
+
+
+def require_known(kind: str, word: str, known: Collection[str]) -> None:
+    if word not in known:
+        raise SettingsError(f"There is no {kind} '{word}'. {suggest(word, known)}")

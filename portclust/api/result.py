@@ -13,7 +13,7 @@ from portclust._util.days import day_numbers
 from portclust._util.progress import Progress, silent
 from portclust._util.threads import single_blas_thread
 from portclust.clustering.shapes import merges_table
-from portclust.errors import SettingsError, suggest
+from portclust.errors import SettingsError, require_known
 from portclust.files.output import write_folder
 from portclust.market.notes import Note
 from portclust.results import audit, stress, tables, verdict, yardsticks
@@ -243,9 +243,7 @@ class Result:
     @cached_property
     def verdict(self) -> list[str]:
         """The answer, in a few plain sentences."""
-        benchmark = self.panel.benchmark
-        name = None if benchmark is None else str(benchmark.name)
-        return [*self.alarms, *verdict.answer(self._case, name, self.factors)]
+        return [*self.alarms, *verdict.answer(self._case, self._benchmark_name, self.factors)]
 
     @cached_property
     def caveats(self) -> list[str]:
@@ -354,9 +352,9 @@ class Result:
         notes = [{k: v for k, v in note._asdict().items() if v is not None} for note in self.notes]
         sentences = ("description", "alarms", "verdict", "caveats", "findings", "remarks")
         roles = {name: run.role.name.lower() for name, run in self.runs.items()}
-        benchmark = None if self.panel.benchmark is None else str(self.panel.benchmark.name)
         said = {name: getattr(self, name) for name in sentences}
-        return self.provenance | said | {"roles": roles, "benchmark": benchmark, "notes": notes}
+        facts = {"roles": roles, "benchmark": self._benchmark_name, "notes": notes}
+        return self.provenance | said | facts
 
     def report(self, skill: Skill | None = None, capacity: pd.DataFrame | None = None) -> str:
         """The report, as one HTML page that needs no network."""
@@ -427,11 +425,14 @@ class Result:
     def _run_notes(self) -> dict[str, list[Note]]:
         return {name: audit.run_notes(run) for name, run in self._planned.items()}
 
+    @property
+    def _benchmark_name(self) -> str | None:
+        return None if self.panel.benchmark is None else str(self.panel.benchmark.name)
+
     def _planned_run(self, name: str | None) -> Run:
         return _named(self._planned, name or self.name)
 
 
 def _named(runs: dict[str, Run], name: str) -> Run:
-    if name not in runs:
-        raise SettingsError(f"There is no strategy '{name}'. {suggest(name, runs)}")
+    require_known("strategy", name, runs)
     return runs[name]

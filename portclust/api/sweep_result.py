@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats
-from portclust.errors import DataError, SettingsError, suggest
+from portclust.errors import DataError, require_known
 from portclust.results.audit import digest
 from portclust.results.performance import sharpe
 from portclust.results.verdict import MOVED
@@ -160,8 +160,8 @@ class Sweep:
     def returns(self, account: str | None = None) -> pd.DataFrame:
         """Dates by trials for an account (default: the first), over the dates that all have."""
         settings = {setting.label: setting for setting in self._study.settings}
-        if account is not None and account not in settings:
-            raise SettingsError(f"There is no account '{account}'. {suggest(account, settings)}")
+        if account is not None:
+            require_known("account", account, settings)
         return self._shared(settings[account or next(iter(settings))])[0]
 
     def _on_suspects(self) -> list[str]:

@@ -117,9 +117,7 @@ class Chooser:
 
     def _order(self, now: Situation, today: Candidates, scores: Floats, count: int) -> Ints:
         """The positions in the pool that the built-in selection takes, in its order."""
-        held = np.zeros(self._panel.closes.shape[1], bool)
-        held[now.previous] = True
-        held = held[today.pool]
+        held = self._panel.among(today.pool, now.previous)
         stickiness = 0.0 if self.picker else self.strategy.stickiness
         if self.picker or self.strategy.selection != "distant" or today.partition is None:
             return calmest_order(scores, held, count, stickiness)

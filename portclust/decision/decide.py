@@ -40,7 +40,7 @@ def decide(
         tranches = (Tranche(each, each.weights, exposure, 1.0, view.last) for each in choices)
         return State(view.row, tuple(tranches))
 
-    if count == 1 and day.due:
+    if count == 1 and day.due:  # a shortcut: there is no other tranche to value
         choice = _choice(chooser, view, state, 0, holdings)
         return State(view.row, (Tranche(choice, choice.weights, exposure, 1.0, view.last),))
 

@@ -36,6 +36,11 @@ class Reading(NamedTuple):
 OPEN = Reading(None, 1.0)
 
 
+def is_weekly(strategy: Strategy) -> bool:
+    """Whether there is a gate that is also read between trade days."""
+    return strategy.gate is not False and strategy.gate_every == "week"
+
+
 def read_gate(panel: Panel, strategy: Strategy, rows: Sequence[int]) -> list[Reading]:
     """The reading for each of the rising trade days. Strategies on one panel share the work."""
     if strategy.gate is False:

@@ -32,8 +32,8 @@ NOT_SCANNED = (
     *SCHEDULE_SETTINGS, *GATE_SETTINGS, "name", "tranches", "selection", "weights",
     "expected_returns", "covariance", "covariance_halflife", "risk_aversion", "cvar_level",
     "min_weight", "max_weight", "sector_min", "sector_max", "max_volume_days", "max_tracking_error",
-    "constraints",
-    "max_turnover", "turnover_penalty", "max_short", "volatility_target", "max_leverage",
+    "constraints", "max_turnover", "turnover_penalty", "max_short", "volatility_target",
+    "max_leverage",
 )  # fmt: skip
 PAIRWISE = ("pearson", "spearman")  # the distances that do not depend on who else is in the pool
 
@@ -79,10 +79,9 @@ class Scanner:
         strategy, among = self.strategy, risky(view, self._shuns_cash)
         wanted = wanted or pick_count(len(among), strategy.picks, self._clusters)
         if self.screens and len(among):
-            held = np.zeros(len(view.panel.tickers), bool)
-            held[previous] = True
+            held = view.panel.among(view.eligible[among], previous)
             fewest = 2 if strategy.picks == "all" else 2 * wanted
-            among = screened(view, strategy, among, held[view.eligible[among]], fewest)
+            among = screened(view, strategy, among, held, fewest)
         return Pool(self, among, min(wanted, len(among)))
 
 

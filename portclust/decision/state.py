@@ -59,7 +59,7 @@ class Choice(NamedTuple):
     def drifted(self, panel: Panel, last: int) -> Weights:
         """The weights as of a later row, among the stocks that still trade."""
         last, columns = max(last, self.row), self.weights.columns
-        trading = panel.priced[max(0, last + 1 - panel.trading_rows) : last + 1, columns].any(0)
+        trading = panel.trading(last, columns)
         if len(gone := panel.delisted(self.row, last)):
             trading &= ~np.isin(columns, gone)
         return Weights(columns, self.weights.grown(panel, self.row, last) * trading).normalised()

@@ -82,7 +82,7 @@ class Weigher:
         if strategy.volatility_target:
             if weights.columns is not picks:
                 risk = self._risk(now, weights.columns, now.view.returns(weights.columns))
-            volatility = (per_year * max(risk.variance(weights.values), 0.0)) ** 0.5
+            volatility = (per_year * risk.variance(weights.values)) ** 0.5
             scale = min(strategy.max_leverage, strategy.volatility_target / (volatility or 1e-300))
         return Weighed(weights, scale, allocator.fallbacks)
 

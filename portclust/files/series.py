@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from portclust._util.days import YEAR
 from portclust.errors import DataError
 from portclust.files.factors import ROWS_A_YEAR, factor_returns, frequency
 from portclust.files.periods import dated_at_ends, month_ends
@@ -20,7 +21,6 @@ from portclust.files.reader.table import UNNAMED, Table, as_text, listed, matche
 from portclust.settings.kinds import file_and_column
 from portclust.settings.reading import FileOptions
 
-_YEAR = 365.25
 _FRED_SERIES = re.compile(r"([dw]?gs|[dw]?tb|ir3tib|irstci)\d.*|dff|fedfunds|sofr.*|effr|obfr|irx")
 _FRED_AVERAGES = re.compile(r"(gs|tb|ir3tib|irstci)\d.*|fedfunds")  # of a month, dated its 1st
 # How FRED's series are quoted: the days to maturity, the days of its year, and whether the rate is
@@ -105,9 +105,9 @@ def _from_factors(factors: Matrix) -> Matrix:
     if kind == "daily":  # RF is spread evenly over trading days, so a weekend earns no more.
         rows = ROWS_A_YEAR[kind]
         usual = pd.Series(lengths.clip(max=5)).rolling(rows).mean()
-        lengths = usual.fillna(_YEAR / rows).to_numpy()
+        lengths = usual.fillna(YEAR / rows).to_numpy()
     earned = factors.values[:, words.find(factors.tickers, ["rf"])]
-    rates = (1 + earned.clip(-1, 1)) ** (_YEAR / lengths) - 1
+    rates = (1 + earned.clip(-1, 1)) ** (YEAR / lengths) - 1
     return _known(Matrix(factors.name, starts, ["RF"], rates[:, None]))
 
 
@@ -117,7 +117,7 @@ def _effective(rates: np.ndarray, labels: list[str]) -> np.ndarray:
         if any(re.fullmatch(name, words.word(label)) for label in labels):
             accrued = rates.clip(-0.5, 0.9 * year / days) * days / year
             growth = 1 / (1 - accrued) if discount else 1 + accrued
-            return growth ** (_YEAR / days) - 1
+            return growth ** (YEAR / days) - 1
     return rates
 
 

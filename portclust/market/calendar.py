@@ -9,7 +9,7 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 
 from portclust._util.arrays import Bools, Ints
-from portclust._util.days import typical_gap, week_numbers, weekdays
+from portclust._util.days import YEAR, typical_gap, week_numbers, weekdays
 
 MEMORY = 10  # a row is judged against the stocks priced in this many rows before it
 DAILY = 4  # rows at most this many days apart are counted by the week
@@ -78,7 +78,7 @@ def frequency_at(days: Ints, row: int) -> Frequency:
         return WEEKS
     if 26 <= gap <= 35:
         return MONTHS
-    per_year = max(1, round(365.25 / gap))
+    per_year = max(1, round(YEAR / gap))
     return Frequency(f"every {gap:g} days", per_year, max(5 * per_year, 20))
 
 

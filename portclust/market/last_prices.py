@@ -1,6 +1,5 @@
 """Whether the last prices of a panel with a next day are good enough to trade on."""
 
-import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Bools, Ints
@@ -22,8 +21,7 @@ def doubtful_prices(panel: Panel) -> Bools:
 def suspects_among(panel: Panel, stocks: Ints, lookback: int) -> list[str]:
     """The suspect moves of some stocks in the last window, latest first."""
     window = slice(max(0, len(panel.dates) - 2 - lookback), None)
-    quotes = np.where(panel.priced[window], panel.closes[window], np.nan)
-    moves = suspect_moves(pd.DataFrame(quotes, panel.dates[window], panel.tickers, copy=False))
+    moves = suspect_moves(panel.prices(window))
     moves = moves[moves["ticker"].isin(panel.tickers[stocks])][::-1]
     return [f"{m.ticker} {m.move:+.0%} on {m.date:%Y-%m-%d}" for m in moves.itertuples()]
 

@@ -21,6 +21,7 @@ from portclust.market.suspects import suspect_moves
 
 TRADING = 5  # a stock counts as trading if it has a price on one of so many daily rows
 LONG_WEEKEND = 4  # days
+EVERY = slice(None)
 
 
 @dataclass(eq=False)
@@ -91,6 +92,22 @@ class Panel:
     def trading_rows(self) -> int:
         return TRADING if self.frequency.daily else 1
 
+    @property
+    def yardstick(self) -> pd.Series:
+        """The benchmark, or without one, the market."""
+        return self.market if self.benchmark is None else self.benchmark
+
+    def trading(self, last: int, columns: Ints | slice = EVERY) -> Bools:
+        """Whether each stock still trades, as of a row."""
+        recent = self.priced[max(0, last + 1 - self.trading_rows) : last + 1, columns]
+        return np.asarray(recent.any(axis=0))
+
+    def among(self, stocks: Ints, others: Ints) -> Bools:
+        """As `np.isin`, and several times as fast."""
+        marked = np.zeros(self.closes.shape[1], bool)
+        marked[others] = True
+        return marked[stocks]
+
     def returns(self, last: int, count: int, columns: Ints) -> Floats:
         """A copy of the `count` simple returns up to a row."""
         window = np.empty((count, len(columns)))
@@ -111,9 +128,9 @@ class Panel:
             raise SettingsError(f"There is no ticker '{ticker}'. {close}")
         return int(self.tickers.get_loc(ticker))
 
-    def prices(self) -> pd.DataFrame:
-        values = np.where(self.priced, self.closes, np.nan)
-        return pd.DataFrame(values, self.dates, self.tickers, copy=False)
+    def prices(self, rows: slice = EVERY) -> pd.DataFrame:
+        values = np.where(self.priced[rows], self.closes[rows], np.nan)
+        return pd.DataFrame(values, self.dates[rows], self.tickers, copy=False)
 
 
 def levels_on(index: pd.Series, days: Ints) -> Floats:

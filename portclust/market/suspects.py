@@ -3,6 +3,8 @@
 import numpy as np
 import pandas as pd
 
+from portclust._util.days import YEAR
+
 LARGE = 1.4  # a move by less than this factor, up or down, is never a suspect
 HUGE = 1.9  # a move by more is always one
 _SPLITS = np.log([1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 1000])
@@ -83,7 +85,7 @@ def has_left(dates: pd.Index, priced: np.ndarray) -> np.ndarray:
 
 def survivorship(dates: pd.Index, priced: np.ndarray) -> list[str]:
     """A warning if none of 20 or more stocks leaves in three or more years."""
-    stocks, years = priced.shape[1], (dates[-1] - dates[0]).days / 365.25
+    stocks, years = priced.shape[1], (dates[-1] - dates[0]).days / YEAR
     if stocks < 20 or years < 3 or has_left(dates, priced).any():
         return []
     return [

@@ -8,7 +8,7 @@ import pandas as pd
 
 from portclust._util.formatting import EVIDENCE, LEGEND, RANGE_LEGEND, summary_formats, with_ranges
 from portclust.report.capacity import capacity_section
-from portclust.report.charts import colours_of
+from portclust.report.charts import colours_of, under_test
 from portclust.report.diversification import diversification_section
 from portclust.report.luck import luck_section
 from portclust.report.page import (
@@ -59,7 +59,7 @@ def backtest_page(
         Section("Data notes", [notes, "run.json lists every exclusion and fallback."]),
         settings_section(result.provenance),
     ]
-    return page(f"Backtest of {next(iter(colours))}", record["description"], sections)
+    return page(f"Backtest of {under_test(result)}", record["description"], sections)
 
 
 def _answer(result: Traced, record: dict[str, Any]) -> Iterator[Block]:
@@ -84,4 +84,4 @@ def _tests(result: Traced) -> Iterator[Block]:
     for name, caption in TESTS.items():
         if has(result, name):
             tests = table_of(result, name).set_index("against").replace({"measure": WORDS})
-            yield grouped_table(tests, EVIDENCE, caption.format(name=next(iter(colours))), colours)
+            yield grouped_table(tests, EVIDENCE, caption.format(name=under_test(result)), colours)

@@ -8,7 +8,7 @@ from matplotlib.axes import Axes
 from matplotlib.ticker import NullLocator
 
 from portclust._util.formatting import CAPACITY, amount
-from portclust.errors import DataError, SettingsError, suggest
+from portclust.errors import DataError, require_known
 from portclust.report import page, style
 from portclust.report.pictures import picture
 from portclust.report.source import Source, table_of
@@ -33,8 +33,7 @@ def capacity(
     It takes the table from `result.capacity()`, or a folder that was saved with it. Without other
     runs, `lead` is the Sharpe ratio itself.
     """
-    if figure not in FIGURES:
-        raise SettingsError(f"There is no figure '{figure}'. {suggest(figure, FIGURES)}")
+    require_known("figure", figure, FIGURES)
     sizes = table if isinstance(table, pd.DataFrame) else table_of(table, "capacity")
     if "capital" not in sizes:
         raise DataError("The table has no column 'capital'. Pass that from result.capacity().")

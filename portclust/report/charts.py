@@ -23,6 +23,10 @@ def colours_of(result: object) -> dict[str, str]:
     return style.strategy_colours(table_of(result, "equity").columns)
 
 
+def under_test(result: object) -> str:
+    return str(table_of(result, "equity").columns[0])
+
+
 def by_strategy(table: pd.DataFrame, index: str, values: str) -> pd.DataFrame:
     """A long table with a column for each strategy. Rows and columns keep their order."""
     wide = table.pivot(index=index, columns="strategy", values=values)

@@ -2,7 +2,7 @@
 
 import pandas as pd
 
-from portclust.errors import SettingsError, suggest
+from portclust.errors import require_known
 from portclust.report.source import Traced, table_of
 
 
@@ -14,8 +14,7 @@ def period_name(history: Traced, period: object) -> str:
     """By default the latest."""
     names = period_names(history)
     name = names[-1] if period is None else str(period)
-    if name not in names:
-        raise SettingsError(f"There is no period '{name}'. {suggest(name, names)}")
+    require_known("period", name, names)
     return name
 
 

@@ -10,7 +10,7 @@ from matplotlib.collections import PolyCollection
 
 from portclust.clustering.shapes import linkage_of
 from portclust.clustering.trees import cut
-from portclust.errors import SettingsError, suggest
+from portclust.errors import SettingsError, require_known, suggest
 from portclust.report import style
 from portclust.report.clustered import in_period, numbers_in, period_name, period_names, sectors_of
 from portclust.report.flows import MOST_NAMED, MOST_PERIODS, cluster_flows
@@ -88,8 +88,7 @@ def linkage_scores(history: Traced, ax: Axes | None = None, *, score: str = "lar
     """A column of `history.linkages` through the periods, with a line for each linkage."""
     scores, names = table_of(history, "linkages"), period_names(history)
     known = list(scores.columns[2:])
-    if score not in known:
-        raise SettingsError(f"There is no score '{score}'. {suggest(score, known)}")
+    require_known("score", score, known)
     titles = {"largest": "Largest cluster's share", "sector_agreement": "Agreement with sectors"}
     ax = style.styled(ax, titles.get(score, score.capitalize()))
     colours = style.strategy_colours(scores["linkage"].unique())

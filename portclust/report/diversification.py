@@ -10,9 +10,9 @@ from matplotlib.lines import Line2D
 
 from portclust.clustering.shapes import linkage_of
 from portclust.decision.bounds import NO_SECTOR
-from portclust.errors import DataError, SettingsError, suggest
+from portclust.errors import DataError, SettingsError, require_known, suggest
 from portclust.report import style
-from portclust.report.charts import by_strategy, colours_of, lines, smoothed
+from portclust.report.charts import by_strategy, colours_of, lines, smoothed, under_test
 from portclust.report.page import Block, Section, table
 from portclust.report.pictures import picture
 from portclust.report.source import Traced, has, needing_prices, rows_of, table_of
@@ -50,8 +50,7 @@ def diversification(
     figure: Literal["ratio", "bets", "effective_holdings"] = "ratio",
 ) -> Axes:
     """The diversification `ratio`, `bets` or `effective_holdings` after each rebalance."""
-    if figure not in FIGURES:
-        raise SettingsError(f"There is no figure '{figure}'. {suggest(figure, FIGURES)}")
+    require_known("figure", figure, FIGURES)
     curves = _through_time(table_of(result, "diversification"), figure)
     return _drawn(result, curves, ax, FIGURES[figure][0])
 
@@ -88,7 +87,7 @@ def sector_shares(
     sectors, of = rows_of(table_of(result, "shares"), by="sector"), _checked(of)
     if sectors.empty:
         raise DataError("There are no shares by sector. Give the backtest sectors.")
-    name, known = name or next(iter(colours_of(result))), sectors["strategy"].unique()
+    name, known = name or under_test(result), sectors["strategy"].unique()
     if name not in known:
         raise SettingsError(f"There are no shares of '{name}'. {suggest(name, known)}")
     ax, key = style.styled(ax, f"Share of {of}"), _sector_key(sectors)
@@ -150,8 +149,7 @@ def diversification_section(result: Traced) -> Section:
 
 
 def _checked(of: Share) -> Share:
-    if of not in SHARES:
-        raise SettingsError(f"There is no share of '{of}'. {suggest(of, SHARES)}")
+    require_known("share of", of, SHARES)
     return of
 
 
@@ -176,7 +174,7 @@ def _sector_key(sectors: pd.DataFrame) -> dict[str, str]:
 
 
 def _last_tree(result: Traced) -> Tree | None:
-    pools = rows_of(table_of(result, "clusters"), strategy=next(iter(colours_of(result))))
+    pools = rows_of(table_of(result, "clusters"), strategy=under_test(result))
     if pools.empty or (merges := table_of(result, "merges")).empty:
         return None
     pool = rows_of(pools, date=pools["date"].iloc[-1], tranche=pools["tranche"].iloc[-1])
@@ -210,10 +208,7 @@ def _delivered(result: Traced) -> Iterator[Block]:
 
 
 def _by_sector(result: Traced) -> Iterator[Block]:
-    sectors, first = (
-        rows_of(table_of(result, "shares"), by="sector"),
-        next(iter(colours_of(result))),
-    )
+    sectors, first = rows_of(table_of(result, "shares"), by="sector"), under_test(result)
     if rows_of(sectors, strategy=first).empty:
         return
     yield picture(
@@ -239,7 +234,7 @@ def _over_time(shares: pd.DataFrame) -> pd.DataFrame:
 def _by_cluster(result: Traced) -> Iterator[Block]:
     yield picture(
         "clusters",
-        f"The greatest share in any one of the clusters of {next(iter(colours_of(result)))}. "
+        f"The greatest share in any one of the clusters of {under_test(result)}. "
         "Stocks outside its pool, such as those that failed a screen, are in none.",
         *(partial(largest_cluster, result, of=of) for of in SHARES),
     )

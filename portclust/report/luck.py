@@ -7,7 +7,7 @@ from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
 
 from portclust._util.formatting import SUMMARY
-from portclust.errors import SettingsError, suggest
+from portclust.errors import require_known
 from portclust.report import style
 from portclust.report.charts import colours_of, rows_height
 from portclust.report.page import Section, grouped_table
@@ -34,7 +34,7 @@ MARKS: dict[str, style.Look] = {
 
 def offsets(skill: Skill | Traced, ax: Axes | None = None, *, figure: Figure = "sharpe") -> Axes:
     """One figure of each strategy as its trade days are moved. It takes a result, or its skill."""
-    require_figure(figure)
+    require_known("figure", figure, NAMES)
     runs = table_of(skill, "offsets")
     names = runs["strategy"].unique()
     colours = colours_of(skill) if has(skill, "equity") else style.strategy_colours(names)
@@ -50,11 +50,6 @@ def offsets(skill: Skill | Traced, ax: Axes | None = None, *, figure: Figure = "
     key = {label: Line2D([], [], ls="", color=style.INK, **look) for label, look in MARKS.items()}
     style.legend(ax, dict(list(key.items())[: 2 + blend.any()]))
     return ax
-
-
-def require_figure(figure: Figure) -> None:
-    if figure not in NAMES:
-        raise SettingsError(f"There is no figure '{figure}'. {suggest(figure, NAMES)}")
 
 
 def label_figure(ax: Axes, figure: Figure) -> None:

@@ -7,8 +7,9 @@ import numpy as np
 from matplotlib.axes import Axes
 from matplotlib.ticker import MaxNLocator
 
+from portclust.errors import require_known
 from portclust.report import style
-from portclust.report.luck import NAMES, Figure, label_figure, require_figure
+from portclust.report.luck import NAMES, Figure, label_figure
 from portclust.report.page import Section
 from portclust.report.pictures import picture
 from portclust.report.source import Source, table_of
@@ -20,7 +21,7 @@ def random_picks(
     skill: Skill | Source, ax: Axes | None = None, *, figure: Figure = "sharpe"
 ) -> Axes:
     """A histogram of one figure over the random portfolios, with the strategy's marked."""
-    require_figure(figure)
+    require_known("figure", figure, NAMES)
     values = table_of(skill, "random")[figure].dropna()
     ours, beaten = table_of(skill, "ranks").loc[figure, ["strategy", "share_beaten"]]
     ax = style.styled(ax, "Portfolios", 2.8, 4)

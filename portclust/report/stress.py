@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 from matplotlib.axes import Axes
 
-from portclust.errors import SettingsError, suggest
+from portclust.errors import require_known
 from portclust.report import style
 from portclust.report.charts import bars_and_dots, by_strategy, colours_of, rows_height
 from portclust.report.page import UNBROKEN, Block, Formats, Section, each_as, grouped_table, table
@@ -31,8 +31,7 @@ BY_REGIME = {
 
 def periods(result: Traced, ax: Axes | None = None, *, figure: Figure = "return") -> Axes:
     """The `return` or the `pick_correlation` in the index's worst falls, and in named periods."""
-    if figure not in FIGURES:
-        raise SettingsError(f"There is no figure '{figure}'. {suggest(figure, FIGURES)}")
+    require_known("figure", figure, FIGURES)
     rows = _numbered(result)
     ax, values = style.styled(ax, width=6), by_strategy(rows, "number", figure)
     values = values.set_axis(_spans(rows)["period"]).dropna(how="all")

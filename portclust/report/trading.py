@@ -12,7 +12,7 @@ from matplotlib.dates import date2num
 from portclust._util.formatting import COSTS
 from portclust.errors import SettingsError
 from portclust.report import style
-from portclust.report.charts import bars_and_dots, colours_of, lines, rows_height
+from portclust.report.charts import bars_and_dots, colours_of, lines, rows_height, under_test
 from portclust.report.page import Block, Section, table
 from portclust.report.performance import by_year
 from portclust.report.pictures import BAR_RIGHT, NAMES_LEFT, picture
@@ -29,7 +29,7 @@ def exposure(result: Traced, ax: Axes | None = None) -> Axes:
     only targets.
     """
     weights, dates = targets(result), table_of(result, "equity").index
-    ax, name = style.styled(ax, "Share in stocks", 2.6), next(iter(colours_of(result)))
+    ax, name = style.styled(ax, "Share in stocks", 2.6), under_test(result)
     weights = weights.reindex(weights.index.union(dates[-1:]), method="ffill")
     curves = {"target": (weights.sum(axis=1), style.BLUE)}
     if has(result, "exposure"):
@@ -129,7 +129,7 @@ def costs_by_kind(result: Traced, ax: Axes | None = None) -> Axes:
 
 def targets(result: Traced) -> pd.DataFrame:
     """The first strategy's trade days by tickers. The exposure shows the days without any."""
-    name, readings = next(iter(colours_of(result))), table_of(result, "regimes")
+    name, readings = under_test(result), table_of(result, "regimes")
     own = rows_of(table_of(result, "weights"), strategy=name)
     weights = own.pivot(index="date", columns="ticker", values="weight")
     in_cash = pd.DatetimeIndex(readings["date"][readings["exposure"] == 0])

@@ -31,7 +31,7 @@ def periods_table(
 ) -> pd.DataFrame:
     """From one close to another. The index is the benchmark, or else the gate's market."""
     first, panel = runs[0], runs[0].panel
-    index = known_levels(panel.market if panel.benchmark is None else panel.benchmark, first)
+    index = known_levels(panel.yardstick, first)
     covered = np.flatnonzero(~np.isnan(index))
     falls = enumerate(worst_drawdowns(index[covered], WORST), 1)
     spans = [("drawdown", f"fall {n}", covered[peak], covered[low]) for n, (peak, low) in falls]

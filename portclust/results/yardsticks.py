@@ -28,8 +28,8 @@ class Shared(NamedTuple):
 
     def of(self, run: Run) -> tuple[Floats, Floats]:
         """The run's returns over the same stretches, and those of cash."""
-        cash = np.append(1.0, 1 + run.cash_returns).cumprod()
-        own, safe = (levels[[self.starts, self.ends]] for levels in (run.fills.equity, cash))
+        rows = [self.starts, self.ends]
+        own, safe = run.fills.equity[rows], run.cash_levels[rows]
         return returns_of(own)[0], returns_of(safe)[0]
 
     def remark(self, what: str, run: Run) -> str | None:

@@ -1,7 +1,6 @@
 """A grid: a strategy file in which any value may be a list."""
 
 import math
-import re
 from collections.abc import Mapping
 from itertools import product
 from os import PathLike
@@ -12,6 +11,7 @@ from portclust._util.sizes import MAX_TRIALS
 from portclust.errors import SettingsError
 from portclust.settings.account import TRIAL_SETTINGS, Account
 from portclust.settings.files import in_file, read_toml
+from portclust.settings.kinds import begins_with_date
 from portclust.settings.strategy import FIELDS, Strategy
 
 
@@ -86,5 +86,5 @@ def _one_list(name: str, values: Any) -> bool:
     """Whether a list is one value: of tickers or of dates. A list of such lists is an axis."""
     if name == "exclude":
         return all(isinstance(value, str) for value in values)
-    dated = [re.match(r"\d{4}[-/.]\d", str(value)) for value in values]
+    dated = [begins_with_date(value) for value in values]
     return name == "rebalance" and bool(dated) and all(dated)

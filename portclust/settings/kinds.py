@@ -41,6 +41,11 @@ def parse_day(value: Any, last: bool = False) -> dt.date:
     raise ValueError("it must be a real date with the year first, as in 2005-01-31")
 
 
+def begins_with_date(value: Any) -> bool:
+    """This tells a list of dates from a number of rows."""
+    return bool(re.match(r"\d{4}[-/.]\d", str(value)))
+
+
 def alternatives(annotation: Any) -> Iterator[Any]:
     """The types, literals and marks that a type allows, without those of a container's items."""
     origin = get_origin(annotation)

@@ -1,6 +1,5 @@
 """The settings that describe the decision."""
 
-import re
 from collections.abc import Mapping
 from difflib import get_close_matches
 from os import PathLike
@@ -20,6 +19,7 @@ from portclust.settings.kinds import (
     Mark,
     PositiveFraction,
     Source,
+    begins_with_date,
     items_of,
     spelling,
     words_of,
@@ -218,7 +218,7 @@ class Strategy(Settings):
     def _dates(cls, value: Any) -> Any:
         """Text is a list of dates only if it begins with a whole one."""
         if isinstance(value, str):
-            return tuple(items_of(value)) if re.match(r"\d{4}[-/.]\d", value) else value
+            return tuple(items_of(value)) if begins_with_date(value) else value
         if hasattr(value, "__iter__") or hasattr(value, "year"):
             if not (dates := items_of(value)):
                 raise ValueError("give at least one date")

@@ -15,18 +15,12 @@ from portclust.trading.runs import Role, Run
 def random_twin(run: Run, seed: int, number: int) -> Run:
     """From the same pool, it picks as many stocks as the strategy, and keeps as many."""
     choices, random = run.decided.choices, np.random.default_rng([seed, number])
-    marked = np.zeros(len(run.panel.tickers), bool)
-
-    def among(stocks: Ints, others: Ints) -> np.ndarray:
-        marked.fill(False)
-        marked[others] = True
-        return marked[stocks]
 
     def pick(view: View, tranche: int, previous: Ints) -> Candidates:
         choice = choices[view.row, tranche]
-        kept = np.count_nonzero(among(choice.picks, choice.previous))
+        kept = np.count_nonzero(run.panel.among(choice.picks, choice.previous))
         order = random.permutation(len(choice.pool))
-        held = among(choice.pool[order], previous)
+        held = run.panel.among(choice.pool[order], previous)
         old, new = order[held], order[~held]
         ranks = np.empty(len(order))
         ranks[np.concatenate([old[:kept], new, old[kept:]])] = np.arange(len(order))

@@ -9,7 +9,7 @@ from portclust._util.progress import Progress
 from portclust._util.threads import single_blas_thread
 from portclust.decision.choosing import Chooser
 from portclust.decision.decide import Day, Holdings, decide
-from portclust.decision.gate import Reading, read_gate
+from portclust.decision.gate import Reading, is_weekly, read_gate
 from portclust.decision.schedule import (
     covered_start,
     first_due,
@@ -68,7 +68,7 @@ def decide_live(
     elif holdings and holdings.stocks:
         state = _from_holdings(panel, strategy, origin, holdings)
 
-    weekly = strategy.gate is not False and strategy.gate_every == "week"
+    weekly = is_weekly(strategy)
     due, notes = _due(panel, strategy, origin, since, state, weekly)
     with single_blas_thread():
         (reading,) = read_gate(panel, strategy, [row])
@@ -77,10 +77,8 @@ def decide_live(
             trial = decide(new_chooser(), view, Day((0,), reading, False), state, holdings)
             choice, held = trial.tranches[0].choice, state.tranches[0].weights.columns
             if len(due) < strategy.tranches and choice.weights.of(held).sum() < ALIKE:
-                state, notes = (
-                    None,
-                    ["The holdings are unlike the strategy's, so it starts afresh."],
-                )
+                state = None
+                notes = ["The holdings are unlike the strategy's, so it starts afresh."]
             else:
                 state = _rescaled(state, strategy, choice.scale, holdings)
         after = decide(new_chooser(), view, Day(due, reading, weekly), state, holdings or assumed)

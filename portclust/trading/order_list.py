@@ -28,7 +28,7 @@ def position_of(panel: Panel, held: dict[str, float], cash: float) -> Position:
     """A stock that has not traded lately is given no value, unless it is owed."""
     row = len(panel.dates) - 1
     shares = np.array([held.get(ticker, 0.0) for ticker in panel.tickers.tolist()], np.float64)
-    trading = panel.priced[max(0, row - panel.trading_rows) : row].any(axis=0)
+    trading = panel.trading(row - 1)
     now = Position(row, shares, np.nan_to_num(panel.closes[-1]) * (trading | (shares < 0)), cash)
     if not now.equity > 0:
         raise DataError("The holdings and the cash are worth nothing, so nothing can be bought.")

@@ -9,7 +9,7 @@ from portclust._util.arrays import Ints
 from portclust._util.threads import single_blas_thread
 from portclust.decision.choosing import Chooser
 from portclust.decision.decide import Day, Holdings, decide
-from portclust.decision.gate import Reading, read_gate
+from portclust.decision.gate import Reading, is_weekly, read_gate
 from portclust.decision.scan import Scanner
 from portclust.decision.schedule import Schedule, period_starts
 from portclust.decision.state import NO_STOCKS, Choice, State, Weights
@@ -37,9 +37,7 @@ class Plan:
         reading: Reading | None = None,
     ) -> None:
         self.panel, self.strategy, self.schedule, self.chooser = panel, strategy, schedule, chooser
-        self.weekly = (
-            reading is None and strategy.gate is not False and strategy.gate_every == "week"
-        )
+        self.weekly = reading is None and is_weekly(strategy)
         rows = list(schedule.turns)
         if self.weekly:
             weeks = period_starts(panel.days, "week")

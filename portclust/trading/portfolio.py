@@ -29,7 +29,7 @@ def daily_portfolio(run: Run) -> vbt.Portfolio:
     close = pd.DataFrame(panel.closes[fills.first :, traded], dates, panel.tickers[traded])
     column, price = traded.searchsorted(orders["stock"]), orders["price"]
 
-    index = np.append(1.0, 1 + run.cash_returns).cumprod()
+    index = run.cash_levels
     charges = total(fills.carry, HOLDING_COSTS) - fills.carry["written_off"]
     if run.cash_returns.any() or charges.any():
         close[_unlike(CASH, panel.tickers)] = index
@@ -53,8 +53,7 @@ def daily_portfolio(run: Run) -> vbt.Portfolio:
         freq=pd.Timedelta(days=365) / panel.periods_per_year,
         group_by=pd.Index([run.name] * close.shape[1], name="strategy"),
     )
-    market = panel.market if panel.benchmark is None else panel.benchmark
-    levels = pd.Series(levels_on(market, panel.days[fills.first :]))
+    levels = pd.Series(levels_on(panel.yardstick, panel.days[fills.first :]))
     levels.iloc[0] = np.nan  # It is bought at the first trade day's close, as the stocks are.
     kind = _beside(levels.bfill().ffill().to_numpy())
     cash = np.array([run.terms.capital])

@@ -85,6 +85,11 @@ class Run:
         return self.terms.cash_returns[self.fills.first + 1 :]
 
     @property
+    def cash_levels(self) -> Floats:
+        """What cash has grown to on each row of equity, from 1."""
+        return np.append(1.0, 1 + self.cash_returns).cumprod()
+
+    @property
     def excess(self) -> Floats:
         return self.returns - self.cash_returns
 

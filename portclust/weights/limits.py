@@ -96,10 +96,6 @@ class Limits(NamedTuple):
         """Raise a LimitError that names the limits, unless n weights can meet them all."""
         self.region(n)
 
-    def met(self, weights: Floats) -> bool:
-        """Scale weights to sum to 1 and clear their dust, in place. Do they meet the limits?"""
-        return self.region(len(weights)).admits(weights, EXACT)
-
     def region(self, n: int) -> Region:
         """The weights that n picks may have. If there are none, a LimitError says why."""
         return _remembered_region(self, n) if self.uniform else _region(self, n)

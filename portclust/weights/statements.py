@@ -18,11 +18,8 @@ CVXPY = RLock()  # cvxpy keeps global state while it compiles
 # Shorter steps keep Clarabel off the edge of a curved limit, which gains two digits in the weights.
 CLARABEL = {"solver": cp.CLARABEL, "max_step_fraction": 0.8, "max_threads": 1}
 TOLERANCES = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
-PRECISIONS = (
-    1e-12,
-    1e-10,
-    1e-8,
-)  # Badly scaled constraints can break down on the way to the first.
+# Badly scaled constraints can break down on the way to the first.
+PRECISIONS = (1e-12, 1e-10, 1e-8)
 # The numbers are near 1 already, and HiGHS's own scaling makes it take several times the steps.
 HIGHS = {"presolve": "off", "simplex_scale_strategy": 0, "primal_feasibility_tolerance": 1e-9}
 

@@ -12,7 +12,7 @@ from portclust.settings.strategy import Objective
 from portclust.weights import newton, routes, solvers, statements
 from portclust.weights.allocation import Allocator, Tracking, Turnover
 from portclust.weights.covariance import Risk, estimate
-from portclust.weights.limits import Limits, Sectors
+from portclust.weights.limits import EXACT, Limits, Sectors
 
 OBJECTIVES = get_args(Objective)
 EVEN = np.full(20, 0.05)
@@ -134,11 +134,14 @@ def test_weights_that_break_a_limit_are_moved_in_proportion(wanted, most, expect
 
 
 def test_whether_weights_meet_the_limits():
-    assert Limits(0.0, 0.25).met(np.ones(4))
-    assert not Limits(0.0, np.array([0.2, 1, 1, 1])).met(np.ones(4))
-    assert not Limits(sectors=two_sectors([0.6, 0], [1, 1])).met(np.ones(4))
-    assert Limits(-1.0, 2.0, short=0.3).met(np.array([1.3, -0.3]))
-    assert not Limits(-1.0, 2.0, short=0.3).met(np.array([0.7, 0.7, -0.2, -0.2]))
+    def met(limits, weights):
+        return limits.region(len(weights)).admits(weights, EXACT)
+
+    assert met(Limits(0.0, 0.25), np.ones(4))
+    assert not met(Limits(0.0, np.array([0.2, 1, 1, 1])), np.ones(4))
+    assert not met(Limits(sectors=two_sectors([0.6, 0], [1, 1])), np.ones(4))
+    assert met(Limits(-1.0, 2.0, short=0.3), np.array([1.3, -0.3]))
+    assert not met(Limits(-1.0, 2.0, short=0.3), np.array([0.7, 0.7, -0.2, -0.2]))
 
 
 def test_covering_shorts_counts_as_turnover(returns):

@@ -10,7 +10,7 @@ import pandas as pd
 
 from portclust._util.progress import Progress
 from portclust.clustering.shapes import backsteps, leaf_order, merges_table
-from portclust.errors import DataError, SettingsError, suggest
+from portclust.errors import DataError, require_known
 from portclust.files.reader.table import listed
 from portclust.market.building import build_panel
 from portclust.results.audit import digest
@@ -81,8 +81,7 @@ class Clusters:
     def period(self, name: Any = None) -> Period:
         """One period's tickers and trees: by default the latest."""
         key = next(reversed(self.periods)) if name is None else str(name)
-        if key not in self.periods:
-            raise SettingsError(f"There is no period '{key}'. {suggest(key, self.periods)}")
+        require_known("period", key, self.periods)
         return self.periods[key]
 
     def correlations(self, name: Any = None) -> pd.DataFrame:

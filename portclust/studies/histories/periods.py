@@ -13,7 +13,6 @@ from portclust.clustering.picks import cluster_count, pick_count
 from portclust.clustering.trees import agglomerate, cut
 from portclust.decision.scan import distances_among
 from portclust.decision.schedule import period_starts
-from portclust.market.eligibility import ELIGIBLE
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.settings.strategy import Strategy
@@ -71,7 +70,7 @@ def spans(panel: Panel, period: str | int, start: int) -> list[Span]:
 
 
 def stocks_in(panel: Panel, span: Span) -> int:
-    return int(np.count_nonzero(span.view(panel).exclusions() == ELIGIBLE))
+    return len(span.view(panel).eligible)
 
 
 def distances_in(panel: Panel, span: Span, strategy: Strategy) -> tuple[Ints, Floats]:
