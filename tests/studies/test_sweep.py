@@ -357,3 +357,12 @@ def test_a_sweep_all_in_cash_has_no_best_and_still_opens(tmp_path):
 def test_tables_of_exposures_are_named_as_settings():
     swept = pc.sweep(PRICES, {"exposure": [{"downward": 0}, {"downward": 1}], "picks": [3, 4]})
     assert re.search(r'\(exposures=\{"downward": \d\}, picks=\d\)', swept.findings[0])
+
+
+@pytest.mark.parametrize("order", [["medoid", "alpha"], ["alpha", "medoid"]])
+def test_a_trial_on_expired_data_fails_wherever_it_stands_in_the_grid(order):
+    data = {"alpha": signal(PRICES).iloc[:6]}
+    swept = pc.sweep(PRICES, {"representative": order}, data=data)
+    errors = swept.trials.set_index("representative")["error"]
+    assert "has expired" in str(errors["alpha"])
+    assert pd.isna(errors["medoid"])

@@ -8,7 +8,7 @@ from functools import cached_property
 from typing import Any
 
 from portclust._util.sizes import MAX_CELLS
-from portclust.decision.needs import require_inputs
+from portclust.decision.needs import require_inputs, tables_used
 from portclust.decision.schedule import SCHEDULE_SETTINGS, Schedule, covered_start, schedule
 from portclust.errors import DataError, PortclustError, SettingsError
 from portclust.files.prices import read_prices
@@ -136,9 +136,10 @@ def _schedules(
             if isinstance(strategy, SettingsError):
                 raise strategy
             require_inputs(panel, strategy)
-            if (timing := strategy.key(*TIMING)) not in made:
-                made[timing] = schedule(panel, strategy, start)
-            found.append(made[timing])
+            key = strategy.key(*TIMING), *tables_used(panel, strategy)  # They may expire.
+            if key not in made:
+                made[key] = schedule(panel, strategy, start)
+            found.append(made[key])
         except PortclustError as error:
             found.append(error)
     return found
