@@ -115,11 +115,7 @@ class Result:
     @cached_property
     def evidence(self) -> pd.DataFrame:
         """How the first strategy differs from each other, with 95% intervals and p-values."""
-        with single_blas_thread():
-            table = evidence_table({name: Track.of([run]) for name, run in self._tested.items()})
-        if not gate_acted_enough(self._first):
-            table.loc[table["against"] == CONSTANT_EXPOSURE, ["low", "high", "p_value"]] = np.nan
-        return table
+        return self._evidence({name: [run] for name, run in self._tested.items()})
 
     @cached_property
     def offsets(self) -> pd.DataFrame:
@@ -133,8 +129,7 @@ class Result:
         blends = {name: moved.get(name, [run]) for name, run in self._tested.items()}
         if CONSTANT_EXPOSURE in blends:
             blends[CONSTANT_EXPOSURE] += [run.at_exposure() for run in moved[self.name][1:]]
-        with single_blas_thread():
-            return evidence_table({name: Track.of(runs) for name, runs in blends.items()})
+        return self._evidence(blends)
 
     @cached_property
     def costs(self) -> pd.DataFrame:
@@ -428,6 +423,13 @@ class Result:
     @property
     def _benchmark_name(self) -> str | None:
         return None if self.panel.benchmark is None else str(self.panel.benchmark.name)
+
+    def _evidence(self, blends: dict[str, list[Run]]) -> pd.DataFrame:
+        with single_blas_thread():
+            table = evidence_table({name: Track.of(runs) for name, runs in blends.items()})
+        if not gate_acted_enough(self._first):
+            table.loc[table["against"] == CONSTANT_EXPOSURE, ["low", "high", "p_value"]] = np.nan
+        return table
 
     def _planned_run(self, name: str | None) -> Run:
         return _named(self._planned, name or self.name)

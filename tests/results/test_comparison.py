@@ -208,3 +208,5 @@ def test_a_gate_that_acted_once_has_too_little_data_against_a_constant_exposure(
     result = pc.backtest(pc.sample_prices(), strategy, start="2020-02", end="2020-12")
     tests = result.evidence.query("against == 'constant-exposure'")
     assert len(tests) and tests["p_value"].isna().all()
+    blended = result.blend_evidence.query("against == 'constant-exposure'")
+    assert len(blended) and blended["p_value"].isna().all()
