@@ -76,9 +76,18 @@ class Run:
         """The rows of equity up to the one on which it reached zero, if it did."""
         return self.fills.ruined - self.fills.first + 1 if self.fills.ruined else len(self.days)
 
+    @property
+    def unit_value(self) -> Floats:
+        """On each row of equity, what the starting capital has grown to, net of any flows.
+
+        Every figure of return or risk is taken from it. Without flows it is the equity.
+        """
+        return self.fills.equity
+
     @cached_property
     def returns(self) -> Floats:
-        return returns_of(self.fills.equity)
+        """The unit value's simple returns, one for each row of equity after the first."""
+        return returns_of(self.unit_value)
 
     @cached_property
     def cash_returns(self) -> Floats:
