@@ -20,7 +20,7 @@ from portclust.files.series import read_market
 from portclust.files.side_files import read_beside
 from portclust.files.volume import read_traded_value
 from portclust.market.calendar import frequency_at, trading_days
-from portclust.market.liquidity import liquidity_of
+from portclust.market.liquidity import liquidity_of, traded_by_row
 from portclust.market.notes import Note
 from portclust.market.own_data import own_tables
 from portclust.market.panel import Panel
@@ -31,7 +31,8 @@ from portclust.settings.account import Account
 BAD_TICK = 1.0  # a greater return is left out of the market's mean
 PANEL_SETTINGS = (
     "start", "end", "market", "benchmark", "membership", "exclude", "sectors", "data", "data_lag",
-    "data_max_age", "volume", "periods_per_year", "delist_after",
+    "data_max_age", "volume", "periods_per_year", "delist_after", "currency", "fx", "listings",
+    "exchange", "lot_size", "return_days",
 )  # fmt: skip
 
 
@@ -93,22 +94,36 @@ def panel_of(table: pd.DataFrame, account: Account, next_day: pd.Timestamp | Non
     benchmark = market if benchmark is None else benchmark
     if market is None:
         market = _mean_market(dates, tickers, closes, priced, members, notes)
-    liquidity = None
+    liquidity, tradable = None, priced
     if account.volume is not None and account.volume is not False:
         traded = read_beside(reading, read_traded_value, account.volume, tickers)
-        liquidity = liquidity_of(traded, tickers, day_numbers(dates), closes, frequency)
-    sectors = account.sectors
+        values = traded_by_row(traded, tickers, day_numbers(dates), frequency)
+        liquidity, tradable = liquidity_of(values, closes, frequency), priced & (values != 0)
+    sectors, groups = None, {}
+    if account.sectors is not None:
+        sectors = read_beside(reading, read_sectors, account.sectors, tickers)
+        groups["sector"] = np.array([sectors.get(ticker, "") for ticker in tickers])
     return Panel(
         dates=dates,
         tickers=tickers,
         closes=closes,
+        local_closes=closes,
         priced=priced,
+        tradable=tradable,
+        currency=account.currency,
+        currencies=np.full(len(tickers), account.currency or ""),
+        quote_units=np.ones(len(tickers)),
+        exchanges=np.full(len(tickers), account.exchange or ""),
+        broker_symbols=np.array(tickers.tolist()),
+        lot_sizes=np.full(len(tickers), account.lot_size or 0.0),
+        groups=groups,
+        return_days=account.return_days or 1,
         exits=exits,
         members=members,
         excluded=_excluded(account, tickers),
         market=market,
         benchmark=benchmark,
-        sectors=None if sectors is None else read_beside(reading, read_sectors, sectors, tickers),
+        sectors=sectors,
         data=own_tables(account, reading, tickers),
         liquidity=liquidity,
         frequency=frequency,

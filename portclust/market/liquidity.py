@@ -24,10 +24,10 @@ class Liquidity(NamedTuple):
     """The standard deviation of simple returns."""
 
 
-def liquidity_of(
-    traded: pd.DataFrame, tickers: pd.Index, days: Ints, closes: Floats, frequency: Frequency
-) -> Liquidity:
-    """For weeks and months, a row's traded value is the sum of the values since the row before."""
+def traded_by_row(
+    traded: pd.DataFrame, tickers: pd.Index, days: Ints, frequency: Frequency
+) -> Floats:
+    """Rows by stocks, NaN where unknown. A week or a month has the sum since the row before."""
     given = day_numbers(traded.index)
     _require_cover(given[traded.notna().to_numpy().any(axis=1)], days[:-1])
     rows = days.searchsorted(given)
@@ -35,10 +35,14 @@ def liquidity_of(
     by_row = traded[inside].set_axis(rows[inside])
     if not frequency.daily:
         by_row = by_row.groupby(level=0).sum(min_count=1)
-    values = np.array(by_row.reindex(index=range(len(days)), columns=tickers), order="C")
+    return np.array(by_row.reindex(index=range(len(days)), columns=tickers), order="C")
+
+
+def liquidity_of(traded: Floats, closes: Floats, frequency: Frequency) -> Liquidity:
+    """Rolling ADV and volatility, from the traded value and the closes (rows by stocks)."""
     found = Liquidity(np.zeros(closes.shape), np.zeros(closes.shape))
     window = DAILY_ROWS if frequency.daily else FEWEST_ROWS
-    _roll(values, closes, window, *found, *np.zeros((6, len(tickers))))
+    _roll(traded, closes, window, *found, *np.zeros((6, closes.shape[1])))
     return found
 
 

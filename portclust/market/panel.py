@@ -31,8 +31,30 @@ class Panel:
     dates: pd.DatetimeIndex
     tickers: pd.Index
     closes: Floats
-    """The last known price, or NaN before the first."""
+    """The last known price in the account's currency, or NaN before the first."""
+    local_closes: Floats
+    """The same as the exchange quotes it: in the stock's own currency, or in pence or cents."""
     priced: Bools
+    """Whether the stock has a price of its own on the row."""
+    tradable: Bools
+    """Whether an order can fill on the row: the stock is priced, and its volume is not zero."""
+    currency: str | None
+    """The account's currency, or None if nothing names it."""
+    currencies: np.ndarray
+    """For each stock, the ISO code of its currency (GBP also for pence), or "" if it is unknown."""
+    quote_units: Floats
+    """For each stock, what 1 in its quote is in its currency: 0.01 for pence, and usually 1."""
+    exchanges: np.ndarray
+    """For each stock, the MIC of its exchange, or "" if it is unknown."""
+    broker_symbols: np.ndarray
+    """For each stock, its name at the broker, which by default is its ticker."""
+    lot_sizes: Floats
+    """For each stock, the number of shares that orders are multiples of. 0 allows fractions."""
+    groups: dict[str, np.ndarray]
+    """For each grouping (sector, currency, exchange or a column of the listings, in lower case),
+    the label of each stock, or "" where it has none."""
+    return_days: int
+    """The rows in each overlapping return behind distances, covariances and figures of risk."""
     exits: Exits
     members: Bools | None
     excluded: Bools

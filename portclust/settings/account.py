@@ -5,7 +5,7 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Unpack
 
-from pydantic import Field, field_validator, model_validator
+from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from portclust.errors import SettingsError, suggest
 from portclust.settings.base import Settings
@@ -18,6 +18,7 @@ from portclust.settings.kinds import (
     LastDay,
     PositiveFraction,
     Source,
+    currency_code,
     items_of,
     spelling,
     words_of,
@@ -83,6 +84,22 @@ class Account(Settings):
     periods_per_year: Annotated[float, Field(ge=1)] | None = None
     """Rows in a year (default: 252, 365, 52 or 12, inferred from the dates)."""
 
+    currency: Annotated[str, AfterValidator(currency_code)] | None = None
+    """The account's currency, such as EUR (default: the stocks', if they all have the same)."""
+    fx: bool | tuple[Source, ...] | None = None
+    """Exchange rates: the ECB's file, FRED's files, or a table of pairs such as EURUSD. False says
+    that the prices are already in the account's currency."""
+    listings: Source | None = None
+    """A table by ticker of currency, exchange, lot_size and broker_symbol. Any other column, such
+    as country, is a group (default: the currency and the exchange follow Yahoo's suffixes)."""
+    exchange: str | None = None
+    """The exchange, as a MIC such as XNYS, of every stock to which listings gives none."""
+    lot_size: Annotated[float, Field(ge=0)] | None = None
+    """Orders are multiples of this many shares, for every stock to which listings gives no lot."""
+    return_days: Annotated[int, Field(ge=1, le=63)] | None = None
+    """The rows in each overlapping return behind distances, covariances and figures of risk
+    (default: 3 where the exchanges close more than two hours apart, or else 1)."""
+
     cost_bps: BasisPoints | Source = 10.0
     """The cost of a trade, in basis points of its value, or a file with one for each ticker."""
     volume: bool | Source | None = None
@@ -143,6 +160,16 @@ class Account(Settings):
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:
         return value if isinstance(value, list | tuple) else (value,)
+
+    @field_validator("fx", mode="before")
+    @classmethod
+    def _rates_or_false(cls, value: Any) -> Any:
+        if value is True:
+            raise ValueError("give the exchange rates, or false if the prices are converted")
+        if value is None or value is False:
+            return value
+        sources = value if isinstance(value, list | tuple) else (value,)
+        return False if [str(s).lower() for s in sources] == ["false"] else sources
 
     @field_validator("periods", mode="before")
     @classmethod

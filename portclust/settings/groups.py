@@ -12,6 +12,7 @@ _TOPICS = {
     "gate": "the gate",
     "start": "the account",
     "market": "the market and your data",
+    "currency": "currencies and exchanges",
     "cost_bps": "costs",
     "baselines": "comparisons",
 }

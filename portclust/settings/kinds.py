@@ -41,6 +41,13 @@ def parse_day(value: Any, last: bool = False) -> dt.date:
     raise ValueError("it must be a real date with the year first, as in 2005-01-31")
 
 
+def currency_code(text: str) -> str:
+    """An ISO 4217 code, in capitals."""
+    if not re.fullmatch("[A-Za-z]{3}", text.strip()):
+        raise ValueError("give a currency's three-letter code, such as EUR")
+    return text.strip().upper()
+
+
 def begins_with_date(value: Any) -> bool:
     """This tells a list of dates from a number of rows."""
     return bool(re.match(r"\d{4}[-/.]\d", str(value)))
