@@ -78,6 +78,12 @@ class AccountKeywords(TypedDict, total=False):
     delisting_return: float | Table
     delist_after: int | None
     periods_per_year: float | None
+    currency: str | None
+    fx: bool | Sequence[Any] | Table | None
+    listings: Table | None
+    exchange: str | None
+    lot_size: float | None
+    return_days: int | None
     cost_bps: float | Table
     volume: bool | Table | None
     impact: float | None
@@ -185,6 +191,12 @@ class SweepKeywords(TypedDict, total=False):
     delisting_return: Any
     delist_after: Any
     periods_per_year: Any
+    currency: Any
+    fx: Any
+    listings: Any
+    exchange: Any
+    lot_size: Any
+    return_days: Any
     cost_bps: Any
     volume: Any
     impact: Any
