@@ -57,8 +57,11 @@ class Stored:
         """The settings, a hash of the data, and the versions of the libraries."""
         return {name: part for name, part in self.run.items() if name in PROVENANCE}
 
-    def report(self) -> str:
-        """The report again, as one HTML page, without the figures that would need the prices."""
+    def report(self, *, details: bool = False) -> str:
+        """The report again, as HTML, without the figures that would need the prices.
+
+        `details` adds the appendix to a backtest's.
+        """
         from portclust.report.clusters import clusters_page
         from portclust.report.regimes import regimes_page
         from portclust.report.sweep import sweep_page
@@ -67,7 +70,7 @@ class Stored:
         if not self.run.get("finished", True):
             raise DataError("The sweep is not finished. Run its command again to resume it.")
         if kind == "backtest":
-            return self._backtest_page()
+            return self._backtest_page(details)
         pages: dict[str, Callable[[Stored], str]] = {
             "sweep": sweep_page,
             "clusters": clusters_page,
@@ -77,7 +80,7 @@ class Stored:
             raise DataError(f"A {kind} folder has no report. {self._contents}")
         return pages[kind](self)
 
-    def _backtest_page(self) -> str:
+    def _backtest_page(self, details: bool) -> str:
         from portclust.report.backtest import backtest_page
         from portclust.report.source import table_of
         from portclust.studies.skill import Skill
@@ -88,7 +91,7 @@ class Stored:
         if "capacity" in self.tables:
             capacity = self.capacity.copy()
             capacity.attrs["finding"] = self.run["capacity_finding"]
-        return backtest_page(self, skill, capacity)
+        return backtest_page(self, skill, capacity, details=details)
 
     @property
     def _contents(self) -> str:

@@ -22,6 +22,7 @@ from portclust.results.evidence import MEASURES, Track, evidence_table, gate_act
 from portclust.results.explanation import Explanation, Tree, explain, tree_at
 from portclust.results.figures import figures, yearly_costs
 from portclust.results.findings import Case, findings
+from portclust.results.holdings import holdings_table
 from portclust.results.provenance import provenance
 from portclust.results.risk import downside, ratio
 from portclust.settings.account import Account
@@ -37,7 +38,7 @@ if TYPE_CHECKING:
 TABLES = (
     "summary", "evidence", "blend_evidence", "offsets", "equity", "exposure", "yearly", "costs",
     "weights", "trades", "clusters", "regimes", "pick_correlations", "diversification", "shares",
-    "periods", "by_regime", "contributions", "factors", "relative_equity", "merges",
+    "periods", "by_regime", "contributions", "factors", "relative_equity", "merges", "holdings",
 )  # fmt: skip
 OPTIONAL = ("factors", "relative_equity", "merges")  # They are saved only if they have rows.
 
@@ -172,6 +173,15 @@ class Result:
     def contributions(self) -> pd.DataFrame:
         """What each of the first strategy's holdings gained or lost, best first."""
         return tables.contributions_table(self._first)
+
+    @cached_property
+    def holdings(self) -> pd.DataFrame:
+        """The first strategy's positions at the last close, by ticker and largest first.
+
+        `weight` is a share of equity, and `value` is in the account's currency. Further columns
+        have each stock's name and groups, as far as `listings` and `sectors` give them.
+        """
+        return holdings_table(self._first)
 
     # ---- Histories
 
@@ -351,22 +361,32 @@ class Result:
         facts = {"roles": roles, "benchmark": self._benchmark_name, "notes": notes}
         return self.provenance | said | facts
 
-    def report(self, skill: Skill | None = None, capacity: pd.DataFrame | None = None) -> str:
-        """The report, as one HTML page that needs no network."""
+    def report(
+        self,
+        skill: Skill | None = None,
+        capacity: pd.DataFrame | None = None,
+        *,
+        details: bool = False,
+    ) -> str:
+        """The report, as HTML that needs no network. `details` adds the appendix."""
         from portclust.report.backtest import backtest_page
 
-        return backtest_page(self, skill, capacity)
+        return backtest_page(self, skill, capacity, details=details)
 
     def save(
         self,
         folder: str | PathLike[str],
         *,
         report: bool = True,
+        details: bool = False,
         skill: Skill | None = None,
         capacity: pd.DataFrame | None = None,
         force: bool = False,
     ) -> Path:
-        """Write the tables, run.json and report.html: all of them, or nothing."""
+        """Write the tables, run.json and report.html: all of them, or nothing.
+
+        `details` adds the appendix to the report. Every table is saved with or without it.
+        """
         empty = [name for name in OPTIONAL if getattr(self, name).empty]
         written = {name: getattr(self, name) for name in TABLES if name not in empty}
         record = self.record
@@ -374,7 +394,7 @@ class Result:
             written, record["skill_findings"] = written | skill.tables(), skill.findings
         if capacity is not None:
             written["capacity"], record["capacity_finding"] = capacity, capacity.attrs["finding"]
-        page = partial(self.report, skill, capacity) if report else None
+        page = partial(self.report, skill, capacity, details=details) if report else None
         return write_folder(folder, force, "backtest", record, written, page)
 
     @property

@@ -41,7 +41,11 @@ TESTS = {
 
 
 def backtest_page(
-    result: Traced, skill: Skill | None = None, capacity: pd.DataFrame | None = None
+    result: Traced,
+    skill: Skill | None = None,
+    capacity: pd.DataFrame | None = None,
+    *,
+    details: bool = False,
 ) -> str:
     record, colours = result.record, colours_of(result)
     notes = record["remarks"] or ["Nothing was dropped, delisted or flagged as suspect."]
