@@ -78,7 +78,7 @@ class Settings(BaseModel, metaclass=_Plain):
 
     def key(self, *names: str) -> Hashable:
         """Equal for any two objects that agree on these settings (by default, on all)."""
-        return tuple(_hashable(getattr(self, name)) for name in names or type(self).model_fields)
+        return tuple(hashable(getattr(self, name)) for name in names or type(self).model_fields)
 
     def __setattr__(self, name: str, value: Any) -> None:
         raise SettingsError(f"Settings are frozen. Make a copy with replace({name}=...).")
@@ -147,9 +147,10 @@ def explained(field: FieldInfo) -> str:
     return text
 
 
-def _hashable(value: Any) -> Hashable:
+def hashable(value: Any) -> Hashable:
+    """A setting as a key. A table in memory is known by its identity."""
     if isinstance(value, tuple):
-        return tuple(map(_hashable, value))
+        return tuple(map(hashable, value))
     if isinstance(value, Mapping):
-        return tuple(sorted((str(name), _hashable(item)) for name, item in value.items()))
+        return tuple(sorted((str(name), hashable(item)) for name, item in value.items()))
     return value if isinstance(value, Hashable) else id(value)

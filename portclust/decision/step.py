@@ -1,0 +1,66 @@
+"""The base of every step of a decision: a frozen value that holds the settings that it reads."""
+
+from collections.abc import Hashable
+from dataclasses import dataclass, fields
+from enum import Flag, auto
+from functools import cached_property
+from typing import Any, Self, dataclass_transform
+
+from portclust.settings.base import hashable
+from portclust.settings.strategy import Strategy
+
+
+class Reads(Flag):
+    """What a step reads beside the market's past. It is given nothing that it does not declare."""
+
+    MARKET = 0
+    """Nothing else, so it can run ahead of the other steps, for all dates at once."""
+    PICKS = auto()
+    """The previous picks. Strategies share its work only where those are the same."""
+    STATE = auto()
+    """Anything else that the strategy remembers. Its work is never shared."""
+    LEDGER = auto()
+    """The account's real positions or equity. Its work is never shared."""
+
+
+@dataclass_transform(frozen_default=True, eq_default=False)
+@dataclass(frozen=True, eq=False)
+class Step:
+    """A subclass is a frozen dataclass, whose fields are named after the settings that it reads.
+
+    A step never sees the `Strategy`, so two equal steps cannot act differently. That is what makes
+    it safe to share work between strategies by the step's value.
+    """
+
+    def __init_subclass__(cls) -> None:
+        dataclass(frozen=True, eq=False)(cls)
+
+    @classmethod
+    def of(cls, strategy: Strategy, **given: Any) -> Self:
+        """Take each field that is not `given` from the strategy's setting of the same name."""
+        names = [field.name for field in fields(cls) if field.name not in given]
+        return cls(**{name: getattr(strategy, name) for name in names}, **given)
+
+    @property
+    def settings(self) -> dict[str, Any]:
+        """Its fields by name."""
+        return {field.name: getattr(self, field.name) for field in fields(self)}
+
+    @property
+    def reads(self) -> Reads:
+        """What it needs to be given. Override this in a step that reads more than the market."""
+        return Reads.MARKET
+
+    @cached_property
+    def _value(self) -> Hashable:
+        return type(self), hashable(tuple(self.settings.values()))
+
+    @cached_property
+    def _hash(self) -> int:
+        return hash(self._value)
+
+    def __eq__(self, other: object) -> bool:
+        return isinstance(other, Step) and self._value == other._value
+
+    def __hash__(self) -> int:
+        return self._hash
