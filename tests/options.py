@@ -57,7 +57,7 @@ def hrp():
     return HierarchicalRiskParity()
 
 
-ESTIMATORS = ("ledoit_wolf", "sample", "oas", "exponential")
+ESTIMATORS = ("ledoit_wolf", "sample", "oas", "exponential", "factor")
 OBJECTIVES = [
     "max_diversification", "risk_parity", "min_cvar", "mean_variance", "max_sharpe", "equal",
     "inverse_volatility",

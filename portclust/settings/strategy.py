@@ -125,10 +125,12 @@ class Strategy(Settings):
     """How the picks are weighted; by data, in proportion to it."""
     expected_returns: Annotated[str, Mark.DATA] | None = None
     """Yearly returns for mean_variance and max_sharpe (default: the window's means)."""
-    covariance: Literal["ledoit_wolf", "sample", "oas", "exponential"] | Step = "ledoit_wolf"
-    """The covariance estimator."""
+    covariance: Literal["ledoit_wolf", "sample", "oas", "exponential", "factor"] | Step = (
+        "ledoit_wolf"
+    )
+    """The covariance estimator; factor shrinks to one market factor and to recent volatility."""
     covariance_halflife: Annotated[float, Field(ge=1)] | None = None
-    """Half-life in rows of the exponential covariance (default: a quarter of the lookback)."""
+    """Half-life in rows (default: lookback / 4 for exponential, and lookback / 6 for factor)."""
     risk_aversion: float = Field(default=1.0, gt=0)
     """mean_variance maximises the mean less this times the variance."""
     cvar_level: float = Field(default=0.95, gt=0, lt=1)
