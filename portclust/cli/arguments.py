@@ -23,6 +23,7 @@ from portclust.settings.groups import COMMON, GROUPS
 from portclust.settings.kinds import Mark, holds, items_of, spelling, takes, words_of
 from portclust.settings.presets import preset_file, presets
 from portclust.settings.reading import ReadOptions, ReturnKind
+from portclust.settings.sources import OPTIONS_BEGIN, FileSpec
 from portclust.settings.strategy import Strategy
 
 if TYPE_CHECKING:
@@ -83,11 +84,21 @@ def _value(field: FieldInfo, given: Any) -> Any:
     text = ",".join(given) if isinstance(given, list) else given
     if not isinstance(text, str):
         return text
-    by_ticker = takes(field, Mark.FILE) and not os.path.exists(text)  # noqa: PTH110
-    if "=" in text and (takes(field, dict) or by_ticker):
-        pairs = (pair.partition("=") for pair in re.split(",(?=[^,]*=)", text))
+    may_be_file = takes(field, Mark.FILE)
+    is_file = may_be_file and (os.path.exists(text) or "=" not in str(FileSpec.of(text).path))  # noqa: PTH110
+    if "=" in text and (takes(field, dict) or may_be_file) and not is_file:
+        texts = given if isinstance(given, list) else [given]
+        pairs = (entry.partition("=") for each in texts for entry in _entries(field, each))
         return {key.strip(): value for key, _, value in pairs}
     return given[-1] if isinstance(given, list) and not takes(field, tuple) else text
+
+
+def _entries(field: FieldInfo, text: str) -> list[str]:
+    """The parts of `a=1,b=2`. A file's own options, as in `a=x.csv:date=Day,value=EPS`, are one."""
+    options = OPTIONS_BEGIN.search(text) if holds(field, Mark.FILE) else None
+    end = options.start() if options else len(text)
+    *entries, last = re.split(",(?=[^,]*=)", text[:end])
+    return [*entries, last + text[end:]]
 
 
 def overridden(settings: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:

@@ -118,7 +118,10 @@ def _records(
     source: Any, field: str, names: list[str], options: FileOptions
 ) -> tuple[Table, list[str]]:
     """The tickers, and a table with the field as its second column."""
-    table, tickers = read_records(open_records(source, field, options), {field: names})
+    table = open_records(source, field, options)
+    table, tickers = read_records(
+        table, {field: ["value"] if "value" in table.options.columns else names}
+    )
     if tickers and is_blank(table.columns[1]).all():
         raise table.error(f"it is empty, so no stock has a {field}. Fill it in.", column=1)
     if not tickers and isinstance(source, str | os.PathLike) and field != "delisting_return":
@@ -152,6 +155,11 @@ def _matched(table: Table, given: list[str], tickers: Sequence[str]) -> list[str
         raise table.error(
             f"there are no prices for {listed(list(dict.fromkeys(given)), 6)}. Spell the tickers "
             f"as the prices do: {listed(list(tickers), 6)}."
+            + (
+                f" Or are they in another column? {table.how_to_name('ticker')}"
+                if table.file
+                else ""
+            )
         )
     return found
 

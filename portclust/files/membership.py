@@ -52,7 +52,7 @@ def read_membership(source: Any, **options: Any) -> pd.DataFrame:
     The end is not part of a spell, and is NaT while the stock is still a member. A start of NaT
     means since before the records begin.
     """
-    settings = FileOptions(**options)
+    settings = FileOptions(**options).of(source)
     if isinstance(source, Mapping):  # of dates to lists of tickers
         source = pd.DataFrame({"date": list(source), "tickers": list(source.values())})
     table = open_table(source, settings)
@@ -155,7 +155,10 @@ def _snapshots(table: Table, columns: list[Column], *, lists: bool = False) -> M
     if len(members) > 1 and 3 * stayed < members[:-1].sum():
         raise table.error(f"few tickers stay from date to date, as in a list of changes. {_FORMS}")
     if len(members) == 1 and any(is_date(c) for n in table.others() for c in table.cells(n, TOP)):
-        raise table.error(f"its second column of dates has no known meaning. {_FORMS}")
+        raise table.error(
+            f"its second column of dates has no known meaning. {_FORMS} "
+            + table.how_to_name("ticker", "start", "end")
+        )
     return matrix
 
 

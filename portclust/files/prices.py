@@ -45,7 +45,7 @@ def read_prices(source: Any, **options: Unpack[ReadKeywords]) -> pd.DataFrame:
     >>> pc.sample_prices().to_csv("prices.csv", sep=";", decimal=",")
     >>> prices = pc.read_prices("prices.csv")
     """
-    settings = FileOptions(**options)
+    settings = FileOptions(**options).of(source)
     if matrix := already_clean(source, settings):
         return _finished(matrix, source.attrs.get("portclust", {}), settings)
 

@@ -1,7 +1,7 @@
 """Single series: a market index, and the interest on cash."""
 
 import re
-from pathlib import Path
+from dataclasses import replace
 from typing import Any
 
 import numpy as np
@@ -20,6 +20,7 @@ from portclust.files.reader.sources import open_table
 from portclust.files.reader.table import UNNAMED, Table, as_text, listed, matches
 from portclust.settings.kinds import file_and_column
 from portclust.settings.reading import FileOptions
+from portclust.settings.sources import FileSpec, is_file
 
 _FRED_SERIES = re.compile(r"([dw]?gs|[dw]?tb|ir3tib|irstci)\d.*|dff|fedfunds|sofr.*|effr|obfr|irx")
 _FRED_AVERAGES = re.compile(r"(gs|tb|ir3tib|irstci)\d.*|fedfunds")  # of a month, dated its 1st
@@ -40,7 +41,11 @@ _LARGEST_PLAIN_RATE = 0.25
 
 def read_market(source: Any, **options: Any) -> pd.Series:
     """The levels of one index, read like any prices, and named by its ticker or its file."""
-    source, ticker = file_and_column(source) if isinstance(source, Path) else (source, None)
+    ticker = None
+    if is_file(source):
+        given = FileSpec.of(source)
+        path, ticker = file_and_column(given.path)
+        source = given.at(path)
     prices = read_prices(source, **options)
     if ticker:
         (found,) = words.match([ticker], prices.columns)
@@ -64,12 +69,16 @@ def read_cash_rate(source: Any, **options: Any) -> pd.Series:
     holds fractions. Any other file says which, by % signs or by `percent` or `fraction` in its
     header.
     """
-    settings = FileOptions(**options)
+    settings = FileOptions(**options).of(source)
     table = next(dated([open_table(source, settings)]))
     if table.find(["rf"]) is not None and table.find(["mktrf", "smb", "hml"]) is not None:
         matrix = _from_factors(factor_returns(table))
     else:
         column = _rate_column(table)
+        if series := settings.columns.get("value"):  # Its own name tells how it is quoted.
+            table = replace(
+                table, head=[[*r[:column], series, *r[column + 1 :]] for r in table.head]
+            )
         given = read_numbers(table, [column], {"%": 1})
         matrix = _known(from_wide(table, ["the rate"], given))
         from_python = isinstance(source, pd.Series | pd.DataFrame)
@@ -122,6 +131,8 @@ def _effective(rates: np.ndarray, labels: list[str]) -> np.ndarray:
 
 
 def _rate_column(table: Table) -> int:
+    if "value" in table.options.columns and (named := table.find(["value"])) is not None:
+        return named
     columns = [
         column
         for column in table.others()
@@ -132,7 +143,8 @@ def _rate_column(table: Table) -> int:
     if len(columns) != 1:
         found = listed([table.label(column) for column in columns]) or "none"
         raise table.error(
-            f"a cash rate needs one column of rates beside the dates. Found: {found}."
+            f"a cash rate needs one column of rates beside the dates. Found: {found}. "
+            + table.how_to_name("date", "value")
         )
     return columns[0]
 

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from portclust.errors import DataError
 from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
 from portclust.files.reader import words
@@ -33,7 +34,7 @@ def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFr
     The source is wide or long, at any frequency. True and false are 1 and 0. Dates stay as they are
     written, unless `dated` is "start".
     """
-    settings = FileOptions(**options)
+    settings = FileOptions(**options).of(source)
     if matrix := already_clean(source, settings):
         return by_ticker(matrix, tickers)
     matrices = []
@@ -42,7 +43,13 @@ def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFr
         owner, stem = words.match([layout.tickers[0], table.stem], tickers)
         if len(layout.tickers) == 1 and stem and not owner:  # AAPL.csv, with a column PE
             layout = replace(layout, tickers=[stem])
-        matrices.append(read_values(layout))
+        try:
+            matrices.append(read_values(layout))
+        except DataError as error:
+            if not (layout.wide and table.file) or any(words.match(layout.tickers, tickers)):
+                raise
+            remedy = table.how_to_name("date", "ticker", "value")  # It is long, not wide.
+            raise DataError(f"{error} Or does a column hold the tickers? {remedy}") from None
     return by_ticker(dated_at_ends(join(matrices), settings.dated or "end"), tickers)
 
 
@@ -54,7 +61,8 @@ def read_values(layout: Layout) -> Matrix:
         if len(chosen) != 1:
             raise layout.table.error(
                 f"its columns of numbers are {listed(list(fields.values()))}. Keep only the one "
-                "that is wanted, beside the date and the ticker."
+                f"that is wanted, or say which it is. "
+                + layout.table.how_to_name("date", "ticker", "value")
             )
         columns += chosen
     return layout.matrix(read_numbers(layout.table, columns, {"%": 0.01, **MULTIPLES}))
@@ -92,7 +100,8 @@ def by_ticker(matrix: Matrix, tickers: Sequence[str]) -> pd.DataFrame:
     if not columns:
         raise matrix.error(
             f"it has {listed(matrix.tickers, 6)}, and none is a ticker of the prices "
-            f"({listed(tickers, 6)}). Spell them alike."
+            f"({listed(tickers, 6)}). Spell them alike, or name the tickers' column after "
+            "the file's name: 'FILE:date=COLUMN,ticker=COLUMN,value=COLUMN'."
         )
     found = [ticker for ticker in tickers if ticker in columns]
     values = matrix.values.take([columns[ticker] for ticker in found], axis=1)

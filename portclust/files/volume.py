@@ -42,7 +42,7 @@ def read_traded_value(
     The source is a table of traded value, or price files whose volume is multiplied by their
     unadjusted close. With `from_prices`, it must be the second.
     """
-    settings = FileOptions(**options)
+    settings = FileOptions(**options).of(source)
     matrix = None if from_prices else already_clean(source, settings)
     if not matrix or len(matrix.tickers) < 2 or _look_like_prices(matrix.values):
         layouts = map(read_layout, dated(open_tables(source, settings)))
@@ -95,15 +95,21 @@ def _of_group(layout: Layout, fields: dict[int, str], from_prices: bool) -> np.n
             raise table.error(f"{problem}. Multiply it out, and take the unit from its name.")
         return read_numbers(table, [columns[place]], MULTIPLES)[:, 0]
 
-    if (value := words.find(labels, _VALUES)) is not None:
+    if (
+        value := words.find(labels, ["value"] if "value" in table.options.columns else _VALUES)
+    ) is not None:
         return numbers(value)
     asked = words.word(table.options.price_column or "")
-    shares, close = words.find(labels, _SHARES), words.find(labels, [*_CLOSES, asked or "close"])
+    shares, close = (
+        words.find(labels, table.options.ranked(names))
+        for names in (_SHARES, [*_CLOSES, asked or "close"])
+    )
     if shares is None:
         label, *more = labels
         is_price = words.price_rank(label) is not None and words.word(label) != "value"
         if from_prices or more or (is_price and label != UNNAMED):
-            raise table.error(f"it has {listed(labels)}, and no volume. {_NO_VOLUME}")
+            naming = "" if from_prices else f" {table.how_to_name('volume', 'close')}"
+            raise table.error(f"it has {listed(labels)}, and no volume. {_NO_VOLUME}{naming}")
         return numbers(0)
     if close is None:
         raise _shares_alone(layout, labels[shares])

@@ -13,6 +13,7 @@ from pydantic.fields import FieldInfo
 
 from portclust.errors import SettingsError
 from portclust.settings.kinds import Mark, file_and_column, holds, spelling
+from portclust.settings.sources import FileSpec
 from portclust.settings.steps import anchored, step_name
 
 
@@ -54,8 +55,10 @@ def read_toml(
             return value
         if holds(fields[key], Mark.STEP):
             return anchored(value, file.parent)
-        if holds(fields[key], Mark.FILE) and file_and_column(file.parent / value)[0].exists():
-            return file.parent / value
+        if holds(fields[key], Mark.FILE):
+            given = FileSpec.of(value)
+            if file_and_column(file.parent / given.path)[0].exists():
+                return given.at(file.parent / given.path)
         return value
 
     return (
@@ -70,7 +73,7 @@ def plain(value: Any) -> Any:
         return {str(key): plain(item) for key, item in value.items()}
     if isinstance(value, tuple | list):
         return [plain(item) for item in value]
-    if isinstance(value, Path | dt.date):
+    if isinstance(value, Path | FileSpec | dt.date):
         return str(value)
     if value is None or isinstance(value, str | int | float):
         return value

@@ -13,6 +13,8 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticCustomError
 
+from portclust.settings.sources import FileSpec
+
 
 class Mark(Enum):
     """Marks a type whose values need more than conversion. Each is named as in a flag's help."""
@@ -98,10 +100,10 @@ def _source(value: Any) -> Any:
         return value
     if not isinstance(value, str | PathLike):
         raise PydanticCustomError("source", "It must be a file or a pandas object")
-    path = Path(value).expanduser()
-    if not path.exists():
+    file = FileSpec.of(value)
+    if not file.path.exists():
         raise ValueError("there is no such file")
-    return path.resolve()
+    return file.at(file.path.resolve())
 
 
 def file_and_column(path: Path) -> tuple[Path, str | None]:
@@ -113,8 +115,9 @@ def file_and_column(path: Path) -> tuple[Path, str | None]:
 def _index(value: Any) -> Any:
     if not isinstance(value, str | PathLike):
         return _source(value)
-    file, column = file_and_column(Path(value).expanduser())
-    return Path(f"{_source(file)}:{column}") if column else _source(file)
+    given = FileSpec.of(value)
+    file, column = file_and_column(given.path)
+    return given.at(Path(f"{_source(file)}:{column}") if column else _source(file))
 
 
 Index = Annotated[Any, AfterValidator(_index), Mark.FILE]

@@ -1,14 +1,23 @@
 """How to read a file where the file itself leaves a doubt."""
 
-from collections.abc import Mapping
-from typing import Any, Literal
+from collections.abc import Mapping, Sequence
+from typing import Any, Literal, Self
 from zoneinfo import available_timezones
 
 from pydantic import Field, field_validator, model_validator
 
+from portclust.errors import SettingsError
 from portclust.settings.base import Settings
+from portclust.settings.kinds import spelling
+from portclust.settings.sources import FileSpec, is_file
 
 ReturnKind = Literal["simple", "percent", "log", "log_percent"]
+_OPTION_OF_ROLE = {
+    "ticker": "ticker_column",
+    "date": "date_column",
+    "price": "price_column",
+    "value": "price_column",
+}
 
 
 class ReadOptions(Settings):
@@ -96,3 +105,24 @@ class FileOptions(ReadOptions):
 
     usual: dict[str, str] = Field(default_factory=dict)
     """The date order, decimal mark and encoding given for the prices. They only settle doubts."""
+
+    columns: dict[str, str] = Field(default_factory=dict)
+    """The heading of each column that the user has named, by its role: {"shares": "Aantal"}."""
+
+    def of(self, source: Any) -> Self:
+        """With the options that follow the name of `source`, if it is a file that has any."""
+        if not is_file(source) or not (file := FileSpec.of(source)).options:
+            return self
+        own, columns = dict[str, Any](), dict[str, str]()
+        for key, value in file.options:
+            (own if spelling(key) in ReadOptions.model_fields else columns)[spelling(key)] = value
+        implied = {option: role for role, option in _OPTION_OF_ROLE.items() if role in columns}
+        try:
+            return self.replace(**implied | own, columns=columns)
+        except SettingsError as error:
+            raise SettingsError(f"{file.path}: {error}") from None
+
+    def ranked(self, names: Sequence[str]) -> Sequence[str]:
+        """The words that may head a column, with any that the user has given a column first."""
+        named = [word for role in self.columns if (word := role.replace("_", "")) in names]
+        return [*named, *names] if named else names

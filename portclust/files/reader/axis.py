@@ -107,4 +107,5 @@ def no_dates(table: Table) -> DataError:
     if across == down or square == [list(row) for row in zip(*square, strict=False)]:
         return table.error("this looks like a covariance or correlation matrix. Give dated prices.")
     found = listed([cell[:30] for cell in rows[0] if cell])
-    return table.error(f"no column holds dates such as 2024-01-31. It begins: {found}.")
+    remedy = "If one does, name it with --date-column."
+    return table.error(f"no column holds dates such as 2024-01-31. It begins: {found}. {remedy}")

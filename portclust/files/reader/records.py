@@ -43,7 +43,7 @@ def sections(table: Table, fields: Mapping[str, Sequence[str]]) -> list[Table]:
     for row, labels in rows:
         if headers and any(map(is_number, labels)):
             continue
-        columns = [words.find(labels, names) for names in wanted]
+        columns = [words.find(labels, table.options.ranked(names)) for names in wanted]
         if columns[0] is None and not labels[0]:
             columns[0] = 0  # an index without a name
         found = tuple(column for column in columns if column is not None)
@@ -100,5 +100,6 @@ def _by_position(table: Table, tickers: Sequence[str], fields: list[str]) -> tup
         if numbered if table.head else has_data or words.looks_like_ticker(ticker):
             return top, (("",) * len(rows[top]), tuple(columns))
     names, found = ["ticker", *fields], listed([cell[:30] for cell in rows[top] if cell])
-    wanted = f"{', '.join(names[:-1])} and {names[-1]}"
-    raise table.error(f"it must have columns named {wanted}. Found: {found or 'nothing'}.")
+    wanted = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
+    problem = f"it must have columns named {wanted}. Found: {found or 'nothing'}."
+    raise table.error(f"{problem} {table.how_to_name(*names)}" if table.file else problem)

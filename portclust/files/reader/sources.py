@@ -23,9 +23,11 @@ from portclust.errors import DataError
 from portclust.files.reader import words
 from portclust.files.reader.delimited import split_text
 from portclust.files.reader.frames import from_pandas
+from portclust.files.reader.naming import with_named_columns
 from portclust.files.reader.table import UNNAMED, Table, check_size, listed
 from portclust.files.reader.workbooks import check_extent, read_sheet
 from portclust.settings.reading import FileOptions
+from portclust.settings.sources import FileSpec
 
 MAX_BYTES = 4 << 30  # of one file, unpacked
 _MOST_GROWTH, _ANY_GROWTH = 100, 1 << 25  # Real tables unpack to about 4 times their size.
@@ -45,7 +47,7 @@ def open_tables(source: Any, options: FileOptions) -> Iterator[Table]:
     """One table for each file or frame, opened only when its turn comes."""
     tables = _open(source, options)
     first = list(islice(tables, 2))
-    return (replace(t, alone=len(first) == 1, options=options) for t in chain(first, tables))
+    return (replace(table, alone=len(first) == 1) for table in chain(first, tables))
 
 
 def open_table(source: Any, options: FileOptions) -> Table:
@@ -58,9 +60,9 @@ def open_table(source: Any, options: FileOptions) -> Table:
 def _open(source: Any, options: FileOptions, stem: str = UNNAMED) -> Iterator[Table]:
     if isinstance(source, pd.DataFrame | pd.Series):
         name = f"the {type(source).__name__}" + ("" if stem == UNNAMED else f" of {stem}")
-        yield replace(from_pandas(source, name), stem=stem)
+        yield replace(from_pandas(source, name), stem=stem, options=options)
     elif isinstance(source, str | os.PathLike):
-        yield from _open_path(Path(source).expanduser(), options)
+        yield from map(with_named_columns, _open_path(FileSpec.of(source).path, options.of(source)))
     elif hasattr(source, "to_pandas"):  # polars and Arrow
         yield from _open(source.to_pandas(), options, stem)
     elif isinstance(frames := getattr(source, "data", source), Mapping):  # .data: vectorbt's Data
@@ -98,7 +100,7 @@ def _open_path(path: Path, options: FileOptions) -> Iterator[Table]:
             _check_growth(file.stat().st_size, MAX_BYTES, file)
             for table in _open_bytes(file.read_bytes(), file, options):
                 table.notes.extend(notes)
-                yield table
+                yield replace(table, file=path.name)
     except _DAMAGE as error:
         if isinstance(error, OSError) and error.filename:
             raise DataError(f"{error.filename}: {str(error.strerror).lower()}.") from None
@@ -158,4 +160,4 @@ def _open_bytes(data: bytes, path: Path, options: FileOptions) -> Iterator[Table
         table = from_pandas(pd.read_parquet(BufferReader(data)), name)
     else:
         table = split_text(data, name, options.encoding or options.usual.get("encoding"))
-    yield replace(table, stem=_stem(path))
+    yield replace(table, stem=_stem(path), options=options)

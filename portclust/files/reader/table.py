@@ -40,6 +40,7 @@ class Table:
     unended: int = 0  # the last line, if no line end follows it
     facts: dict[str, Any] = field(default_factory=dict)  # what an earlier reading recorded
     stem: str = UNNAMED  # the ticker, if the table names none
+    file: str = ""  # the name that the user gave, unless the table came from memory
     alone: bool = True  # not one of several files
     options: FileOptions = field(default_factory=FileOptions)
     head: list[list[str]] = field(default_factory=list)  # the header rows
@@ -68,7 +69,7 @@ class Table:
 
     def find(self, names: Sequence[str]) -> int | None:
         """The column that the header calls by one of these words."""
-        found = (words.find(row, names) for row in reversed(self.head))
+        found = (words.find(row, self.options.ranked(names)) for row in reversed(self.head))
         return next((column for column in found if column is not None), None)
 
     def others(self) -> list[int]:
@@ -108,6 +109,14 @@ class Table:
         if self.doubts is None:
             raise self.error(message)
         self.doubts.setdefault(flag, message)
+
+    def how_to_name(self, *roles: str) -> str:
+        """The sentence of a refusal that tells how to say which columns play these roles."""
+        if not self.file:
+            return f"Name {'the columns' if roles[1:] else 'the column'} {listed(roles)}."
+        named = dict.fromkeys(roles, "COLUMN") | self.options.columns
+        options = ",".join(f"{role}={heading}" for role, heading in named.items())
+        return f"Name the columns after the file's name: '{self.file}:{options}'."
 
     def error(self, message: str, row: int | None = None, column: int | None = None) -> DataError:
         place = self.name
