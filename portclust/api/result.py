@@ -16,9 +16,9 @@ from portclust.clustering.shapes import merges_table
 from portclust.errors import SettingsError, require_known
 from portclust.files.output import write_folder
 from portclust.market.notes import Note
-from portclust.results import audit, stress, tables, verdict, yardsticks
+from portclust.results import audit, benchmarks, stress, tables, verdict
 from portclust.results.diversification import diversification
-from portclust.results.evidence import MEASURES, Track, evidence_table, gate_acted_enough
+from portclust.results.evidence import MEASURES, evidence_table
 from portclust.results.explanation import Explanation, Tree, explain, tree_at
 from portclust.results.figures import figures, yearly_costs
 from portclust.results.findings import Case, findings
@@ -75,8 +75,8 @@ class Result:
         self._first = first = next(iter(self.runs.values()))
         self.name, self.panel, self.strategy = first.name, first.panel, first.decided.strategy
         self._planned = {name: run for name, run in self.runs.items() if run.plan}
-        self._benchmark = yardsticks.with_benchmark(first)
-        self._factors = None if factors is None else yardsticks.with_factors(first, factors)
+        self._benchmark = benchmarks.with_benchmark(first)
+        self._factors = None if factors is None else benchmarks.with_factors(first, factors)
 
     def __repr__(self) -> str:
         shown = self._figures.loc[list(self.runs), ["cagr", "volatility", "sharpe", "max_drawdown"]]
@@ -116,7 +116,7 @@ class Result:
     @cached_property
     def evidence(self) -> pd.DataFrame:
         """How the first strategy differs from each other, with 95% intervals and p-values."""
-        return self._evidence({name: [run] for name, run in self._tested.items()})
+        return evidence_table({name: [run] for name, run in self._tested.items()})
 
     @cached_property
     def offsets(self) -> pd.DataFrame:
@@ -130,7 +130,7 @@ class Result:
         blends = {name: moved.get(name, [run]) for name, run in self._tested.items()}
         if CONSTANT_EXPOSURE in blends:
             blends[CONSTANT_EXPOSURE] += [run.at_exposure() for run in moved[self.name][1:]]
-        return self._evidence(blends)
+        return evidence_table(blends)
 
     @cached_property
     def costs(self) -> pd.DataFrame:
@@ -147,7 +147,7 @@ class Result:
     def factors(self) -> pd.DataFrame:
         """strategy, factor, loading, t_value; `alpha` is yearly. It is empty without factors."""
         names = [] if self._factor_returns is None else list(self._factor_returns)
-        return yardsticks.factors_table(self.runs.values(), names, self._factors)
+        return benchmarks.factors_table(self.runs.values(), names, self._factors)
 
     @property
     def diversification(self) -> pd.DataFrame:
@@ -196,7 +196,7 @@ class Result:
         """Equity over the benchmark's, from 1: dates by strategies. It is empty without one."""
         if self._benchmark is None:
             return pd.DataFrame()
-        return yardsticks.relative_equity(self._planned.values(), self._benchmark)
+        return benchmarks.relative_equity(self._planned.values(), self._benchmark)
 
     @cached_property
     def exposure(self) -> pd.DataFrame:
@@ -257,8 +257,14 @@ class Result:
         baselines = {n: own for n, own in self._run_notes.items() if self.runs[n] not in self._own}
         lines = [
             *verdict.on_baselines(baselines),
-            self._benchmark and self._benchmark.remark("The benchmark covers", self._first),
-            self._factors and self._factors.remark("The factors cover", self._first),
+            *(
+                f"{what} only {dates}, so those figures are for that part."
+                for what, spans in (
+                    ("The benchmark covers", self._benchmark),
+                    ("The factors cover", self._factors),
+                )
+                if spans and (dates := spans.partial_cover(self._first))
+            ),
             *verdict.caveats(self._case, self._first, notes, self.shares),
             *audit.digest(self._offsets.notes),
         ]
@@ -412,11 +418,11 @@ class Result:
     def _figures(self) -> pd.DataFrame:
         rows, yardstick = [], MARKET if self.account.benchmark is None else BENCHMARK
         for run in self._tested.values():
-            row, per_year = figures(run), self.panel.periods_per_year
-            row |= downside(run.fills.equity, run.cash_returns, run.days, per_year)
+            row, timing = figures(run), (self.panel.periods_per_year, self.panel.return_days)
+            row |= downside(run.unit_value, run.cash_returns, run.days, *timing)
             row["calmar"] = ratio(row["cagr"], -row["max_drawdown"])
             if self._benchmark and not (run.role is Role.HELD and run.name == yardstick):
-                row |= yardsticks.relative_figures(run, self._benchmark)
+                row |= benchmarks.relative_figures(run, self._benchmark)
             rows.append(row)
         return pd.DataFrame(rows, pd.Index(list(self._tested), name="strategy"))
 
@@ -443,13 +449,6 @@ class Result:
     @property
     def _benchmark_name(self) -> str | None:
         return None if self.panel.benchmark is None else str(self.panel.benchmark.name)
-
-    def _evidence(self, blends: dict[str, list[Run]]) -> pd.DataFrame:
-        with single_blas_thread():
-            table = evidence_table({name: Track.of(runs) for name, runs in blends.items()})
-        if not gate_acted_enough(self._first):
-            table.loc[table["against"] == CONSTANT_EXPOSURE, ["low", "high", "p_value"]] = np.nan
-        return table
 
     def _planned_run(self, name: str | None) -> Run:
         return _named(self._planned, name or self.name)

@@ -8,13 +8,17 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
+from portclust._util.threads import single_blas_thread
 from portclust.results.bootstrap import FEWEST_BLOCKS, Difference, paired_difference
-from portclust.results.figures import pick_correlations
-from portclust.trading.runs import Run
+from portclust.results.correlations import pick_correlations
+from portclust.results.performance import excess_returns, overlapping
+from portclust.trading.runs import Role, Run
 
 MEASURES = ("sharpe", "volatility", "pick_correlation")
 # Volatility drifts for months. Over less than this, chance alone passes for a lasting difference.
 VOLATILITY_YEARS = 1.9
+# Overlapping returns tie a block to its neighbours. It is this many times as long as the overlap.
+OVERLAPS_A_BLOCK = 6
 
 
 class Track(NamedTuple):
@@ -26,6 +30,7 @@ class Track(NamedTuple):
     correlations: Floats
     """Those of the picks made on `rows`."""
     periods_per_year: float
+    return_days: int = 1
 
     @classmethod
     def of(cls, runs: Sequence[Run]) -> "Track":
@@ -41,22 +46,28 @@ class Track(NamedTuple):
             for own, plan in zip(rows, plans, strict=False)
         ]
         mean = np.mean(correlations, axis=0) if plans else np.empty(0)
-        per_year = first.panel.periods_per_year
-        return cls(np.nanmean(returns, axis=0), first.cash_returns, rows[0], mean, per_year)
+        timing = first.panel.periods_per_year, first.panel.return_days
+        return cls(np.nanmean(returns, axis=0), first.cash_returns, rows[0], mean, *timing)
 
 
-def evidence_table(tracks: Mapping[str, Track]) -> pd.DataFrame:
-    """A row for each measure and each but the first. Differences are the first's less theirs."""
-    (_, ours), *others = tracks.items()
-    rows = [
-        (name, measure, *difference)
-        for name, theirs in others
-        for measure, difference in differences(ours, theirs).items()
-    ]
+def evidence_table(blends: Mapping[str, Sequence[Run]]) -> pd.DataFrame:
+    """How the first of several runs, or blends of runs, differs from each other.
+
+    The columns are against, measure, difference (the first's less theirs), low, high and p_value.
+    The last three are NaN where a test would mislead.
+    """
+    (_, ours), *others = blends.items()
+    rows = []
+    with single_blas_thread():
+        our_series = Track.of(ours)
+        for name, theirs in others:
+            untestable = theirs[0].role is Role.CONSTANT and not _gate_acted_enough(ours[0])
+            for measure, found in differences(our_series, Track.of(theirs)).items():
+                rows.append((name, measure, *(Difference(found[0]) if untestable else found)))
     return pd.DataFrame(rows, columns=["against", "measure", *Difference._fields])
 
 
-def gate_acted_enough(run: Run) -> bool:
+def _gate_acted_enough(run: Run) -> bool:
     """Whether the gate was both open and not in enough blocks of time to test its timing."""
     exposures, lengths = run.gate_exposures()
     reduced = np.repeat(exposures < exposures.max(), lengths)
@@ -65,22 +76,24 @@ def gate_acted_enough(run: Run) -> bool:
 
 
 def differences(ours: Track, theirs: Track) -> dict[str, Difference]:
-    """Those of the Sharpe ratio and of volatility are yearly."""
-    per_year, n = ours.periods_per_year, len(ours.returns)
-    correction = math.sqrt(n / max(n - 1, 1))  # The summary divides by n - 1, the bootstrap by n.
+    """Ours less theirs, by measure. Those of the Sharpe ratio and of volatility are yearly."""
+    per_year, days, n = ours.periods_per_year, ours.return_days, len(ours.returns)
+    shortest_block = max(1, OVERLAPS_A_BLOCK * (days - 1))
+    # The summary divides by one less than the number of returns, and the bootstrap by that number.
+    correction = math.sqrt(max(n - days + 1, 1) / max(n - days, 1))
 
     def yearly(found: Difference, scale: float) -> Difference:
-        low, middle, high = (scale * per_year**0.5 * x for x in (found.low, found[0], found.high))
+        scale *= (per_year / days) ** 0.5
+        middle, low, high = (scale * value for value in found[:3])
         return Difference(middle, low, high, found.p_value)
 
-    excess = ours.returns - ours.cash, theirs.returns - theirs.cash
-    volatility = paired_difference(ours.returns, theirs.returns, "volatility")
+    our_excess, their_excess = (excess_returns(s.returns, s.cash, days) for s in (ours, theirs))
+    sharpe = paired_difference(our_excess, their_excess, "sharpe", shortest_block)
+    our_returns, their_returns = (overlapping(s.returns, days) for s in (ours, theirs))
+    volatility = paired_difference(our_returns, their_returns, "volatility", shortest_block)
     if n < VOLATILITY_YEARS * per_year:
         volatility = Difference(volatility.difference)
-    found = {
-        "sharpe": yearly(paired_difference(*excess, "sharpe"), 1 / correction),
-        "volatility": yearly(volatility, correction),
-    }
+    found = {"sharpe": yearly(sharpe, 1 / correction), "volatility": yearly(volatility, correction)}
     if len(theirs.rows) and not np.array_equal(ours.correlations, theirs.correlations, True):
         pair = np.array([ours.correlations, np.interp(ours.rows, theirs.rows, theirs.correlations)])
         first, second = pair[:, ~np.isnan(pair).any(axis=0)]

@@ -1,28 +1,28 @@
 """The figures of one run."""
 
-from weakref import WeakKeyDictionary
-
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints
-from portclust.clustering.distances import standardise
-from portclust.decision.choosing import Chooser
-from portclust.results.performance import performance, sharpe
+from portclust.results.correlations import pick_correlations
+from portclust.results.performance import performance
 from portclust.trading.book import DELISTED
 from portclust.trading.costs import HOLDING_COSTS, ORDER_COSTS, total
-from portclust.trading.plan import Plan
 from portclust.trading.runs import Run
 
-_CORRELATIONS: WeakKeyDictionary[Chooser, Floats] = WeakKeyDictionary()
+
+def return_and_risk(run: Run) -> dict[str, float]:
+    """A run's `cagr`, `volatility`, `sharpe` and `max_drawdown`, all from its unit value."""
+    timing = run.years, run.panel.periods_per_year, run.panel.return_days
+    return performance(run.unit_value, run.cash_returns, *timing)
 
 
 def figures(run: Run) -> dict[str, float]:
+    """The figures that every run has, in a sweep too. docs/results.md defines each."""
     fills, plan = run.fills, run.plan
     correlations = pick_correlations(plan) if plan else np.empty(0)
     correlations = correlations[~np.isnan(correlations)]
     choices = plan.choices.values() if plan else ()
-    basics = performance(fills.equity, run.cash_returns, run.years, run.panel.periods_per_year)
-    return basics | {
+    return return_and_risk(run) | {
         "turnover": float(turnover(run).sum() / run.years),
         "exposure": float(run.exposure[1 : run.rows_alive].mean()),
         "pick_correlation": float(correlations.mean()) if len(correlations) else np.nan,
@@ -38,8 +38,7 @@ def sharpe_lead(ours: Run, theirs: Run) -> float:
     """Whatever its ratio, a run that lost everything leads none, and trails any other."""
     if ours.fills.ruined or theirs.fills.ruined:
         return -np.inf if ours.fills.ruined else np.inf
-    per_year = ours.panel.periods_per_year
-    return float(sharpe(ours.excess, per_year) - sharpe(theirs.excess, per_year))
+    return return_and_risk(ours)["sharpe"] - return_and_risk(theirs)["sharpe"]
 
 
 def turnover(run: Run) -> Floats:
@@ -79,27 +78,3 @@ def exit_weights(run: Run) -> tuple[Ints, Floats]:
     before, stocks = fills.orders["row"][exits] - 1, fills.orders["stock"][exits]
     values = -fills.size[exits] * run.panel.closes[before, stocks]
     return exits, run.share_of_equity(values, before - fills.first)
-
-
-def pick_correlations(plan: Plan) -> Floats:
-    """The mean pairwise correlation of each choice's picks over the quarter after it.
-
-    It reads the future, to measure a result; no decision sees it.
-    """
-    if plan.chooser not in _CORRELATIONS:
-        panel = plan.panel
-        quarter = max(3, round(panel.periods_per_year / 4))
-        means = np.full(len(plan.choices), np.nan)
-        for i, choice in enumerate(plan.choices.values()):
-            later = panel.log_returns[choice.row + 1 : choice.row + 1 + quarter]
-            if len(later) == quarter:
-                means[i] = mean_correlation(later.take(choice.picks, axis=1))
-        _CORRELATIONS[plan.chooser] = means
-    return _CORRELATIONS[plan.chooser]
-
-
-def mean_correlation(returns: Floats) -> float:
-    """Over all pairs of the columns that move. It overwrites `returns`."""
-    n = np.count_nonzero(standardise(returns))
-    sums = returns.sum(axis=1)
-    return float(sums @ sums - n) / (n * (n - 1)) if n > 1 else np.nan

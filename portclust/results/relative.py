@@ -1,4 +1,4 @@
-"""Figures against a benchmark and against factors, from the returns of each row.
+"""Figures against a benchmark and against factors, from returns over the same spans.
 
 Rows on which any input is missing are left out. A figure that the rest cannot give is NaN.
 """
@@ -8,7 +8,7 @@ import math
 import numpy as np
 
 from portclust._util.arrays import Floats
-from portclust.results.performance import drawdowns
+from portclust.results.performance import drawdowns, overlapping
 from portclust.results.risk import ROUNDING, ratio
 
 FIGURES = (
@@ -23,18 +23,23 @@ FIGURES = (
 
 
 def against_benchmark(
-    returns: Floats, benchmark: Floats, cash: Floats, periods_per_year: float
+    returns: Floats, benchmark: Floats, cash: Floats, periods_per_year: float, return_days: int = 1
 ) -> dict[str, float]:
     """The `FIGURES`, of which the tracking error, the information ratio and alpha are yearly.
 
     A capture is the mean return over the benchmark's, on the rows where that rose, or fell. The
     relative drawdown is the worst fall of the equity divided by the benchmark's, so it is negative.
+    All others come from overlapping returns of `return_days` rows.
     """
     known = np.isfinite(returns + benchmark + cash)
-    if np.count_nonzero(known) < 2:
+    if np.count_nonzero(known) <= return_days:
         return dict.fromkeys(FIGURES, math.nan)
+    relative_drawdown = _relative_drawdown(returns[known], benchmark[known])
+    returns, benchmark, cash = (
+        overlapping(series[known], return_days) for series in (returns, benchmark, cash)
+    )
+    periods_per_year /= return_days
     (alpha, beta), _ = factor_loadings(returns - cash, benchmark - cash, periods_per_year)
-    returns, benchmark = returns[known], benchmark[known]
     lead = returns - benchmark
     spread = lead.std(ddof=1)
     return {
@@ -44,18 +49,19 @@ def against_benchmark(
         "alpha": float(alpha),
         "up_capture": _capture(returns, benchmark, benchmark > 0),
         "down_capture": _capture(returns, benchmark, benchmark < 0),
-        "relative_drawdown": _relative_drawdown(returns, benchmark),
+        "relative_drawdown": relative_drawdown,
     }
 
 
 def factor_loadings(
-    excess: Floats, factors: Floats, periods_per_year: float
+    excess: Floats, factors: Floats, periods_per_year: float, return_days: int = 1
 ) -> tuple[Floats, Floats]:
     """The yearly alpha and a loading for each column of `factors`, and their t-values.
 
     The errors are Newey and West's: Bartlett weights over `newey_west_lags`, with no correction
     for small samples. A factor that is constant, or a mix of others, has no loading, and nor have
-    those that it is confused with. A perfect fit has no t-values.
+    those that it is confused with. A perfect fit has no t-values. If the inputs are overlapping
+    returns of `return_days` rows, there are that many times as many lags.
     """
     design = np.column_stack([np.ones(len(excess)), factors])
     known = np.isfinite(excess) & np.isfinite(design).all(axis=1)
@@ -73,9 +79,11 @@ def factor_loadings(
     residuals = excess - design @ fitted
     loadings[told_apart] = fitted[told_apart]
     if residuals.std() > ROUNDING:
-        errors = _newey_west_errors(inverse * residuals[:, None])
+        errors = _newey_west_errors(
+            inverse * residuals[:, None], return_days * newey_west_lags(rows)
+        )
         np.divide(loadings, errors, out=t_values, where=errors > 0)
-    loadings[0] *= periods_per_year
+    loadings[0] *= periods_per_year / return_days
     return loadings, t_values
 
 
@@ -84,9 +92,8 @@ def newey_west_lags(rows: int) -> int:
     return int(4 * (rows / 100) ** (2 / 9))
 
 
-def _newey_west_errors(influences: Floats) -> Floats:
+def _newey_west_errors(influences: Floats, lags: int) -> Floats:
     """`influences` is what each row adds to the error of each estimate."""
-    lags = newey_west_lags(len(influences))
     variances = (influences**2).sum(axis=0)
     for lag in range(1, lags + 1):
         weight = 1 - lag / (lags + 1)

@@ -4,8 +4,8 @@ import math
 
 import numpy as np
 
-from portclust._util.arrays import Floats, Ints
-from portclust.results.performance import CONSTANT, drawdowns, returns_of
+from portclust._util.arrays import Floats, Ints, returns_of
+from portclust.results.performance import CONSTANT, drawdowns, excess_returns
 
 TAIL = 0.05
 ROUNDING = 1e-6  # Prices that were kept in single precision give returns an error below this.
@@ -17,24 +17,29 @@ def ratio(value: float, scale: float) -> float:
 
 
 def downside(
-    equity: Floats, cash_returns: Floats, days: Ints, periods_per_year: float
+    unit_value: Floats,
+    cash_returns: Floats,
+    days: Ints,
+    periods_per_year: float,
+    return_days: int = 1,
 ) -> dict[str, float]:
-    """`days` are the day numbers of the equity's rows.
+    """`sortino`, `cvar` and `under_water`. `days` are the day numbers of the unit value's rows.
 
     `sortino` is yearly: the mean return over cash, over the root mean square of the shortfalls
-    from cash on all rows. `cvar` is the mean return of the worst 5% of rows, so a loss is negative.
+    from cash, in overlapping returns of `return_days` rows.
+    `cvar` is the mean return of the worst 5% of single rows, so a loss is negative.
     `under_water` is the most calendar days from a peak until it is regained, or until the end.
     """
-    returns = returns_of(equity)
+    returns = returns_of(unit_value)
     if not len(returns):
         return {"sortino": math.nan, "cvar": math.nan, "under_water": 0.0}
-    excess = returns - cash_returns
+    excess = excess_returns(returns, cash_returns, min(return_days, len(returns)))
     shortfall = math.sqrt(np.mean(np.minimum(excess, 0) ** 2))
     # The row on the edge of the tail counts in part.
     in_tail = np.clip(TAIL * len(returns) - np.arange(len(returns)), 0, 1)
-    peaks, ends = _spells(drawdowns(equity))
+    peaks, ends = _spells(drawdowns(unit_value))
     return {
-        "sortino": ratio(excess.mean(), shortfall) * periods_per_year**0.5,
+        "sortino": ratio(excess.mean(), shortfall) * (periods_per_year / return_days) ** 0.5,
         "cvar": float(np.average(np.sort(returns), weights=in_tail)),
         "under_water": float((days[ends] - days[peaks]).max(initial=0)),
     }

@@ -7,9 +7,12 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, returns_of
-from portclust.results.figures import mean_correlation, pick_correlations
+from portclust._util.days import day_numbers
+from portclust.market.panel import LONG_WEEKEND
+from portclust.results.benchmarks import shared_rows
+from portclust.results.correlations import mean_correlation, pick_correlations
+from portclust.results.performance import overlapping, volatility
 from portclust.results.risk import worst_drawdowns
-from portclust.results.yardsticks import known_levels
 from portclust.trading.runs import Run
 
 WORST, FEWEST_ROWS = 5, 10
@@ -29,20 +32,31 @@ REGIME = ["regime", "share", "strategy", "return", "volatility", "pick_correlati
 def periods_table(
     runs: Sequence[Run], named: Mapping[str, tuple[dt.date, dt.date]]
 ) -> pd.DataFrame:
-    """From one close to another. The index is the benchmark, or else the gate's market."""
+    """Each run's return in the index's worst falls and in the `named` periods, close to close.
+
+    The index is the benchmark, or else the gate's market. Periods start and end on dates that it
+    shares with the runs, where there is one near, and never before the first trade day's close.
+    """
     first, panel = runs[0], runs[0].panel
-    index = known_levels(panel.yardstick, first)
-    covered = np.flatnonzero(~np.isnan(index))
-    falls = enumerate(worst_drawdowns(index[covered], WORST), 1)
-    spans = [("drawdown", f"fall {n}", covered[peak], covered[low]) for n, (peak, low) in falls]
+    index = panel.market if panel.benchmark is None else panel.benchmark
+    shared, positions = shared_rows(first, day_numbers(index.index))
+    levels = np.full(len(first.days), np.nan)
+    levels[shared] = index.to_numpy()[positions]
+
+    def last_close(day: dt.date) -> int:
+        row = max(1, int(first.dates.searchsorted(str(day), "right")) - 1)
+        earlier = shared[(shared <= row) & (first.days[row] - first.days[shared] <= LONG_WEEKEND)]
+        return int(earlier[-1]) if len(earlier) else row
+
+    falls = enumerate(worst_drawdowns(levels[shared], WORST), 1)
+    periods = [("drawdown", f"fall {n}", shared[peak], shared[low]) for n, (peak, low) in falls]
     for name, (since, until) in named.items():
-        start = max(0, first.dates.searchsorted(str(since)) - 1)
-        spans.append(("named", name, start, first.dates.searchsorted(str(until), "right") - 1))
+        periods.append(("named", name, last_close(since - dt.timedelta(1)), last_close(until)))
     rows = []
-    for kind, name, start, end in (span for span in spans if span[2] < span[3]):
-        period = kind, name, first.dates[start], first.dates[end], index[end] / index[start] - 1
+    for kind, name, start, end in (period for period in periods if period[2] < period[3]):
+        period = kind, name, first.dates[start], first.dates[end], levels[end] / levels[start] - 1
         for run in runs:
-            (gain,) = returns_of(run.fills.equity[[start, end]])
+            (gain,) = returns_of(run.unit_value[[start, end]])
             rows.append((*period, run.name, gain, _correlation(run, start, end)))
     return pd.DataFrame(rows, columns=PERIOD)
 
@@ -55,27 +69,37 @@ def regimes_outcome(runs: Sequence[Run]) -> pd.DataFrame:
     before = np.arange(len(first.returns)) + first.fills.first
     of_row = regimes[read_on.searchsorted(before, "right") - 1]
     of_row[before < read_on[0]] = None
-    per_year, rows = first.panel.periods_per_year, []
+    per_year, days, rows = first.panel.periods_per_year, first.panel.return_days, []
     for regime in sorted(set(of_row) - {None}):
         during = of_row == regime
         for run in runs:
-            returns, correlation = pd.Series(run.returns[during]), np.nan
+            returns, correlation = run.returns[during], np.nan
             if run.plan:
                 chosen = read_on.searchsorted([row for row, _ in run.plan.choices], "right") - 1
                 correlation = _mean(pick_correlations(run.plan)[regimes[chosen] == regime])
-            yearly = returns.mean() * per_year, returns.std() * per_year**0.5
+            yearly = (
+                returns.mean() * per_year,
+                volatility(overlapping(returns, days), per_year / days),
+            )
             rows.append((regime, during.mean(), run.name, *yearly, correlation))
     return pd.DataFrame(rows, columns=REGIME)
 
 
 def _correlation(run: Run, start: int, end: int) -> float:
     """Over the period, among the picks that stood at its start."""
-    if run.plan is None or end - start < FEWEST_ROWS:
+    if run.plan is None or end - start < FEWEST_ROWS * run.panel.return_days:
         return np.nan
     first = max(start + run.fills.first, run.plan.schedule.first)
     latest = {tranche: c for (row, tranche), c in run.plan.choices.items() if row <= first}
     returns = run.panel.log_returns[first + 1 : end + run.fills.first + 1]
-    return _mean(np.array([mean_correlation(returns.take(c.picks, 1)) for c in latest.values()]))
+    return _mean(
+        np.array(
+            [
+                mean_correlation(returns.take(c.picks, 1), run.panel.return_days)
+                for c in latest.values()
+            ]
+        )
+    )
 
 
 def _mean(values: Floats) -> float:

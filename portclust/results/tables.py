@@ -7,7 +7,8 @@ import numpy as np
 import pandas as pd
 
 from portclust.market.panel import Panel
-from portclust.results.figures import costs_by_row, order_costs, pick_correlations, turnover
+from portclust.results.correlations import pick_correlations
+from portclust.results.figures import costs_by_row, order_costs, turnover
 from portclust.trading.book import REASONS
 from portclust.trading.plan import Plan
 from portclust.trading.runs import Run

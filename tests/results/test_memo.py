@@ -53,9 +53,10 @@ def assert_loadings(result, fit, per_year=252):
 def test_the_figures_against_a_benchmark_agree_with_statsmodels_and_vectorbt(result, returns, cash):
     import vectorbt  # noqa: F401
 
+    returns, cash = returns[1:], cash[1:]  # The first row is spent in cash.
     theirs = INDEX.pct_change()[returns.index]
     alpha, beta = regression(returns - cash, theirs - cash).params
-    relative = result.equity["hausdorff"] / INDEX[result.equity.index]
+    relative = (result.equity["hausdorff"] / INDEX).dropna()[1:]
     accessor = returns.vbt.returns(freq="1D", year_freq="252D", benchmark_rets=theirs)
     expected = {
         "tracking_error": (returns - theirs).std() * 252**0.5,
@@ -92,7 +93,7 @@ def test_the_benchmark_changes_no_strategy_and_measures_the_market_too(result):
     assert run(benchmark=other[200:], cash_rate=0.03).equity.equals(result.equity.iloc[:, :2])
     both = run(market=other, benchmark=INDEX)
     assert both.equity.iloc[:, :3].equals(run(market=other).equity)
-    lead = (both.equity["market"].pct_change() - INDEX.pct_change()).dropna()
+    lead = (both.equity["market"].pct_change() - INDEX.pct_change()).dropna()[1:]
     assert both.summary.loc["market", "tracking_error"] == pytest.approx(lead.std() * 252**0.5)
     assert np.isnan(both.summary.loc["benchmark", "tracking_error"])
 
@@ -101,41 +102,41 @@ def test_the_benchmark_changes_no_strategy_and_measures_the_market_too(result):
     ("missing", "words"),
     [
         (slice(None, "2015-12-31"), "only 2016-01-01 to 2017-09-06, so"),
-        (slice("2016-11-02", None), "only 2015-03-31 to 2016-11-01, so"),
-        (slice("2016-02", "2016-07"), "only 2015-03-31 to 2017-09-06, less 185 days between"),
+        (slice("2016-11-02", None), "only 2015-04-01 to 2016-11-01, so"),
+        (slice("2016-02", "2016-07"), "only 2015-04-01 to 2017-09-06, less 185 days between"),
     ],
     ids=["late", "early", "with a hole"],
 )
-def test_a_yardstick_is_used_for_the_part_that_it_covers(missing, words, returns, cash):
+def test_a_benchmark_is_used_for_the_part_that_it_covers(missing, words, returns, cash):
     gone = INDEX[missing].index
     factors = FACTORS.drop(gone, errors="ignore")
     result = run(benchmark=INDEX.drop(gone), factors=factors, cash_rate=0.03)
-    lead = (returns - INDEX.mask(INDEX.index.isin(gone)).pct_change()).dropna()
+    lead = (returns[1:] - INDEX.mask(INDEX.index.isin(gone)).pct_change()).dropna()
     assert result.summary["tracking_error"].iloc[0] == pytest.approx(lead.std() * 252**0.5)
-    assert_loadings(result, regression(returns - cash, factors))
+    assert_loadings(result, regression((returns - cash)[lead.index], factors))
     assert result.caveats[0].startswith(f"The benchmark covers {words}")
     assert result.caveats[1].startswith("The factors cover only")
     assert "benchmark" not in result.runs
 
 
-def test_yardsticks_of_another_frequency_are_compounded_around_their_holes():
+def test_factors_of_another_frequency_are_compounded_around_their_holes():
     def by_month(returns):
         return (1 + returns).resample("ME").prod() - 1
 
     hole = FACTORS.loc["2016-02":"2016-04"].index
     monthly = by_month(FACTORS)
     result = run(factors=monthly.drop(monthly.loc["2016-02":"2016-04"].index)[:-1])
-    ours = by_month(result.equity["hausdorff"].pct_change())["2015-04":"2017-08"]
+    ours = by_month(result.equity["hausdorff"].pct_change())["2015-05":"2017-08"]
     assert_loadings(result, regression(ours.drop(ours["2016-02":"2016-05"].index), monthly), 12)
 
     weekly = PRICES.resample("W-FRI").last()[:-1]
     result = run(weekly, STRATEGY.replace(lookback=20), factors=FACTORS.drop(hole))
-    ours = result.equity["hausdorff"].pct_change()
+    ours = result.equity["hausdorff"][1:].pct_change()
     factors = (1 + FACTORS).resample("W-FRI").prod() - 1
     assert_loadings(result, regression(ours.drop(ours["2016-02":"2016-05-06"].index), factors), 52)
 
 
-def test_a_yardstick_that_misses_the_run_is_refused():
+def test_a_benchmark_that_misses_the_run_is_refused():
     for settings in ({"benchmark": INDEX[:40]}, {"factors": FACTORS[:40]}):
         with pytest.raises(pc.DataError, match="share under 3 returns"):
             run(**settings)
@@ -171,7 +172,7 @@ def mean_correlation(returns):
 
 
 def test_the_periods_are_the_indexs_worst_falls_and_those_named(result):
-    equity, index = result.equity["hausdorff"], INDEX[result.equity.index]
+    equity, index = result.equity["hausdorff"], INDEX[result.equity.index[1:]]
     spells = (index / index.cummax() - 1).groupby(index.cummax())
     worst = spells.min().nsmallest(5).index
     table = result.periods.query("strategy == 'hausdorff'")
