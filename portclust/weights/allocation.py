@@ -12,21 +12,23 @@ from portclust._util.arrays import Floats
 from portclust.errors import LimitError, SettingsError, SolverError
 from portclust.settings.strategy import SPREADING
 from portclust.weights.covariance import Risk
-from portclust.weights.goals import Goal, cvar, quadratic
-from portclust.weights.limits import DUST, EXACT, TOLERANCE, Limits, Purchases, Region
+from portclust.weights.objectives import Objective, cvar, quadratic
+from portclust.weights.feasible_set import DUST, EXACT, TOLERANCE, FeasibleSet, TurnoverConstraint
+from portclust.weights.limits import Limits
 
 if TYPE_CHECKING:
     from portclust.weights.own_constraints import OwnConstraints
 
-LAST_RESORT = 1e4
-# A charge on weight above a token amount makes every stock that is allowed any take some.
+LAST_RESORT = 1e4  # the cost of giving weight to a stock for which none was asked
+# A penalty on weight above a token amount makes every stock that is allowed any take some.
 TOKEN, TOKEN_WORTH = 1e-5, 100.0
 
 
 class Turnover(NamedTuple):
-    """The drifted weights of the picks, and what trading away from them may be and costs.
+    """A cap on one-way turnover, as a share of the portfolio, and a penalty for each unit of it.
 
-    What is held outside the picks is closed. `covered` is the sum of the shorts among that.
+    `held` is the picks' current weights, of shape (n,). Positions outside the picks are closed, and
+    `covered` is the sum of the shorts among those, since buying them back is turnover too.
     """
 
     held: Floats
@@ -36,17 +38,19 @@ class Turnover(NamedTuple):
 
     def to(self, weights: Floats) -> float:
         """One-way turnover, which is what is bought."""
-        return Purchases(self.held, np.inf).to(weights) + self.covered
+        return TurnoverConstraint(self.held, np.inf).bought(weights) + self.covered
 
 
 class Tracking(NamedTuple):
-    """The risk of the picks' returns less the benchmark's, and the most yearly tracking error."""
+    """The risk of the picks' returns less the benchmark's, and a cap on yearly tracking error."""
 
     risk: Risk
-    most: float | None = None
+    cap: float | None = None
 
 
 class Fallback(NamedTuple):
+    """A departure from the plain answer: why it was needed, and what was done instead."""
+
     cause: str
     remedy: str
 
@@ -61,10 +65,12 @@ STALLED = (
 
 @dataclass(slots=True)
 class Allocator:
-    """One date's data and limits. `fallbacks` collects each departure from the plain answer.
+    """Sets the weights of n stocks on one date, within their limits.
 
-    `cash_return` is for one row, and `expected_returns` are yearly. `constraints` is a function
-    from the cvxpy variable of the weights to a list of convex constraints.
+    `returns` are simple returns, of shape (rows, n), and `risk` is their covariance for one row.
+    `cash_return` is also for one row, and `expected_returns`, of shape (n,), are yearly.
+    `constraints` is a function from the cvxpy variable of the weights to a list of convex
+    constraints. `fallbacks` collects each departure from the plain answer.
     """
 
     returns: Floats
@@ -80,27 +86,28 @@ class Allocator:
     fallbacks: list[Fallback] = field(default_factory=list, init=False)
     _own: "OwnConstraints | None" = field(default=None, init=False)
 
-    def weights(self, objective: str | Floats, turnover: Turnover | None = None) -> Floats:
+    def weights(self, aim: str | Floats, turnover: Turnover | None = None) -> Floats:
         """Weights that sum to 1, for an objective's name or for somebody's own target weights.
 
         If the turnover cap cannot hold, they ignore it: the caller then goes only part way.
         """
-        name = objective if isinstance(objective, str) else None
-        region, goal = self._region(name in SPREADING), self._goal(name)
-        if goal is not None:
+        name = aim if isinstance(aim, str) else None
+        feasible, objective = self._feasible_set(name in SPREADING), self._objective(name)
+        if objective is not None:
             if turnover is None:
-                return self._solve(region, goal)
-            return self._minding(turnover, region, goal)
-        target = self._target(objective, region)
+                return self._solve(feasible, objective)
+            return self._with_turnover(turnover, feasible, objective)
+        target = self._target(aim, feasible)
         if turnover is None:
             return target
-        pull = 2 * self.periods_per_year * self.risk.covariances(target)
-        distance = quadratic(self.risk, self.periods_per_year, pull)
-        return self._minding(turnover, region, distance, target)
+        # (w - target)' S (w - target), less a constant
+        linear_term = 2 * self.periods_per_year * self.risk.covariances(target)
+        distance = quadratic(self.risk, self.periods_per_year, linear_term)
+        return self._with_turnover(turnover, feasible, distance, target)
 
-    def _goal(self, objective: str | None) -> Goal | None:
+    def _objective(self, aim: str | None) -> Objective | None:
         """The objectives that take turnover into their own problem."""
-        match objective:
+        match aim:
             case "min_variance":
                 return quadratic(self.risk, self.periods_per_year)
             case "mean_variance":
@@ -114,31 +121,31 @@ class Allocator:
                 return cvar(self.returns, self.cvar_level)
         return None
 
-    def _target(self, objective: str | Floats, region: Region) -> Floats:
+    def _target(self, aim: str | Floats, feasible: FeasibleSet) -> Floats:
         """The other objectives set a target, which is tracked if turnover matters."""
-        if not isinstance(objective, str):
-            weights = self._nearest(objective, region)
-            if np.abs(weights - objective / objective.sum()).max() > TOLERANCE:
+        if not isinstance(aim, str):
+            weights = self._nearest(aim, feasible)
+            if np.abs(weights - aim / aim.sum()).max() > TOLERANCE:
                 self.fallbacks.append(MOVED)
             return weights
-        failure = f"{objective} has no solution"
-        match objective:
+        failure = f"{aim} has no solution"
+        match aim:
             case "equal":
-                return self._nearest(np.ones(self.risk.n), region)
+                return self._nearest(np.ones(self.risk.n), feasible)
             case "inverse_volatility":
-                return self._nearest(1 / np.sqrt(self.risk.variances.clip(1e-28)), region)
+                return self._nearest(1 / np.sqrt(self.risk.variances.clip(1e-28)), feasible)
             case "risk_parity":
-                found = self._parity(region)
+                found = self._parity(feasible)
             case "max_diversification":
-                found = self._best_ratio(np.sqrt(self.risk.variances), region)
+                found = self._best_ratio(np.sqrt(self.risk.variances), feasible)
             case "max_sharpe":
                 cash = self.periods_per_year * self.cash_return
-                found = self._best_ratio(self._yearly_means() - cash, region)
+                found = self._best_ratio(self._yearly_means() - cash, feasible)
                 failure = "max_sharpe found no allowed portfolio with a mean above the cash rate"
             case _:
-                raise SettingsError(f"There is no objective '{objective}'.")
+                raise SettingsError(f"There is no objective '{aim}'.")
         if found is None:
-            found = self._solve(region, quadratic(self.risk))
+            found = self._solve(feasible, quadratic(self.risk))
             self.fallbacks.append(Fallback(failure, "minimum variance was used"))
         return found
 
@@ -147,88 +154,98 @@ class Allocator:
             return self.expected_returns
         return self.periods_per_year * self.returns.mean(axis=0)
 
-    def _best_ratio(self, gain: Floats, region: Region) -> Floats | None:
-        if (greatest := _greatest(gain, region)) <= 0:
+    def _best_ratio(self, linear_term: Floats, feasible: FeasibleSet) -> Floats | None:
+        if (greatest := _greatest(linear_term, feasible)) <= 0:
             return None
-        return self._attempt(region, Goal("ratio", risk=self.risk.relative(), gain=gain / greatest))
+        objective = Objective("ratio", risk=self.risk.relative(), linear_term=linear_term / greatest)
+        return self._attempt(feasible, objective)
 
-    def _parity(self, region: Region) -> Floats | None:
+    def _parity(self, feasible: FeasibleSet) -> Floats | None:
         """Among the stocks that the limits let have some weight."""
-        n, allowed = self.risk.n, region.most > 0
-        if region.rows is not None or region.curved is not None:
-            tokens = region._replace(tracking=None).charging(np.full(n, TOKEN), TOKEN_WORTH)
+        n, allowed = self.risk.n, feasible.upper > 0
+        if feasible.rows is not None or feasible.nonlinear is not None:
+            tokens = feasible._replace(tracking=None).with_penalty(np.full(n, TOKEN), TOKEN_WORTH)
             allowed = self._solve(tokens, quadratic(Risk.independent(np.ones(n)))) > 0
-        region = region._replace(most=np.where(allowed, region.most, 0.0))
+        feasible = feasible._replace(upper=np.where(allowed, feasible.upper, 0.0))
         shares = allowed / allowed.sum()
-        return self._attempt(region, Goal("parity", risk=self.risk.relative(), gain=shares))
+        objective = Objective("parity", risk=self.risk.relative(), linear_term=shares)
+        return self._attempt(feasible, objective)
 
-    def _nearest(self, wanted: Floats, region: Region) -> Floats:
+    def _nearest(self, wanted: Floats, feasible: FeasibleSet) -> Floats:
         """The weights wanted, with any excess over a limit shared out in proportion."""
         wanted = wanted / wanted.sum()
-        if region.admits(weights := wanted.copy(), EXACT):
+        if feasible.admits(weights := wanted.copy(), EXACT):
             return weights
         # Minimise the sum of (weight - wanted)^2 / |wanted|. An unwanted stock is a last resort.
         n, unwanted = len(wanted), np.abs(wanted) <= DUST
         stiffness = 1 / np.where(unwanted, 1.0, n * np.abs(wanted))
-        gain = np.where(unwanted, -LAST_RESORT, 2 * np.sign(wanted)) / n
-        if (either_way := unwanted & (region.least < 0)).any():  # |w| is 2 max(w, 0) - w
-            gain[either_way] *= -1
-            region = region.charging(np.where(either_way, 0.0, region.most), 2 * LAST_RESORT / n)
-        return self._solve(region, Goal("quadratic", risk=Risk.independent(stiffness), gain=gain))
+        linear_term = np.where(unwanted, -LAST_RESORT, 2 * np.sign(wanted)) / n
+        if (either_way := unwanted & (feasible.lower < 0)).any():  # |w| is 2 max(w, 0) - w
+            linear_term[either_way] *= -1
+            free = np.where(either_way, 0.0, feasible.upper)
+            feasible = feasible.with_penalty(free, 2 * LAST_RESORT / n)
+        objective = Objective("quadratic", risk=Risk.independent(stiffness), linear_term=linear_term)
+        return self._solve(feasible, objective)
 
-    def _minding(
-        self, turnover: Turnover, region: Region, goal: Goal, best: Floats | None = None
+    def _with_turnover(
+        self,
+        turnover: Turnover,
+        feasible: FeasibleSet,
+        objective: Objective,
+        best: Floats | None = None,
     ) -> Floats:
-        """`best` is the goal's optimum whatever the turnover, if that is known."""
-        held, penalty = turnover.held, turnover.penalty / goal.unit
+        """`best` is the objective's optimum whatever the turnover, if that is known."""
+        held, penalty = turnover.held, turnover.penalty / objective.unit
         if penalty:
-            best = self._solve(region.charging(held, penalty), goal)
+            best = self._solve(feasible.with_penalty(held, penalty), objective)
         elif best is None:
-            best = self._solve(region, goal)
+            best = self._solve(feasible, objective)
         if turnover.cap is None or turnover.to(best) <= turnover.cap:
             return best
 
-        capped = Purchases(held, turnover.cap - turnover.covered, penalty)
-        if self.limits.least_turnover(held) >= capped.cap - TOLERANCE:
+        capped = TurnoverConstraint(held, turnover.cap - turnover.covered, penalty)
+        if self.limits.min_turnover(held) >= capped.cap - TOLERANCE:
             return best
-        if (weights := self._attempt(region.counting(capped), goal)) is not None:
+        if (weights := self._attempt(feasible.with_turnover(capped), objective)) is not None:
             return weights
-        # Shorts, tracking and own constraints can need more than `least_turnover` knows of.
-        laziest = self._solve(region.charging(held, 1.0), Goal("penalties"))
-        if capped.to(laziest) >= capped.cap - TOLERANCE:
+        # Shorts, tracking and own constraints can need more than `min_turnover` knows of.
+        nearest = self._solve(feasible.with_penalty(held, 1.0), Objective("penalties"))
+        if capped.bought(nearest) >= capped.cap - TOLERANCE:
             return best
         raise SolverError(STALLED)
 
-    def _region(self, long_only: bool) -> Region:
+    def _feasible_set(self, long_only: bool) -> FeasibleSet:
         n, limits = self.risk.n, self.limits
-        region = (limits._replace(short=0.0) if long_only and limits.short else limits).region(n)
+        if long_only and limits.max_short:
+            limits = limits._replace(max_short=0.0)
+        feasible = limits.feasible_set(n)
         if self.constraints is not None:
             from portclust.weights.own_constraints import OwnConstraints
 
             self._own = self._own or OwnConstraints(self.constraints, n)
-            region = self._own.narrow(region)
-        if self.tracking is None or self.tracking.most is None:
-            return region
-        risk, most = self.tracking.risk.times(self.periods_per_year), self.tracking.most
-        least = risk.variance(self._solve(region, quadratic(risk))) ** 0.5
-        if least >= most * (1 - TOLERANCE):
+            feasible = self._own.narrow(feasible)
+        if self.tracking is None or self.tracking.cap is None:
+            return feasible
+        risk, cap = self.tracking.risk.times(self.periods_per_year), self.tracking.cap
+        smallest = risk.variance(self._solve(feasible, quadratic(risk))) ** 0.5
+        if smallest >= cap * (1 - TOLERANCE):
             raise LimitError(
-                f"max_tracking_error {most:g} cannot hold: within the other limits, the least for "
-                f"these {n} picks is {least:.4g}."
+                f"max_tracking_error {cap:g} cannot hold: within the other limits, the least for "
+                f"these {n} picks is {smallest:.4g}."
             )
-        return region._replace(tracking=risk.times(most**-2))
+        return feasible._replace(tracking=risk.times(cap**-2))
 
-    def _solve(self, region: Region, goal: Goal) -> Floats:
-        if (weights := self._attempt(region, goal)) is not None:
+    def _solve(self, feasible: FeasibleSet, objective: Objective) -> Floats:
+        if (weights := self._attempt(feasible, objective)) is not None:
             return weights
-        if self.constraints is not None and _routes().statements.is_empty(region):
+        if self.constraints is not None and _routes().statements.is_empty(feasible):
             raise LimitError(
                 f"constraints cannot hold on these {self.risk.n} picks within the other limits."
             )
         raise SolverError(STALLED)
 
-    def _attempt(self, region: Region, goal: Goal) -> Floats | None:
-        return _routes().solve(region, goal, lambda: self.fallbacks.append(SOLVED_AGAIN))
+    def _attempt(self, feasible: FeasibleSet, objective: Objective) -> Floats | None:
+        return _routes().solve(feasible, objective, lambda: self.fallbacks.append(SOLVED_AGAIN))
 
 
 @cache
@@ -236,9 +253,10 @@ def _routes() -> Any:
     return import_module("portclust.weights.routes")  # cvxpy is slow to import.
 
 
-def _greatest(gain: Floats, region: Region) -> float:
-    """The greatest gain of any weights within the bounds: the best stocks are filled first."""
-    order = (-gain).argsort()
-    room = (region.most - region.least)[order]
-    left = 1 - region.least.sum() - (room.cumsum() - room)
-    return float(gain @ region.least + gain[order] @ np.minimum(np.maximum(left, 0), room))
+def _greatest(linear_term: Floats, feasible: FeasibleSet) -> float:
+    """The greatest `linear_term @ weights` within the bounds: the best stocks are filled first."""
+    order = (-linear_term).argsort()
+    room = (feasible.upper - feasible.lower)[order]
+    left = 1 - feasible.lower.sum() - (room.cumsum() - room)
+    filled = np.minimum(np.maximum(left, 0), room)
+    return float(linear_term @ feasible.lower + linear_term[order] @ filled)

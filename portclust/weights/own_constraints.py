@@ -9,20 +9,20 @@ from scipy import sparse
 
 from portclust._util.arrays import Floats
 from portclust.errors import PortclustError, StepError
-from portclust.weights.limits import Region
+from portclust.weights.feasible_set import FeasibleSet
 from portclust.weights.statements import CVXPY
 
-MOST_ROWS = 100  # from one constraint; rows are dense, so cvxpy does better with more
+MAX_ROWS = 100  # from one constraint; rows are dense, so cvxpy does better with more
 
 
-class Curved(NamedTuple):
+class NonlinearConstraints(NamedTuple):
     """Constraints that only cvxpy can read, and the variable that they are written in."""
 
     weights: cp.Variable
     constraints: list[cp.Constraint]
 
     def admit(self, weights: Floats, tolerance: float) -> bool:
-        """The user's other variables keep their values from the last solve, if there was one."""
+        """Whether they hold. The user's other variables keep their values from the last solve."""
         self.weights.value = weights
         with np.errstate(all="ignore"):
             return all(_holds(constraint, tolerance) for constraint in self.constraints)
@@ -34,17 +34,22 @@ class OwnConstraints:
     def __init__(self, function: Callable[[Any], Any], n: int) -> None:
         with CVXPY:
             weights = cp.Variable(n, name="weights")
-            self._rows, self._curved = [], Curved(weights, [])
+            self._rows, self._nonlinear = [], NonlinearConstraints(weights, [])
             for constraint in _checked(function, weights):
                 if _is_linear(constraint, weights):
                     self._rows.append(_rows(constraint, weights))
                 else:
-                    self._curved.constraints.append(constraint)
+                    self._nonlinear.constraints.append(constraint)
 
-    def narrow(self, region: Region) -> Region:
+    def narrow(self, feasible: FeasibleSet) -> FeasibleSet:
+        """The part of a feasible set that also meets these constraints."""
         if self._rows:
-            region = region.with_rows(np.vstack(self._rows))
-        return region._replace(curved=self._curved) if self._curved.constraints else region
+            feasible = feasible.with_rows(np.vstack(self._rows))
+        return (
+            feasible._replace(nonlinear=self._nonlinear)
+            if self._nonlinear.constraints
+            else feasible
+        )
 
 
 def _checked(function: Callable[[Any], Any], weights: cp.Variable) -> list[cp.Constraint]:
@@ -80,7 +85,7 @@ def _fault(constraint: Any) -> str | None:
 def _is_linear(constraint: cp.Constraint, weights: cp.Variable) -> bool:
     return (
         isinstance(constraint, cp.constraints.Inequality | cp.constraints.Equality)
-        and 0 < constraint.size <= MOST_ROWS
+        and 0 < constraint.size <= MAX_ROWS
         and [variable.id for variable in constraint.variables()] == [weights.id]
         and constraint.expr.is_affine()
     )

@@ -12,17 +12,21 @@ from scipy import sparse
 from portclust._util.arrays import Floats
 from portclust._util.compiled import kernel
 from portclust.weights.compiling import Program
-from portclust.weights.goals import Goal
-from portclust.weights.limits import Purchases, Region
+from portclust.weights.objectives import Objective
+from portclust.weights.feasible_set import TurnoverConstraint, FeasibleSet
 from portclust.weights.statements import CVXPY, HIGHS, stated
 
 PRECISION = 1e-10
 ONE = np.ones(1)
-GOAL_NUMBERS = len(Goal._fields) - 2  # all but its kind and unit
+OBJECTIVE_NUMBERS = len(Objective._fields) - 2  # all but its kind and unit
 
 
 class Daqp:
-    """An active-set solver, exact and very fast on dense quadratic problems."""
+    """A dual active-set solver, exact and very fast on small dense quadratic problems.
+
+    D. Arnström, A. Bemporad and D. Axehill (2022), "A dual active-set solver for embedded quadratic
+    programming using recursive LDL^T updates", IEEE Transactions on Automatic Control 67(8).
+    """
 
     EQUALITY = 5  # its code for such a constraint
 
@@ -65,7 +69,11 @@ def _multiply(starts: Any, columns: Any, entries: Floats, vector: Floats, produc
 
 
 class Highs:
-    """The simplex method, for linear problems."""
+    """The dual simplex method, for linear problems.
+
+    Q. Huangfu and J. A. J. Hall (2018), "Parallelizing the dual revised simplex method",
+    Mathematical Programming Computation 10(1), 119-142.
+    """
 
     def __init__(self, program: Program) -> None:
         self._program, n = program, program.n
@@ -92,18 +100,18 @@ class Highs:
 
 
 def _row_ceilings(program: Program) -> Any:
-    """The map to the most that Ax may be. The least is -b."""
+    """The map to the upper bounds of Ax. The lower are -b."""
     unlimited = program.constant(np.full(program.m - program.equalities, np.inf))
     return sparse.vstack([-program.b[: program.equalities], unlimited], "csr")
 
 
-def solve(solver: Any, region: Region, goal: Goal) -> Floats | None:
+def solve(solver: Any, feasible: FeasibleSet, objective: Objective) -> Floats | None:
     """Only the shapes of the numbers tell one compiled problem from another."""
-    kind, _, risk, *others = goal
+    kind, _, risk, *others = objective
     matrix = None if risk is None else risk.matrix
-    numbers = [matrix, *others, region.least, region.most, region.rows]
-    for purchases in region.purchases:
-        numbers += purchases
+    numbers = [matrix, *others, feasible.lower, feasible.upper, feasible.rows]
+    for constraint in feasible.turnover:
+        numbers += constraint
     shapes = [None if number is None else getattr(number, "shape", ()) for number in numbers]
     given = [number for number in numbers if number is not None]
     return _compiled(solver, kind, *shapes).solve(np.concatenate([*given, ONE], axis=None))
@@ -114,8 +122,8 @@ def _compiled(solver: Any, kind: str, *shapes: Any) -> Daqp | Highs:
     """The problem that has a parameter in place of each of `solve`'s numbers."""
     with CVXPY:
         numbers: list[Any] = [None if shape is None else cp.Parameter(shape) for shape in shapes]
-        goal = Goal(kind, 1.0, *numbers[:GOAL_NUMBERS])
-        least, most, rows, *rest = numbers[GOAL_NUMBERS:]
-        purchases = tuple(Purchases(*rest[i : i + 3]) for i in range(0, len(rest), 3))
-        problem, weights = stated(Region(least, most, rows, purchases), goal)
+        objective = Objective(kind, 1.0, *numbers[:OBJECTIVE_NUMBERS])
+        lower, upper, rows, *rest = numbers[OBJECTIVE_NUMBERS:]
+        turnover = tuple(TurnoverConstraint(*rest[i : i + 3]) for i in range(0, len(rest), 3))
+        problem, weights = stated(FeasibleSet(lower, upper, rows, turnover), objective)
         return solver(Program(problem, weights, [each for each in numbers if each is not None]))

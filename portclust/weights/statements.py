@@ -10,12 +10,12 @@ import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust.weights.covariance import Risk
-from portclust.weights.goals import SCALED, Goal
-from portclust.weights.limits import Region
+from portclust.weights.objectives import SCALED, Objective
+from portclust.weights.feasible_set import FeasibleSet
 
 CVXPY = RLock()  # cvxpy keeps global state while it compiles
 
-# Shorter steps keep Clarabel off the edge of a curved limit, which gains two digits in the weights.
+# Shorter steps keep Clarabel off the edge of a nonlinear limit, which gains two digits.
 CLARABEL = {"solver": cp.CLARABEL, "max_step_fraction": 0.8, "max_threads": 1}
 TOLERANCES = ("tol_gap_abs", "tol_gap_rel", "tol_feas")
 # Badly scaled constraints can break down on the way to the first.
@@ -24,96 +24,115 @@ PRECISIONS = (1e-12, 1e-10, 1e-8)
 HIGHS = {"presolve": "off", "simplex_scale_strategy": 0, "primal_feasibility_tolerance": 1e-9}
 
 
-def solve(region: Region, goal: Goal) -> Floats | None:
+def solve(feasible: FeasibleSet, objective: Objective) -> Floats | None:
     """The plain route, which takes every problem."""
     for precision in PRECISIONS:
-        status, weights = _solved(region, goal, **CLARABEL, **dict.fromkeys(TOLERANCES, precision))
+        status, weights = _solved(
+            feasible, objective, **CLARABEL, **dict.fromkeys(TOLERANCES, precision)
+        )
         if weights is not None or status == cp.INFEASIBLE:
             break
     return weights
 
 
-def solve_linear(region: Region, goal: Goal) -> Floats | None:
-    """The simplex method starts each weight at its least, which is far off with shorts."""
-    method = "ipm" if region.least.min() < 0 else "simplex"
-    return _solved(region, goal, solver=cp.HIGHS, highs_options=HIGHS | {"solver": method})[1]
+def solve_linear(feasible: FeasibleSet, objective: Objective) -> Floats | None:
+    """The simplex method starts each weight at its lower bound, which is far off with shorts."""
+    method = "ipm" if feasible.lower.min() < 0 else "simplex"
+    options = HIGHS | {"solver": method}
+    return _solved(feasible, objective, solver=cp.HIGHS, highs_options=options)[1]
 
 
-def is_empty(region: Region) -> bool:
+def is_empty(feasible: FeasibleSet) -> bool:
     """Whether a solver proves that no weights are allowed."""
-    status, _ = _solved(region, Goal("penalties"), **CLARABEL)
+    status, _ = _solved(feasible, Objective("penalties"), **CLARABEL)
     return status in (cp.INFEASIBLE, cp.INFEASIBLE_INACCURATE)
 
 
-def _solved(region: Region, goal: Goal, **settings: Any) -> tuple[str, Floats | None]:
+def _solved(
+    feasible: FeasibleSet, objective: Objective, **settings: Any
+) -> tuple[str, Floats | None]:
     with CVXPY, warnings.catch_warnings(action="ignore"):  # The caller checks every answer.
-        problem, weights = stated(region, goal)
-        with suppress(cp.SolverError):
+        problem, weights = stated(feasible, objective)
+        # cvxpy raises a ValueError for a status that it has no name for, such as HiGHS's unknown.
+        with suppress(cp.SolverError, ValueError):
             problem.solve(**settings)
         found = problem.status in (cp.OPTIMAL, cp.OPTIMAL_INACCURATE)
         return problem.status, np.array(weights.value) if found else None
 
 
-def stated(region: Region, goal: Goal) -> tuple[cp.Problem, cp.Variable]:
+def stated(feasible: FeasibleSet, objective: Objective) -> tuple[cp.Problem, cp.Variable]:
     """The problem, and its weights."""
-    weights, scale, limits = _weights(region, goal.kind in SCALED)
-    cost, constraints = STATEMENTS[goal.kind](weights, goal)
-    if region.rows is not None:
-        limits.append(region.rows @ weights <= 0)
-    for held, cap, penalty in region.purchases:
+    weights, scale, limits = _weights(feasible, objective.kind in SCALED)
+    cost, constraints = STATEMENTS[objective.kind](weights, objective)
+    if feasible.rows is not None:
+        limits.append(feasible.rows @ weights <= 0)
+    for held, cap, penalty in feasible.turnover:
         bought = cp.Variable(weights.size, nonneg=True)
         limits += [bought >= weights - held * scale, cp.sum(bought) <= cap * scale]
         cost += penalty * cp.sum(bought)
-    if region.tracking is not None:
-        limits.append(cp.norm(cp.hstack(_deviations(weights, region.tracking))) <= scale)
-    if region.curved is not None:
-        limits += [region.curved.weights == weights, *region.curved.constraints]
+    if feasible.tracking is not None:
+        limits.append(cp.norm(cp.hstack(_deviations(weights, feasible.tracking))) <= scale)
+    if feasible.nonlinear is not None:
+        limits += [feasible.nonlinear.weights == weights, *feasible.nonlinear.constraints]
     return cp.Problem(cp.Minimize(cost), limits + constraints), weights
 
 
-def _weights(region: Region, scaled: bool) -> tuple[cp.Variable, Any, list[Any]]:
+def _weights(feasible: FeasibleSet, scaled: bool) -> tuple[cp.Variable, Any, list[Any]]:
     """The weights, their sum, and the constraints that tie the two and keep the bounds."""
-    least, most, compiled = region.least, region.most, isinstance(region.least, cp.Parameter)
+    lower, upper = feasible.lower, feasible.upper
+    compiled = isinstance(lower, cp.Parameter)
     if not scaled and not compiled:  # Only constant bounds can be the variable's own.
-        weights = cp.Variable(least.size, bounds=[least, most])
+        weights = cp.Variable(lower.size, bounds=[lower, upper])
         return weights, 1, [cp.sum(weights) == 1]
-    weights = cp.Variable(least.size)
+    weights = cp.Variable(lower.size)
     scale: Any = cp.Variable(nonneg=True) if scaled else 1
     tie = cp.sum(weights) == scale
     if scaled and compiled:  # DAQP is slow with a variable that has no variance.
         scale = cp.sum(weights)
         tie = scale >= 0
-    return weights, scale, [tie, weights >= least * scale, weights <= most * scale]
+    return weights, scale, [tie, weights >= lower * scale, weights <= upper * scale]
 
 
 Statement = tuple[Any, list[Any]]  # what is minimised, and the constraints that it needs
 
 
-def _quadratic(weights: cp.Variable, goal: Goal) -> Statement:
+def _quadratic(weights: cp.Variable, objective: Objective) -> Statement:
     """Minimum variance or tracking error, mean-variance, and the nearest weights to a target."""
-    return _variance(weights, goal.risk) - goal.gain @ weights, []
+    return _variance(weights, objective.risk) - objective.linear_term @ weights, []
 
 
-def _ratio(weights: cp.Variable, goal: Goal) -> Statement:
-    """The most gain for each unit of volatility: maximum Sharpe ratio or diversification."""
-    return _variance(weights, goal.risk), [goal.gain @ weights == 1]
+def _ratio(weights: cp.Variable, objective: Objective) -> Statement:
+    """Maximum Sharpe ratio or diversification: the greatest c'w for each unit of volatility.
+
+    The ratio does not depend on the scale of the weights, so fix c'y = 1 and minimise y'Sy.
+    """
+    return _variance(weights, objective.risk), [objective.linear_term @ weights == 1]
 
 
-def _logarithmic(weights: cp.Variable, goal: Goal) -> Statement:
-    """At a free scale, contributions to risk in proportion to `gain`, as near as limits allow."""
-    (holding,) = np.nonzero(goal.gain)
-    return _variance(weights, goal.risk) - goal.gain[holding] @ cp.log(weights[holding]), []
+def _logarithmic(weights: cp.Variable, objective: Objective) -> Statement:
+    """Risk parity, as near as the limits allow. At a free scale, 2 y_i (Sy)_i = c_i if none binds.
+
+    J.-C. Richard and T. Roncalli (2019), "Constrained risk budgeting portfolios: theory,
+    algorithms, applications and puzzles", arXiv:1902.05710, discuss this form under limits.
+    """
+    (holding,) = np.nonzero(objective.linear_term)
+    logs = objective.linear_term[holding] @ cp.log(weights[holding])
+    return _variance(weights, objective.risk) - logs, []
 
 
-def _cvar(weights: cp.Variable, goal: Goal) -> Statement:
-    """The mean loss in the worst scenarios (Rockafellar and Uryasev)."""
-    threshold, beyond = cp.Variable(), cp.Variable(goal.scenarios.shape[0], nonneg=True)
-    losses = -goal.scenarios @ weights
-    return threshold + goal.tail_share * cp.sum(beyond), [beyond >= losses - threshold]
+def _cvar(weights: cp.Variable, objective: Objective) -> Statement:
+    """The mean loss in the worst scenarios. At the optimum, `threshold` is the value at risk.
+
+    R. T. Rockafellar and S. Uryasev (2000), "Optimization of conditional value-at-risk", Journal of
+    Risk 2(3), 21-41.
+    """
+    threshold, beyond = cp.Variable(), cp.Variable(objective.scenarios.shape[0], nonneg=True)
+    losses = -objective.scenarios @ weights
+    return threshold + objective.tail_share * cp.sum(beyond), [beyond >= losses - threshold]
 
 
-def _penalties(weights: cp.Variable, goal: Goal) -> Statement:
-    """Nothing but the penalties on purchases."""
+def _penalties(weights: cp.Variable, objective: Objective) -> Statement:
+    """Nothing but the penalties on turnover."""
     return 0, []
 
 

@@ -11,7 +11,8 @@ from sklearn.covariance import ledoit_wolf
 
 import portclust as pc
 from portclust.decision.shaping import Room, shaped_picks
-from portclust.weights.limits import Limits, Sectors
+from portclust.weights.limits import Limits
+from tests.groups import sector_rows
 from tests.markets import market
 from tests.options import SECTORS
 
@@ -28,14 +29,14 @@ def picks_of(result):
 
 
 def can_hold(limits, picks):
-    members, sectors = limits.sectors.members[:, picks], limits.sectors
+    members, sectors = limits.rows.matrix[:, picks], limits.rows
     found = linprog(
         np.zeros(len(picks)),
         A_ub=np.vstack([members, -members]),
-        b_ub=np.append(sectors.most, -sectors.least),
+        b_ub=np.append(sectors.upper, -sectors.lower),
         A_eq=np.ones((1, len(picks))),
         b_eq=[1],
-        bounds=np.column_stack([limits.least[picks], limits.most[picks]]),
+        bounds=np.column_stack([limits.lower[picks], limits.upper[picks]]),
     )
     return found.status == 0
 
@@ -45,7 +46,7 @@ def test_picks_are_found_whenever_any_set_would_do(seed):
     random, n, count = np.random.default_rng(seed), 7, 3
     members = (random.integers(3, size=n) == np.arange(3)[:, None]) * 1.0
     floors, ceilings = random.choice([0, 0, 0.2], 3), random.choice([0.3, 0.5, 1], 3)
-    sectors = Sectors(list("ABC"), members, floors, ceilings)
+    sectors = sector_rows(list("ABC"), members, floors, ceilings)
     limits = Limits(np.zeros(n), random.choice([0.1, 0.2, 0.5, 1], n), sectors)
     order = random.permutation(n)
     for fixed in (True, False):

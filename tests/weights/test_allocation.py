@@ -12,7 +12,9 @@ from portclust.settings.strategy import Objective
 from portclust.weights import newton, routes, solvers, statements
 from portclust.weights.allocation import Allocator, Tracking, Turnover
 from portclust.weights.covariance import Risk, estimate
-from portclust.weights.limits import EXACT, Limits, Sectors
+from portclust.weights.limits import Limits
+from portclust.weights.feasible_set import EXACT
+from tests.groups import sector_rows
 
 OBJECTIVES = get_args(Objective)
 EVEN = np.full(20, 0.05)
@@ -26,7 +28,7 @@ def allocator(returns, *limits, method="ledoit_wolf"):
 
 def two_sectors(least, most):
     members = np.array([[1.0, 1, 0, 0], [0, 0, 1, 1]])
-    return Sectors(["Banks", "Oil"], members, np.array(least, float), np.array(most, float))
+    return sector_rows(["Banks", "Oil"], members, np.array(least, float), np.array(most, float))
 
 
 @pytest.mark.parametrize(
@@ -39,7 +41,7 @@ def two_sectors(least, most):
         (Limits(0, 1, two_sectors([0.5, 0], [0.4, 1])), "sector_min and sector_max .* Banks"),
         (Limits(0, 1, two_sectors([0, 0], [0.4, 0.4])), "room for only 80.0%"),
         (Limits(0.2, 1, two_sectors([0.7, 0], [1, 1])), "need 110.0%"),
-        (Limits(0, 1, Sectors(["Oil"], np.zeros((1, 4)), *np.ones((2, 1)))), "Oil: no pick"),
+        (Limits(0, 1, sector_rows(["Oil"], np.zeros((1, 4)), *np.ones((2, 1)))), "Oil: no pick"),
         (Limits(0, np.array([0.5, 0.2, 0.1, 0])), "max_weight cannot hold: .* only 80.0%"),
         (Limits(np.array([0.5, 0.6, 0, 0])), "min_weight cannot hold: .* need 110.0%"),
         (Limits(0.1, np.array([1, 1, 1, 0.05])), "min_weight and max_weight .* 0.1 .* 0.05"),
@@ -80,13 +82,13 @@ def test_a_bad_answer_goes_to_the_next_solver(objective, first, answer, returns,
 
 def test_a_stall_of_newtons_method_goes_to_the_next_solver(returns, monkeypatch):
     expected, stalled = allocator(returns).weights("risk_parity"), allocator(returns)
-    monkeypatch.setattr(newton, "MOST_STEPS", 2)
+    monkeypatch.setattr(newton, "MAX_STEPS", 2)
     np.testing.assert_allclose(stalled.weights("risk_parity"), expected, atol=1e-6)
     assert stalled.fallbacks == [("the first solver stalled", "Clarabel solved the same problem")]
 
 
 def test_a_stall_is_not_taken_for_a_turnover_cap_that_cannot_hold(returns, monkeypatch):
-    monkeypatch.setattr(routes.Stretches, "solve", lambda *_: None)
+    monkeypatch.setattr(routes.PiecewiseLinearQP, "solve", lambda *_: None)
     monkeypatch.setattr(statements, "solve", lambda *_: None)
     with pytest.raises(SolverError):
         allocator(returns).weights("min_variance", Turnover(EVEN, 0.01, 0))
@@ -135,13 +137,13 @@ def test_weights_that_break_a_limit_are_moved_in_proportion(wanted, most, expect
 
 def test_whether_weights_meet_the_limits():
     def met(limits, weights):
-        return limits.region(len(weights)).admits(weights, EXACT)
+        return limits.feasible_set(len(weights)).admits(weights, EXACT)
 
     assert met(Limits(0.0, 0.25), np.ones(4))
     assert not met(Limits(0.0, np.array([0.2, 1, 1, 1])), np.ones(4))
-    assert not met(Limits(sectors=two_sectors([0.6, 0], [1, 1])), np.ones(4))
-    assert met(Limits(-1.0, 2.0, short=0.3), np.array([1.3, -0.3]))
-    assert not met(Limits(-1.0, 2.0, short=0.3), np.array([0.7, 0.7, -0.2, -0.2]))
+    assert not met(Limits(rows=two_sectors([0.6, 0], [1, 1])), np.ones(4))
+    assert met(Limits(-1.0, 2.0, max_short=0.3), np.array([1.3, -0.3]))
+    assert not met(Limits(-1.0, 2.0, max_short=0.3), np.array([0.7, 0.7, -0.2, -0.2]))
 
 
 def test_covering_shorts_counts_as_turnover(returns):
@@ -191,15 +193,15 @@ def test_a_cap_binds_only_when_it_must_and_a_great_penalty_stops_trading(objecti
 
 
 @pytest.mark.parametrize("seed", range(8))
-def test_least_turnover_is_the_optimum_of_a_linear_problem(seed, sectors):
+def test_min_turnover_is_the_optimum_of_a_linear_problem(seed, sectors):
     random = np.random.default_rng(seed)
     held = random.dirichlet(np.full(20, 0.7)) * random.choice([0.5, 0.9, 1])
     weights = cp.Variable(20)
-    sums = sectors.members @ weights
-    limits = [weights >= 0.01, weights <= 0.12, sums >= sectors.least, sums <= sectors.most]
+    sums = sectors.matrix @ weights
+    limits = [weights >= 0.01, weights <= 0.12, sums >= sectors.lower, sums <= sectors.upper]
     bought = cp.Minimize(cp.sum(cp.pos(weights - held)))
     least = cp.Problem(bought, [*limits, cp.sum(weights) == 1]).solve(cp.CLARABEL)
-    assert Limits(0.01, 0.12, sectors).least_turnover(held) == pytest.approx(least, abs=1e-6)
+    assert Limits(0.01, 0.12, sectors).min_turnover(held) == pytest.approx(least, abs=1e-6)
 
 
 @pytest.mark.parametrize("objective", OBJECTIVES)

@@ -36,15 +36,15 @@ def allocator(returns, limits):
 
 def peer(objective, returns, limits, **more):
     kind, settings = PEERS[objective]
-    if limits.sectors:
+    if limits.rows:
         more |= {
-            "left_inequality": np.vstack([limits.sectors.members, -limits.sectors.members]),
-            "right_inequality": np.append(limits.sectors.most, -limits.sectors.least),
+            "left_inequality": np.vstack([limits.rows.matrix, -limits.rows.matrix]),
+            "right_inequality": np.append(limits.rows.upper, -limits.rows.lower),
         }
     return kind(
         prior_estimator=EmpiricalPrior(covariance_estimator=LedoitWolf()),
-        min_weights=limits.least,
-        max_weights=limits.most,
+        min_weights=limits.lower,
+        max_weights=limits.upper,
         solver_params={"tol_gap_abs": 1e-13, "tol_gap_rel": 1e-13, "tol_feas": 1e-11},
         **settings,
         **more,
@@ -57,7 +57,7 @@ def peer(objective, returns, limits, **more):
 @pytest.mark.parametrize("objective", PEERS)
 def test_weights_are_skfolios(objective, by_sector, bounds, returns, sectors):
     limits = Limits(0.01, 0.1, sectors) if by_sector and bounds[0] else Limits(*bounds)
-    limits = limits._replace(sectors=sectors if by_sector else None)
+    limits = limits._replace(rows=sectors if by_sector else None)
     ours = allocator(returns, limits)
     weights, theirs = ours.weights(objective), peer(objective, returns, limits).weights_
     assert not ours.fallbacks
@@ -96,7 +96,7 @@ def test_a_turnover_penalty_is_a_cost_on_each_side_of_a_trade(returns):
 @pytest.mark.filterwarnings("ignore:Solution may be inaccurate")
 @pytest.mark.parametrize("short", [0.03, 0.3])
 def test_long_short_minimum_variance_is_skfolios(short, returns):
-    limits = Limits(-0.1, 0.3, short=short)
+    limits = Limits(-0.1, 0.3, max_short=short)
     weights = allocator(returns, limits).weights("min_variance")
     theirs = peer("min_variance", returns, limits, max_short=short).weights_
     np.testing.assert_allclose(weights, theirs, atol=1e-5)

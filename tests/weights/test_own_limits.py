@@ -60,9 +60,9 @@ def script(ours, objective, more=lambda y, k: []):
     y, risk, limits = cp.Variable(20), 252 * ours.risk.matrix, ours.limits
     ratio = objective in ("max_sharpe", "max_diversification")
     k = cp.Variable() if ratio or objective == "risk_parity" else 1
-    constraints = [cp.sum(y) == k, y >= limits.least * k, y <= limits.most * k, *more(y, k)]
-    if limits.short:
-        constraints.append(cp.sum(cp.neg(y)) <= limits.short * k)
+    constraints = [cp.sum(y) == k, y >= limits.lower * k, y <= limits.upper * k, *more(y, k)]
+    if limits.max_short:
+        constraints.append(cp.sum(cp.neg(y)) <= limits.max_short * k)
     variance, volatility = cp.quad_form(y, risk), np.sqrt(risk.diagonal())
     if ratio:
         constraints.append((MEANS if objective == "max_sharpe" else volatility) @ y == 1)
@@ -114,13 +114,13 @@ def test_the_tracking_limit_agrees_with_a_script(objective, returns):
 @pytest.mark.parametrize("short", [0.05, 0.3])
 @pytest.mark.parametrize("objective", LONG_SHORT)
 def test_shorts_and_bounds_for_each_pick_agree_with_a_script(objective, short, returns):
-    limits = Limits(np.linspace(-0.2, 0, 20), np.append(0, np.linspace(1.2, 0.1, 19)), short=short)
+    limits = Limits(np.linspace(-0.2, 0, 20), np.append(0, np.linspace(1.2, 0.1, 19)), max_short=short)
     ours = allocator(returns, limits)
     np.testing.assert_allclose(solved(ours, objective), script(ours, objective), atol=1e-6)
 
 
 def test_long_short_minimum_variance_has_a_closed_form(returns):
-    ours = allocator(returns, Limits(-5, 5, short=5))
+    ours = allocator(returns, Limits(-5, 5, max_short=5))
     expected = np.linalg.solve(ours.risk.matrix, np.ones(20))
     assert expected.min() < 0
     np.testing.assert_allclose(ours.weights("min_variance"), expected / expected.sum(), atol=1e-8)

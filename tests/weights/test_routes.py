@@ -12,7 +12,8 @@ import portclust as pc
 from portclust.weights import routes, solvers
 from portclust.weights.allocation import Allocator, Tracking, Turnover
 from portclust.weights.covariance import estimate
-from portclust.weights.limits import Limits, Sectors
+from portclust.weights.limits import Limits
+from tests.groups import sector_rows
 
 OBJECTIVES = [
     "min_variance",
@@ -48,7 +49,7 @@ def solved(objective, n, features, method="ledoit_wolf", seed=0):
     if "sectors" in features:
         members = (np.arange(n) % 4 == np.arange(3)[:, None]).astype(float)
         floors, ceilings = np.array([0.35, -np.inf, 0]), np.array([np.inf, 0.15, 0.3])
-        sectors = Sectors(["a", "b", "c"], members, floors, ceilings)
+        sectors = sector_rows(["a", "b", "c"], members, floors, ceilings)
     ours.limits = Limits(-most if short else 0.0, most, sectors, short)
     if "tracking" in features:
         ours.tracking = Tracking(active, 1.1 * np.sqrt(252 * active.variance(even)))
