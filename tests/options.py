@@ -96,6 +96,7 @@ OPTIONS = [
     {"weights": "max_sharpe", "expected_returns": "alpha"},
     {"selection": one_from_each, "constraints": at_least_average},
     {"max_weight": {"S01": 0.1, "S02": 0.0}, "min_weight": {"S03": 0.1}, "sector_max": 0.35},
+    {"group_max": {"sector": 0.4, "cluster": 0.3}, "group_min": {"sector": {"B": 0.3}}},
     {"max_volume_days": 0.2},
     {"weights": "min_tracking_error"},
     {"max_tracking_error": 0.08},

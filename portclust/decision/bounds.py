@@ -5,26 +5,32 @@ from typing import Any
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints
-from portclust.errors import SettingsError, suggest
+from portclust.decision.groups import GroupLimit, listed_rows, unlabelled
+from portclust.errors import SettingsError
 from portclust.files.lookups import read_by_ticker
 from portclust.files.side_files import read_beside
 from portclust.market.panel import Panel
+from portclust.settings.group_limits import CLUSTER, by_group
 from portclust.settings.strategy import OBJECTIVES, SPREADING, Strategy
-from portclust.weights.limits import Limits, Sectors
+from portclust.weights.limits import Limits
+from portclust.weights.linear_limits import LinearLimits
 
-NO_SECTOR = "(no sector)"
+NO_SECTOR = unlabelled("sector")
 
 
 class Bounds:
     def __init__(self, panel: Panel, strategy: Strategy) -> None:
-        self._short = strategy.max_short
-        least = by_ticker(panel, "min_weight", strategy.min_weight, -1, 1)
-        self._least = None if isinstance(least, float) and least == 0 else least
-        self._most = by_ticker(panel, "max_weight", strategy.max_weight, 0, 1)
-        self._sectors = _sector_limits(panel, strategy)
+        self._max_short = strategy.max_short
+        lower = by_ticker(panel, "min_weight", strategy.min_weight, -1, 1)
+        self._lower = None if isinstance(lower, float) and lower == 0 else lower
+        self._upper = by_ticker(panel, "max_weight", strategy.max_weight, 0, 1)
+        by_grouping = _group_limits(strategy)
+        self._on_clusters = by_grouping.pop(CLUSTER, [])
+        parts = [listed_rows(*each, panel.groups) for each in by_grouping.items()]
+        self._rows = LinearLimits.stacked(parts) if parts else None
         concentrates = strategy.weights in OBJECTIVES and strategy.weights not in SPREADING
         self.has_default_cap = (
-            concentrates and strategy.picks != "all" and not isinstance(self._most, float)
+            concentrates and strategy.picks != "all" and not isinstance(self._upper, float)
         )
 
     def default_cap(self, picks: int) -> float | None:
@@ -32,16 +38,31 @@ class Bounds:
 
     def on(self, columns: Ints, default_cap: float | None, liquid: Floats | None) -> Limits:
         """`liquid` is a further cap on the size of each of all the stocks."""
-        most = _among(self._most, columns, default_cap or 1 + self._short)
-        if self._most is None and liquid is None and self._least is None and not self._sectors:
-            return Limits(-most if self._short else 0.0, most, None, self._short)
-        least = _among(self._least, columns, -most if self._short else 0.0)
+        upper = _among(self._upper, columns, default_cap or 1 + self._max_short)
+        lower = _among(self._lower, columns, -upper if self._max_short else 0.0)
         if liquid is not None:
-            most = np.minimum(most, liquid[columns])
-            least = np.maximum(least, -liquid[columns])
-        sectors = self._sectors
-        sectors = sectors and sectors._replace(members=sectors.members[:, columns])
-        return Limits(least if self._short else np.maximum(least, 0.0), most, sectors, self._short)
+            upper = np.minimum(upper, liquid[columns])
+            lower = np.maximum(lower, -liquid[columns])
+        if self._lower is not None and not self._max_short:
+            lower = np.maximum(lower, 0.0)
+        return Limits(lower, upper, self._rows and self._rows.among(columns), self._max_short)
+
+
+def _group_limits(strategy: Strategy) -> dict[str, list[GroupLimit]]:
+    """By grouping. `sector_min` and `sector_max` are short for limits on the grouping "sector"."""
+    given = [
+        ("sector_min", True, {"sector": strategy.sector_min}),
+        ("sector_max", False, {"sector": strategy.sector_max}),
+        ("group_min", True, strategy.group_min or {}),
+        ("group_max", False, strategy.group_max or {}),
+    ]
+    found: dict[str, list[GroupLimit]] = {}
+    for setting, is_floor, groupings in given:
+        for grouping, limit in groupings.items():
+            if groups := by_group(limit):
+                own = GroupLimit(setting, grouping, is_floor, groups)
+                found.setdefault(grouping, []).append(own)
+    return dict(sorted(found.items()))
 
 
 def by_ticker(panel: Panel, setting: str, given: Any, low: float, high: float) -> Any:
@@ -59,25 +80,3 @@ def _among(given: Any, columns: Ints, otherwise: Any) -> Any:
     if isinstance(given, np.ndarray):
         return np.where(np.isnan(given[columns]), otherwise, given[columns])
     return otherwise if given is None else given
-
-
-def _sector_limits(panel: Panel, strategy: Strategy) -> Sectors | None:
-    """Over all stocks. Those without a sector are one more sector."""
-    if not panel.sectors or not (strategy.sector_min or strategy.sector_max):
-        return None
-    of_column = np.array([panel.sectors.get(ticker, NO_SECTOR) for ticker in panel.tickers])
-    names = np.unique(of_column).tolist()
-    folded = [name.lower() for name in names]
-
-    def each(limit: dict[str, float] | float | None, default: float) -> Floats:
-        values = np.full(len(names), limit if isinstance(limit, float) else default)
-        for name, value in limit.items() if isinstance(limit, dict) else ():
-            if name.lower() not in folded:
-                raise SettingsError(f"No stock is in the sector '{name}'. {suggest(name, folded)}")
-            values[folded.index(name.lower())] = value
-        return values
-
-    members = (np.array(names)[:, None] == of_column).astype(np.float64)
-    floor, ceiling = (-np.inf, np.inf) if strategy.max_short else (0.0, 1.0)
-    least, most = each(strategy.sector_min, floor), each(strategy.sector_max, ceiling)
-    return Sectors(names, members, least, most)

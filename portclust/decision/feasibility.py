@@ -30,7 +30,7 @@ class FeasibilityCheck(ABC):
         self.size = 0
         """The number taken."""
         self.missing: float = math.inf
-        """So many more stocks would let the limits hold."""
+        """At most so many more stocks would let the limits hold."""
 
     @staticmethod
     def of(limits: Limits, n: int) -> "FeasibilityCheck":
@@ -48,6 +48,10 @@ class FeasibilityCheck(ABC):
     @abstractmethod
     def offer(self, stock: int) -> bool:
         """Take a stock, or else bar it along with those that could do no better."""
+
+    def holds(self) -> bool:
+        """Whether the limits can hold on the stocks taken."""
+        return not self.missing
 
     def _dominated_by(self, stock: int) -> Bools:
         """The stocks whose own bounds lie within this one's."""
@@ -93,6 +97,9 @@ class _ByCounting(FeasibilityCheck):
         self.taken[stock] = False
         self.barred |= (self._group == self._group[stock]) & self._dominated_by(stock) & ~self.taken
         return False
+
+    def holds(self) -> bool:
+        return not self._fewest_more()
 
     def _fewest_more(self) -> float:
         """The fewest more stocks with which the limits can hold: infinite if none would do."""

@@ -34,7 +34,7 @@ def shaped_picks(ranking: Ranking, room: Room, count: int, fixed: bool) -> Ints 
     while (check.size < count or check.missing) and (stock := next(order, None)) is not None:
         if not check.taken[stock] and not check.offer(stock):
             order = _in_rounds(ranking, check.barred)
-    return None if check.missing or not check.size else np.flatnonzero(check.taken)
+    return np.flatnonzero(check.taken) if check.size and check.holds() else None
 
 
 def _in_rounds(ranking: Ranking, barred: Bools) -> Iterator[int]:

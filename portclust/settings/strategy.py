@@ -12,6 +12,7 @@ from portclust.errors import SettingsError, suggest
 from portclust.settings.account import Account
 from portclust.settings.base import Settings
 from portclust.settings.files import in_file, read_toml
+from portclust.settings.group_limits import GroupLimits, by_group
 from portclust.settings.keywords import StrategyKeywords
 from portclust.settings.kinds import (
     FirstDay,
@@ -140,10 +141,15 @@ class Strategy(Settings):
     """The least weight of a pick before the gate, or one for each ticker."""
     max_weight: PositiveFraction | Source | None = None
     """The greatest weight of a pick, or of each ticker (default: 2 / picks for most objectives)."""
+    group_min: GroupLimits | None = None
+    """The least weight of groups, as fractions, in group_max's forms: country.US=0.3."""
+    group_max: GroupLimits | None = None
+    """The greatest weight of groups, as fractions, by any columns of the listings, currency,
+    exchange, sector or cluster: country=0.4 for every country, sector.Energy=0.1 for one sector."""
     sector_min: dict[str, Fraction] | None = None
-    """The least weight of named sectors, such as Energy=0.05. Needs sectors."""
+    """The least weight of named sectors, such as Energy=0.05. Short for group_min by sector."""
     sector_max: PositiveFraction | dict[str, Fraction] | None = None
-    """The greatest weight of every sector, or of named ones. Needs sectors."""
+    """The greatest weight of every sector, or of named ones. Short for group_max by sector."""
     max_volume_days: Annotated[float, Field(gt=0)] | None = None
     """The greatest position, in days of the stock's usual traded value. Needs volume."""
     max_tracking_error: PositiveFraction | None = None
@@ -264,6 +270,9 @@ class Strategy(Settings):
                 raise SettingsError(f"min_weight must be at most 1 / picks = {1 / picks:.4g}.")
         if sum((self.sector_min or {}).values()) > 1 + 1e-9:
             raise SettingsError("sector_min adds up to more than 1.")
+        for grouping, floors in (self.group_min or {}).items():
+            if sum(by_group(floors).values()) > 1 + 1e-9:
+                raise SettingsError(f"group_min for {grouping} adds up to more than 1.")
         return self
 
     @classmethod

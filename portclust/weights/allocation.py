@@ -12,9 +12,9 @@ from portclust._util.arrays import Floats
 from portclust.errors import LimitError, SettingsError, SolverError
 from portclust.settings.strategy import SPREADING
 from portclust.weights.covariance import Risk
-from portclust.weights.objectives import Objective, cvar, quadratic
 from portclust.weights.feasible_set import DUST, EXACT, TOLERANCE, FeasibleSet, TurnoverConstraint
 from portclust.weights.limits import Limits
+from portclust.weights.objectives import Objective, cvar, quadratic
 
 if TYPE_CHECKING:
     from portclust.weights.own_constraints import OwnConstraints
@@ -157,7 +157,9 @@ class Allocator:
     def _best_ratio(self, linear_term: Floats, feasible: FeasibleSet) -> Floats | None:
         if (greatest := _greatest(linear_term, feasible)) <= 0:
             return None
-        objective = Objective("ratio", risk=self.risk.relative(), linear_term=linear_term / greatest)
+        objective = Objective(
+            "ratio", risk=self.risk.relative(), linear_term=linear_term / greatest
+        )
         return self._attempt(feasible, objective)
 
     def _parity(self, feasible: FeasibleSet) -> Floats | None:
@@ -184,7 +186,9 @@ class Allocator:
             linear_term[either_way] *= -1
             free = np.where(either_way, 0.0, feasible.upper)
             feasible = feasible.with_penalty(free, 2 * LAST_RESORT / n)
-        objective = Objective("quadratic", risk=Risk.independent(stiffness), linear_term=linear_term)
+        objective = Objective(
+            "quadratic", risk=Risk.independent(stiffness), linear_term=linear_term
+        )
         return self._solve(feasible, objective)
 
     def _with_turnover(

@@ -6,18 +6,22 @@ from typing import NamedTuple
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints
-from portclust._util.formatting import listed
 from portclust.weights import simplex
 
 BINDS = 1e-7  # A smaller dual is rounding.
 
 
 class Label(NamedTuple):
-    """How messages name a row, such as "country US", and the settings behind its two bounds."""
+    """What a row limits, such as the "country" "US", and the settings behind its two bounds."""
 
-    name: str
+    grouping: str
+    group: str
     lower_setting: str
     upper_setting: str
+
+    @property
+    def name(self) -> str:
+        return f"{self.grouping} {self.group}"
 
 
 class LinearLimits(NamedTuple):
@@ -101,12 +105,12 @@ class LinearLimits(NamedTuple):
 
     def _binding(self, found: simplex.Solution, lower: Floats, upper: Floats) -> list[str]:
         """Each setting that has a dual, with the names of its rows that do."""
-        rows_of: dict[str, list[str]] = {}
+        groups: dict[str, list[str]] = {}
         for row in np.flatnonzero(np.abs(found.row_duals) > BINDS):
-            name, lower_setting, upper_setting = self.labels[row]
+            grouping, group, lower_setting, upper_setting = self.labels[row]
             setting = lower_setting if found.row_duals[row] > 0 else upper_setting
-            rows_of.setdefault(setting, []).append(name)
-        culprits = [f"{setting} ({listed(names)})" for setting, names in rows_of.items()]
+            groups.setdefault(f"{setting} for {grouping}", []).append(group)
+        culprits = [f"{limit} ({', '.join(names)})" for limit, names in groups.items()]
         if ((found.duals > BINDS) & (lower != 0)).any():
             culprits.append("min_weight")
         if ((found.duals < -BINDS) & (upper < 1)).any():

@@ -14,9 +14,9 @@ import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust.weights.covariance import Risk
-from portclust.weights.objectives import Objective
 from portclust.weights.feasible_set import FeasibleSet
 from portclust.weights.newton import SeparableProblem, minimise
+from portclust.weights.objectives import Objective
 
 
 class PiecewiseLinearQP:

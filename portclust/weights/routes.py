@@ -5,10 +5,10 @@ from functools import partial
 
 from portclust._util.arrays import Floats
 from portclust.weights import solvers, statements
-from portclust.weights.objectives import SCALED, Objective
 from portclust.weights.feasible_set import EXACT, FeasibleSet
-from portclust.weights.searches import Solve, at_best_scale, within_tracking
+from portclust.weights.objectives import SCALED, Objective
 from portclust.weights.piecewise import PiecewiseLinearQP, unconstrained_parity
+from portclust.weights.searches import Solve, at_best_scale, within_tracking
 
 SMALL = 100  # stocks; up to here, it pays to compile a problem for each size
 LINEAR = ("cvar", "penalties")

@@ -12,8 +12,8 @@ from scipy import sparse
 from portclust._util.arrays import Floats
 from portclust._util.compiled import kernel
 from portclust.weights.compiling import Program
+from portclust.weights.feasible_set import FeasibleSet, TurnoverConstraint
 from portclust.weights.objectives import Objective
-from portclust.weights.feasible_set import TurnoverConstraint, FeasibleSet
 from portclust.weights.statements import CVXPY, HIGHS, stated
 
 PRECISION = 1e-10

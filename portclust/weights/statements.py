@@ -10,8 +10,8 @@ import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust.weights.covariance import Risk
-from portclust.weights.objectives import SCALED, Objective
 from portclust.weights.feasible_set import FeasibleSet
+from portclust.weights.objectives import SCALED, Objective
 
 CVXPY = RLock()  # cvxpy keeps global state while it compiles
 

@@ -12,8 +12,8 @@ from portclust.settings.strategy import Objective
 from portclust.weights import newton, routes, solvers, statements
 from portclust.weights.allocation import Allocator, Tracking, Turnover
 from portclust.weights.covariance import Risk, estimate
-from portclust.weights.limits import Limits
 from portclust.weights.feasible_set import EXACT
+from portclust.weights.limits import Limits
 from tests.groups import sector_rows
 
 OBJECTIVES = get_args(Objective)

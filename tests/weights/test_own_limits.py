@@ -114,7 +114,9 @@ def test_the_tracking_limit_agrees_with_a_script(objective, returns):
 @pytest.mark.parametrize("short", [0.05, 0.3])
 @pytest.mark.parametrize("objective", LONG_SHORT)
 def test_shorts_and_bounds_for_each_pick_agree_with_a_script(objective, short, returns):
-    limits = Limits(np.linspace(-0.2, 0, 20), np.append(0, np.linspace(1.2, 0.1, 19)), max_short=short)
+    limits = Limits(
+        np.linspace(-0.2, 0, 20), np.append(0, np.linspace(1.2, 0.1, 19)), max_short=short
+    )
     ours = allocator(returns, limits)
     np.testing.assert_allclose(solved(ours, objective), script(ours, objective), atol=1e-6)
 
