@@ -45,6 +45,8 @@ class StrategyKeywords(TypedDict, total=False):
     cvar_level: float
     min_weight: float | Table
     max_weight: float | Table | None
+    group_min: Mapping[str, Any] | None
+    group_max: Mapping[str, Any] | None
     sector_min: Mapping[str, Any] | None
     sector_max: float | Mapping[str, Any] | None
     max_volume_days: float | None
@@ -161,6 +163,8 @@ class SweepKeywords(TypedDict, total=False):
     cvar_level: Any
     min_weight: Any
     max_weight: Any
+    group_min: Any
+    group_max: Any
     sector_min: Any
     sector_max: Any
     max_volume_days: Any
