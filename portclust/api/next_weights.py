@@ -17,7 +17,7 @@ from portclust.api.load import load
 from portclust.decision.needs import tables_used
 from portclust.decision.schedule import lookback_of
 from portclust.errors import DataError, OutputError, SettingsError
-from portclust.files.lookups import read_holdings
+from portclust.files.holdings import read_holdings
 from portclust.files.output import write_folder
 from portclust.files.prices import read_prices
 from portclust.files.reader.table import listed
@@ -311,7 +311,10 @@ def _held(
         )
     held, own_cash = dict[str, float](), None
     if source is not None:
-        held, own_cash = read_beside(panel.reading, read_holdings, source, panel.tickers)
+        statement = read_beside(panel.reading, read_holdings, source, panel.tickers)
+        if len(statement.cash) > 1:
+            raise DataError(f"The holdings have cash in {listed(list(statement.cash))}.")
+        held, own_cash = statement.shares, next(iter(statement.cash.values()), None)
     if unknown := [ticker for ticker in held if ticker not in panel.tickers]:
         notes.append(f"Held without any prices, and left untouched: {listed(unknown)}.")
     if owed := [ticker for ticker in unknown if held[ticker] < 0]:

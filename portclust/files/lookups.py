@@ -1,4 +1,4 @@
-"""One fact for each ticker: its sector, its cost, a limit, or the shares held of it."""
+"""One fact for each ticker: its sector, its cost or a limit."""
 
 import os
 import re
@@ -13,7 +13,6 @@ from portclust.files.reader.cells import is_blank, read_numbers
 from portclust.files.reader.records import open_records, read_records
 from portclust.files.reader.table import Table, as_text, listed, matches
 from portclust.files.reader.words import spaced
-from portclust.files.statements import read_statement
 from portclust.settings.reading import FileOptions
 
 Fact = TypeVar("Fact")
@@ -98,20 +97,6 @@ def read_by_ticker(
             for meant in get_close_matches(name.upper(), without, n=1, cutoff=0.75):
                 raise table.error(f"there are no prices for {name}. Did you mean {meant}?")
     return _one_each(table, found, values)
-
-
-def read_holdings(
-    source: Any, tickers: Sequence[str], **options: Any
-) -> tuple[dict[str, float], float | None]:
-    """The shares held of each ticker, negative if short, and the cash if the source states it.
-
-    Lots add up. A holding that is not among `tickers` keeps the name that it was given.
-    """
-    table, positions, cash = read_statement(source, tickers, FileOptions(**options))
-    shares = {name: amount for name, amount in sorted(positions.items()) if amount}
-    if len(shares) > 1:
-        _matched(table, list(shares), tickers)
-    return shares, cash
 
 
 def _records(

@@ -1,32 +1,37 @@
-"""A list of holdings or a broker's statement, checked against its own values and totals."""
+"""The rows of a broker's positions, checked against their own values and totals."""
 
 import re
-from collections.abc import Sequence
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
+from portclust.files.balances import currency_code
 from portclust.files.reader import words
-from portclust.files.reader.cells import decimal_mark, is_number, read_numbers
+from portclust.files.reader.cells import decimal_mark, holds_words, is_number, read_numbers
 from portclust.files.reader.dates import is_date
-from portclust.files.reader.records import open_records, sections
-from portclust.files.reader.table import Table, as_text, listed, matches
+from portclust.files.reader.records import sections
+from portclust.files.reader.table import Table
 from portclust.files.reader.words import spaced
-from portclust.settings.reading import FileOptions
+from portclust.files.symbols import Securities
 
 _FIELDS = {
     "shares": spaced("""
         shares quantity qty units position sharesheld numberofshares holding holdings
-        quantityheld currentquantity
+        quantityheld currentquantity openquantity unitsheld sharequantity aantal anzahl stück
+        stückzahl bestand quantité cantidad quantità quantidade antal antall
     """)
 }
 _NUMBERS = {
-    "price": spaced(
-        "lastprice closeprice markprice marketprice currentprice shareprice price last"
-    ),
-    "value": spaced("marketvalue mktval currentvalue positionvalue totalvalue value"),
+    "price": spaced("""
+        lastprice closeprice closingprice markprice marketprice currentprice shareprice ltp price
+        last close closing slotkoers koers schlusskurs kurs cours clôture precio prezzo
+    """),
+    "value": spaced("""
+        marketvalue mktval mktvalue currentvalue curval positionvalue totalvalue value waarde
+        marktwert kurswert wert valeur valorisation valor valore marknadsvärde
+    """),
     "multiplier": spaced("mult multiplier"),
 }
 _TEXTS = {
@@ -34,38 +39,34 @@ _TEXTS = {
         "side longshort positiontype direction buysell action transactiontype position type"
     ),
     "level": spaced("datadiscriminator levelofdetail rowtype level detail"),
-    "currency": spaced("currency currencyprimary ccy"),
+    "currency": spaced("currency currencyprimary ccy curr localcurrency währung devise valuta"),
     "date": spaced("asofdate asof reportdate date"),
 }
 _OF_TRADES = spaced("datetime date tradedate settlementdate exdate proceeds transactionid action")
 _CURRENCY = "|".join(words.CURRENCIES).lower()
 _CASH = re.compile(
-    rf"({_CURRENCY})?cash({_CURRENCY}|balance|(and)?(cash)?(investments|equivalents)|andmoneymarket)?"
-    "|pendingactivity"
+    rf"({_CURRENCY})?(cash|sweep)({_CURRENCY}|and|cash|balance|investments?|equivalents?|funds?"
+    "|money|market|sweep|vehicle|alternatives|account|ftx)*"
+    "|pendingactivity|(margin|debit)(balance|loan|debit)|bargeld|liquidités|efectivo|liquidità"
 )
 _SWEEP_FUND = re.compile(r"[A-Z]+\*\*")  # how Fidelity marks the fund that holds the cash
+_MONEY_FUND = re.compile(r"(?i)^[A-Z]{3}XX$|money|mmkt|mmda|settlement|sweep|deposit|liquidity")
 _TOTAL = re.compile(r"(?i)^\s*(sub|grand|account)?[ -]?totals?\b|\s(sub-?)?totals?\W*$")
-_BALANCE = r"(?i)^\s*(ending cash|cash balance|cash)\W*$"
+_PLACEHOLDER = r"(?i)\W*|n/?a|various|multiple|unknown"  # in place of the date of a lot
 
 
-def read_statement(
-    source: Any, tickers: Sequence[str], options: FileOptions
-) -> tuple[Table, dict[str, float], float | None]:
-    """The table, the shares of each holding with its lots added up, and any cash."""
-    whole = open_records(source, "shares", options)
+def position_rows(whole: Table, known: Securities) -> tuple[pd.DataFrame, np.ndarray]:
+    """The rows of stocks, cash and totals; and the lines of the file that their tables fill.
+
+    Columns: kind, symbol, shares, price, value, currency, and whether cash `is_fund`.
+    """
     parts = _positions(sections(whole, _FIELDS))
-    rows = pd.concat([_rows(part, tickers) for part in parts], ignore_index=True)
+    rows = pd.concat([_rows(part, known) for part in parts], ignore_index=True)
     rows = _without_lots(whole, rows)
-    if len(_currencies(rows)) < 2:
+    if _currency_count(rows["currency"]) < 2:
         _check_totals(whole, rows, "value", rounding=0.5)
         _check_totals(whole, rows, "shares", rounding=0.005)
-    stocks, money = rows[rows["kind"] == "stock"], rows[rows["kind"] == "cash"]
-    if len(currencies := _currencies(money)) > 1:
-        raise whole.error(f"it has cash in {listed(currencies)}. Give it in the prices' currency.")
-    cash = float(money["value"].sum()) if len(money) else _balance(whole, parts)
-    if not np.isfinite(cash or 0):
-        raise whole.error("its cash is not a finite amount. Correct it.")
-    return whole, stocks.groupby("name")["shares"].sum().to_dict(), cash
+    return rows, np.concatenate([part.lines for part in parts])
 
 
 def _positions(parts: list[Table]) -> list[Table]:
@@ -77,35 +78,65 @@ def _positions(parts: list[Table]) -> list[Table]:
     return titled or untraded or parts
 
 
-def _rows(table: Table, tickers: Sequence[str]) -> pd.DataFrame:
+def _rows(table: Table, known: Securities) -> pd.DataFrame:
     """Each row's line, name, numbers, marks and kind: stock, cash or total."""
     given = [words.ticker_text(cell) for cell in table.cells(0)]
-    found = words.match(given, tickers)
+    at_broker = () if known.broker_symbols is None else known.broker_symbols
+    found = words.match(given, [*known.tickers, *at_broker])
     cells = [table.row(row) for row in range(len(table))]
-    rows = pd.DataFrame({"line": table.lines, **_numbers(table)})
-    rows["name"] = [ticker or name for name, ticker in zip(given, found, strict=True)]
+    value_column, value_currency = _value_column(table)
+    rows = pd.DataFrame({"line": table.lines, **_numbers(table, value_column)})
+    names = [ticker or name for name, ticker in zip(given, found, strict=True)]
+    rows["name"] = rows["symbol"] = pd.Series(names, dtype=str)
     rows["priced"] = np.array([ticker is not None for ticker in found], bool)
     rows["filled"] = [str([bool(cell) for cell in row]) for row in cells]
-    for field, names in _TEXTS.items():
-        column = table.find(names)
+    for field, labels in _TEXTS.items():
+        column = table.find(labels)
+        if column is None and field == "currency":
+            column = _column_of_currencies(table)
         rows[field] = pd.Series("" if column is None else table.cells(column), rows.index, str)
+    rows["currency"] = rows["currency"].map(lambda c: currency_code(c) or c.strip("- ").upper())
     repeated = rows["name"].duplicated(keep=False)
     rows["kind"] = list(map(_kind, rows.itertuples(), cells, repeated))
+    rows["is_fund"] = rows["kind"] == "fund"
+    rows.loc[rows["is_fund"], "kind"] = "cash"
+    rows.loc[_undated_lots(rows), "kind"] = ""
     last_named = max(rows.index[(rows["name"] != "") & (rows["kind"] != "")], default=-1)
     rows.loc[(rows.index > last_named) & (rows["kind"] == "stock"), "kind"] = "total"
 
     for row in rows.index[rows["kind"] == "cash"]:
-        if named := re.search(_CURRENCY, words.word(rows.at[row, "name"])):
-            rows.at[row, "currency"] = named[0].upper()
-        if np.isnan(rows.at[row, "value"]):
-            rows.at[row, "value"] = rows.at[row, "shares"]
+        rows.loc[row, ["value", "currency"]] = _cash(table, row, rows.loc[row], value_currency)
     short = rows["side"].str.fullmatch("(?i)short|s") & (rows["kind"] == "stock")
     rows.loc[short, ["shares", "value"]] = -rows.loc[short, ["shares", "value"]].abs()
-    _check_stocks(table, rows[rows["kind"] == "stock"])
+    listed_in = () if known.currencies is None else known.currencies
+    one_currency = _currency_count([*rows["currency"], *listed_in, value_currency]) < 2
+    _check_stocks(table, rows[rows["kind"] == "stock"], one_currency)
     return rows[rows["kind"] != ""]
 
 
-def _numbers(table: Table) -> dict[str, np.ndarray]:
+def _value_column(table: Table) -> tuple[int | None, str]:
+    """The column of values, and the currency that its label names, as `Value in EUR` does."""
+    labels = [table.label(column) for column in range(len(table.columns))]
+    bare = [re.sub(rf"(?i)\b(in )?({_CURRENCY})\b", "", label) for label in labels]
+    # Some brokers put the code of the currency under the label, and the amount beside it.
+    bare = ["" if holds_words(c) else label for label, c in zip(bare, table.columns, strict=True)]
+    column = words.find(bare, table.options.ranked(_NUMBERS["value"]))
+    return column, _currency_in(labels[column]) if column else ""
+
+
+def _column_of_currencies(table: Table) -> int | None:
+    """The first that holds nothing but their codes, whatever its label."""
+    codes = ((n, set(table.cells(n)) - {""}) for n in range(2, len(table.columns)))
+    return next(
+        (column for column, cells in codes if cells and all(map(currency_code, cells))), None
+    )
+
+
+def _currency_in(label: str) -> str:
+    return next(filter(None, map(currency_code, re.findall(r"[A-Za-z]+", label))), "")
+
+
+def _numbers(table: Table, value_column: int | None) -> dict[str, np.ndarray]:
     """The shares, and whatever the table has to check them by. There, words count as nothing."""
     # Only where cells are parted by commas is 1.200 surely not twelve hundred.
     mark = decimal_mark(table, [1], counts=table.separator not in ("", ","))
@@ -113,44 +144,79 @@ def _numbers(table: Table) -> dict[str, np.ndarray]:
     numbers = {"shares": read_numbers(table, [1])[:, 0]}
     for field, names in _NUMBERS.items():
         numbers[field] = np.full(len(table), np.nan)
-        if (column := table.find(names)) is not None:
+        if (column := value_column if field == "value" else table.find(names)) is not None:
             numbers[field] = read_numbers(table, [column], codes=r"[*%a-z]|^\D*$")[:, 0]
+    numbers["price"] = np.where(numbers["price"] > 0, numbers["price"], np.nan)
     return numbers
+
+
+def _cash(table: Table, number: int, row: pd.Series, value_currency: str) -> tuple[float, str]:
+    """The amount on a row of cash, and its currency."""
+    label = row["name"] or " ".join(table.row(number))
+    currency = _currency_in(re.sub("(?i)cash", " ", label)) or row["currency"]
+    # A quantity of cash is in its own currency, while its value may have been converted.
+    if np.isnan(row["value"]) or (currency and np.isfinite(row["shares"]) and row["shares"]):
+        amount = row["shares"]
+    else:
+        amount, currency = row["value"], value_currency or currency
+    if not np.isfinite(amount):
+        raise table.error("it has no amount. Give the shares held, or the cash.", number)
+    if amount > 0 and re.match("margin|debit", words.word(label)):
+        raise table.error("this may be a loan. If so, make it negative; else name it CASH.", number)
+    return amount, currency
 
 
 def _kind(row: Any, cells: list[str], repeated: bool) -> str:
     """Empty for a blank line, a remark, or a lot that stands under its stock with only a date."""
     name, spelled = row.name, [words.word(cell) for cell in cells]
+    labels = [name] if name else cells
+    is_cash = any(_CASH.fullmatch(words.word(label)) for label in labels)
     if np.isnan(row.shares) and np.isnan(row.value):
         is_holding = row.priced or words.looks_like_ticker(name) or _CASH.fullmatch(spelled[0])
-        return "stock" if is_holding else ""
+        return "stock" if is_holding or (is_cash and any(map(is_number, cells))) else ""
     if (repeated or not name) and not set(spelled).isdisjoint(words.TOTALS):
         return "total"
     if row.priced:
         return "stock"
-    labels = [name] if name else cells
-    is_money = name in words.CURRENCIES or _SWEEP_FUND.fullmatch(name)
-    at_par = np.isnan(row.price) or row.price == 1
-    if (is_money and at_par) or any(_CASH.fullmatch(words.word(label)) for label in labels):
+    at_par = row.price == 1 or (np.isnan(row.price) and not abs(row.shares - row.value) > 0.01)
+    is_currency = name in words.CURRENCIES and (
+        np.isnan(row.price) or at_par or not {"cash", "forex", "currency"}.isdisjoint(spelled)
+    )
+    if is_cash or is_currency or (at_par and _SWEEP_FUND.fullmatch(name)):
         return "cash"
     if any(_TOTAL.search(label) for label in labels):
         return "total"
-    return "" if is_date(name) else "stock"
+    is_stated = np.isfinite(row.price) or np.isfinite(row.value)
+    if at_par and any(map(_MONEY_FUND.search, cells if is_stated else [name])):
+        return "fund"
+    return "" if is_date(name) or (np.isnan(row.shares) and row.value == 0) else "stock"
 
 
-def _check_stocks(table: Table, stocks: pd.DataFrame) -> None:
+def _undated_lots(rows: pd.DataFrame) -> list[int]:
+    """The rows without a name that, with any dated lots, add up to the stock above them."""
+    unnamed = rows["name"].str.fullmatch(_PLACEHOLDER) & ~rows["priced"]
+    undated, dated = unnamed & (rows["kind"] == "stock"), rows["name"].map(is_date).astype(bool)
+    is_lot, lots = undated | dated, []
+    for _, group in rows.groupby((~is_lot).cumsum()) if undated.any() else ():
+        shares = group["shares"].to_numpy()
+        if np.isclose(shares[0], shares[1:].sum()):
+            lots += group.index[1:].tolist()
+    return lots
+
+
+def _check_stocks(table: Table, stocks: pd.DataFrame, one_currency: bool) -> None:
     """Refuse what is not a holding, and shares that do not give the value beside them."""
     if len(table) - 1 in stocks.index:
         table.check_end(max(1, table.find(_NUMBERS["value"]) or 0) + 1)
     worth = stocks["shares"] * stocks["price"] * stocks["multiplier"].fillna(1)
     # A price may be in pence, and a value in another currency than its stock's.
     agrees = [np.isclose(worth * unit, stocks["value"], rtol=0.05, atol=1) for unit in (1, 0.01)]
-    comparable = stocks["priced"] & worth.notna() & stocks["value"].notna()
-    comparable &= len(_currencies(stocks)) < 2
+    comparable = stocks["priced"] & worth.notna() & stocks["value"].notna() & one_currency
+    unnamed = stocks["name"].str.fullmatch(r"\W*")
     sold = stocks["side"].str.match("(?i)sell|sold")
     redated = stocks.groupby("name")["date"].transform("nunique") > 1
     for faulty, message in [
-        (stocks["name"] == "", "there is no ticker. Fill it in, or remove the row."),
+        (unnamed, "there is no ticker. Fill it in, or remove the row."),
         (~np.isfinite(stocks["shares"]), "it has no amount. Give the shares held, or the cash."),
         (sold, "this is a sale, so the file lists trades. Give the positions held."),
         (redated, "it has several dates. Keep one, or if they are lots', name them 'acquired'."),
@@ -160,8 +226,8 @@ def _check_stocks(table: Table, stocks: pd.DataFrame) -> None:
             raise table.error(message, row)
 
 
-def _currencies(rows: pd.DataFrame) -> list[str]:
-    return list(filter(None, rows["currency"].unique()))
+def _currency_count(currencies: Any) -> int:
+    return len(set(currencies) - {""})
 
 
 def _without_lots(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
@@ -172,7 +238,8 @@ def _without_lots(table: Table, rows: pd.DataFrame) -> pd.DataFrame:
     if (rows["kind"] == "total").any():
         return rows  # The totals will show a stock that is counted twice.
     stocks = rows[rows["kind"] == "stock"]
-    for name, lots in stocks[stocks["name"].duplicated(keep=False)].groupby("name"):
+    repeated = stocks[stocks.duplicated(["name", "currency"], keep=False)]
+    for (name, _), lots in repeated.groupby(["name", "currency"]):
         for row in lots.iloc[[0, -1]].itertuples():
             stands_out = (lots["filled"] == row.filled).sum() == 1
             if stands_out and row.shares and np.isclose(2 * row.shares, lots["shares"].sum()):
@@ -201,15 +268,3 @@ def _check_totals(table: Table, rows: pd.DataFrame, column: str, rounding: float
                 f"above it add up to {above[0, -1] or above[0, 0]:,.10g}. Look for a row that is "
                 "missing, or counted twice."
             )
-
-
-def _balance(table: Table, positions: list[Table]) -> float | None:
-    """The cash that a statement gives apart from its positions."""
-    outside = ~np.isin(table.lines, np.concatenate([part.lines for part in positions]))
-    labelled = np.any([matches(as_text(column), _BALANCE) for column in table.columns], axis=0)
-    for row in map(int, np.flatnonzero(outside & labelled)):
-        cells = table.row(row)
-        amounts = [column for column, cell in enumerate(cells) if is_number(cell)]
-        if len(amounts) == 1 or (amounts and words.find(cells, ["endingcash"]) is not None):
-            return float(read_numbers(table.keep(slice(row, row + 1)), amounts[:1])[0, 0])
-    return None

@@ -5,7 +5,9 @@ import pandas as pd
 import pytest
 
 from portclust.errors import DataError
-from portclust.files.lookups import read_holdings
+from portclust.files.holdings import read_holdings
+from portclust.files.symbols import Securities
+from tests.statements import shares_and_cash
 
 TICKERS = ["AAA", "BBB", "TTE"]
 HELD = {"AAA": 30, "BBB": 1200}
@@ -57,19 +59,30 @@ EXPORTS = {
     " 01/15/2020,10,100\n 02/17/2021,20,200\nBBB,1200,3000\n,,3300\n",
     "cash without a symbol": "Name;Symbol;Quantity;Price;Value\nCash;;;;-250,50\n"
     "A;AAA;30;1.000,00;300,00\nB;BBB;1.200;250,00;3.000,00\n",
+    "cash as a column": "Account,Currency,Starting Cash,Ending Cash\nU1,BASE_SUMMARY,1,-2600\n"
+    "U1,USD,1,-200\nU2,USD,1,-50.5\nend\nAccount,Currency,Symbol,Quantity\nU1,USD,AAA,30\n"
+    "U2,USD,BBB,1200\n",
+    "cash on every row": "Symbol,Qty,Cash Balance\nAAA,30,-250.5\nBBB,1200,-250.5\n",
+    "a settlement fund": "Cash balance,-1250.5\n\nName,Symbol,Shares,Share Price,Total Value\n"
+    "A,AAA,30,10,300\nB,BBB,1200,2.5,3000\nFederal Money Market,FMMXX,1000,1.00,1000\n",
+    "a lot without a date": "Symbol,Qty,Value\nAAA,30,300\n 01/15/2020,10,100\n Various,15,150\n"
+    " --,5,50\nBBB,1200,3000\nCash & Sweep Vehicle,,-250.5\nFutures Cash,--,$0.00\n",
+    "in German": "Produkt;Symbol/ISIN;Anzahl;Schlusskurs;Wert;;Wert in EUR\n"
+    "CASH & CASH FUND & FTX CASH (EUR);;;;EUR;-250,50;-250,50\nA;AAA;30;10,00;EUR;300,00;300,00\n"
+    "B;BBB;1200;2,50;EUR;3000,00;3000,00\n",
 }
 
 
 @pytest.mark.parametrize("form", EXPORTS)
 def test_an_export(form, save):
-    assert read_holdings(save(EXPORTS[form]), TICKERS) == (HELD, -250.5)
+    assert shares_and_cash(save(EXPORTS[form]), TICKERS) == (HELD, -250.5)
 
 
 def test_a_statement_saved_again_by_a_spreadsheet(save, tmp_path):
     frame = pd.read_csv(save(SECTIONS), header=None, names=range(9), dtype=str)
     frame.to_excel(tmp_path / "statement.xlsx", header=False, index=False)
     for source in (tmp_path / "statement.xlsx", save(frame.to_csv(header=False, index=False))):
-        assert read_holdings(source, TICKERS) == (HELD, -250.5)
+        assert shares_and_cash(source, TICKERS) == (HELD, -250.5)
 
 
 @pytest.mark.parametrize(
@@ -84,19 +97,19 @@ def test_a_statement_saved_again_by_a_spreadsheet(save, tmp_path):
     ],
 )
 def test_shorts(text, save):
-    assert read_holdings(save(text), TICKERS) == ({"AAA": -30, "BBB": 5}, None)
+    assert shares_and_cash(save(text), TICKERS) == ({"AAA": -30, "BBB": 5}, None)
 
 
 def test_what_has_no_prices_keeps_its_name(save):
     text = "Symbol,Name,Qty,Price,Value\nTTE,Total,5,2,10\nAAA 18DEC26 60 C,Call,-2,6.4,-1280\n"
-    assert read_holdings(save(text), TICKERS) == ({"AAA 18DEC26 60 C": -2, "TTE": 5}, None)
-    assert read_holdings({"gone": 3, "cash": -1}, TICKERS) == ({"gone": 3}, -1)
+    assert shares_and_cash(save(text), TICKERS) == ({"AAA 18DEC26 60 C": -2, "TTE": 5}, None)
+    assert shares_and_cash({"gone": 3, "cash": -1}, TICKERS) == ({"gone": 3}, -1)
 
 
 def test_numbers_in_memory_leave_no_doubt():
     held = {"AAA": 100, "BBB": 12.346}
     for source in (held, pd.Series(held)):
-        assert read_holdings(source, TICKERS) == (held, None)
+        assert shares_and_cash(source, TICKERS) == (held, None)
 
 
 @pytest.mark.parametrize(
@@ -109,7 +122,7 @@ def test_numbers_in_memory_leave_no_doubt():
         ("ticker,shares,bought\nAAA,30,\nAAA,10,2020\nAAA,20,2021\n", "row 2 may be the sum"),
         ("date,ticker,shares\n2020-01-31,AAA,5\n2020-02-28,AAA,6\n", "several dates"),
         ("ticker,side,shares\nAAA,Buy,5\nAAA,Sell,3\n", "lists trades"),
-        ("ticker,shares\nUSD,5\nEUR,6\n", "cash in USD, EUR"),
+        ("ticker,shares,value\nAAA,5,9\nMargin balance,,6\n", "may be a loan"),
         ("ticker;shares\nAAA;1.200\nBBB;50\n", "--decimal"),
         ("ticker,shares\nAAA,\nBBB,50\n", "no amount"),
         ("ticker,shares\n,5\nBBB,50\n", "no ticker"),
@@ -132,6 +145,62 @@ def test_random_lots_with_their_totals(seed, save):
     total = pd.DataFrame({"Symbol": ["Total"], "Value": lots["Value"].sum()})
     marks = {"sep": ";", "decimal": ","} if seed % 2 else {}
     path = save(pd.concat([lots, total]).to_csv(index=False, **marks))
-    assert read_holdings(path, TICKERS) == (lots.groupby("Symbol")["Qty"].sum().to_dict(), None)
+    assert shares_and_cash(path, TICKERS) == (lots.groupby("Symbol")["Qty"].sum().to_dict(), None)
     with pytest.raises(DataError, match="states a total"):
         read_holdings(save(pd.concat([lots[1:], total]).to_csv(index=False, **marks)), TICKERS)
+
+
+KNOWN = Securities(["AAA", "BRK-B", "RY", "RY.TO", "7203.T"], np.array([10, 400, 95, 130, 2500.0]))
+
+
+@pytest.mark.parametrize(
+    ("rows", "positions", "others"),
+    [
+        ("BRKB,1,400,\n7203,2,2500,", {"BRK-B": 1, "7203.T": 2}, {}),
+        ("BRKB,1,,\nAAA,2,,", {"AAA": 2}, {"BRKB": "BRK-B"}),
+        ("RY,1,130,", {"RY.TO": 1}, {}),
+        ("RY US Equity,1,95,", {"RY": 1}, {}),
+        ("AAA,1,10,USD\nAAA,900,10.2,CAD\nRY,3,95,USD", None, None),
+        ("AAA,1,10,USD\nAAA,900,8,CAD", {"AAA": 1}, {"AAA:CAD": "AAA"}),
+        ("AAA,900,8,CAD\nBRK.B,1,400,USD", {"BRK-B": 1}, {"AAA:CAD": "AAA"}),
+        ("AAA,1,10,\nAAA-PR,5,10,\nBRK.A,1,400,", {"AAA": 1}, {"AAA-PR": "AAA", "BRK.A": ""}),
+    ],
+)
+def test_a_symbol_is_a_ticker_only_if_its_price_and_currency_allow(rows, positions, others, save):
+    path = save(f"Symbol,Quantity,Price,Currency\n{rows}\n")
+    if positions is None:
+        with pytest.raises(DataError, match="AAA is held in CAD, USD"):
+            read_holdings(path, KNOWN)
+    else:
+        statement = read_holdings(path, KNOWN)
+        assert statement.positions["shares"].to_dict() == positions
+        assert statement.others["resembles"].to_dict() == others
+
+
+def test_the_listings_tell_one_symbol_on_two_exchanges_apart(save):
+    known = Securities(["RY", "RY.TO", "7203.T"], None, ["USD", "CAD", "JPY"], ["RY", "RY", "TYT"])
+    text = "Symbol,Quantity,Currency\nRY,1,CAD\nRY,2,USD\nTYT,3,JPY\nCASH,5,JPY\nUSD,6,\n"
+    statement = read_holdings(save(text), known)
+    assert statement.shares == {"RY.TO": 1, "RY": 2, "7203.T": 3}
+    assert statement.cash == {"JPY": 5, "USD": 6}
+
+
+def test_a_summary_of_the_cash_is_in_the_base_currency(save):
+    text = SECTIONS.replace("Cash Report,Header", "Account,Data,Base Currency,JPY\nCash,Header")
+    assert read_holdings(save(text), TICKERS).cash == {"JPY": -250.5}
+    text = text.replace("Trades,Header", "Cash,Data,Ending Cash,USD,-2,-2,0\nTrades,Header")
+    assert read_holdings(save(text), TICKERS).cash == {"USD": -2}
+
+
+@pytest.mark.parametrize(
+    ("text", "date"),
+    [
+        ('"Positions as of 04:15 PM ET, 2024/03/28"\n\nSymbol,Qty\nAAA,1\n', "2024-03-28"),
+        ('Period,"March 1, 2024 - March 28, 2024"\nSymbol,Qty\nAAA,1\n', "2024-03-28"),
+        ('Symbol,Qty\nAAA,1\n\n"Date downloaded Oct-01-2024"\n', "2024-10-01"),
+        ("Symbol,Qty,ReportDate\nAAA,1,20240328\n", "2024-03-28"),
+        ("Symbol,Qty,Acquired\nAAA,1,2020-03-28\n", "None"),
+    ],
+)
+def test_the_date_of_a_statement(text, date, save):
+    assert str(read_holdings(save(text), TICKERS).date) == date

@@ -8,7 +8,8 @@ import pytest
 import portclust as pc
 from portclust.cli import arguments
 from portclust.files.factors import read_factors
-from portclust.files.lookups import read_by_ticker, read_holdings, read_sectors
+from portclust.files.holdings import read_holdings
+from portclust.files.lookups import read_by_ticker, read_sectors
 from portclust.files.membership import read_membership
 from portclust.files.series import read_cash_rate, read_market
 from portclust.files.side_files import read_beside
@@ -41,7 +42,7 @@ def write(tmp_path):
 def test_tables_by_ticker(write):
     file = f"{write(FACTS)}:ticker=Kenmerk"
     assert read_sectors(f"{file},sector=Branche", TICKERS) == {"1111": "Bouw", "222A": "Mijn"}
-    assert read_holdings(f"{file}, shares = aantal", TICKERS)[0] == {"1111": 10, "222A": 20}
+    assert read_holdings(f"{file}, shares = aantal", TICKERS).shares == {"1111": 10, "222A": 20}
     for heading, costs in {"Kosten (bp)": [5, 7], "Kosten (%)": [20, 30]}.items():
         found = read_by_ticker(f"{file},value={heading}", "cost_bps", TICKERS)
         assert list(found.values()) == pytest.approx(costs)
@@ -71,7 +72,12 @@ def test_series_take_their_own_options(write):
     ("text", "options", "read", "remedy"),
     [
         (FACTS, "", read_sectors, "'side.csv:ticker=COLUMN,sector=COLUMN'"),
-        (FACTS, ":ticker=Kenmerk", read_holdings, "'side.csv:ticker=Kenmerk,shares=COLUMN'"),
+        (
+            FACTS.replace("Aantal", "Stuks"),
+            ":ticker=Kenmerk",
+            read_holdings,
+            "'side.csv:ticker=Kenmerk,shares=COLUMN'",
+        ),
         (FACTS, ":ticker=Kenmerk,shares=Stuks", read_holdings, "no column is headed 'Stuks'.*Naam"),
         (FACTS, ":ticker=Naam,sector=Naam", read_sectors, "named twice"),
         (DATED, "", read_table, "ticker=COLUMN"),

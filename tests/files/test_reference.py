@@ -8,13 +8,14 @@ from pandas.testing import assert_frame_equal
 import portclust as pc
 from portclust.errors import DataError
 from portclust.files.factors import read_factors
-from portclust.files.lookups import read_holdings, read_sectors
+from portclust.files.lookups import read_sectors
 from portclust.files.membership import membership_mask, read_membership
 from portclust.files.prices import read_prices
 from portclust.files.series import read_cash_rate
 from portclust.files.tables import read_table
 from portclust.files.volume import read_traded_value
 from portclust.studies.check import check
+from tests.statements import shares_and_cash
 
 FOREIGN = {"european_semicolon.csv": "Luk", "stooq_polish.csv": "Zamkniecie"}
 
@@ -102,7 +103,7 @@ def test_the_cases_of_side_files(reference, monkeypatch):
         ("thousands", 1200, None),
     ]:
         held = {"ALFA": 100, "BRVO": bravo}
-        assert read_holdings(f"holdings_{name}.csv", tickers) == (held, cash)
+        assert shares_and_cash(f"holdings_{name}.csv", tickers) == (held, cash)
     for name in ("factors_in_fractions", "factors_monthly_with_annual_block"):
         january = read_cash_rate(f"{name}.csv")["2022-12-31"]
         assert (1 + january) ** (31 / 365.25) == pytest.approx(1.004)

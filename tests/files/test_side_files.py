@@ -9,11 +9,11 @@ from portclust.errors import DataError
 from portclust.files.lookups import (
     read_by_ticker,
     read_delisting_returns,
-    read_holdings,
     read_sectors,
 )
 from portclust.files.membership import membership_mask, read_membership
 from portclust.files.series import read_cash_rate, read_market
+from tests.statements import shares_and_cash
 
 TICKERS = ["0700", "AAA", "BRK-B", "NA"]
 SPELLS = """ticker,start_date,end_date
@@ -100,18 +100,18 @@ def test_holdings(save):
         "Positions as of 01/31/2024\n\nAccount,Symbol,Quantity,Price\n"
         '1,AAA,"1,200",3\n1,BRK/B,1.5,4\n2,AAA,300,3\n2,SOLD,0,1\n,Cash,$250.75,\n,Total,1752.25,\n'
     )
-    assert read_holdings(save(text), TICKERS) == ({"AAA": 1500, "BRK-B": 1.5}, 250.75)
-    assert read_holdings(save("NA 10\n0700 5"), TICKERS) == ({"0700": 5, "NA": 10}, None)
-    assert read_holdings(save("ticker,shares\n"), TICKERS) == ({}, None)
-    assert read_holdings({"CASH": 5}, TICKERS) == ({}, 5)
-    assert read_holdings({"CASH": 5}, ["CASH"]) == ({"CASH": 5}, None)
+    assert shares_and_cash(save(text), TICKERS) == ({"AAA": 1500, "BRK-B": 1.5}, 250.75)
+    assert shares_and_cash(save("NA 10\n0700 5"), TICKERS) == ({"0700": 5, "NA": 10}, None)
+    assert shares_and_cash(save("ticker,shares\n"), TICKERS) == ({}, None)
+    assert shares_and_cash({"CASH": 5}, TICKERS) == ({}, 5)
+    assert shares_and_cash({"CASH": 5}, ["CASH"]) == ({"CASH": 5}, None)
     for source, message in [
         ({"YYY": 1, "ZZZ": 1}, "no prices for YYY, ZZZ"),
         ({"AAA": "many"}, "'many' is not a number"),
         (save("ticker,weight\nAAA,0.5\n"), "ticker and shares. Found: ticker, weight"),
     ]:
         with pytest.raises(DataError, match=message):
-            read_holdings(source, TICKERS)
+            shares_and_cash(source, TICKERS)
 
 
 def test_the_market_is_one_named_series(bars, clean, save):
@@ -156,7 +156,7 @@ def test_a_row_of_data_is_never_taken_for_a_header(save):
     text = ",Sector,\nticker,sector,\nDATE,Media,\nAAA,Banks,\n"
     assert read_sectors(save(text), ["AAA", "DATE"]) == {"AAA": "Banks", "DATE": "Media"}
     text = "Row,Class,Symbol,Shares\nPosition,Stock,AAA,5\nPosition,Stock,NA,6\n"
-    assert read_holdings(save(text), TICKERS) == ({"AAA": 5, "NA": 6}, None)
+    assert shares_and_cash(save(text), TICKERS) == ({"AAA": 5, "NA": 6}, None)
 
 
 def test_sectors_that_say_nothing_are_refused(save):

@@ -18,6 +18,7 @@ DATES = spaced("""
 """)
 TICKERS = spaced("""
     permno lpermno ticker tickers symbol symbols tickersymbol stocksymbol tckrsymb tic cotic sym
+    symbolisin symboolisin symboleisin tickerisin symbool
     ric tscode stockcode code instrument secid securityid assetid sid security asset stock isin
     cusip sedol gvkey id name company
 """)

@@ -1,0 +1,88 @@
+"""A list of holdings or a broker's export, as a statement of the account."""
+
+import datetime as dt
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import pandas as pd
+
+from portclust.files.balances import cash_outside, statement_date
+from portclust.files.reader.records import open_records
+from portclust.files.reader.table import listed
+from portclust.files.statements import position_rows
+from portclust.files.symbols import Securities, identified
+from portclust.settings.reading import FileOptions
+
+
+@dataclass(frozen=True)
+class Statement:
+    """What a broker says that an account holds. A number that it does not state is NaN."""
+
+    positions: pd.DataFrame
+    """The holdings that have prices, by ticker: the broker's `symbol`, `shares` (negative if
+    short), `price`, `value`, and `currency` ("" if it is not stated)."""
+    others: pd.DataFrame
+    """The holdings that have no prices, by symbol, in the same columns. `resembles` is a ticker
+    that is spelled much alike, or ""."""
+    cash: dict[str, float]
+    """The balance in each currency, under "" where none is named. Empty if no cash is stated."""
+    date: dt.date | None
+    """The day that the file says it is of."""
+    notes: list[str]
+    """What was taken for what, in sentences."""
+
+    @property
+    def shares(self) -> dict[str, float]:
+        """Of every holding, with or without prices."""
+        return {**self.positions["shares"].to_dict(), **self.others["shares"].to_dict()}
+
+
+def read_holdings(source: Any, known: Securities | Sequence[str], **options: Any) -> Statement:
+    """Read a file, a DataFrame, or shares by ticker. Lots and accounts add up.
+
+    `known` is the tickers of the prices. With their quotes and currencies too, a symbol that the
+    broker spells otherwise is recognised, and one symbol in two currencies is told apart.
+    """
+    known = known if isinstance(known, Securities) else Securities(list(known))
+    table = open_records(source, "shares", FileOptions(**options))
+    rows, lines = position_rows(table, known)
+    money = rows[rows["kind"] == "cash"]
+    funds = money[money["is_fund"]]
+    # A money market fund is a position, so a balance that is stated apart does not include it.
+    cash = cash_outside(table, lines) if len(funds) == len(money) else {}
+    for currency, amount in money.groupby("currency")["value"].sum().items():
+        cash[str(currency)] = cash.get(str(currency), 0.0) + float(amount)
+
+    held = identified(table, _summed(rows[rows["kind"] == "stock"]), known)
+    positions, others = held[held["ticker"] != ""], held[held["ticker"] == ""]
+    if len(others) > 1 and not len(positions) and not others["resembles"].any():
+        column = f" Or are they in another column? {table.how_to_name('ticker')}"
+        raise table.error(
+            f"there are no prices for {listed(others['symbol'].tolist(), 6)}. Spell the tickers as "
+            f"the prices do ({listed(list(known.tickers), 6)}), or give each stock's broker_symbol "
+            f"in the listings.{column if table.file else ''}"
+        )
+    guessed = positions[positions["guessed"]]
+    respelled = [f"{row.symbol} is {row.ticker}" for row in guessed.itertuples()]
+    notes = [f"By its price or currency, the broker's {listed(respelled)}."] if respelled else []
+    if len(funds):
+        notes.append(f"Counted as cash, at 1.00 a share: {listed(list(funds['name'].unique()))}.")
+    ambiguous = others["symbol"].duplicated(keep=False) | others["symbol"].isin(known.tickers)
+    names = others["symbol"].mask(ambiguous, others["symbol"] + ":" + others["currency"])
+    return Statement(
+        positions=_summed(positions, ["ticker"]).set_index("ticker"),
+        others=others.set_axis(names.rename(None)).drop(columns=["ticker", "guessed"]),
+        cash=cash,
+        date=statement_date(table, lines),
+        notes=notes,
+    )
+
+
+def _summed(rows: pd.DataFrame, by: Sequence[str] = ("symbol", "currency")) -> pd.DataFrame:
+    """One row for each holding, without those whose shares add up to nothing."""
+    groups = rows.groupby(list(by))
+    summed = groups[[name for name in ("symbol", "currency", "price") if name not in by]].first()
+    summed["shares"] = groups["shares"].sum()
+    summed["value"] = groups["value"].sum().where(groups["value"].count() == groups.size())
+    return summed[summed["shares"] != 0].reset_index()
