@@ -5,8 +5,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from portclust._util.arrays import Floats, Ints
-from portclust._util.compiled import kernel
+from portclust._util.arrays import Floats
+from portclust._util.compiled import helper, kernel
 
 ORDER_COSTS = ("spread", "impact", "commission")
 HOLDING_COSTS = ("borrowing", "financing", "fee")
@@ -14,19 +14,22 @@ NO_ROWS = np.empty((0, 0))
 
 
 class Costs(NamedTuple):
-    """The defaults cost nothing."""
+    """What trading and holding cost, and what limits an order. The defaults cost nothing."""
 
     spread: Floats
-    """For each stock, a fraction of the value traded."""
+    """For each stock, the fixed slippage: a fraction of the value traded."""
     impact: float = 0.0
+    """The factor of square-root market impact."""
     volume: Floats = NO_ROWS
-    """Rows by stocks, as in `Liquidity`."""
+    """ADV, rows by stocks, as in `Liquidity`."""
     volatility: Floats = NO_ROWS
+    """Of a row's return, rows by stocks."""
     participation: float = np.inf
+    """The greatest share of ADV that one row fills."""
     min_commission: float = 0.0
     min_trade: float = 0.0
     borrow: float = 0.0
-    """This and the next two are yearly fractions."""
+    """This and the next two are yearly fractions: of the shorts, of debt, and of equity."""
     financing: float = 0.0
     fee: float = 0.0
 
@@ -37,8 +40,8 @@ def total(records: np.ndarray, kinds: tuple[str, ...]) -> Floats:
 
 
 @kernel
-def usual_volume(costs: Costs, row: int, stock: int) -> float:
-    """The mean traded value before a row. If the stock has none any more, its last."""
+def adv(costs: Costs, row: int, stock: int) -> float:
+    """The average daily traded value (ADV) before a row. If there is none now, the last."""
     for before in range(min(row, len(costs.volume)) - 1, -1, -1):
         if costs.volume[before, stock] > 0:
             return costs.volume[before, stock]
@@ -50,15 +53,15 @@ def fillable(costs: Costs, row: int, stock: int, value: float) -> float:
     """How much of an order of this size a row may fill."""
     if costs.participation == np.inf:
         return value
-    return min(value, costs.participation * usual_volume(costs, row, stock))
+    return min(value, costs.participation * adv(costs, row, stock))
 
 
-@kernel
+@helper
 def cost_rates(costs: Costs, row: int, stock: int, value: float) -> tuple[float, float, float]:
     """Each of ORDER_COSTS, as a fraction of a fill of this size. It never costs over its value."""
     spread, impact, commission = costs.spread[stock], 0.0, 0.0
     if costs.impact > 0:
-        share = value / usual_volume(costs, row, stock)
+        share = value / adv(costs, row, stock)
         impact = min(costs.impact * costs.volatility[row - 1, stock] * np.sqrt(share), 1 - spread)
     if costs.min_commission > spread * value:
         commission = min(costs.min_commission / value - spread, 1 - spread - impact)
@@ -74,26 +77,7 @@ def expected_cost(costs: Costs, row: int, stock: int, value: float) -> float:
     return value * (spread + impact + commission)
 
 
-@kernel
-def value_after_costs(
-    costs: Costs, row: int, stocks: Ints, weights: Floats, held: Floats, value: float
-) -> float:
-    """What is left of `value` once the positions `held` have become `weights` of what is left.
-
-    Those two are given for all stocks, of which only `stocks` trade.
-    """
-    left = max(value, 0.0)
-    for _ in range(50):  # At ordinary costs, each round gains three digits.
-        paid = 0.0
-        for stock in stocks:
-            paid += expected_cost(costs, row, stock, abs(weights[stock] * left - held[stock]))
-        before, left = left, max(value - paid, 0.0)
-        if abs(left - before) <= 1e-15 * left:
-            break
-    return left
-
-
-@kernel
+@helper
 def holding_costs(
     costs: Costs, years: float, rate: float, cash: float, shorts: float, equity: float
 ) -> tuple[float, float, float]:
@@ -104,7 +88,4 @@ def holding_costs(
     return shorts * costs.borrow * years, financing, equity * costs.fee * years
 
 
-@kernel
-def charges_any_account(costs: Costs) -> bool:
-    """Whether even one that borrows neither cash nor stock pays for holding."""
-    return max(holding_costs(costs, 1.0, 0.0, 0.5, 0.0, 1.0)) > 0
+usual_volume = adv

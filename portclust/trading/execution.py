@@ -1,6 +1,9 @@
-"""vectorbt executes the book's orders. Its records are the only source of trades, fees and equity.
+"""vectorbt fills the ledger's orders. Its records give each trade's size and fee, and so the cash.
 
-It walks every cell of a table of steps by columns, so that table is kept small. A column is a
+The ledger sizes the orders, values the positions, and adds what vectorbt has no notion of:
+interest, the costs of holding, and flows. A run fails unless the two agree on equity on every row.
+
+vectorbt walks every cell of a table of steps by columns, so that table is kept small. A column is a
 slot, which a stock occupies only while it is held. A step is a run of sales, or of purchases.
 """
 
@@ -10,27 +13,34 @@ import numpy as np
 
 from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import kernel
-from portclust.market.panel import Panel
-from portclust.trading.book import Book
 from portclust.trading.costs import HOLDING_COSTS, ORDER_COSTS, total
+from portclust.trading.records import Book, History
 
 WORTHLESS = 1e-200  # vectorbt refuses a price of 0
 MAGNIFY = 2.0**40  # vectorbt ignores under 1e-12 shares; a power of two changes no digit
 
 
 class Fills(NamedTuple):
-    """Each of the book's ORDERs with its signed size and its fee, and the rows from `first` on."""
+    """A finished ledger: its orders as filled, and its rows from `first` on, in money."""
 
     orders: np.ndarray
+    """ORDER records, in time order."""
     size: Floats
+    """For each order, the shares bought, or if negative sold."""
     fees: Floats
+    """For each order, all that it cost."""
     first: int
+    """The panel's row on which equity starts: the one before the first trade day."""
     carry: np.ndarray
+    """A DAY record for each row: its flow, its interest and its costs of holding."""
     equity: Floats
+    """On each row, at the close."""
     invested: Floats
-    """The value of the stocks, less that of the shorts."""
+    """On each row, the value of the long positions, less that of the shorts."""
+    unfilled: Floats
+    """As in `History`."""
     ruined: int
-    """The row on which equity reached zero, or else 0."""
+    """The panel's row on which losses took the equity to zero, or else 0."""
 
     @property
     def rows(self) -> Ints:
@@ -42,32 +52,30 @@ class Fills(NamedTuple):
         return self.size * self.orders["price"]
 
 
-def execute(panel: Panel, book: Book, orders: np.ndarray, first: int) -> Fills:
+def execute(book: Book, history: History, first: int) -> Fills:
     """`first` is the row on which equity starts, the one before the first trade day."""
+    orders, days, capital = (
+        history.orders[: book.now.orders],
+        history.days[first:],
+        book.now.capital,
+    )
     steps, slots = np.empty((2, len(orders)), np.int64)
-    stocks = len(panel.tickers)
-    width = _place(orders, steps, slots, np.zeros(stocks), *np.full((3, stocks), -1))
-    carry, capital = book.carry[first:], book.now.capital
-    # vectorbt's own cash earns no interest and cannot go below zero, so it is lent the difference.
-    credit = carry["interest"].clip(0).sum() + book.now.overdraft
-    size, fees = _simulate(orders, steps, slots, width, capital + credit)
+    width = _place(orders, steps, slots, *np.full((3, len(book.stocks)), -1))
+    size, fees = _simulate(orders, steps, slots, width, capital)
 
-    rows, closes = orders["row"] - first, panel.closes[first:]
-    flows = carry["interest"] + carry["written_off"] - total(carry, HOLDING_COSTS)
-    flows -= np.bincount(rows, size * orders["price"] + fees, len(closes))
-    invested = np.zeros(len(closes))
-    holders = np.zeros(width, np.int64)
-    missed = _value(closes, orders, rows, slots, size, invested, np.zeros(width), holders)
-    equity = capital + flows.cumsum() + invested
-    if missed > 1e-7 * equity.max():
-        raise RuntimeError(f"vectorbt left orders worth {missed:g} unfilled. Please report this.")
-    if book.now.ruined:  # Only the dust of rounding is left.
-        equity[book.now.ruined - first :] = invested[book.now.ruined - first :] = 0.0
-    return Fills(orders, size, fees, first, carry, equity, invested, int(book.now.ruined))
+    paid = np.bincount(orders["row"] - first, size * orders["price"] + fees, len(days))
+    received = days["flow"] + days["interest"] + days["written_off"] - total(days, HOLDING_COSTS)
+    invested = np.array(days["invested"])
+    equity = capital + (received - paid).cumsum() + invested
+    if (gap := np.abs(equity - days["equity"]).max()) > 1e-7 * equity.max():
+        raise RuntimeError(f"vectorbt's fills are {gap:g} off the ledger. Please report this.")
+    equity[days["equity"] == 0] = 0.0  # Only the dust of rounding is left in a closed account.
+    unfilled, ruined = history.unfilled[first:], int(book.now.ruined)
+    return Fills(orders, size, fees, first, days, equity, invested, unfilled, ruined)
 
 
 def _simulate(
-    orders: np.ndarray, steps: Ints, slots: Ints, width: int, cash: float
+    orders: np.ndarray, steps: Ints, slots: Ints, width: int, capital: float
 ) -> tuple[Floats, Floats]:
     """The signed size and the fee of each order, from vectorbt's records."""
     from vectorbt.portfolio import dispatch
@@ -84,6 +92,9 @@ def _simulate(
         return spread
 
     rates = total(orders, ORDER_COSTS).clip(max=1)
+    # vectorbt's cash earns nothing, takes no deposit and cannot be negative, so it is lent enough.
+    values = orders["size"] * orders["price"]
+    cash = capital + 2 * (values + rates * np.abs(values)).cumsum().max(initial=0)
     records, _ = dispatch.simulate_from_orders(
         shape,
         group_lens=np.array([width]),
@@ -95,6 +106,7 @@ def _simulate(
         direction=np.asarray(Direction.Both),
         fees=table(rates, 0.0) if np.ptp(rates) else np.asarray(rates[0]),
         max_orders=len(orders),
+        engine="auto",  # The one argument that would otherwise come from its global settings.
     )
     filled = table(np.arange(len(orders)), 0)[records["idx"], records["col"]]
     size[filled] = np.where(records["side"] == OrderSide.Buy, records["size"], -records["size"])
@@ -107,7 +119,6 @@ def _place(
     orders: np.ndarray,
     steps: Ints,
     slots: Ints,
-    position: Floats,
     slot_of: Ints,
     vacant: Ints,
     last_step: Ints,
@@ -122,40 +133,12 @@ def _place(
             slot_of[stock] = vacant[vacancies]
         elif slot_of[stock] < 0:
             slot_of[stock], width = width, width + 1
-        slot, buys = slot_of[stock], shares > position[stock]
+        slot, buys = slot_of[stock], orders[i].size > 0
         if buys != buying or last_step[slot] == step:
             step += 1
         steps[i], slots[i], last_step[slot] = step, slot, step
-        position[stock], buying = shares, buys
+        buying = buys
         if shares == 0:
             vacant[vacancies], slot_of[stock] = slot, -1
             vacancies += 1
     return width
-
-
-@kernel
-def _value(
-    closes: Floats,
-    orders: np.ndarray,
-    rows: Ints,
-    slots: Ints,
-    sizes: Floats,
-    invested: Floats,
-    shares: Floats,
-    holders: Ints,
-) -> float:
-    """Value the filled shares on every row. Return the worst gap between them and an order."""
-    i, missed = 0, 0.0
-    for row in range(len(closes)):
-        while i < len(rows) and rows[i] == row:
-            order, slot = orders[i], slots[i]
-            shares[slot] += sizes[i]
-            holders[slot] = order.stock
-            missed = max(missed, abs(shares[slot] - order.shares) * order.price)
-            i += 1
-        value = 0.0
-        for slot in range(len(shares)):
-            if shares[slot] != 0:
-                value += shares[slot] * closes[row, np.uint64(holders[slot])]
-        invested[row] = value
-    return missed

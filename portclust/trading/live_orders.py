@@ -4,8 +4,8 @@ from typing import NamedTuple
 
 import numpy as np
 
-from portclust._util.arrays import Bools, Floats
-from portclust.trading.costs import Costs, expected_cost, fillable, value_after_costs
+from portclust._util.arrays import Bools, Floats, Ints
+from portclust.trading.costs import Costs, expected_cost, fillable
 
 OVERNIGHT = 0.03  # by default, this share of the value traded is kept in cash
 
@@ -87,3 +87,21 @@ def _priced(now: Position, costs: Costs, shares: Floats, waiting: Floats) -> Ord
     for stock in np.flatnonzero(shares).tolist():
         paid[stock] = expected_cost(costs, now.row, stock, abs(values[stock]))
     return Orders(shares, paid, waiting, now.cash - float(values.sum() + paid.sum()))
+
+
+def value_after_costs(
+    costs: Costs, row: int, stocks: Ints, weights: Floats, held: Floats, value: float
+) -> float:
+    """What is left of `value` once the positions `held` have become `weights` of what is left.
+
+    Those two are given for all stocks, of which only `stocks` trade.
+    """
+    left = max(value, 0.0)
+    for _ in range(50):  # At ordinary costs, each round gains three digits.
+        paid = 0.0
+        for stock in stocks:
+            paid += expected_cost(costs, row, stock, abs(weights[stock] * left - held[stock]))
+        before, left = left, max(value - paid, 0.0)
+        if abs(left - before) <= 1e-15 * left:
+            break
+    return left

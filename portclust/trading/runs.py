@@ -11,14 +11,15 @@ from portclust._util.arrays import Floats, Ints, returns_of
 from portclust._util.days import years_between
 from portclust.decision.gate import Reading
 from portclust.decision.state import ALL
-from portclust.market.panel import Panel, levels_on
+from portclust.market.panel import EVERY, Panel, levels_on
 from portclust.market.quotes import Exits
-from portclust.trading.book import open_book, trade
 from portclust.trading.costs import Costs
-from portclust.trading.execution import Fills, execute
+from portclust.trading.execution import Fills
+from portclust.trading.ledger import Ledger
 from portclust.trading.plan import Plan, replanned
-from portclust.trading.targets import Targets
+from portclust.trading.records import OBSTACLES, Targets
 from portclust.trading.terms import Terms
+from portclust.trading.unit_value import growth_of, irr
 
 CONSTANT_EXPOSURE = "constant-exposure"
 
@@ -41,17 +42,31 @@ class Role(Enum):
 
 @dataclass(eq=False)
 class Run:
+    """One strategy or index, traded to the last row.
+
+    Its arrays are over the rows of equity, which start on the eve of the first trade day. Amounts
+    are in the account's currency.
+    """
+
     name: str
     role: Role
     panel: Panel
     terms: Terms
     plan: Plan | None
     fills: Fills
+    unit_value: Floats
+    """What the starting capital alone has grown to: the time-weighted return, in money.
+
+    Every figure of return or risk is taken from it. Without flows it is the equity.
+    """
 
     @classmethod
     def of(cls, name: str, role: Role, plan: Plan, terms: Terms) -> "Run":
-        fills = _filled(plan.panel, terms, plan.targets, plan.strategy.tranches)
-        return cls(name, role, plan.panel, terms, plan, fills)
+        """Trade a plan. One that kept a ledger on these terms is not simulated again."""
+        ledger = getattr(plan, "ledger", None)
+        if ledger is None or ledger.terms is not terms:
+            ledger = Ledger(plan.panel, terms, plan.strategy.tranches, int(plan.targets.rows[0]))
+        return cls(name, role, plan.panel, terms, plan, *_traded(ledger, plan.targets))
 
     @property
     def decided(self) -> Plan:
@@ -77,12 +92,20 @@ class Run:
         return self.fills.ruined - self.fills.first + 1 if self.fills.ruined else len(self.days)
 
     @property
-    def unit_value(self) -> Floats:
-        """On each row of equity, what the starting capital has grown to, net of any flows.
+    def flows(self) -> Floats:
+        """The money paid in on each row, or if negative, out: no more than the account had."""
+        return np.array(self.fills.carry["flow"])
 
-        Every figure of return or risk is taken from it. Without flows it is the equity.
-        """
-        return self.fills.equity
+    @property
+    def irr(self) -> float:
+        """The yearly money-weighted return. Without flows it is the CAGR."""
+        return irr(self.days, self.fills.equity, self.flows)
+
+    @property
+    def exhausted(self) -> pd.Timestamp | None:
+        """The first date on which a withdrawal took all that was left, if one did."""
+        rows = np.flatnonzero((self.fills.equity == 0) & (self.flows < 0))
+        return self.dates[rows[0]] if len(rows) else None
 
     @cached_property
     def returns(self) -> Floats:
@@ -104,7 +127,50 @@ class Run:
 
     @property
     def exposure(self) -> Floats:
-        return self.share_of_equity(self.fills.invested, slice(None))
+        return self.share_of_equity(self.fills.invested, EVERY)
+
+    @property
+    def holdings(self) -> Ints:
+        """The number of positions held at each close."""
+        return np.array(self.fills.carry["holdings"])
+
+    def positions(self, rows: Ints | slice = EVERY, stocks: Ints | None = None) -> Floats:
+        """The values held at these closes, rows by stocks: all, or those in a rising list."""
+        orders, rows = self.fills.orders, np.arange(len(self.days))[rows]
+        stocks = np.arange(len(self.panel.tickers)) if stocks is None else stocks
+        needed, place = np.unique(rows, return_inverse=True)
+        # Each order stands on the first needed row from its own, until a later order replaces it.
+        latest = np.full((len(needed) + 1, len(self.panel.tickers)), -1)
+        cells = needed.searchsorted(self.fills.rows), orders["stock"]
+        np.maximum.at(latest, cells, np.arange(len(orders)))
+        shares = np.append(orders["shares"], 0.0)[np.maximum.accumulate(latest[:, stocks])[place]]
+        closes = self.panel.closes[np.ix_(rows + self.fills.first, stocks)]
+        return np.where(shares != 0, shares * closes, 0.0)
+
+    @property
+    def unfilled(self) -> Floats:
+        """On each row, the share of equity that the targets ask for and the account does not hold.
+
+        It is net, so it is negative where more is left to sell than to buy.
+        """
+        to_buy, to_sell = self._unfilled.sum(axis=1).T
+        return np.asarray(to_buy - to_sell)
+
+    @property
+    def unfilled_by(self) -> dict[str, Floats]:
+        """By cause, the share of equity left to buy on each row, or left to sell if that is more.
+
+        The causes are halt, participation, min_trade, lots, and cash (too little of it).
+        """
+        return dict(zip(OBSTACLES[1:], self._unfilled.max(axis=2).T[1:], strict=True))
+
+    @cached_property
+    def _unfilled(self) -> Floats:
+        """Rows by causes by sides, as shares of equity on the latest day with open orders."""
+        fills = self.fills
+        latest = np.maximum.accumulate(np.arange(len(fills.equity)) * fills.carry["active"])
+        per_equity = self.share_of_equity(np.sign(fills.equity), latest)
+        return fills.unfilled[latest] * per_equity[:, None, None]
 
     def share_of_equity(self, values: Floats, rows: Ints | slice) -> Floats:
         """`rows` are counted from the equity's first."""
@@ -128,7 +194,7 @@ class Run:
 
 
 def hold(name: str, index: pd.Series, panel: Panel, terms: Terms, first_trade: int) -> Run:
-    """An index from the first trade day's close. It is a yardstick, so it pays no costs."""
+    """An index from the first trade day's close. It gets the flows, and pays no costs."""
     closes = pd.Series(levels_on(index, panel.days)).ffill().to_numpy()[:, None].copy()
     none = np.empty(0, np.int64)
     alone = replace(
@@ -136,15 +202,28 @@ def hold(name: str, index: pd.Series, panel: Panel, terms: Terms, first_trade: i
         tickers=pd.Index([str(index.name)]),
         closes=closes,
         priced=~np.isnan(closes),
+        tradable=~np.isnan(closes),
         exits=Exits(none, none, np.empty(0)),
     )
-    terms, zero = terms._replace(costs=Costs(spread=np.zeros(1))), np.zeros(1, np.int64)
+    terms = terms._replace(costs=Costs(spread=np.zeros(1)), lots=np.zeros(1))
+    zero = np.zeros(1, np.int64)
     targets = Targets(zero + first_trade, zero + ALL, np.array([0, 1]), zero, zero, np.ones(1))
-    return Run(name, Role.HELD, alone, terms, None, _filled(alone, terms, targets, 1))
+    ledger = Ledger(alone, terms, 1, first_trade)
+    return Run(name, Role.HELD, alone, terms, None, *_traded(ledger, targets))
 
 
-def _filled(panel: Panel, terms: Terms, targets: Targets, tranches: int) -> Fills:
-    first_trade = int(targets.rows[0])
-    book, market = open_book(panel, terms, tranches, first_trade)
-    orders = trade(book, market, terms.costs, targets, len(panel.dates) - 1)
-    return execute(panel, book, orders, first_trade - 1)
+def _traded(ledger: Ledger, targets: Targets) -> tuple[Fills, Floats]:
+    """The fills and the unit value.
+
+    While withdrawals leave the account empty, the unit value follows the same targets in an account
+    without flows, as a fund's price goes on after an investor has left.
+    """
+    fills, terms = ledger.finish(targets), ledger.terms
+    if not terms.flows.any():
+        return fills, fills.equity
+    growth = growth_of(fills.equity, fills.carry["flow"])
+    if np.isnan(growth).any():
+        terms = terms._replace(flows=np.zeros(len(terms.flows)))
+        plain = Ledger(ledger.panel, terms, ledger.tranches, ledger.first_trade).finish(targets)
+        growth = np.where(np.isnan(growth), 1 + returns_of(plain.equity), growth)
+    return fills, terms.capital * np.append(1.0, growth).cumprod()

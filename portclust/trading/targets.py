@@ -1,28 +1,17 @@
-"""A strategy's states, as the flat arrays of targets that the book reads."""
+"""A strategy's states, as the flat arrays of targets that the ledger reads."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
 
 import numpy as np
 
-from portclust._util.arrays import Floats, Ints
 from portclust.decision.state import ALL, NO_STOCKS, State
+from portclust.trading.records import Targets
 
-
-class Targets(NamedTuple):
-    """Target i is for `rows[i]`. Its entries run from `starts[i]` up to `starts[i + 1]`."""
-
-    rows: Ints
-    traded: Ints
-    """For each target, the one tranche that it moves, or ALL."""
-    starts: Ints
-    tranches: Ints
-    stocks: Ints
-    weights: Floats
-    """After the gate, as shares of the entry's tranche."""
+__all__ = ["Targets", "targets_of"]
 
 
 def targets_of(states: Sequence[State]) -> Targets:
+    """One target for each state, with the weights of the tranches that it moves."""
     moved = [
         (target, number, tranche.invested, *tranche.weights)
         for target, state in enumerate(states)

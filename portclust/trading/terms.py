@@ -26,20 +26,33 @@ NO_LIQUIDITY = Liquidity(NO_ROWS, NO_ROWS)
 
 
 class Terms(NamedTuple):
+    """An account's money, costs and rates, in its currency."""
+
     capital: float
+    """The equity at the start."""
     costs: Costs
     recovery: Floats
     """For each column, the share of its last price that a delisting pays."""
     cash_rates: Floats
     """The yearly rate known on each row, which cash earns until the next."""
     years: Floats
-    """The time from the row before."""
+    """For each row, the time from the row before."""
+    lots: Floats
+    """For each column, the shares in a lot, or 0 for fractions."""
+    flows: Floats
+    """For each row, the money that is due to be paid in, or if negative, out."""
     notes: tuple[Note, ...] = ()
 
     @property
     def cash_returns(self) -> Floats:
         """What cash has earned from the row before."""
         return np.append(0.0, (1 + self.cash_rates[:-1]) ** self.years[1:] - 1)
+
+    def flows_from(self, first_trade: int) -> Floats:
+        """The flows of a run that starts on this row, and finds any earlier ones waiting."""
+        flows = self.flows.copy()
+        flows[first_trade], flows[:first_trade] = flows[: first_trade + 1].sum(), 0.0
+        return flows
 
     def with_liquidity(self, liquidity: Liquidity | None) -> "Terms":
         volume, volatility = liquidity or NO_LIQUIDITY
@@ -65,7 +78,8 @@ def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
         recovery[panel.tickers.isin(included)] = 1.0
     years = np.diff(panel.days, prepend=panel.days[0]) / YEAR
     rates, notes = _cash_rates(panel, account, first_trade)
-    return Terms(account.capital, costs_of(panel, account), recovery, rates, years, notes)
+    costs, flows = costs_of(panel, account), np.zeros(len(years))
+    return Terms(account.capital, costs, recovery, rates, years, panel.lot_sizes, flows, notes)
 
 
 def costs_of(panel: Panel, account: Account) -> Costs:

@@ -1,0 +1,198 @@
+"""The ledger's day, compiled: interest, delistings, the flow, the target, the orders, the close."""
+
+from portclust._util.compiled import helper, kernel
+from portclust.trading.costs import Costs, cost_rates, holding_costs
+from portclust.trading.flows import scale_tranches, steer_flow
+from portclust.trading.records import (
+    AFTER_HALT,
+    DELISTED,
+    FLOW,
+    NO_OBSTACLE,
+    NOISE,
+    REBALANCE,
+    RUIN,
+    WAITED,
+    Book,
+    History,
+    Market,
+    Targets,
+)
+from portclust.trading.sizing import must_wait, set_target, size_orders
+
+NOTHING_LEFT = 1e-9  # of the starting capital
+ORDERS_A_DAY = 3  # the most for one stock: a delisting, a trade, and closing the account
+
+
+@kernel
+def run_days(
+    book: Book, history: History, market: Market, costs: Costs, targets: Targets, last: int
+) -> bool:
+    """Carry on to the close of row `last`. Stop early, with False, if the orders need more room."""
+    now, target = book.now, 0
+    while now.row <= last and not now.ruined:
+        row, orders_before = now.row, now.orders
+        if now.orders + ORDERS_A_DAY * len(book.stocks) > len(history.orders):
+            return False
+        while target < len(targets.rows) and targets.rows[target] < row:
+            target += 1
+        rebalances = target < len(targets.rows) and targets.rows[target] == row
+        day, given = history.days[row], market.calendar[row]
+
+        cash = now.cash if now.cash < -NOISE * now.equity else max(now.cash, 0.0)
+        day.interest = now.cash * given.cash_return
+        day.borrowing, day.financing, day.fee = holding_costs(
+            costs, given.years, given.cash_rate, cash, now.shorts, now.equity
+        )
+        now.cash += day.interest - day.borrowing - day.financing - day.fee
+        while market.exits[now.exits].row == row:
+            _delist(
+                book, history, costs, market.exits[now.exits].stock, market.exits[now.exits].price
+            )
+            now.exits += 1
+
+        now.flow = given.flow
+        active = rebalances or now.flow != 0 or now.waiting > 0
+        if active:
+            for column in range(len(book.stocks)):
+                stock = book.stocks[column]
+                stock.price, stock.tradable = (
+                    market.closes[row, column],
+                    market.tradable[row, column],
+                )
+            if rebalances or now.flow != 0:
+                mark_to_market(book, history, market, row)
+            if now.flow != 0:
+                _take_flow(book, history, costs, rebalances)
+            if rebalances:
+                set_target(book, costs, targets, target)
+            size_orders(book, costs)
+            _place_orders(book, history, market, costs)
+        if active or now.orders > orders_before:
+            _take_stock(book, history)
+
+        mark_to_market(book, history, market, row)
+        if now.equity <= NOTHING_LEFT * now.capital and not now.empty:
+            _close_account(book, history, costs, RUIN)
+            day.written_off, now.cash, now.ruined = -now.cash, 0.0, row
+        day.holdings, day.equity = now.holdings, now.equity
+        now.row += 1
+    return True
+
+
+@helper
+def mark_to_market(book: Book, history: History, market: Market, row: int) -> None:
+    """The one place where positions are valued."""
+    now, invested, shorts = book.now, 0.0, 0.0
+    for place in range(now.holdings):
+        column = history.held[place]
+        stock = book.stocks[column]
+        stock.price = market.closes[row, column]
+        stock.value = stock.shares * stock.price
+        invested, shorts = invested + stock.value, shorts + max(-stock.value, 0.0)
+    history.days[row].invested = invested
+    now.equity, now.shorts = now.cash + invested, shorts
+
+
+@helper
+def _delist(book: Book, history: History, costs: Costs, column: int, price: float) -> None:
+    """Turn a delisted holding into cash, free of cost."""
+    for tranche in range(len(book.claims)):
+        claim = book.claims[tranche, column]
+        book.reserves[tranche] += claim.shares * price
+        claim.weight = claim.shares = 0.0
+    stock = book.stocks[column]
+    stock.price, stock.after, stock.obstacle = price, 0.0, NO_OBSTACLE
+    _record_order(book, history, costs, column, DELISTED)
+
+
+@helper
+def _take_flow(book: Book, history: History, costs: Costs, rebalances: bool) -> None:
+    """Pay the day's flow in or out. A withdrawal gets no more than selling everything brings."""
+    now, before = book.now, book.now.equity
+    proceeds = before
+    for place in range(now.holdings if now.flow < 0 else 0):
+        value = abs(book.stocks[history.held[place]].value)
+        if value > 0:
+            spread, impact, commission = cost_rates(costs, now.row, history.held[place], value)
+            proceeds -= value * (spread + impact + commission)
+
+    if proceeds <= 0 and not now.empty:  # It is ruined, or could not pay for closing.
+        now.flow = 0.0
+    elif proceeds + now.flow <= NOTHING_LEFT * now.capital:
+        _close_account(book, history, costs, FLOW)
+        now.flow, now.cash, now.empty = -now.cash, 0.0, True
+    else:
+        now.cash, now.equity, now.empty = now.cash + now.flow, before + now.flow, False
+        if rebalances and before > 0:
+            scale_tranches(book, now.equity / before)
+        else:
+            steer_flow(book, costs)
+    history.days[now.row].flow = now.flow
+
+
+@helper
+def _place_orders(book: Book, history: History, market: Market, costs: Costs) -> None:
+    """Record the orders as sized, sales first. Keep open those that must wait."""
+    now, opened = book.now, book.now.waiting
+    for buying in range(2):
+        for place in range(opened):
+            column = book.queue[place]
+            if buying or book.stocks[column].after < book.stocks[column].shares:
+                reason = WAITED if market.tradable[now.row - 1, column] else AFTER_HALT
+                reason = FLOW if now.flow != 0 else reason
+                reason = REBALANCE if now.row == now.target_row else reason
+                _record_order(book, history, costs, column, reason)
+
+    now.waiting = 0
+    for place in range(opened):
+        stock = book.stocks[book.queue[place]]
+        stock.queued = must_wait(stock.obstacle)
+        if stock.queued:
+            book.queue[now.waiting] = book.queue[place]
+            now.waiting += 1
+
+
+@helper
+def _take_stock(book: Book, history: History) -> None:
+    """List the stocks that are held after the day's orders, and add up what is left unfilled."""
+    now = book.now
+    now.holdings, history.days[now.row].active = 0, True
+    for column in range(len(book.stocks)):
+        stock = book.stocks[column]
+        if stock.shares != 0:
+            history.held[now.holdings] = column
+            now.holdings += 1
+        if stock.obstacle != NO_OBSTACLE:
+            value = (stock.goal - stock.shares) * stock.price
+            history.unfilled[now.row, stock.obstacle, 1 if value < 0 else 0] += abs(value)
+
+
+@helper
+def _close_account(book: Book, history: History, costs: Costs, reason: int) -> None:
+    """Close every position at its last price, whatever the volume, and cancel the open orders."""
+    now = book.now
+    for column in range(len(book.stocks)):
+        stock = book.stocks[column]
+        stock.after, stock.queued, stock.obstacle = 0.0, False, NO_OBSTACLE
+        _record_order(book, history, costs, column, reason)
+        for tranche in range(len(book.claims)):
+            book.claims[tranche, column].shares = book.reserves[tranche] = 0.0
+    now.waiting = now.holdings = 0
+    history.days[now.row].invested = now.equity = now.shorts = 0.0
+
+
+@helper
+def _record_order(book: Book, history: History, costs: Costs, column: int, reason: int) -> None:
+    """Write down the order that takes a stock to its position `after`, and take it as filled."""
+    now, stock = book.now, book.stocks[column]
+    if stock.after == stock.shares:
+        return
+    order = history.orders[now.orders]
+    now.orders += 1
+    order.row, order.stock, order.reason = now.row, column, reason
+    order.size, order.shares, order.price = stock.after - stock.shares, stock.after, stock.price
+    value = order.size * order.price
+    rates = cost_rates(costs, now.row, column, abs(value)) if reason < DELISTED else (0.0, 0.0, 0.0)
+    order.spread, order.impact, order.commission = rates
+    now.cash -= value + abs(value) * (order.spread + order.impact + order.commission)
+    stock.shares, stock.value = stock.after, stock.after * stock.price
