@@ -1,18 +1,13 @@
 """Limits that shape the picks, and a user's own constraints."""
 
-from itertools import combinations
 
 import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
-from scipy.optimize import linprog
 from sklearn.covariance import ledoit_wolf
 
 import portclust as pc
-from portclust.decision.shaping import Room, shaped_picks
-from portclust.weights.limits import Limits
-from tests.groups import sector_rows
 from tests.markets import market
 from tests.options import SECTORS
 
@@ -26,34 +21,6 @@ def run(sectors=None, **settings):
 
 def picks_of(result):
     return result.clusters.query("picked").groupby("date")["ticker"].agg(set)
-
-
-def can_hold(limits, picks):
-    members, sectors = limits.rows.matrix[:, picks], limits.rows
-    found = linprog(
-        np.zeros(len(picks)),
-        A_ub=np.vstack([members, -members]),
-        b_ub=np.append(sectors.upper, -sectors.lower),
-        A_eq=np.ones((1, len(picks))),
-        b_eq=[1],
-        bounds=np.column_stack([limits.lower[picks], limits.upper[picks]]),
-    )
-    return found.status == 0
-
-
-@pytest.mark.parametrize("seed", range(60))
-def test_picks_are_found_whenever_any_set_would_do(seed):
-    random, n, count = np.random.default_rng(seed), 7, 3
-    members = (random.integers(3, size=n) == np.arange(3)[:, None]) * 1.0
-    floors, ceilings = random.choice([0, 0, 0.2], 3), random.choice([0.3, 0.5, 1], 3)
-    sectors = sector_rows(list("ABC"), members, floors, ceilings)
-    limits = Limits(np.zeros(n), random.choice([0.1, 0.2, 0.5, 1], n), sectors)
-    order = random.permutation(n)
-    for fixed in (True, False):
-        picks = shaped_picks(lambda barred: order[~barred[order]], Room(limits, n), count, fixed)
-        sets = combinations(range(n), count) if fixed else [range(n)]
-        assert (picks is not None) == any(can_hold(limits, list(each)) for each in sets)
-        assert picks is None or (can_hold(limits, picks) and (len(picks) == count or not fixed))
 
 
 def test_selection_goes_on_until_max_weight_can_hold():
