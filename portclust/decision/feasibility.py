@@ -7,6 +7,7 @@ go by their position in the pool, and are taken to be held long.
 
 import math
 from abc import ABC, abstractmethod
+from functools import cached_property
 
 import numpy as np
 
@@ -17,7 +18,8 @@ from portclust.weights.linear_limits import LinearLimits
 
 SLACK = simplex.FEASIBLE
 ROUNDING = 1e-6  # of a number of stocks that a linear program gives
-MAX_NODES = 10_000  # of a mixed-integer search. A limit on its time would not be reproducible.
+# Searches are limited in steps, since a limit on their time would not be reproducible.
+MAX_BRANCHES, MAX_NODES = 24, 10_000
 
 
 class FeasibilityCheck(ABC):
@@ -76,7 +78,7 @@ class _ByCounting(FeasibilityCheck):
         self._any_stock_fits = not self.lower.any()
 
     def start(self, count: int) -> float:
-        self.missing = self._fewest_more()
+        self.missing = self.fewest_more(self.taken, self.barred)
         self._count, self._budget = count, count if self.missing <= count else len(self.taken)
         return self.missing
 
@@ -86,11 +88,13 @@ class _ByCounting(FeasibilityCheck):
             self.taken[stock], self.size = True, size
             return True
         beyond = size > self._count
-        room = self._capacity().sum() if beyond else 0.0
+        room = self._capacity(self.taken).sum() if beyond else 0.0
         self.taken[stock] = True
-        missing = self._fewest_more()
+        missing = self.fewest_more(self.taken, self.barred)
         if size + missing <= self._budget and (
-            not beyond or missing < self.missing or room < min(1, self._capacity().sum()) - SLACK
+            not beyond
+            or missing < self.missing
+            or room < min(1, self._capacity(self.taken).sum()) - SLACK
         ):
             self.size, self.missing = size, missing
             return True
@@ -99,17 +103,17 @@ class _ByCounting(FeasibilityCheck):
         return False
 
     def holds(self) -> bool:
-        return not self._fewest_more()
+        return not self.fewest_more(self.taken, self.barred)
 
-    def _fewest_more(self) -> float:
+    def fewest_more(self, taken: Bools, barred: Bools) -> float:
         """The fewest more stocks with which the limits can hold: infinite if none would do."""
         floors, ceilings = self._floors, self._ceilings
-        room, need = self._capacity(), self._sums(self.lower)
+        room, need = self._capacity(taken), self._sums(self.lower, taken)
         if (need > ceilings + SLACK).any() or np.maximum(need, floors).sum() > 1 + SLACK:
             return math.inf
-        if (self.lower > self.upper + SLACK)[self.taken].any():
+        if (self.lower > self.upper + SLACK)[taken].any():
             return math.inf
-        rest = self._roomiest_first[~(self.taken | self.barred)[self._roomiest_first]]
+        rest = self._roomiest_first[~(taken | barred)[self._roomiest_first]]
         group, upper = self._group[rest], self.upper[rest]
         before = room[group] + _running(upper, group) - upper
         fits = need[group] + _running(self.lower[rest], group) <= ceilings[group] + SLACK
@@ -122,12 +126,11 @@ class _ByCounting(FeasibilityCheck):
         more = int(totals.searchsorted(unfilled - SLACK))
         return int(for_floors.sum()) + more if more < len(totals) else math.inf
 
-    def _capacity(self) -> Floats:
+    def _capacity(self, taken: Bools) -> Floats:
         """The most that the taken stocks can hold in each group."""
-        return np.minimum(self._sums(self.upper), self._ceilings)
+        return np.minimum(self._sums(self.upper, taken), self._ceilings)
 
-    def _sums(self, values: Floats) -> Floats:
-        taken = self.taken
+    def _sums(self, values: Floats, taken: Bools) -> Floats:
         return np.bincount(self._group[taken], values[taken], len(self._floors)).astype(float)
 
 
@@ -151,6 +154,7 @@ class _ByLinearPrograms(FeasibilityCheck):
 
     def __init__(self, limits: Limits, rows: LinearLimits, n: int) -> None:
         super().__init__(limits, n)
+        self._rows = rows
         self._matrix, self._row_lower, self._row_upper = rows.with_total()
         if self._matrix.min() >= 0:  # No stock can have more than its tightest group.
             with np.errstate(divide="ignore", invalid="ignore"):
@@ -165,8 +169,8 @@ class _ByLinearPrograms(FeasibilityCheck):
     def start(self, count: int) -> float:
         self._count, n = count, len(self.taken)
         reserve = self._reserve_within(count)
-        if reserve is None and (relaxed := self._relaxed(self.taken).x) is not None:
-            if relaxed.sum() <= count + ROUNDING:
+        if reserve is None and (relaxed := self._relaxed(self.taken, self.barred).x) is not None:
+            if max(relaxed.sum() - ROUNDING, self._counted(self.taken, self.barred)) <= count:
                 reserve = self._exact_reserve(count)
             if reserve is None:
                 reserve = self._small_reserve()
@@ -202,18 +206,21 @@ class _ByLinearPrograms(FeasibilityCheck):
         return self._reserve_within(places)
 
     def _reserve_within(self, places: int) -> Bools | None:
-        """The relaxation's stocks. While they are too many, it commits to the largest parts."""
-        fixed = self.taken.copy()
-        while (z := self._relaxed(fixed).x) is not None:
-            z[fixed] = 0
-            left = places - np.count_nonzero(fixed) + np.count_nonzero(self.taken)
-            if z.sum() > left + ROUNDING:
+        """A short branch and bound: the stock with the largest fraction is picked, or barred."""
+        most, branches = places + np.count_nonzero(self.taken), [(self.taken, self.barred)]
+        for _ in range(MAX_BRANCHES):
+            picked, barred = branches.pop()
+            z, left = self._relaxed(picked, barred).x, most - np.count_nonzero(picked)
+            if z is not None and (z := z * ~picked).sum() <= left + ROUNDING:
+                used = z > SLACK
+                if np.count_nonzero(used) <= left and (z >= self._least_z - SLACK)[used].all():
+                    return (picked | used) & ~self.taken
+                if self._counted(picked, barred) <= left:
+                    stock = int(np.where(z > 1 - SLACK, 0, z).argmax())
+                    branches.append((picked, barred | self._replaceable_by(stock)))
+                    branches.append((picked | (np.arange(len(z)) == stock), barred))
+            if not branches:
                 break
-            used, whole = z > SLACK, z > 1 - SLACK
-            if np.count_nonzero(used) <= left and (z >= self._least_z - SLACK)[used].all():
-                return (fixed | used) & ~self.taken
-            fixed |= whole
-            fixed[np.where(whole, 0, z).argmax()] = True
         return None
 
     def _small_reserve(self) -> Bools | None:
@@ -255,9 +262,18 @@ class _ByLinearPrograms(FeasibilityCheck):
             reserve[usable[kind_of.ravel() == kind][:number]] = True
         return reserve
 
-    def _relaxed(self, picked: Bools) -> simplex.Solution:
-        bounds = self._least_z * picked, 1.0 - (self.barred & ~picked)
+    def _relaxed(self, picked: Bools, barred: Bools) -> simplex.Solution:
+        bounds = self._least_z * picked, 1.0 - (barred & ~picked)
         return simplex.solve(1.0 - picked, *bounds, self._scaled, self._row_lower, self._row_upper)
+
+    def _counted(self, picked: Bools, barred: Bools) -> float:
+        """No fewer more stocks will do, since one grouping alone needs so many."""
+        return max((each.fewest_more(picked, barred) for each in self._by_grouping), default=0)
+
+    @cached_property
+    def _by_grouping(self) -> list[_ByCounting]:
+        parts = [part for part in self._rows.by_grouping() if part.disjoint]
+        return [_ByCounting(Limits(0.0, self.upper, part), len(self.upper)) for part in parts]
 
     def _replaceable_by(self, stock: int) -> Bools:
         """The stocks in the same groups, with bounds that are no wider."""
@@ -266,7 +282,7 @@ class _ByLinearPrograms(FeasibilityCheck):
 
     def _no_better_than(self, stock: int, places: int) -> Bools:
         """A stock's reduced cost is the least that taking it adds to the number of stocks."""
-        worse, relaxed = self._replaceable_by(stock), self._relaxed(self.taken)
+        worse, relaxed = self._replaceable_by(stock), self._relaxed(self.taken, self.barred)
         if relaxed.x is not None:
             worse |= relaxed.x[~self.taken].sum() + relaxed.duals > places + ROUNDING
             if self._any_stock_fits and relaxed.duals[stock] > ROUNDING:

@@ -1,15 +1,12 @@
 """The weights that a problem allows, in the form that the solvers take."""
 
-from typing import TYPE_CHECKING, NamedTuple
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust._util.compiled import kernel
 from portclust.weights.covariance import Risk
-
-if TYPE_CHECKING:
-    from portclust.weights.own_constraints import NonlinearConstraints
 
 DUST = 1e-7  # A smaller weight is a solver's way of saying 0.
 TOLERANCE = 1e-6  # A solver's answer may pass a limit by this much.
@@ -47,7 +44,7 @@ class FeasibleSet(NamedTuple):
     rows: Floats | None = None
     turnover: tuple[TurnoverConstraint, ...] = ()
     tracking: Risk | None = None
-    nonlinear: "NonlinearConstraints | None" = None
+    nonlinear: Any = None  # an own_constraints.NonlinearConstraints, which needs cvxpy
 
     def with_rows(self, rows: Floats) -> "FeasibleSet":
         return self._replace(rows=rows if self.rows is None else np.vstack([self.rows, rows]))

@@ -52,6 +52,16 @@ class LinearLimits(NamedTuple):
         """The same rows, for a portfolio of only these stocks."""
         return LinearLimits(self.labels, self.matrix.take(columns, axis=1), self.lower, self.upper)
 
+    def by_grouping(self) -> list["LinearLimits"]:
+        """The rows of each grouping."""
+        rows_of: dict[str, list[int]] = {}
+        for row, label in enumerate(self.labels):
+            rows_of.setdefault(label.grouping, []).append(row)
+        return [
+            LinearLimits([self.labels[row] for row in rows], *(part[rows] for part in self[1:]))
+            for rows in rows_of.values()
+        ]
+
     def with_total(self, total: float = 1.0) -> tuple[Floats, Floats, Floats]:
         """The matrix and its lower and upper bounds, with a last row for the weights' sum."""
         matrix = np.concatenate((self.matrix, np.ones((1, self.matrix.shape[1]))))

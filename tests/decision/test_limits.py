@@ -1,6 +1,5 @@
 """Limits that shape the picks, and a user's own constraints."""
 
-
 import cvxpy as cp
 import numpy as np
 import pandas as pd
