@@ -14,6 +14,7 @@ LAYERS = [
     "decision",
     "trading",
     "results",
+    "inputs",
     "studies",
     "report",
     "api",

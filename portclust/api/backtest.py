@@ -8,7 +8,7 @@ from portclust.api.result import Result
 from portclust.errors import SettingsError
 from portclust.files.factors import read_factors
 from portclust.files.side_files import read_beside
-from portclust.market.building import build_panel
+from portclust.inputs.panels import build_panel
 from portclust.settings.account import Account
 from portclust.settings.keywords import AccountKeywords
 from portclust.settings.signatures import takes_settings

@@ -22,7 +22,7 @@ from portclust.files.output import write_folder
 from portclust.files.prices import read_prices
 from portclust.files.reader.table import listed
 from portclust.files.side_files import read_beside
-from portclust.market.building import panel_of, up_to, with_volume
+from portclust.inputs.panels import panel_of, up_to, with_volume
 from portclust.market.calendar import SAMPLE, frequency_at, trading_days
 from portclust.market.last_prices import doubtful_prices, suspects_among, why_stale
 from portclust.market.panel import Panel

@@ -49,6 +49,8 @@ def add_settings(
             add(flag, action=action, metavar=_placeholder(field), help=text)
         if field.default is True:
             add(f"--no-{flag[2:]}", action="store_false", help=f"Run without the {name}.")
+        elif name == "fx":
+            add("--no-fx", action="store_false", help="The prices are already in one currency.")
         elif takes(field, bool) and takes(field, Mark.FILE):
             text = f"Take the {name} from the price files' own columns."
             add(f"{flag}-from-prices", action="store_true", help=text)

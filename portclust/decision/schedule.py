@@ -11,6 +11,7 @@ from portclust._util.days import YEAR, day_numbers, typical_gap, week_numbers
 from portclust.decision.needs import tables_used
 from portclust.errors import DataError, SettingsError
 from portclust.market import calendar
+from portclust.market.exchanges import last_sessions
 from portclust.market.panel import Panel
 from portclust.settings.strategy import Strategy
 
@@ -138,10 +139,19 @@ def _starts(panel: Panel, strategy: Strategy, origin: int) -> Ints:
     elif every.endswith("_end"):
         months = np.arange(_months(days[:1])[0], _months(days[-1:])[0] + 1) + 1
         following = months[months % MONTHS_IN[every] == 0].astype("datetime64[M]")
-        dates = day_numbers(np.busday_offset(following.astype("datetime64[D]"), -1, "forward"))
+        dates = last_sessions(_exchanges(panel), before=day_numbers(following))
     else:
         return _period_starts(panel, every)
     return np.unique(days.searchsorted(dates[(days[0] <= dates) & (dates <= days[-1])]))
+
+
+def _exchanges(panel: Panel) -> dict[str, int]:
+    """Each exchange of the panel's stocks, and the day of its first price."""
+    if not panel.frequency.daily:  # A weekly row stands for several days, holidays or not.
+        return {"": int(panel.days[0])}
+    by_exchange = {name: panel.exchanges == name for name in np.unique(panel.exchanges).tolist()}
+    open_rows = {name: panel.priced[:, own].any(axis=1) for name, own in by_exchange.items()}
+    return {name: int(panel.days[rows.argmax()]) for name, rows in open_rows.items() if rows.any()}
 
 
 def _period_starts(panel: Panel, period: str) -> Ints:

@@ -26,7 +26,7 @@ class _Quantity(NamedTuple):
     percent: float = 0.01  # what 1% is
 
 
-_SECTORS = spaced("sector gicssector sectorname gsector industry gicsindustry group category")
+SECTORS = spaced("sector gicssector sectorname gsector industry gicsindustry group category")
 _QUANTITIES = {
     "delisting_return": _Quantity(
         spaced("delistingreturn delistreturn dlret delret delisting return ret"),
@@ -61,11 +61,15 @@ _QUANTITIES = {
 
 def read_sectors(source: Any, tickers: Sequence[str], **options: Any) -> dict[str, str]:
     """The sectors of those of `tickers` that a file, a mapping or a Series gives one."""
-    table, given = _records(source, "sector", _SECTORS, FileOptions(**options))
-    spellings: dict[str, str] = {}  # the first of `Energy` and `energy` stands for both
-    sectors = [" ".join(words.ticker_text(cell).split()) for cell in table.cells(1)]
-    sectors = [spellings.setdefault(sector.casefold().rstrip("."), sector) for sector in sectors]
-    return _one_each(table, _matched(table, given, tickers), sectors)
+    table, given = _records(source, "sector", SECTORS, FileOptions(**options))
+    return _one_each(table, _matched(table, given, tickers), labels_of(table, 1))
+
+
+def labels_of(table: Table, column: int) -> list[str]:
+    """A column's cells as names of groups. The first of `Energy` and `energy` stands for both."""
+    spellings: dict[str, str] = {}
+    labels = [" ".join(words.ticker_text(cell).split()) for cell in table.cells(column)]
+    return [spellings.setdefault(label.casefold().rstrip("."), label) for label in labels]
 
 
 def read_delisting_returns(source: Any, tickers: Sequence[str], **options: Any) -> dict[str, float]:

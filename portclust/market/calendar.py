@@ -19,6 +19,8 @@ HOLE = 183  # days
 
 
 class Frequency(NamedTuple):
+    """How often a table's rows come, with the rows in a year and in the default window."""
+
     name: str
     periods_per_year: int
     lookback: int
@@ -29,6 +31,7 @@ class Frequency(NamedTuple):
 
 
 EXCHANGE_DAYS = Frequency("exchange days", 252, 252)
+WORLD_DAYS = Frequency("days of several exchanges", 260, 252)
 SEVEN_DAYS = Frequency("seven-day", 365, 365)
 WEEKS = Frequency("weekly", 52, 104)
 MONTHS = Frequency("monthly", 12, 60)
@@ -43,21 +46,25 @@ class Calendar(NamedTuple):
     """Whether seven-day series stand beside exchange-day ones, so that weekends are left out."""
 
 
-def trading_days(days: Ints, priced: Bools) -> Calendar:
+def trading_days(days: Ints, priced: Bools, venues: np.ndarray | None = None) -> Calendar:
     """Drop each row on which under half of the recently priced stocks have a price.
 
+    `venues` labels the stocks that keep the same days. With it, one open venue keeps a row.
     While seven-day series stand beside exchange-day ones, only the second kind vote.
     """
     if priced.all():
         return Calendar(np.ones(len(days), bool), np.zeros(len(days), bool), False)
-    recent, weekend = _recently_priced(priced), weekdays(days) >= 5
+    recent, weekend = recently_priced(priced), weekdays(days) >= 5
     mixed: Any = np.zeros(len(days), bool)
     if weekend.any():
         always_open, on_exchange = _kinds(days, priced)
         mixed = (recent & always_open).any(axis=1) & (recent & on_exchange).any(axis=1)
         recent[mixed] &= on_exchange[mixed]
-    present = np.count_nonzero(recent & priced, axis=1)
-    kept = (2 * present >= np.count_nonzero(recent, axis=1)) & priced.any(axis=1)
+    kept = ~recent.any(axis=1) & priced.any(axis=1)  # There is nothing yet to judge them by.
+    for own in [slice(None)] if venues is None else venues == np.unique(venues)[:, None]:
+        voters = np.count_nonzero(recent[:, own], axis=1)
+        present = np.count_nonzero(recent[:, own] & priced[:, own], axis=1)
+        kept |= (2 * present >= voters) & (voters > 0)
     closed = ~kept & weekend & mixed
     return Calendar(kept, ~kept & ~closed, bool(closed.any()))
 
@@ -110,7 +117,8 @@ def _mostly(flags: Bools, length: int) -> Ints:
     return np.flatnonzero(flags[: len(totals)] & (totals[:, -1] - totals[:, 0] >= length - 3))
 
 
-def _recently_priced(priced: Bools) -> Bools:
+def recently_priced(priced: Bools) -> Bools:
+    """Whether each stock has a price in the `MEMORY` rows before each row."""
     recent = np.zeros_like(priced)
     for back in range(1, MEMORY + 1):
         recent[back:] |= priced[:-back]

@@ -29,14 +29,15 @@ REASONS = (
 def exclusions(panel: Panel, last: int, lookback: int) -> np.ndarray:
     """For each stock, the position in REASONS of why it is not eligible, as of a row."""
     window = slice(last - lookback, last + 1)
-    closes, priced = panel.closes[window], panel.priced[window]
+    closes, current = panel.local_closes[window], panel.current[window]
+    priced = panel.priced[window]
     counts = np.zeros((3, closes.shape[1]), np.int32)
     reasons, quotes, moves = counts[0], counts[1], counts[2]
     still = min(lookback, STILL_DAYS if panel.frequency.daily else STILL_ROWS)
     trading = min(lookback, panel.trading_rows)
     sparse = np.zeros(len(reasons), bool)
-    if _exclude(closes, priced, trading, still, reasons, sparse, quotes, moves):
-        reasons[_beyond_holidays(priced, np.flatnonzero(sparse))] = SPARSE
+    if _exclude(closes, current, priced, trading, still, reasons, sparse, quotes, moves):
+        reasons[_beyond_holidays(current, np.flatnonzero(sparse))] = SPARSE
     if panel.liquidity is not None:
         reasons[(reasons == ELIGIBLE) & (panel.liquidity.volume[last] == 0)] = NO_VOLUME
     if panel.members is not None:
@@ -48,7 +49,8 @@ def exclusions(panel: Panel, last: int, lookback: int) -> np.ndarray:
 def _beyond_holidays(priced: Bools, sparse: Ints) -> Ints:
     """Those of the sparse stocks whose gaps are not just another exchange's holidays.
 
-    Holidays show as many separate gaps, on few rows in all, that two or more stocks share exactly.
+    Where the exchange is unknown, holidays show as many separate gaps, on few rows in all,
+    that two or more stocks share exactly.
     """
     missing, rows = ~priced[:, sparse].T, len(priced)
     gaps = (missing[:, 1:] & ~missing[:, :-1]).sum(axis=1)
@@ -64,6 +66,7 @@ def _beyond_holidays(priced: Bools, sparse: Ints) -> Ints:
 @kernel
 def _exclude(
     closes: Floats,
+    current: Bools,
     priced: Bools,
     trading: int,
     still: int,
@@ -75,13 +78,13 @@ def _exclude(
     """Set every reason that prices alone give, but only mark the sparse. Are there any?"""
     returns, any_sparse = len(closes) - 1, False
     for row in range(1, len(closes)):
-        before, now, quoted = closes[row - 1], closes[row], priced[row]
+        before, now, quoted, own = closes[row - 1], closes[row], current[row], priced[row]
         for stock in range(len(now)):
             quotes[stock] += quoted[stock]
-            moves[stock] += now[stock] != before[stock]
+            moves[stock] += (now[stock] != before[stock]) | (quoted[stock] > own[stock])  # or shut
     for stock in range(len(reasons)):
         unpriced = unmoved = 0
-        while unpriced < trading and not priced[returns - unpriced, stock]:
+        while unpriced < trading and not current[returns - unpriced, stock]:
             unpriced += 1
         while unmoved < still and closes[returns - unmoved - 1, stock] == closes[returns, stock]:
             unmoved += 1
@@ -90,7 +93,7 @@ def _exclude(
         elif not closes[0, stock] > 0:
             reasons[stock] = YOUNG
         else:
-            sparse[stock] = 100 * (quotes[stock] + priced[0, stock]) < COVERAGE * len(closes)
+            sparse[stock] = 100 * (quotes[stock] + current[0, stock]) < COVERAGE * len(closes)
             any_sparse |= sparse[stock]
             if 2 * moves[stock] < returns:
                 reasons[stock] = FLAT

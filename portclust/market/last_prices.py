@@ -3,7 +3,7 @@
 import pandas as pd
 
 from portclust._util.arrays import Bools, Ints
-from portclust.files.reader.table import listed
+from portclust._util.text import listed
 from portclust.market.calendar import MEMORY
 from portclust.market.panel import Panel
 from portclust.market.suspects import LARGE, suspect_moves

@@ -1,6 +1,5 @@
-"""A user's own tables, as they were known on each day."""
+"""A user's own tables, point-in-time: as they were known on each day."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import numpy as np
@@ -9,13 +8,13 @@ import pandas as pd
 from portclust._util.arrays import Floats, Ints
 from portclust._util.days import day_numbers
 from portclust.errors import SettingsError, suggest
-from portclust.files.side_files import read_beside
-from portclust.files.tables import read_table
-from portclust.settings.account import Account
 
 
-class OwnTable:
-    """A value is known from `lag` days after its date, and for `max_age` days from then."""
+class PointInTimeTable:
+    """A user's table of dates by tickers, which shows only what was known on a given day.
+
+    A value is known from `lag` days after its date, and for `max_age` days from then.
+    """
 
     def __init__(self, table: pd.DataFrame, tickers: pd.Index, lag: int, max_age: int) -> None:
         table = table.dropna(how="all").reindex(columns=tickers)
@@ -49,31 +48,9 @@ class OwnTable:
         return np.where(day - self.days[rows] <= self._max_age, self.values[rows, columns], np.nan)
 
 
-def own_tables(
-    account: Account, reading: Mapping[str, Any], tickers: pd.Index
-) -> dict[str, OwnTable]:
-    sources = account.data or {}
-    lags, ages = (_for_each(account, name, sources) for name in ("data_lag", "data_max_age"))
-    return {
-        name: OwnTable(
-            read_beside(reading, read_table, source, tickers), tickers, lags[name], ages[name]
-        )
-        for name, source in sources.items()
-    }
-
-
 def no_such_table(setting: str, name: str, known: list[str]) -> SettingsError:
     remedy = f"Give it as data: --data {name}=FILE."
     return SettingsError(
         f"{setting} names '{name}', which is neither built in nor in data. "
         f"{suggest(name, known, remedy)}"
     )
-
-
-def _for_each(account: Account, setting: str, names: Mapping[str, Any]) -> dict[str, int]:
-    given = getattr(account, setting)
-    if isinstance(given, int):
-        return dict.fromkeys(names, given)
-    for name in given.keys() - names.keys():
-        raise no_such_table(setting, name, list(names))
-    return dict.fromkeys(names, Account.model_fields[setting].default) | given

@@ -11,12 +11,14 @@ import pandas as pd
 from portclust._util.arrays import Bools, Floats, Ints
 from portclust._util.compiled import kernel
 from portclust._util.days import day_numbers
-from portclust.errors import SettingsError, suggest
+from portclust.errors import DataError, SettingsError, suggest
 from portclust.market.calendar import Frequency
 from portclust.market.liquidity import Liquidity
 from portclust.market.notes import Note
-from portclust.market.own_data import OwnTable
+from portclust.market.own_data import PointInTimeTable
 from portclust.market.quotes import Exits
+from portclust.market.rates import MAX_AGE, ExchangeRates
+from portclust.market.side_files import SideFiles
 from portclust.market.suspects import suspect_moves
 
 TRADING = 5  # a stock counts as trading if it has a price on one of so many daily rows
@@ -26,7 +28,10 @@ EVERY = slice(None)
 
 @dataclass(eq=False)
 class Panel:
-    """Rows are trading days and columns are tickers in sorted order."""
+    """The market that strategies run on: prices, listings, members, indices and the user's data.
+
+    Two-dimensional arrays are rows (trading days) by stocks (tickers in sorted order).
+    """
 
     dates: pd.DatetimeIndex
     tickers: pd.Index
@@ -36,6 +41,8 @@ class Panel:
     """The same as the exchange quotes it: in the stock's own currency, or in pence or cents."""
     priced: Bools
     """Whether the stock has a price of its own on the row."""
+    current: Bools
+    """Whether its close is up to date: it is priced, or its exchange has been shut since it was."""
     tradable: Bools
     """Whether an order can fill on the row: the stock is priced, and its volume is not zero."""
     currency: str | None
@@ -44,6 +51,8 @@ class Panel:
     """For each stock, the ISO code of its currency (GBP also for pence), or "" if it is unknown."""
     quote_units: Floats
     """For each stock, what 1 in its quote is in its currency: 0.01 for pence, and usually 1."""
+    fx: ExchangeRates
+    """All the exchange rates that were given."""
     exchanges: np.ndarray
     """For each stock, the MIC of its exchange, or "" if it is unknown."""
     broker_symbols: np.ndarray
@@ -57,20 +66,23 @@ class Panel:
     """The rows in each overlapping return behind distances, covariances and figures of risk."""
     exits: Exits
     members: Bools | None
+    """Point-in-time membership of the index, or None if every stock is always a member."""
     excluded: Bools
     """For each stock, whether the user has ruled it out."""
     market: pd.Series
     """The index that the gate reads."""
     benchmark: pd.Series | None
     """The user's benchmark, or else their market."""
-    sectors: dict[str, str] | None
-    data: dict[str, OwnTable]
+    data: dict[str, PointInTimeTable]
+    """The user's own tables, by name."""
     liquidity: Liquidity | None
     frequency: Frequency
     year_given: float | None
     """The user's `periods_per_year`."""
     reading: dict[str, Any]
     """What `read_prices` recorded about the table."""
+    files: SideFiles
+    """Gives the values in a table that a strategy's or an account's setting names."""
     notes: list[Note]
     memo: dict[Hashable, Any] = field(default_factory=dict)
     """What strategies on this panel share, such as fitted regimes."""
@@ -84,6 +96,14 @@ class Panel:
         return np.asarray(self.dates.year, np.int64)
 
     @cached_property
+    def sectors(self) -> dict[str, str] | None:
+        """The sector of each ticker that has one."""
+        if "sector" not in self.groups:
+            return None
+        labelled = zip(self.tickers.tolist(), self.groups["sector"].tolist(), strict=True)
+        return {ticker: sector for ticker, sector in labelled if sector}
+
+    @cached_property
     def log_returns(self) -> Floats:
         """From the row before; 0 in a gap, and NaN up to a stock's first price."""
         growth = np.empty_like(self.closes)
@@ -94,7 +114,7 @@ class Panel:
     @cached_property
     def suspects(self) -> Any:
         """Records of the suspect moves among the prices that count, with their row and column."""
-        moves = suspect_moves(self.prices())
+        moves = suspect_moves(self.local_prices())
         rows = self.dates.get_indexer(moves["date"])
         columns = self.tickers.get_indexer(moves["ticker"])
         return moves.assign(row=rows, column=columns).to_records()
@@ -121,7 +141,7 @@ class Panel:
 
     def trading(self, last: int, columns: Ints | slice = EVERY) -> Bools:
         """Whether each stock still trades, as of a row."""
-        recent = self.priced[max(0, last + 1 - self.trading_rows) : last + 1, columns]
+        recent = self.current[max(0, last + 1 - self.trading_rows) : last + 1, columns]
         return np.asarray(recent.any(axis=0))
 
     def among(self, stocks: Ints, others: Ints) -> Bools:
@@ -150,8 +170,27 @@ class Panel:
             raise SettingsError(f"There is no ticker '{ticker}'. {close}")
         return int(self.tickers.get_loc(ticker))
 
+    def rate(self, currency: str, row: int) -> float:
+        """What 1 of any currency is in the account's, on a row."""
+        rate = self.fx.on(currency, self.currency or "", self.days[[row]])[0]
+        if np.isnan(rate):
+            remedy = "Give it in fx" if self.currency else "Set currency, and give the rate in fx"
+            raise DataError(
+                f"There is no exchange rate for {currency} in the {MAX_AGE} days up to "
+                f"{self.date(row)}. {remedy}."
+            )
+        return float(rate)
+
     def prices(self, rows: slice = EVERY) -> pd.DataFrame:
-        values = np.where(self.priced[rows], self.closes[rows], np.nan)
+        """Dates by tickers in the account's currency, with NaN where a stock has no price."""
+        return self._where_priced(self.closes, rows)
+
+    def local_prices(self, rows: slice = EVERY) -> pd.DataFrame:
+        """The same as the exchanges quote them."""
+        return self._where_priced(self.local_closes, rows)
+
+    def _where_priced(self, closes: Floats, rows: slice) -> pd.DataFrame:
+        values = np.where(self.priced[rows], closes[rows], np.nan)
         return pd.DataFrame(values, self.dates[rows], self.tickers, copy=False)
 
 

@@ -34,14 +34,24 @@ def confirmed_levels(levels: pd.Series) -> pd.Series:
     return levels[confirmed(read_only(levels.to_numpy()[:, None]))[:, 0]]
 
 
-def filled(quotes: Floats, priced: Bools, rows: Ints, delist_after: int) -> tuple[Floats, Exits]:
-    """The last known price on each of `rows`, and who leaves after so many without a quote."""
+def filled(
+    quotes: Floats, priced: Bools, rows: Ints, delist_after: int, holiday: Bools | None = None
+) -> tuple[Floats, Exits]:
+    """The last known price on each of `rows`, and who leaves after so many without a quote.
+
+    `holiday` marks the cells of those rows that do not count, since the exchange was shut.
+    """
     closes = np.empty((len(rows), quotes.shape[1]))
     leaves = np.zeros(closes.shape, bool)
-    _fill(quotes, priced, rows, delist_after, closes, leaves, np.zeros(closes.shape[1], np.int64))
+    shut = np.zeros(closes.shape, bool) if holiday is None else holiday
+    silence = np.zeros(closes.shape[1], np.int64)
+    _fill(quotes, priced, shut, rows, delist_after, closes, leaves, silence)
     when, columns = np.divmod(np.flatnonzero(leaves), closes.shape[1])
+    quoted = when - delist_after
+    while (unquoted := np.isnan(quotes[rows[quoted], columns])).any():  # Holidays came between.
+        quoted -= unquoted
     # A collapse that no later price confirmed counts now. An unconfirmed rise never does.
-    prices = np.minimum(closes[when, columns], quotes[rows[when - delist_after], columns])
+    prices = np.minimum(closes[when, columns], quotes[rows[quoted], columns])
     return closes, Exits(when, columns, prices)
 
 
@@ -77,6 +87,7 @@ def _confirm(
 def _fill(
     quotes: Floats,
     priced: Bools,
+    shut: Bools,
     rows: Ints,
     delist_after: int,
     closes: Floats,
@@ -90,6 +101,8 @@ def _fill(
                 closes[t, stock], silence[stock] = quotes[row, stock], 0
                 continue
             closes[t, stock] = closes[t - 1, stock] if t else np.nan
+            if shut[t, stock]:
+                continue
             silence[stock] = 0 if quotes[row, stock] > 0 else silence[stock] + 1
             if silence[stock] == delist_after and closes[t, stock] > 0:
                 leaves[t, stock] = True

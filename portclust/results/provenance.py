@@ -48,6 +48,8 @@ def describe_data(panel: Panel, more: Iterable[Any] = ()) -> dict[str, Any]:
         panel.days,
     ]
     inputs += [panel.closes, panel.priced, *panel.exits, panel.members]
+    inputs += [labels for name, labels in panel.groups.items() if name != "sector"]
+    inputs += [panel.lot_sizes] if panel.lot_sizes.any() else []
     for index in (panel.market, panel.benchmark):
         inputs += [] if index is None else [day_numbers(index.index), index.to_numpy()]
     inputs += [array for table in panel.data.values() for array in (table.days, table.values)]

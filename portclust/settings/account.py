@@ -5,24 +5,21 @@ from collections.abc import Mapping
 from os import PathLike
 from typing import TYPE_CHECKING, Annotated, Any, Literal, Self, Unpack
 
-from pydantic import AfterValidator, Field, field_validator, model_validator
+from pydantic import Field, field_validator, model_validator
 
 from portclust.errors import SettingsError, suggest
-from portclust.settings.base import Settings
 from portclust.settings.files import in_file, read_toml
 from portclust.settings.keywords import AccountKeywords
 from portclust.settings.kinds import (
-    Days,
     FirstDay,
-    Index,
     LastDay,
     PositiveFraction,
     Source,
-    currency_code,
     items_of,
     spelling,
     words_of,
 )
+from portclust.settings.market import MarketSettings
 
 Baseline = Literal[
     "hausdorff",
@@ -41,7 +38,7 @@ DEFAULT_BASELINES: tuple[Baseline, ...] = (
 BasisPoints = Annotated[float, Field(ge=0, le=1000)]
 
 
-class Account(Settings):
+class Account(MarketSettings):
     """Where a strategy runs, what it pays, and what it is compared with.
 
     Parameters
@@ -54,56 +51,16 @@ class Account(Settings):
     >>> result = pc.backtest(pc.sample_prices(), account=account)
     """
 
-    start: FirstDay | None = None
-    """The first date of the run (YYYY-MM-DD); earlier rows serve as history."""
-    end: LastDay | None = None
-    """The last date to use (YYYY-MM-DD)."""
     capital: float = Field(default=100_000.0, ge=1, le=1e15)
     """Starting equity."""
     cash_rate: Annotated[float, Field(ge=-0.1, lt=1)] | Source = 0.0
     """Yearly interest on cash, as a fraction (0.04), or a FRED or Ken French file."""
 
-    market: Index | None = None
-    """An index for the gate, also shown held throughout (default: the mean of all stocks)."""
-    membership: Source | None = None
-    """Who is in the index when: spells, or a table of true and false. Only members are eligible."""
-    exclude: tuple[str, ...] = ()
-    """Tickers that are never eligible."""
-    sectors: Source | None = None
-    """The sector of each ticker (ticker, sector)."""
-    data: dict[str, Source] | None = None
-    """Your own tables of dates by tickers, by name, such as alpha=signal.csv."""
-    data_lag: Days | dict[str, Days] = 0
-    """Days from a value's date until it is known, for every table or for named ones."""
-    data_max_age: Days | dict[str, Days] = 400
-    """Days after which a known value expires, for every table or for named ones."""
     delisting_return: Annotated[float, Field(ge=-1, le=10)] | Source = 0.0
     """The return on a delisted holding, or a file with one for each ticker."""
-    delist_after: Annotated[int, Field(ge=1)] | None = None
-    """Rows without a price after which a holding is delisted (default: about a month)."""
-    periods_per_year: Annotated[float, Field(ge=1)] | None = None
-    """Rows in a year (default: 252, 365, 52 or 12, inferred from the dates)."""
-
-    currency: Annotated[str, AfterValidator(currency_code)] | None = None
-    """The account's currency, such as EUR (default: the stocks', if they all have the same)."""
-    fx: bool | tuple[Source, ...] | None = None
-    """Exchange rates: the ECB's file, FRED's files, or a table of pairs such as EURUSD. False says
-    that the prices are already in the account's currency."""
-    listings: Source | None = None
-    """A table by ticker of currency, exchange, lot_size and broker_symbol. Any other column, such
-    as country, is a group (default: the currency and the exchange follow Yahoo's suffixes)."""
-    exchange: str | None = None
-    """The exchange, as a MIC such as XNYS, of every stock to which listings gives none."""
-    lot_size: Annotated[float, Field(ge=0)] | None = None
-    """Orders are multiples of this many shares, for every stock to which listings gives no lot."""
-    return_days: Annotated[int, Field(ge=1, le=63)] | None = None
-    """The rows in each overlapping return behind distances, covariances and figures of risk
-    (default: 3 where the exchanges close more than two hours apart, or else 1)."""
 
     cost_bps: BasisPoints | Source = 10.0
     """The cost of a trade, in basis points of its value, or a file with one for each ticker."""
-    volume: bool | Source | None = None
-    """The value traded, by date and ticker; true takes it from the price files."""
     impact: Annotated[float, Field(ge=0, le=100)] | None = None
     """The factor of square-root market impact (default: 1 with volume, or else 0)."""
     max_participation: PositiveFraction | None = None
@@ -121,8 +78,6 @@ class Account(Settings):
 
     baselines: bool | tuple[Baseline, ...] = True
     """What to compare with (default: the three linkages, ungated and equal-weight)."""
-    benchmark: Index | None = None
-    """The index to measure against and to track: a file, or FILE:TICKER (default: the market)."""
     factors: tuple[Source, ...] = ()
     """Factor returns to regress on: Ken French's files, or any table of returns."""
     periods: dict[str, tuple[FirstDay, LastDay]] | None = None
@@ -151,25 +106,10 @@ class Account(Settings):
             raise ValueError(f"there is no baseline '{name}'. {suggest(name, known.values())}")
         return tuple(known[name] for name in dict.fromkeys(names))
 
-    @field_validator("exclude", mode="before")
-    @classmethod
-    def _tickers(cls, value: Any) -> Any:
-        return tuple(map(str, items_of(value)))
-
     @field_validator("factors", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:
         return value if isinstance(value, list | tuple) else (value,)
-
-    @field_validator("fx", mode="before")
-    @classmethod
-    def _rates_or_false(cls, value: Any) -> Any:
-        if value is True:
-            raise ValueError("give the exchange rates, or false if the prices are converted")
-        if value is None or value is False:
-            return value
-        sources = value if isinstance(value, list | tuple) else (value,)
-        return False if [str(s).lower() for s in sources] == ["false"] else sources
 
     @field_validator("periods", mode="before")
     @classmethod
@@ -181,9 +121,7 @@ class Account(Settings):
         return {k: ends(span) for k, span in value.items()} if isinstance(value, Mapping) else value
 
     @model_validator(mode="after")
-    def _ordered(self) -> Self:
-        if self.start and self.end and self.start > self.end:
-            raise SettingsError(f"start ({self.start}) is after end ({self.end}).")
+    def _periods_ordered(self) -> Self:
         for name, (first, last) in (self.periods or {}).items():
             if first > last:
                 raise SettingsError(f"The period {name} ends ({last}) before it starts ({first}).")

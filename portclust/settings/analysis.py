@@ -9,6 +9,8 @@ from portclust.settings.account import Account
 from portclust.settings.base import Settings
 from portclust.settings.strategy import Strategy
 
+GLOBAL_SETTINGS = ("currency", "fx", "listings", "exchange")
+
 
 class AnalysisOptions(Settings):
     OF_STRATEGY: ClassVar[tuple[str, ...]]
@@ -36,7 +38,7 @@ class AnalysisOptions(Settings):
 
 class ClusterOptions(AnalysisOptions):
     OF_STRATEGY = ("distance", "linkage", "clusters")
-    OF_ACCOUNT = ("start", "end", "membership", "sectors")
+    OF_ACCOUNT = ("start", "end", "membership", "sectors", *GLOBAL_SETTINGS, "return_days")
 
     period: Literal["year", "quarter", "month", "all"] | Annotated[int, Field(ge=4)] = "year"
     """Cluster each period on its own closes; a number is a length in rows."""
@@ -46,7 +48,7 @@ class ClusterOptions(AnalysisOptions):
 
 class RegimeOptions(AnalysisOptions):
     OF_STRATEGY = ("regime_weeks", "regime_features", "jump_penalty")
-    OF_ACCOUNT = ("start", "end", "membership")
+    OF_ACCOUNT = ("start", "end", "membership", *GLOBAL_SETTINGS)
 
     random_starts: int = Field(20, ge=0, le=10_000)
     """Fits of k-means from random seeds, to set against the predefined seeds."""

@@ -83,7 +83,9 @@ def _axes(settings: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]
 
 
 def _one_list(name: str, values: Any) -> bool:
-    """Whether a list is one value: of tickers or of dates. A list of such lists is an axis."""
+    """Whether a list is one value: of tickers, dates or files. A list of lists is an axis."""
+    if name == "fx":
+        return not any(isinstance(value, bool | list | tuple) for value in values)
     if name == "exclude":
         return all(isinstance(value, str) for value in values)
     dated = [begins_with_date(value) for value in values]

@@ -109,7 +109,8 @@ def test_help_shows_each_setting_with_its_meaning():
         page = pydoc.render_doc(described, renderer=pydoc.plaintext)
         text = " ".join(page.replace("|", "").split())
         assert model.model_fields.keys() <= inspect.signature(described).parameters.keys()
-        assert all(field.description in text for field in model.model_fields.values())
+        for field in model.model_fields.values():
+            assert " ".join(field.description.split()) in text
 
 
 @pytest.mark.parametrize(

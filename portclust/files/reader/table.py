@@ -9,6 +9,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from portclust._util import sizes
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.reader import words
 from portclust.settings.reading import FileOptions
@@ -162,11 +163,6 @@ def spellings(column: Column) -> tuple[np.ndarray, list[str]]:
     """As `distinct`, with each value as a ticker is written."""
     codes, cells = distinct(column)
     return codes, [words.ticker_text(cell or "") for cell in as_text(cells).to_pylist()]
-
-
-def listed(names: Sequence[object], most: int = 12) -> str:
-    shown = ", ".join(map(str, names[:most]))
-    return shown if len(names) <= most else f"{shown} and {len(names) - most:,} more"
 
 
 def check_size(name: str, rows: int, columns: int, *, dated: bool = False) -> None:

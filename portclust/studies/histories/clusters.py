@@ -12,7 +12,7 @@ from portclust._util.progress import Progress
 from portclust.clustering.shapes import backsteps, leaf_order, merges_table
 from portclust.errors import DataError, require_known
 from portclust.files.reader.table import listed
-from portclust.market.building import build_panel
+from portclust.inputs.panels import build_panel
 from portclust.results.audit import digest
 from portclust.settings.account import Account
 from portclust.settings.analysis import ClusterOptions

@@ -17,7 +17,7 @@ from portclust._util.threads import cores, in_order, single_blas_thread
 from portclust.decision.gate import WARMING_UP, latest_class, weekly_points
 from portclust.errors import DataError
 from portclust.files.prices import read_prices
-from portclust.market.building import build_panel
+from portclust.inputs.panels import build_panel
 from portclust.market.panel import Panel
 from portclust.regimes.model import CLASSES, MIN_POINTS, Regimes, fit_regimes
 from portclust.results.audit import digest

@@ -12,7 +12,7 @@ from portclust.decision.needs import require_inputs, tables_used
 from portclust.decision.schedule import SCHEDULE_SETTINGS, Schedule, covered_start, schedule
 from portclust.errors import DataError, PortclustError, SettingsError
 from portclust.files.prices import read_prices
-from portclust.market.building import PANEL_SETTINGS, panel_of, up_to, with_volume
+from portclust.inputs.panels import panel_of, up_to, with_volume
 from portclust.market.panel import Panel
 from portclust.results import provenance
 from portclust.settings.account import Account
@@ -83,7 +83,7 @@ def prepare(source: Any, grid: Grid) -> Study:
     timings: list[tuple[dt.date, list[Schedule | PortclustError]]] = []
     for values in accounts:
         account = Account(**nested(values))
-        place = places.setdefault(account.key(*PANEL_SETTINGS), len(places))
+        place = places.setdefault(account.market_settings().key(), len(places))
         if place == len(study.panels):
             study.panels.append(
                 panel_of(up_to(prices, account.end), with_volume(account, source, prices))

@@ -1,0 +1,177 @@
+"""Settling the account's currency, and refusing to add up currencies that have no rates."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.arrays import Floats, Ints
+from portclust._util.days import day_numbers
+from portclust._util.text import listed
+from portclust.errors import DataError, SettingsError
+from portclust.files.listings import rows_for
+from portclust.files.rates import read_rates
+from portclust.files.side_files import read_beside
+from portclust.inputs.listings import Listings
+from portclust.inputs.yahoo_symbols import UNITED_STATES, could_be_american, venues_of
+from portclust.market.calendar import frequency_at
+from portclust.market.notes import Note
+from portclust.market.rates import MAX_AGE, ExchangeRates, currency_and_unit
+from portclust.settings.market import MarketSettings
+
+REMEDIES = (
+    "Give the account's currency and the exchange rates (--currency EUR --fx FILE), or say that "
+    "the prices are already converted (--no-fx, or fx=False)."
+)
+_NOT_TICKERS = {"MARKET", "INDEX", "PRICE", "CLOSE", "LEVEL", "VALUE", "BENCH", "LAST", "NAV"}
+
+
+class Conversion:
+    """From each stock's quotes, and from indices, to the account's currency."""
+
+    currency: str | None
+    """The account's, or None if nothing names it."""
+    currencies: np.ndarray
+    """For each stock, the currency of its prices, or "" if it is unknown."""
+    units: Floats
+    """For each stock, what 1 in its prices is in that currency."""
+
+    def __init__(
+        self, listings: Listings, settings: MarketSettings, reading: Mapping[str, Any]
+    ) -> None:
+        self._listings, self._settings = listings, settings
+        self.notes: list[Note] = []
+        pairs = read_beside(reading, read_rates, list(settings.fx)) if settings.fx else {}
+        self.rates = ExchangeRates(pairs)
+        codes = self._quote_codes(reading.get("currency")).tolist()
+        self.currencies = np.array([currency_and_unit(code)[0] for code in codes])
+        self.units = np.array([currency_and_unit(code)[1] for code in codes])
+        found = np.unique(self.currencies).tolist()
+        self.currency = settings.currency or (found[0] if len(found) == 1 else None) or None
+        self._foreign = [currency for currency in found if currency != (self.currency or "")]
+        if self._foreign:
+            self._require_rates()
+
+    def covered(self, table: pd.DataFrame) -> pd.DataFrame:
+        """The prices without any rows before the run that lack a rate. The run itself may not."""
+        if not self._foreign:
+            return table
+        days, priced = day_numbers(table.index), table.notna().to_numpy()
+        start = int(table.index.searchsorted(str(self._settings.start or table.index[0])))
+        first, window = 0, start - frequency_at(days, start).lookback
+        for currency in self._foreign:
+            rates = self.rates.on(currency, str(self.currency), days)
+            needed = priced[:, self.currencies == currency].any(axis=1)
+            for last in np.flatnonzero(needed & np.isnan(rates))[-1:].tolist():
+                has_begun = np.isfinite(rates[:last]).any()
+                if last >= min(window if has_begun else start, len(days) - 1):
+                    raise self._no_rate(currency, table.index, np.isnan(rates), last)
+                first = max(first, last + 1)
+        if first:
+            day = f"{table.index[first]:%Y-%m-%d}"
+            self._note(f"The exchange rates are complete from {day}. Earlier prices are not used.")
+        return table.iloc[first:]
+
+    def of_quotes(self, days: Ints) -> Floats | None:
+        """Days by stocks: what to multiply a quote by. It is None if that is always 1."""
+        if not self._foreign and (self.units == 1).all():
+            return None
+        found, of_stock = np.unique(self.currencies, return_inverse=True)
+        rates = pd.DataFrame({c: self.rates.on(c, str(self.currency), days) for c in found})
+        # A currency's rates may end after its last stock does.
+        return np.asarray(rates.ffill().to_numpy().take(of_stock, axis=1) * self.units)
+
+    def of_index(self, setting: str, levels: pd.Series) -> pd.Series:
+        """An index in the account's currency, on those of its own dates that have a rate."""
+        name = str(levels.name)
+        stated = "".join(rows_for(self._listings.table, [name]).get("currency", []))
+        code = stated or venues_of([name])[0].quoted_in
+        if not code and (self._settings.fx or self._settings.fx is False):
+            is_ticker = name.isupper() and could_be_american(name) and name not in _NOT_TICKERS
+            code = UNITED_STATES.quoted_in if is_ticker and self._settings.fx else ""
+            taken = code or self.currency or "the account's currency"
+            self._note(
+                f"The {setting} {name} is taken to be in {taken}. If it is not, give it a row in "
+                "listings, with its currency."
+            )
+        currency = currency_and_unit(code)[0]
+        if not currency or not self.currency or currency == self.currency:
+            return levels
+        if not (stated or self._settings.fx):
+            self._note(f"The {setting} {name} seems to be in {currency}, and was not converted.")
+            return levels
+        converted = levels * self.rates.on(currency, self.currency, day_numbers(levels.index))
+        if converted.isna().all():
+            raise DataError(
+                f"The {setting} {name} is in {currency}, and fx has no rate from that to "
+                f"{self.currency} on its dates. Give one with --fx."
+            )
+        return converted.dropna()
+
+    def _quote_codes(self, converted_to: str | None) -> np.ndarray:
+        """What each stock's prices are in. `converted_to` is what `fetch` made of them."""
+        listings, settings = self._listings, self._settings
+        codes, unknown = listings.quoted_in, listings.quoted_in == ""
+        known = set(codes[~unknown].tolist())
+        if converted_to or settings.fx is False:
+            return np.full(len(codes), converted_to or settings.currency or "")
+        if len(known) == 1 and not (settings.currency or settings.fx or listings.stated.any()):
+            (only,) = known  # One market, so pence stay pence.
+            return np.full(len(codes), only if currency_and_unit(only)[1] == 1 else "")
+        if not unknown.any():
+            return codes
+        if not known and not settings.fx:
+            return np.full(len(codes), settings.currency or "")
+        strangers = listings.tickers[unknown].tolist()
+        if known <= {"USD"} and (not settings.fx or all(map(could_be_american, strangers))):
+            if settings.fx:
+                self._note("Tickers without a suffix or a currency in listings are taken as USD.")
+            return np.full(len(codes), "USD")
+        raise DataError(
+            f"The currency of {listed(strangers, 6)} is unknown. Give it in listings (--listings "
+            "FILE, with the columns ticker and currency), or say that the prices are already "
+            "converted (--no-fx, or fx=False)."
+        )
+
+    def _require_rates(self) -> None:
+        tickers = self._listings.tickers
+        each = [
+            f"{currency} ({listed(tickers[self.currencies == currency].tolist(), 2)})"
+            for currency in self._foreign
+        ]
+        if not self._settings.fx:
+            account = f" and the account is in {self.currency}," if self.currency else ""
+            raise DataError(
+                f"Prices are in {', '.join(each)},{account} but there are no exchange rates. "
+                f"{REMEDIES}"
+            )
+        if not self.currency:
+            raise SettingsError(
+                f"Prices are in {', '.join(each)}. Say which currency the account is in, as in "
+                "--currency EUR."
+            )
+        pairs = zip(self._foreign, each, strict=True)
+        if lacking := [text for code, text in pairs if not self.rates.links(code, self.currency)]:
+            raise DataError(
+                f"fx has no rate from {', '.join(lacking)} to {self.currency}. It has rates for "
+                f"{listed(self.rates.currencies, 45)}. Add the missing ones: --fx can be repeated."
+            )
+
+    def _no_rate(self, currency: str, dates: pd.Index, lacking: np.ndarray, last: int) -> DataError:
+        """`last` is the last row that needs a rate and is `lacking` one."""
+        before, after = np.flatnonzero(~lacking[:last]), last + np.flatnonzero(~lacking[last:])
+        first = before[-1] + 1 if len(before) else 0
+        remedies = ["Give fuller rates"]
+        if len(before):
+            remedies.append(f"set end={dates[before[-1]]:%Y-%m-%d}")
+        elif len(after):
+            remedies.append(f"set start={dates[after[0]]:%Y-%m-%d} or later")
+        return DataError(
+            f"fx has no rate from {currency} to {self.currency} for the prices of "
+            f"{dates[first]:%Y-%m-%d} to {dates[last]:%Y-%m-%d}. A rate stands for {MAX_AGE} days. "
+            f"{', or '.join(remedies)}."
+        )
+
+    def _note(self, message: str) -> None:
+        self.notes.append(Note("coverage", message))
