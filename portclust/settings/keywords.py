@@ -68,16 +68,15 @@ class StrategyKeywords(TypedDict, total=False):
 class AccountKeywords(TypedDict, total=False):
     start: dt.date | str | int | None
     end: dt.date | str | int | None
-    capital: float
-    cash_rate: float | Table
     market: Table | None
+    benchmark: Table | None
     membership: Table | None
     exclude: Sequence[Any] | Table
     sectors: Table | None
     data: Mapping[str, Any] | None
     data_lag: int | Mapping[str, Any]
     data_max_age: int | Mapping[str, Any]
-    delisting_return: float | Table
+    volume: bool | Table | None
     delist_after: int | None
     periods_per_year: float | None
     currency: str | None
@@ -86,8 +85,10 @@ class AccountKeywords(TypedDict, total=False):
     exchange: str | None
     lot_size: float | None
     return_days: int | None
+    capital: float
+    cash_rate: float | Table
+    delisting_return: float | Table
     cost_bps: float | Table
-    volume: bool | Table | None
     impact: float | None
     max_participation: float | None
     min_commission: float
@@ -96,7 +97,6 @@ class AccountKeywords(TypedDict, total=False):
     borrow_bps: float
     financing_bps: float
     baselines: bool | Sequence[Any] | Table
-    benchmark: Table | None
     factors: Sequence[Any] | Table
     periods: Mapping[str, Any] | None
 
@@ -125,6 +125,11 @@ class ClusterKeywords(TypedDict, total=False):
     end: dt.date | str | int | None
     membership: Table | None
     sectors: Table | None
+    currency: str | None
+    fx: bool | Sequence[Any] | Table | None
+    listings: Table | None
+    exchange: str | None
+    return_days: int | None
 
 
 class RegimeKeywords(TypedDict, total=False):
@@ -136,6 +141,10 @@ class RegimeKeywords(TypedDict, total=False):
     start: dt.date | str | int | None
     end: dt.date | str | int | None
     membership: Table | None
+    currency: str | None
+    fx: bool | Sequence[Any] | Table | None
+    listings: Table | None
+    exchange: str | None
 
 
 class SweepKeywords(TypedDict, total=False):
@@ -183,16 +192,15 @@ class SweepKeywords(TypedDict, total=False):
     jump_penalty: Any
     start: Any
     end: Any
-    capital: Any
-    cash_rate: Any
     market: Any
+    benchmark: Any
     membership: Any
     exclude: Any
     sectors: Any
     data: Any
     data_lag: Any
     data_max_age: Any
-    delisting_return: Any
+    volume: Any
     delist_after: Any
     periods_per_year: Any
     currency: Any
@@ -201,8 +209,10 @@ class SweepKeywords(TypedDict, total=False):
     exchange: Any
     lot_size: Any
     return_days: Any
+    capital: Any
+    cash_rate: Any
+    delisting_return: Any
     cost_bps: Any
-    volume: Any
     impact: Any
     max_participation: Any
     min_commission: Any
@@ -211,6 +221,5 @@ class SweepKeywords(TypedDict, total=False):
     borrow_bps: Any
     financing_bps: Any
     baselines: Any
-    benchmark: Any
     factors: Any
     periods: Any
