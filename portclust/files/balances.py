@@ -9,7 +9,7 @@ import numpy as np
 
 from portclust.files.reader import words
 from portclust.files.reader.cells import is_number, read_numbers
-from portclust.files.reader.spellings import ORDERS, read_day
+from portclust.files.reader.spellings import read_day
 from portclust.files.reader.table import Table, as_text, matches
 
 # The earlier a label stands, the better its claim to be all of the cash.
@@ -96,10 +96,12 @@ def _base_currency(table: Table) -> str:
     return next((code for cells in rows for cell in cells if (code := currency_code(cell))), "")
 
 
-def statement_date(table: Table, position_lines: np.ndarray) -> dt.date | None:
+def statement_date(
+    table: Table, position_lines: np.ndarray, near: dt.date | None
+) -> dt.date | None:
     """The latest day in a title such as `as of`, or in a column such as `Report Date`.
 
-    A spelling that leaves the day and the month in doubt counts as the later of the two.
+    A spelling that leaves the day and the month in doubt is read as the one nearer to `near`.
     """
     texts = []
     rows = [(-1, labels) for labels in table.head]
@@ -109,13 +111,12 @@ def statement_date(table: Table, position_lines: np.ndarray) -> dt.date | None:
             texts += cells
             labels = [n for n, cell in enumerate(cells) if re.search(_DATED, cell, re.I)]
             texts += [table.cell(row + 1, column) for column in labels if row + 1 < len(table)]
-    order = table.options.date_order
-    days = (
-        read_day(text, each)
-        for text in _DAY.findall(" | ".join(texts))
-        for each in ([order] if order else set(ORDERS) - {"ymd"})
-    )
-    return max(filter(None, days), default=None)
+    orders = [order] if (order := table.options.date_order) else ["dmy", "mdy"]
+    days = []
+    for text in _DAY.findall(" | ".join(texts)):
+        readings = [day for order in orders if (day := read_day(text, order))]
+        days += sorted(readings, key=lambda day: abs(day - (near or dt.date.max)))[:1]
+    return max(days, default=None)
 
 
 def _rows_with(table: Table, pattern: str) -> list[int]:

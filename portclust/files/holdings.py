@@ -74,7 +74,7 @@ def read_holdings(source: Any, known: Securities | Sequence[str], **options: Any
         positions=_summed(positions, ["ticker"]).set_index("ticker"),
         others=others.set_axis(names.rename(None)).drop(columns=["ticker", "guessed"]),
         cash=cash,
-        date=statement_date(table, lines),
+        date=statement_date(table, rows["line"].to_numpy(), known.date),
         notes=notes,
     )
 

@@ -9,6 +9,7 @@ import pandas as pd
 from portclust.errors import DataError
 from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
+from portclust.files.quotes import located, quote_column
 from portclust.files.reader.body import dated
 from portclust.files.reader.closes import read_closes
 from portclust.files.reader.layout import read_layout
@@ -38,7 +39,8 @@ def read_prices(source: Any, **options: Unpack[ReadKeywords]) -> pd.DataFrame:
         Dates by tickers: float64, both axes sorted, NaN where there is no price. Its
         `attrs["portclust"]` holds `notes` on how it was read, `vendor_delistings` (the tickers
         whose prices include a delisting return), `from_returns` (whether the prices are compounded
-        levels, not quotes) and `spelling` (the options that side files inherit).
+        levels, not quotes), `spelling` (the options that side files inherit) and, if the source has
+        unadjusted closes too, `quotes` (how live orders read those).
 
     Examples
     --------
@@ -49,14 +51,19 @@ def read_prices(source: Any, **options: Unpack[ReadKeywords]) -> pd.DataFrame:
     if matrix := already_clean(source, settings):
         return _finished(matrix, source.attrs.get("portclust", {}), settings)
 
-    matrices, facts = [], {}
+    matrices, facts, unadjusted = [], {}, None
     for table in dated(open_tables(source, settings)):
-        matrices.append(read_closes(read_layout(table)))
+        layout = read_layout(table)
+        matrices.append(read_closes(layout))
+        unadjusted = unadjusted or quote_column(layout)
         facts = dict(table.facts) if table.alone else {}
-        del table  # The cells are larger than the numbers.
+        del table, layout  # The cells are larger than the numbers.
     matrix = join(matrices)
     if spelling := settings.model_dump(include=_INHERITED, exclude_none=True):
         facts["spelling"] = spelling
+    if unadjusted:
+        reading = dict(options) | {"price_column": unadjusted}
+        facts["quotes"] = {"files": located(source), "options": reading}
     if settings.returns or matrix.holds_returns:
         matrix.values = compound(matrix, settings.returns or "simple")
         facts["from_returns"] = True
@@ -96,6 +103,7 @@ def _finished(matrix: Matrix, facts: dict[str, Any], options: FileOptions) -> pd
         "from_returns": facts.get("from_returns", False),
         "spelling": facts.get("spelling", {}),
     }
+    prices.attrs["portclust"] |= {key: facts[key] for key in ("currency", "quotes") if key in facts}
     if options.dated or "dated" in facts:  # so that another reading leaves the dates alone
         prices.attrs["portclust"]["dated"] = "end"
     return prices

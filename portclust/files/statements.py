@@ -45,7 +45,7 @@ _TEXTS = {
 _OF_TRADES = spaced("datetime date tradedate settlementdate exdate proceeds transactionid action")
 _CURRENCY = "|".join(words.CURRENCIES).lower()
 _CASH = re.compile(
-    rf"({_CURRENCY})?(cash|sweep)({_CURRENCY}|and|cash|balance|investments?|equivalents?|funds?"
+    rf"(ending|closing|{_CURRENCY})?(cash|sweep)({_CURRENCY}|and|cash|balance|investments?|equivalents?|funds?"
     "|money|market|sweep|vehicle|alternatives|account|ftx)*"
     "|pendingactivity|(margin|debit)(balance|loan|debit)|bargeld|liquidités|efectivo|liquidità"
 )
@@ -163,7 +163,7 @@ def _cash(table: Table, number: int, row: pd.Series, value_currency: str) -> tup
         raise table.error("it has no amount. Give the shares held, or the cash.", number)
     if amount > 0 and re.match("margin|debit", words.word(label)):
         raise table.error("this may be a loan. If so, make it negative; else name it CASH.", number)
-    return amount, currency
+    return amount / (100 if "GBX" in table.row(number) else 1), currency
 
 
 def _kind(row: Any, cells: list[str], repeated: bool) -> str:

@@ -1,5 +1,6 @@
 """Which ticker of the prices a broker's symbol stands for."""
 
+import datetime as dt
 import re
 from collections import defaultdict
 from collections.abc import Sequence
@@ -29,6 +30,8 @@ class Securities(NamedTuple):
     """ISO codes, with "" for one that is not known."""
     broker_symbols: Any = None
     """Each stock's name at the broker."""
+    date: dt.date | None = None
+    """That of the quotes. It tells the day from the month in a statement's own date."""
 
 
 def identified(table: Table, held: pd.DataFrame, known: Securities) -> pd.DataFrame:
