@@ -55,7 +55,7 @@ def _era(runs: dict[int, Run], start: int, end: int) -> Iterator[dict[str, Any]]
     years = years_between(first.days[start : end + 1])
 
     def figures(run: Run) -> dict[str, float]:
-        equity = run.fills.equity[start : end + 1]
+        equity = run.unit_value[start : end + 1]
         return performance(equity, run.cash_returns[rows], years, per_year)
 
     yield {"weeks": "held", **figures(held), "exposure": 1.0}
@@ -63,9 +63,8 @@ def _era(runs: dict[int, Run], start: int, end: int) -> Iterator[dict[str, Any]]
         exposure = float(run.exposure[rows].mean())
         constant = run.at_exposure(exposure)
         free = Run.of(run.name, run.role, run.decided, run.terms.at_spread(0.0))
-        inside = (start < run.fills.rows) & (run.fills.rows <= end)
         row = {"weeks": count, **figures(run), "exposure": exposure}
-        row["turnover"] = turnover(run)[inside].sum() / years
+        row["turnover"] = turnover(run)[start + 1 : end + 1].sum() / years
         row["sharpe_before_costs"] = float(sharpe(free.excess[rows], per_year))
         row |= {f"constant_{name}": value for name, value in figures(constant).items()}
         for name, other in (("held", held), ("constant", constant), ("first", first)):

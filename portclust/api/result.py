@@ -16,15 +16,19 @@ from portclust.clustering.shapes import merges_table
 from portclust.errors import SettingsError, require_known
 from portclust.files.output import write_folder
 from portclust.market.notes import Note
-from portclust.results import audit, benchmarks, stress, tables, verdict
+from portclust.results import audit, benchmarks, caveats, stress, tables, verdict
+from portclust.results.cancelling import cancelling_pairs, on_cancelling
+from portclust.results.description import description
 from portclust.results.diversification import diversification
-from portclust.results.evidence import MEASURES, evidence_table
+from portclust.results.evidence import evidence_table, p_values
 from portclust.results.explanation import Explanation, Tree, explain, tree_at
-from portclust.results.figures import figures, yearly_costs
-from portclust.results.findings import Case, findings
+from portclust.results.figures import figures, summary_figures, yearly_costs
+from portclust.results.findings import findings
 from portclust.results.holdings import holdings_table
 from portclust.results.provenance import provenance
-from portclust.results.risk import downside, ratio
+from portclust.results.scorecard import Scorecard
+from portclust.results.shortfall import shortfall_alarms
+from portclust.results.signals import look_ahead_alarms, signals_table
 from portclust.settings.account import Account
 from portclust.studies.capacity import capacity_table
 from portclust.studies.comparison import BENCHMARK, MARKET, Comparison
@@ -39,8 +43,10 @@ TABLES = (
     "summary", "evidence", "blend_evidence", "offsets", "equity", "exposure", "yearly", "costs",
     "weights", "trades", "clusters", "regimes", "pick_correlations", "diversification", "shares",
     "periods", "by_regime", "contributions", "factors", "relative_equity", "merges", "holdings",
+    "unit_value", "flows", "signals", "cancelling_pairs",
 )  # fmt: skip
-OPTIONAL = ("factors", "relative_equity", "merges")  # They are saved only if they have rows.
+# These are saved only if they have rows.
+OPTIONAL = ("factors", "relative_equity", "merges", "flows", "signals", "cancelling_pairs")
 
 
 class ShownSkill(Skill):
@@ -79,7 +85,7 @@ class Result:
         self._factors = None if factors is None else benchmarks.with_factors(first, factors)
 
     def __repr__(self) -> str:
-        shown = self._figures.loc[list(self.runs), ["cagr", "volatility", "sharpe", "max_drawdown"]]
+        shown = self._figures[["cagr", "volatility", "sharpe", "max_drawdown"]]
         return f"{self.description}\n{shown.round(3)}"
 
     def _repr_html_(self) -> str:
@@ -90,33 +96,22 @@ class Result:
     @property
     def description(self) -> str:
         """The universe, the dates and the costs, in a line."""
-        panel, account, spread = self.panel, self.account, self._first.terms.costs.spread
-        bps = "-".join(dict.fromkeys(f"{1e4 * x:g}" for x in (spread.min(), spread.max())))
-        impact = " and impact" if self._first.terms.costs.impact else ""
-        tranches, days = self.strategy.tranches, len(self._first.decided.schedule.turns)
-        return (
-            f"{len(panel.tickers):,} stocks, {self._first.dates[1]:%Y-%m-%d} to {panel.date(-1)}, "
-            f"{days:,} trade day{'s' if days > 1 else ''}"
-            f"{f' in {tranches} tranches' if tranches > 1 else ''}, "
-            f"{panel.periods_per_year:g} rows a year ({panel.frequency.name}), "
-            f"costs of {bps} bps{impact}{f' on {account.capital:,.0f}' if impact else ''}"
-        )
+        return description(self._first)
 
     # ---- Figures
 
     @cached_property
     def summary(self) -> pd.DataFrame:
         """A row of figures for each strategy. A p-value is for its difference from the first."""
-        table = self._figures.loc[list(self.runs)]
-        for measure in MEASURES:
-            tests = self.evidence[self.evidence["measure"] == measure].set_index("against")
-            table[f"{measure}_p"] = tests["p_value"].astype(float)
-        return table
+        return self._figures.join(p_values(self._evidence, list(self.runs)))
 
     @cached_property
     def evidence(self) -> pd.DataFrame:
         """How the first strategy differs from each other, with 95% intervals and p-values."""
-        return evidence_table({name: [run] for name, run in self._tested.items()})
+        if not self._constant:
+            return self._evidence
+        more = evidence_table({self.name: [self._first], CONSTANT_EXPOSURE: [self._constant]})
+        return pd.concat([self._evidence, more], ignore_index=True) if len(self._evidence) else more
 
     @cached_property
     def offsets(self) -> pd.DataFrame:
@@ -127,9 +122,10 @@ class Result:
     def blend_evidence(self) -> pd.DataFrame:
         """As `evidence`, between the blends of trade days."""
         moved = self._offsets.runs
-        blends = {name: moved.get(name, [run]) for name, run in self._tested.items()}
-        if CONSTANT_EXPOSURE in blends:
-            blends[CONSTANT_EXPOSURE] += [run.at_exposure() for run in moved[self.name][1:]]
+        blends = {name: moved.get(name, [run]) for name, run in self.runs.items()}
+        if self._constant:
+            later = (run.at_exposure() for run in moved[self.name][1:])
+            blends[CONSTANT_EXPOSURE] = [self._constant, *later]
         return evidence_table(blends)
 
     @cached_property
@@ -183,17 +179,50 @@ class Result:
         """
         return holdings_table(self._first)
 
+    @cached_property
+    def signals(self) -> pd.DataFrame:
+        """For each table of `data` that is read: its rank correlation with the next returns.
+
+        The columns are information_coefficient, t_value, periods, stocks, ceiling (the most that
+        a real signal keeps) and alarm (whether it is reliably above that: a sign of look-ahead).
+        """
+        return signals_table(self._own)
+
+    @cached_property
+    def cancelling_pairs(self) -> pd.DataFrame:
+        """Pairs of the first strategy's holdings that nearly cancel, and so act as cash.
+
+        The columns are first, second, correlation, weight (their mean share of equity while both
+        were held), peak_weight and share_of_time.
+        """
+        with single_blas_thread():
+            return cancelling_pairs(self._first)
+
     # ---- Histories
 
     @cached_property
     def equity(self) -> pd.DataFrame:
-        """Dates by strategies, from the row before the first trade day."""
+        """Each account's value: dates by strategies, from the close before the first trade day."""
         curves = {name: run.fills.equity for name, run in self.runs.items()}
         return pd.DataFrame(curves, self._first.dates)
 
     @cached_property
+    def unit_value(self) -> pd.DataFrame:
+        """What the starting capital alone has grown to: dates by strategies.
+
+        Every figure of return or risk comes from it. Without `flows` it equals `equity`.
+        """
+        return pd.DataFrame({n: run.unit_value for n, run in self.runs.items()}, self._first.dates)
+
+    @cached_property
+    def flows(self) -> pd.DataFrame:
+        """Money paid in, or if negative, taken out: the dates that had any, by strategies."""
+        table = pd.DataFrame({n: run.flows for n, run in self.runs.items()}, self._first.dates)
+        return table[table.any(axis=1)]
+
+    @cached_property
     def relative_equity(self) -> pd.DataFrame:
-        """Equity over the benchmark's, from 1: dates by strategies. It is empty without one."""
+        """Unit value over the benchmark, from 1: dates by strategies. It is empty without one."""
         if self._benchmark is None:
             return pd.DataFrame()
         return benchmarks.relative_equity(self._planned.values(), self._benchmark)
@@ -236,53 +265,48 @@ class Result:
 
     # ---- Sentences
 
-    @property
+    @cached_property
     def alarms(self) -> list[str]:
-        """What `verdict` and `findings` open with: suspect prices that moved a result, and ruin."""
+        """What `verdict` opens with: unfilled orders, look-ahead, suspect prices, and ruin."""
         return [
-            line
-            for run in self._own
-            for line in verdict.alarms(run.name, self._run_notes[run.name])
+            *shortfall_alarms(self._planned.values()),
+            *look_ahead_alarms(self.signals),
+            *(line for r in self._own for line in verdict.alarms(r.name, self._run_notes[r.name])),
         ]
 
     @cached_property
     def verdict(self) -> list[str]:
-        """The answer, in a few plain sentences."""
-        return [*self.alarms, *verdict.answer(self._case, self._benchmark_name, self.factors)]
+        """The answer in a few plain sentences: any `alarms`, return and risk, `method_verdict`."""
+        spans, held = self._benchmark, self.runs.get(self._held_benchmark)
+        beside = spans.side_by_side(self._first, held) if spans else None
+        answer = verdict.answer(self._scorecard, beside, self.factors)
+        return [*self.alarms, *answer, *self.method_verdict]
+
+    @cached_property
+    def method_verdict(self) -> list[str]:
+        """The last sentences of `verdict`: what the linkage and the regime gate did."""
+        return list(verdict.on_the_method(self._scorecard))
 
     @cached_property
     def caveats(self) -> list[str]:
         """Whatever undermines the verdict."""
-        notes = [note for note in self.notes if note.strategy in (None, self.name)]
         baselines = {n: own for n, own in self._run_notes.items() if self.runs[n] not in self._own}
-        lines = [
-            *verdict.on_baselines(baselines),
-            *(
-                f"{what} only {dates}, so those figures are for that part."
-                for what, spans in (
-                    ("The benchmark covers", self._benchmark),
-                    ("The factors cover", self._factors),
-                )
-                if spans and (dates := spans.partial_cover(self._first))
-            ),
-            *verdict.caveats(self._case, self._first, notes, self.shares),
+        return [
+            *caveats.on_baselines(baselines),
+            *caveats.on_partial_cover(self._first, self._benchmark, self._factors),
+            *on_cancelling(self.cancelling_pairs),
+            *caveats.on_notes(self.notes, self.name),
+            *caveats.on_luck(self._scorecard, self._first),
+            *caveats.on_sectors(self.shares, self.name),
             *audit.digest(self._offsets.notes),
+            *caveats.on_periods(self.account.periods or {}, self.periods),
+            *caveats.on_unknown_income(self._first, self._factor_returns),
         ]
-        if named := self.account.periods:
-            reported = set(self.periods.loc[self.periods["kind"] == "named", "period"])
-            lines += [f"The period {n} lies outside the run." for n in named if n not in reported]
-        if self._factors and not self._first.cash_returns.any():
-            lines.append("With no cash_rate, alpha includes the interest that cash would earn.")
-        if self._benchmark:
-            lines.append(
-                "If the index has no dividends, that flatters the comparison by their yield."
-            )
-        return [line for line in lines if line]
 
     @cached_property
     def findings(self) -> list[str]:
         """The evidence in sentences. A difference is reliable only if it holds between blends."""
-        return [*self.alarms, *findings(self._case)]
+        return [*self.alarms, *findings(self._scorecard)]
 
     @cached_property
     def notes(self) -> list[Note]:
@@ -361,7 +385,15 @@ class Result:
     def record(self) -> dict[str, Any]:
         """What run.json holds."""
         notes = [{k: v for k, v in note._asdict().items() if v is not None} for note in self.notes]
-        sentences = ("description", "alarms", "verdict", "caveats", "findings", "remarks")
+        sentences = (
+            "description",
+            "alarms",
+            "verdict",
+            "method_verdict",
+            "caveats",
+            "findings",
+            "remarks",
+        )
         roles = {name: run.role.name.lower() for name, run in self.runs.items()}
         said = {name: getattr(self, name) for name in sentences}
         facts = {"roles": roles, "benchmark": self._benchmark_name, "notes": notes}
@@ -408,32 +440,34 @@ class Result:
         return [run for run in self.runs.values() if run.role is Role.OWN]
 
     @cached_property
-    def _tested(self) -> dict[str, Run]:
-        """The runs, and if the gate ever acted, the strategy at the gate's average exposure."""
-        if np.ptp(self._first.gate_exposures()[0]) == 0:
-            return self.runs
-        return self.runs | {CONSTANT_EXPOSURE: self._first.at_exposure()}
+    def _constant(self) -> Run | None:
+        """If the gate ever acted, the strategy at the gate's average exposure throughout."""
+        return self._first.at_exposure() if np.ptp(self._first.gate_exposures()[0]) else None
 
     @cached_property
     def _figures(self) -> pd.DataFrame:
-        rows, yardstick = [], MARKET if self.account.benchmark is None else BENCHMARK
-        for run in self._tested.values():
-            row, timing = figures(run), (self.panel.periods_per_year, self.panel.return_days)
-            row |= downside(run.unit_value, run.cash_returns, run.days, *timing)
-            row["calmar"] = ratio(row["cagr"], -row["max_drawdown"])
-            if self._benchmark and not (run.role is Role.HELD and run.name == yardstick):
-                row |= benchmarks.relative_figures(run, self._benchmark)
-            rows.append(row)
-        return pd.DataFrame(rows, pd.Index(list(self._tested), name="strategy"))
+        return summary_figures(self.runs, self._benchmark, self._held_benchmark)
+
+    @cached_property
+    def _evidence(self) -> pd.DataFrame:
+        """Without the run at constant exposure, which `summary` need not wait for."""
+        return evidence_table({name: [run] for name, run in self.runs.items()})
+
+    @property
+    def _held_benchmark(self) -> str:
+        """The name of the run that is the benchmark, if it is among them."""
+        return MARKET if self.account.benchmark is None else BENCHMARK
 
     @cached_property
     def _offsets(self) -> Offsets:
         return on_other_days(self._comparison, self._progress)
 
     @cached_property
-    def _case(self) -> Case:
-        roles = {name: run.role for name, run in self._tested.items()}
-        return Case(roles, self._figures, self.evidence, self.blend_evidence, self.offsets)
+    def _scorecard(self) -> Scorecard:
+        more = {CONSTANT_EXPOSURE: self._constant} if self._constant else {}
+        roles = {name: run.role for name, run in (self.runs | more).items()}
+        rows = {name: figures(run) for name, run in more.items()} | self._figures.to_dict("index")
+        return Scorecard(roles, rows, self.evidence, self.blend_evidence, self.offsets)
 
     @cached_property
     def _diversification(self) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -11,30 +11,39 @@ from portclust.files.reader.table import listed
 from portclust.market.eligibility import ELIGIBLE, REASONS, SPARSE
 from portclust.market.notes import Note
 from portclust.results.figures import exit_weights
-from portclust.trading.book import AFTER_HALT, DELISTED
+from portclust.results.holdings import weights_held
+from portclust.results.shortfall import off_target_notes
+from portclust.trading.records import AFTER_HALT, DELISTED
 from portclust.trading.runs import Run
 
 LARGE_ORDER = 0.1  # of the usual traded value
 NO_SECTOR_NOTE = "Without a sector, so counted as one more sector"
-PLAIN = ("reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin", "offsets")
+# The kinds of note that are given word for word. Any other is counted, or left to `Result.notes`.
+PLAIN = (
+    "reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin", "offsets",
+    "off_target",
+)  # fmt: skip
+COVERED = 0.995  # a table with values for this share of the stocks needs no remark
 
 
 def run_notes(run: Run) -> list[Note]:
-    """Its fallbacks, exits, suspect moves and large orders."""
+    """A run's fallbacks, exits, suspect moves, large and unfilled orders, and ruin."""
     chosen = (note for choice in run.decided.choices.values() for note in choice.notes)
     notes = (*chosen, *_exits(run), *suspect_notes(run), *_size(run), *_ruin(run))
+    notes += tuple(off_target_notes(run))
     return [note._replace(strategy=run.name) for note in notes]
 
 
 def suspect_notes(run: Run) -> Iterator[Note]:
     """Each suspect move in a stock that was held, with the return that it gave the portfolio."""
-    panel, orders, suspects = run.panel, run.fills.orders, run.panel.suspects
-    held = orders[np.isin(orders["stock"], suspects["column"], kind="table")]
-    for move in suspects[np.isin(suspects["column"], held["stock"])]:
-        earlier = held["shares"][(held["stock"] == move.column) & (held["row"] < move.row)]
-        if len(earlier) and earlier[-1]:
-            value = earlier[-1] * panel.closes[move.row - 1, move.column]
-            effect = move.move * value / run.fills.equity[move.row - 1 - run.fills.first]
+    panel, suspects = run.panel, run.panel.suspects
+    suspects = suspects[suspects["row"] > run.fills.first + 1]
+    if not len(suspects):
+        return
+    eves = weights_held(run, suspects["row"] - 1 - run.fills.first)
+    for move, weights in zip(suspects, eves, strict=True):
+        if weights[move.column]:
+            effect = move.move * weights[move.column]
             why = (
                 f"A suspect move of {move.move:+.0%} ({move.kind}) changed equity by {effect:+.2%}."
             )
@@ -42,7 +51,7 @@ def suspect_notes(run: Run) -> Iterator[Note]:
 
 
 def compounded(notes: Iterable[Note]) -> float:
-    """What the suspect moves among some notes did to final equity."""
+    """The fraction by which the suspect moves among some notes changed the final unit value."""
     effects = np.array([note.value or 0.0 for note in notes if note.kind == "suspect_move"])
     return float((1 + effects).clip(min=0).prod()) - 1  # A short can lose more than there is.
 
@@ -81,9 +90,10 @@ def digest(notes: Sequence[Note]) -> list[str]:
     """A sentence or so for each kind of note that could change a reader's mind."""
     groups: dict[tuple[str, str | None], list[Note]] = {}
     for note in notes:
-        groups.setdefault((note.kind, note.strategy), []).append(note)
+        if not (note.kind == "coverage" and (note.value or 0.0) >= COVERED):
+            groups.setdefault((note.kind, note.strategy), []).append(note)
     return [
-        f"{strategy}: {sentence}" if strategy else sentence
+        f"{strategy}: {sentence}" if strategy else sentence[0].upper() + sentence[1:]
         for (kind, strategy), same in groups.items()
         for sentence in ([n.message for n in same] if kind in PLAIN else [_summed_up(kind, same)])
         if sentence
@@ -95,23 +105,24 @@ def _summed_up(kind: str, notes: list[Note]) -> str | None:
     largest = notes[int(np.abs(values).argmax())]
     example = " on ".join(part for part in (largest.ticker, largest.date) if part)
     ((commonest, _),) = Counter(note.cause for note in notes).most_common(1)
-    sentence = {
-        "dropped_row": f"Rows dropped as not trading days: {count}, the first on {example}.",
+    times = "once" if count == 1 else f"{count:,} times"
+    return {
+        "dropped_row": f"Dates dropped as not trading days: {count}, the first on {example}.",
         "unconfirmed": f"Prices left out as unconfirmed leaps: {count}, the first {example}.",
         "member_without_prices": f"Members without prices: {count}, such as {example}. "
         "The results have survivorship bias to that extent.",
         "market_move": f"Moves above +100% left out of the market's mean: {count}.",
         "never_eligible": f"Stocks with prices that are never eligible: {count}, such as "
         f"{example} ({largest.cause}).",
-        "in_cash": f"trade days in cash: {count}, mostly because {commonest}.",
-        "fallback": f"fallbacks: {count}, mostly because {commonest}.",
+        "in_cash": f"it held only cash after {count:,} of its trade days, mostly because "
+        f"{commonest}.",
+        "fallback": f"its weights needed a fallback rule {times}, mostly because {commonest}.",
         "delisted": f"holdings delisted: {count}, weighing {np.abs(values).sum():.0%} in all.",
         "resumed": f"delisted holdings whose prices resume: {count}; "
         f"the run left out {values.sum():+z.2%} of equity.",
         "suspect_move": f"suspect moves in stocks held: {count}, which changed final equity by "
         f"about {compounded(notes):+z.1%}. The largest is {example}; see portclust check.",
     }.get(kind)
-    return sentence and (sentence if largest.strategy else sentence[0].upper() + sentence[1:])
 
 
 def _exits(run: Run) -> Iterator[Note]:
@@ -170,11 +181,13 @@ def _coverage(runs: Sequence[Run], rows: np.ndarray, eligible: np.ndarray) -> It
         known = np.array([~np.isnan(plan.view(row).values(name, stocks)) for row in rows]).T
         shares = (known & eligible).sum(axis=0) / eligible.sum(axis=0).clip(1)
         since = np.datetime64(int(panel.data[name].days[0]), "D")
-        unused = "" if name in read else " No strategy reads it."
+        if name not in read:
+            yield Note("setting", f"The data '{name}' has no effect. No strategy reads it.")
+            continue
         yield Note(
             "coverage",
             f"The data '{name}' is known from {since}, and covers {shares.mean():.0%} of the "
-            f"eligible stocks on average ({shares.min():.0%} at least).{unused}",
+            f"eligible stocks on average ({shares.min():.0%} at least).",
             value=float(shares.mean()),
         )
     lacking = [t for t in panel.tickers[ever] if t not in panel.sectors] if panel.sectors else []

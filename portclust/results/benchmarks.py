@@ -4,7 +4,7 @@ A span runs from one date on which both have a value to the next. The first such
 of the first trade day, since the run is in cash until then.
 """
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Mapping
 from typing import NamedTuple
 
 import numpy as np
@@ -21,11 +21,23 @@ from portclust.market.alignment import (
     spans_a_hole,
 )
 from portclust.market.panel import levels_on
-from portclust.results.performance import excess_returns, overlapping, performance
+from portclust.results.performance import excess_returns, overlapping, performance, return_and_risk
 from portclust.results.relative import against_benchmark, factor_loadings
 from portclust.trading.runs import Run
 
 RISK_FREE = "RF"  # the column of a table of factors that is no factor
+
+
+class SideBySide(NamedTuple):
+    """A strategy's return and risk, and those of what it is set beside, over the same dates."""
+
+    name: str
+    ours: Mapping[str, float]
+    theirs: Mapping[str, float]
+    run: str | None = None
+    """The name that it has among the runs, if that is another."""
+    dates: str | None = None
+    """The first date and the last, if they are not those of the whole run."""
 
 
 class Spans(NamedTuple):
@@ -57,11 +69,19 @@ class Spans(NamedTuple):
             return None
         return f"{first:%Y-%m-%d} to {last:%Y-%m-%d}{less}"
 
-    def side_by_side(self, run: Run) -> list[dict[str, float]]:
-        """The `performance` of a run, and that of the benchmark, over these spans alone."""
+    def side_by_side(self, run: Run, held: Run | None) -> SideBySide | None:
+        """A run beside the benchmark. `held` is the benchmark as a run, if it covers this one."""
+        if not len(self.ends):
+            return None
+        assert run.panel.benchmark is not None
+        name = str(run.panel.benchmark.name)
+        if held:
+            return SideBySide(name, return_and_risk(run), return_and_risk(held), held.name)
         returns, cash = self.of(run)
         timing = self._days(run) / YEAR, self.periods_per_year, self.return_days
-        return [performance(_levels(own), cash, *timing) for own in (returns, self.returns)]
+        ours, theirs = (performance(_levels(r), cash, *timing) for r in (returns, self.returns))
+        first, last = run.dates[[self.starts[0], self.ends[-1]]]
+        return SideBySide(name, ours, theirs, dates=f"{first:%Y-%m-%d} to {last:%Y-%m-%d}")
 
     def _days(self, run: Run) -> int:
         return int((run.days[self.ends] - run.days[self.starts]).sum())

@@ -12,6 +12,7 @@ from portclust._util.threads import single_blas_thread
 from portclust.results.bootstrap import FEWEST_BLOCKS, Difference, paired_difference
 from portclust.results.correlations import pick_correlations
 from portclust.results.performance import excess_returns, overlapping
+from portclust.results.shortfall import MATERIAL, unfilled
 from portclust.trading.runs import Role, Run
 
 MEASURES = ("sharpe", "volatility", "pick_correlation")
@@ -54,17 +55,27 @@ def evidence_table(blends: Mapping[str, Sequence[Run]]) -> pd.DataFrame:
     """How the first of several runs, or blends of runs, differs from each other.
 
     The columns are against, measure, difference (the first's less theirs), low, high and p_value.
-    The last three are NaN where a test would mislead.
+    The last three are NaN where a test would mislead: for a gate that seldom acted, and for the
+    returns of a run that left much of the account unfilled.
     """
     (_, ours), *others = blends.items()
     rows = []
     with single_blas_thread():
-        our_series = Track.of(ours)
+        our_series, ours_unfilled = Track.of(ours), unfilled(ours[0])
         for name, theirs in others:
-            untestable = theirs[0].role is Role.CONSTANT and not _gate_acted_enough(ours[0])
+            too_seldom = theirs[0].role is Role.CONSTANT and not _gate_acted_enough(ours[0])
+            in_cash = max(ours_unfilled, unfilled(theirs[0])) >= MATERIAL
             for measure, found in differences(our_series, Track.of(theirs)).items():
-                rows.append((name, measure, *(Difference(found[0]) if untestable else found)))
+                misleads = too_seldom or (in_cash and measure != "pick_correlation")
+                rows.append((name, measure, *(Difference(found.difference) if misleads else found)))
     return pd.DataFrame(rows, columns=["against", "measure", *Difference._fields])
+
+
+def p_values(evidence: pd.DataFrame, names: Sequence[str]) -> pd.DataFrame:
+    """These strategies by `sharpe_p` and the like: NaN for the first, and where there is none."""
+    found = {(name, measure): p for name, measure, *_, p in evidence.to_numpy()}
+    columns = {f"{m}_p": [found.get((name, m), np.nan) for name in names] for m in MEASURES}
+    return pd.DataFrame(columns, list(names))
 
 
 def _gate_acted_enough(run: Run) -> bool:

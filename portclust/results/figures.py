@@ -1,62 +1,90 @@
 """The figures of one run."""
 
+from collections.abc import Mapping
+
 import numpy as np
+import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
+from portclust.results.benchmarks import Spans, relative_figures
 from portclust.results.correlations import pick_correlations
-from portclust.results.performance import performance
-from portclust.trading.book import DELISTED
+from portclust.results.holdings import weights_held
+from portclust.results.performance import return_and_risk
+from portclust.results.risk import downside, ratio
+from portclust.results.shortfall import MATERIAL, run_mean, unfilled
 from portclust.trading.costs import HOLDING_COSTS, ORDER_COSTS, total
+from portclust.trading.records import DELISTED
 from portclust.trading.runs import Run
-
-
-def return_and_risk(run: Run) -> dict[str, float]:
-    """A run's `cagr`, `volatility`, `sharpe` and `max_drawdown`, all from its unit value."""
-    timing = run.years, run.panel.periods_per_year, run.panel.return_days
-    return performance(run.unit_value, run.cash_returns, *timing)
 
 
 def figures(run: Run) -> dict[str, float]:
     """The figures that every run has, in a sweep too. docs/results.md defines each."""
-    fills, plan = run.fills, run.plan
+    plan = run.plan
     correlations = pick_correlations(plan) if plan else np.empty(0)
     correlations = correlations[~np.isnan(correlations)]
     choices = plan.choices.values() if plan else ()
     return return_and_risk(run) | {
         "turnover": float(turnover(run).sum() / run.years),
-        "exposure": float(run.exposure[1 : run.rows_alive].mean()),
+        "exposure": run_mean(run, run.exposure),
         "pick_correlation": float(correlations.mean()) if len(correlations) else np.nan,
-        "final_equity": float(fills.equity[-1]),
+        "final_equity": float(run.fills.equity[-1]),
         "costs": float(costs_by_row(run).sum() / run.years),
-        "holdings": len(plan.weights[0]) / len(plan.states) if plan else 1.0,
+        "holdings": run_mean(run, run.holdings),
         "exit_weight": float(exit_weights(run)[1].sum()),
         "fallbacks": sum(note.kind == "fallback" for c in choices for note in c.notes),
+        "unfilled": unfilled(run),
+        "irr": run.irr,
     }
 
 
+def summary_figures(runs: Mapping[str, Run], benchmark: Spans | None, held: str) -> pd.DataFrame:
+    """Runs by their `figures`, those of the downside, and those against any benchmark.
+
+    `held` names the run that is the benchmark itself.
+    """
+    rows = []
+    for run in runs.values():
+        row, timing = figures(run), (run.panel.periods_per_year, run.panel.return_days)
+        row |= downside(run.unit_value, run.cash_returns, run.days, *timing)
+        row["calmar"] = ratio(row["cagr"], -row["max_drawdown"])
+        if benchmark and run.name != held:
+            row |= relative_figures(run, benchmark)
+        rows.append(row)
+    return pd.DataFrame(rows, pd.Index(list(runs), name="strategy"))
+
+
 def sharpe_lead(ours: Run, theirs: Run) -> float:
-    """Whatever its ratio, a run that lost everything leads none, and trails any other."""
+    """Our Sharpe ratio less theirs. A run that lost everything leads none, and trails any other.
+
+    It is NaN if either left much of the account unfilled, since cash proves nothing.
+    """
     if ours.fills.ruined or theirs.fills.ruined:
         return -np.inf if ours.fills.ruined else np.inf
+    if max(unfilled(ours), unfilled(theirs)) >= MATERIAL:
+        return np.nan
     return return_and_risk(ours)["sharpe"] - return_and_risk(theirs)["sharpe"]
 
 
 def turnover(run: Run) -> Floats:
-    """Half of each order's value over equity. A delisting is no trade, nor is holding an index."""
+    """On each row of equity, half the value traded, as a share of equity.
+
+    A delisting is no trade, nor is holding an index, nor investing or raising a flow.
+    """
     fills = run.fills
     traded = np.abs(fills.values) * (fills.orders["reason"] < DELISTED) * (run.plan is not None)
-    return run.share_of_equity(traded, fills.rows) / 2
+    by_row = np.bincount(fills.rows, traded, len(run.days)) - np.abs(run.flows)
+    return run.share_of_equity(by_row.clip(min=0), slice(None)) / 2
 
 
 def costs_by_row(run: Run) -> Floats:
-    """All costs, as shares of each row's equity."""
+    """On each row of equity, all costs as a share of it."""
     fills = run.fills
-    paid = np.bincount(fills.rows, fills.fees, len(fills.equity))
-    return run.share_of_equity(paid + total(fills.carry, HOLDING_COSTS), slice(None))
+    paid = np.bincount(fills.rows, fills.fees, len(run.days))
+    return (paid + total(fills.carry, HOLDING_COSTS)) * _per_equity(run)
 
 
 def order_costs(run: Run) -> dict[str, Floats]:
-    """Each order's fee, split by kind."""
+    """Each order's fee in the account's currency, split by kind."""
     orders = run.fills.orders
     rates = total(orders, ORDER_COSTS)
     basis = np.divide(run.fills.fees, rates, out=np.zeros(len(orders)), where=rates > 0)
@@ -65,16 +93,23 @@ def order_costs(run: Run) -> dict[str, Floats]:
 
 def yearly_costs(run: Run) -> dict[str, float]:
     """Each kind of cost, as a share of equity a year."""
-    rows, every_row = run.fills.rows, slice(None)
-    shares = {kind: run.share_of_equity(paid, rows) for kind, paid in order_costs(run).items()}
-    shares |= {k: run.share_of_equity(run.fills.carry[k], every_row) for k in HOLDING_COSTS}
-    return {kind: float(paid.sum() / run.years) for kind, paid in shares.items()}
+    scale = _per_equity(run) / run.years
+    shares = {kind: paid @ scale[run.fills.rows] for kind, paid in order_costs(run).items()}
+    shares |= {kind: run.fills.carry[kind] @ scale for kind in HOLDING_COSTS}
+    return {kind: float(share) for kind, share in shares.items()}
+
+
+def _per_equity(run: Run) -> Floats:
+    """One over each row's equity before its flow: what a unit of cost takes from the unit value."""
+    equity = run.fills.equity - run.flows
+    return np.divide(1, equity, out=np.zeros(len(equity)), where=equity > 0)
 
 
 def exit_weights(run: Run) -> tuple[Ints, Floats]:
     """The orders that are delistings, and each holding's weight on the row before."""
     fills = run.fills
     exits = np.flatnonzero(fills.orders["reason"] == DELISTED)
-    before, stocks = fills.orders["row"][exits] - 1, fills.orders["stock"][exits]
-    values = -fills.size[exits] * run.panel.closes[before, stocks]
-    return exits, run.share_of_equity(values, before - fills.first)
+    if not len(exits):
+        return exits, np.empty(0)
+    weights = weights_held(run, fills.rows[exits] - 1)
+    return exits, weights[np.arange(len(exits)), fills.orders["stock"][exits]]

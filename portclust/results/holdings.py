@@ -1,19 +1,22 @@
-"""What a run holds at its last close."""
+"""What a run really held."""
 
 import numpy as np
 import pandas as pd
 
+from portclust._util.arrays import Floats, Ints
 from portclust.trading.runs import Run
+
+
+def weights_held(run: Run, rows: Ints) -> Floats:
+    """The shares of equity really held at the closes of these rows of equity: rows by stocks."""
+    return run.positions(rows) * run.share_of_equity(np.ones(len(rows)), rows)[:, None]
 
 
 def holdings_table(run: Run) -> pd.DataFrame:
     """By ticker, largest first: `weight` (share of equity), `value`, and each group's label."""
-    panel, orders, equity = run.panel, run.fills.orders, run.fills.equity[-1]
-    shares = pd.Series(orders["shares"]).groupby(orders["stock"]).last()  # after its last order
-    shares = shares[(shares != 0) & (equity > 0)]
-    stocks = shares.index.to_numpy()
-    values = shares.to_numpy() * panel.closes[-1, stocks]
-    figures = {"weight": values / equity, "value": values}
+    panel, (values,) = run.panel, run.positions(slice(-1, None))
+    stocks = values.nonzero()[0]
+    figures = {"weight": values[stocks] / run.fills.equity[-1], "value": values[stocks]}
     labels = {
         grouping: pd.array(np.asarray(labels)[stocks], "str")
         for grouping, labels in panel.groups.items()

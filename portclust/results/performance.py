@@ -3,6 +3,7 @@
 import numpy as np
 
 from portclust._util.arrays import Floats, returns_of
+from portclust.trading.runs import Run
 
 CONSTANT = 1e-12  # returns with less spread than this differ by rounding alone
 
@@ -62,3 +63,9 @@ def performance(
         "sharpe": float(sharpe(excess_returns(returns, cash_returns, return_days), per_year)),
         "max_drawdown": float(drawdowns(unit_value).min()),
     }
+
+
+def return_and_risk(run: Run) -> dict[str, float]:
+    """The `performance` of a run's unit value, from which no deposit or withdrawal can be told."""
+    timing = run.years, run.panel.periods_per_year, run.panel.return_days
+    return performance(run.unit_value, run.cash_returns, *timing)

@@ -6,11 +6,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from portclust._util.arrays import returns_of
 from portclust.market.panel import Panel
 from portclust.results.correlations import pick_correlations
 from portclust.results.figures import costs_by_row, order_costs, turnover
-from portclust.trading.book import REASONS
 from portclust.trading.plan import Plan
+from portclust.trading.records import REASONS
 from portclust.trading.runs import Run
 
 Columns = dict[str, Any]
@@ -104,29 +105,31 @@ def yearly_table(runs: Iterable[Run]) -> pd.DataFrame:
     """year, strategy, return, turnover, costs. The first and the last year may be partial."""
     parts = []
     for run in runs:
-        traded = np.bincount(run.fills.rows, turnover(run), len(run.days))
-        rows = {"return": 1 + run.returns, "turnover": traded[1:], "costs": costs_by_row(run)[1:]}
-        years = pd.DataFrame(rows, run.panel.years[run.fills.first + 1 :])
-        years = years[: run.rows_alive - 1].groupby(level=0)
-        table = years.agg({"return": "prod", "turnover": "sum", "costs": "sum"})
-        table["return"] -= 1
-        table.insert(0, "strategy", run.name)
-        parts.append(table.rename_axis("year").reset_index())
+        alive = slice(1, run.rows_alive)
+        years, starts = np.unique(run.panel.years[run.fills.first :][alive], return_index=True)
+        columns = {
+            "year": years,
+            "strategy": run.name,
+            "return": returns_of(run.unit_value[[*starts, run.rows_alive - 1]]),
+            "turnover": np.add.reduceat(turnover(run)[alive], starts),
+            "costs": np.add.reduceat(costs_by_row(run)[alive], starts),
+        }
+        parts.append(pd.DataFrame(columns))
     return pd.concat(parts, ignore_index=True)
 
 
 def contributions_table(run: Run) -> pd.DataFrame:
-    """What each holding earned after its costs, as an amount and as a sum of shares of equity."""
-    fills, panel = run.fills, run.panel
+    """By ticker, best first: `profit` after costs, and `contribution`, its sum of daily returns."""
+    fills = run.fills
     stocks, column = np.unique(fills.orders["stock"], return_inverse=True)
-    shares, gains = np.zeros((2, len(fills.equity), len(stocks)))
-    np.add.at(shares, (fills.rows, column), fills.size)
-    np.add.at(gains, (fills.rows, column), -fills.values - fills.fees)
-    values = np.nan_to_num(shares.cumsum(axis=0) * panel.closes[fills.first :, stocks])
-    gains = gains[1:] + np.diff(values, axis=0)
-    per_unit = run.share_of_equity(np.ones(len(gains)), slice(-1))
-    table = pd.DataFrame({"profit": gains.sum(axis=0), "contribution": per_unit @ gains})
-    table.index = panel.tickers[stocks].rename("ticker")
+    values, spent = run.positions(stocks=stocks), fills.values + fills.fees
+    per_equity = run.share_of_equity(np.ones(len(values) - 1), slice(-1))  # of the close before
+    columns = {
+        "profit": values[-1] - np.bincount(column, spent, len(stocks)),
+        "contribution": per_equity @ np.diff(values, axis=0)
+        - np.bincount(column, spent * per_equity[fills.rows - 1], len(stocks)),
+    }
+    table = pd.DataFrame(columns, run.panel.tickers[stocks].rename("ticker"))
     return table.sort_values("contribution", ascending=False, kind="stable")
 
 

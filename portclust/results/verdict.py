@@ -1,29 +1,31 @@
-"""The answer in a few plain sentences, and whatever undermines it."""
+"""The answer, in a few sentences that need no knowledge of portclust."""
 
 from collections.abc import Iterator, Mapping, Sequence
 
 import numpy as np
 import pandas as pd
 
-from portclust.decision.bounds import NO_SECTOR
 from portclust.market.notes import Note
-from portclust.results.audit import compounded, digest
-from portclust.results.findings import IDLE_GATE, SAME_PICKS, WORDS, Case, Outcome, in_words
-from portclust.trading.runs import Role, Run
+from portclust.results.audit import compounded
+from portclust.results.benchmarks import SideBySide
+from portclust.results.findings import IDLE_GATE, SAME_PICKS, WORDS, in_words
+from portclust.results.scorecard import Outcome, Scorecard
+from portclust.trading.runs import Role
 
 MOVED = 0.01  # suspects that changed final equity by more than this come before all else
-SHORT_YEARS, CONCENTRATED, WIDE_RANGE = 10, 0.4, 0.1
+NOTABLE_CASH = 0.05  # of equity, held or borrowed
 PHRASES = {
     Outcome.LOWER: "{a}reliably lower {what}",
     Outcome.HIGHER: "{a}reliably higher {what}",
     Outcome.UNCLEAR: "no reliable difference in {what}",
-    Outcome.LUCK: "a difference in {what} that the trade day decides",
+    Outcome.LUCK: "a difference in {what} that depends on the day chosen for trading",
     Outcome.UNKNOWN: "too little data to compare {what}",
 }
-UNDERMINING = (
-    "survivorship", "member_without_prices", "unconfirmed", "in_cash", "fallback", "delisted",
-    "size", "setting", "coverage",
-)  # fmt: skip
+RISKS = {
+    "volatility": ("volatility", "{:.1%}".format),
+    "max_drawdown": ("worst fall", lambda fall: f"{abs(fall):.0%}"),
+    "sharpe": ("Sharpe ratio", "{:z.2f}".format),
+}
 
 
 def alarms(name: str, notes: Sequence[Note]) -> list[str]:
@@ -40,84 +42,119 @@ def alarms(name: str, notes: Sequence[Note]) -> list[str]:
     return lines
 
 
-def answer(case: Case, benchmark: str | None, factors: pd.DataFrame) -> Iterator[str]:
-    name, ours = case.name, case.figures.loc[case.name]
-    risk = f" at a volatility of {ours['volatility']:.1%}" if pd.notna(ours["volatility"]) else ""
-    ratio = f" Its Sharpe ratio was {ours['sharpe']:.2f}." if pd.notna(ours["sharpe"]) else ""
-    yield (
-        f"{name} returned {ours['cagr']:.1%} a year{risk}, and fell by at most "
-        f"{-ours['max_drawdown'] + 0:.0%}.{ratio}"
-    )
-    if ours["final_equity"] == 0:  # Nothing makes up for that.
+def answer(card: Scorecard, benchmark: SideBySide | None, factors: pd.DataFrame) -> Iterator[str]:
+    """Return and risk beside the benchmark, or else equal weight, and what differs reliably."""
+    ours = card.of(card.name)
+    if not _is_comparable(card):
+        yield from _return_and_risk(card, None)
         return
-    if benchmark and pd.notna(ours["information_ratio"]):
+    equal = [SideBySide(name, ours, card.of(name)) for name in card.others(Role.EQUAL)]
+    beside = benchmark or next(iter(equal), None)
+    yield from _return_and_risk(card, beside)
+    if benchmark and not np.isnan(ours["information_ratio"]):
         yield (
-            f"Against {benchmark}, its information ratio was {ours['information_ratio']:.2f}, with "
-            f"a beta of {ours['beta']:z.2f} and a tracking error of {ours['tracking_error']:.1%}."
+            f"Against {benchmark.name}, its information ratio was "
+            f"{ours['information_ratio']:z.2f}, with a beta of {ours['beta']:z.2f} and a tracking "
+            f"error of {ours['tracking_error']:.1%}."
         )
-    own = factors[(factors["strategy"] == name) & (factors["factor"] == "alpha")].dropna()
+    own = factors[(factors["strategy"] == card.name) & (factors["factor"] == "alpha")].dropna()
     for alpha, t in own[["loading", "t_value"]].to_numpy():
         sure = "reliably different from zero" if abs(t) >= 1.96 else "no reliable alpha"
-        yield f"Beyond the factors it earned {alpha:+.1%} a year (t = {t:.1f}): {sure}."
-    for other in case.others(Role.OWN, Role.EQUAL, Role.RIVAL):
-        theirs = case.figures.loc[other]
-        yield f"Beside {other} ({theirs['cagr']:.1%} a year), it had {_differences(case, other)}."
-    linkages: dict[str, list[str]] = {}
-    for other in case.others(Role.LINKAGE):
-        phrase = SAME_PICKS if case.same_as(other) else _differences(case, other, ["sharpe"])
-        linkages.setdefault(phrase, []).append(other)
-    for phrase, others in linkages.items():
+        yield f"Beyond the factors it earned {alpha:+z.1%} a year (t = {t:z.1f}): {sure}."
+    alike: dict[str, list[str]] = {}
+    for other in [*card.others(Role.HELD), *card.others(Role.OWN, Role.EQUAL, Role.RIVAL)]:
+        if beside and other in (beside.name, beside.run):
+            alike.setdefault(_differences(card, other), []).append(beside.name)
+        elif card.roles[other] is not Role.HELD:
+            label = f"{other} ({card.of(other)['cagr']:z.1%} a year)"
+            alike.setdefault(_differences(card, other), []).append(label)
+    for phrase, others in alike.items():
+        yield f"Beside {in_words(others)}, it had {phrase}."
+
+
+def on_the_method(card: Scorecard) -> Iterator[str]:
+    """What the choice of linkage and the regime gate did."""
+    if not _is_comparable(card):
+        return
+    alike: dict[str, list[str]] = {}
+    for other in card.others(Role.LINKAGE):
+        phrase = SAME_PICKS if card.same_as(other) else _differences(card, other, ["sharpe"])
+        alike.setdefault(phrase, []).append(other)
+    for phrase, others in alike.items():
         yield f"Beside {in_words(others)} linkage, it had {phrase}."
-    for ungated in case.others(Role.UNGATED):
-        yield IDLE_GATE if case.same_as(ungated) else _on_the_gate(case, ungated)
+    for ungated in card.others(Role.UNGATED):
+        yield IDLE_GATE if card.same_as(ungated) else _on_the_gate(card, ungated)
 
 
-def caveats(case: Case, run: Run, notes: Sequence[Note], shares: pd.DataFrame) -> Iterator[str]:
-    """`notes` are those of the data and of the strategy under test."""
-    ratios = case.sharpes(case.name)
-    if len(ratios) > 1 and np.ptp(ratios) >= WIDE_RANGE:
-        remedy = " Tranches narrow that." if run.decided.strategy.tranches == 1 else ""
+def _is_comparable(card: Scorecard) -> bool:
+    """Nothing makes up for ruin, and nothing follows from cash that was meant for stocks."""
+    return card.filled(card.name) and card.of(card.name)["max_drawdown"] > -1
+
+
+def _return_and_risk(card: Scorecard, beside: SideBySide | None) -> Iterator[str]:
+    whole_run = card.of(card.name)
+    ours, theirs = (beside.ours, beside.theirs) if beside else (whole_run, {})
+    growth = f"{card.name} returned {ours['cagr']:z.1%} a year"
+    if beside:
+        lead, rival = ours["cagr"] - theirs["cagr"], f"{beside.name} ({theirs['cagr']:z.1%})"
+        by = f"{'beat' if lead > 0 else 'trailed'} {beside.name} by {_points(lead)} a year"
+        growth += f", and {by} ({beside.name} returned {theirs['cagr']:z.1%})"
+        if round(lead, 3) == 0:
+            growth = f"{card.name} returned {ours['cagr']:z.1%} a year, as much as {rival}"
+        if beside.dates:
+            growth = f"On the dates that it shares with {beside.name} ({beside.dates}), {growth}"
+    yield f"{growth}."
+    yield f"{_risks(ours, theirs, beside.name if beside else '')}{_cash(whole_run['exposure'])}."
+    if abs(whole_run["irr"] - whole_run["cagr"]) > 1e-7:
         yield (
-            f"Luck: on other trade days its Sharpe ratio runs from {ratios.min():.2f} to "
-            f"{ratios.max():.2f}.{remedy}"
+            "Money paid in or taken out counts as no gain or loss. Allowing for when it was, the "
+            f"investor earned {whole_run['irr']:z.1%} a year (the money-weighted return)."
         )
-    if run.years < SHORT_YEARS:
-        yield (
-            f"A short span: over {run.years:.2g} years, a Sharpe ratio is known only to within "
-            f"about {1.96 / run.years**0.5:.1f}."
-        )
-    yield from digest([note._replace(strategy=None) for note in notes if note.kind in UNDERMINING])
-    sectors = shares[(shares["strategy"] == case.name) & (shares["by"] == "sector")]
-    crowded = sectors[(sectors["weight"].round(2) > CONCENTRATED) & (sectors["group"] != NO_SECTOR)]
-    if len(crowded):
-        top = crowded.loc[crowded["weight"].idxmax()]
-        day, share = f"{top['date']:%Y-%m-%d}", f"{top['weight']:.0%}"
-        yield f"On {day}, {share} of its stocks' value was in one sector: {top['group']}."
 
 
-def on_baselines(notes: Mapping[str, Sequence[Note]]) -> Iterator[str]:
-    """Suspect prices, or ruin, in what a strategy is set against. `notes` are by baseline."""
-    effects = {name: compounded(own) for name, own in notes.items()}
-    if moved := [f"{name} by {e:+.1%}" for name, e in effects.items() if abs(e) > MOVED]:
-        yield f"Suspect prices changed the final equity of {in_words(moved)}: see portclust check."
-    if ruined := [name for name, own in notes.items() if any(n.kind == "ruin" for n in own)]:
-        yield f"The equity of {in_words(ruined)} reached zero."
+def _risks(ours: Mapping[str, float], theirs: Mapping[str, float], rival: str) -> str:
+    parts: list[str] = []
+    for figure, (word, written) in RISKS.items():
+        if np.isnan(ours[figure]):
+            continue
+        part = f"ts {word} {'' if parts else 'was '}{written(ours[figure])}"
+        if not np.isnan(theirs.get(figure, np.nan)):
+            part += f" against {written(theirs[figure])}{'' if parts else f' for {rival}'}"
+        parts.append(("i" if parts else "I") + part)
+    return in_words(parts)
 
 
-def _on_the_gate(case: Case, ungated: str) -> str:
-    change = case.figures["cagr"][case.name] - case.figures["cagr"][ungated]
+def _cash(exposure: float) -> str:
+    if abs(1 - exposure) < NOTABLE_CASH:
+        return ""
+    held = "in cash" if exposure < 1 else "more than its equity in stocks"
+    return f". On average it held {abs(1 - exposure):.0%} {held}"
+
+
+def _on_the_gate(card: Scorecard, ungated: str) -> str:
+    change = card.of(card.name)["cagr"] - card.of(ungated)["cagr"]
     timing = "".join(
-        f"; beside a constant exposure, it had {_differences(case, other, ['sharpe'])}"
-        for other in case.others(Role.CONSTANT)
+        f" Beside always holding {card.of(other)['exposure']:.0%} in stocks, it had "
+        f"{_differences(card, other, ['sharpe'])}."
+        for other in card.others(Role.CONSTANT)
     )
-    return f"The gate {'added' if change >= 0 else 'cost'} {abs(change):.1%} a year{timing}."
+    return (
+        "The regime gate, which moves money to cash when the market looks weak, "
+        f"{'added' if change >= 0 else 'cost'} {_points(change)} a year.{timing}"
+    )
 
 
-def _differences(case: Case, other: str, measures: Sequence[str] = ("volatility", "sharpe")) -> str:
+def _points(difference: float) -> str:
+    return f"{100 * abs(difference):.1f} points"
+
+
+def _differences(
+    card: Scorecard, other: str, measures: Sequence[str] = ("volatility", "sharpe")
+) -> str:
     """What is reliable, and what is not, in a phrase."""
     alike: dict[Outcome, list[str]] = {}
     for measure in measures:
-        alike.setdefault(case.outcome(other, measure), []).append(WORDS[measure])
+        alike.setdefault(card.outcome(other, measure), []).append(WORDS[measure])
     phrases = []
     for outcome, words in alike.items():
         what = in_words(words, "or" if outcome in (Outcome.UNCLEAR, Outcome.UNKNOWN) else "and")

@@ -11,19 +11,23 @@ from portclust._util.progress import Progress, silent
 from portclust.errors import SettingsError
 from portclust.results.figures import figures, sharpe_lead
 from portclust.results.findings import in_words
+from portclust.results.shortfall import MATERIAL
 from portclust.settings.account import Account
 from portclust.settings.kinds import items_of
 from portclust.studies.comparison import Comparison, Entry, run_entries
 from portclust.trading.runs import Run
 
-FIGURES = ["cagr", "sharpe", "costs", "volatility", "turnover", "exposure"]
+FIGURES = ["cagr", "sharpe", "costs", "volatility", "turnover", "exposure", "unfilled"]
 LEAD = "lead_over_"
 
 
 def capacity_table(
     comparison: Comparison, name: str, sizes: Iterable[float], progress: Progress
 ) -> pd.DataFrame:
-    """A row for each size. Each other run is as large, and pays its own costs."""
+    """A row for each size. Each other run is as large, and pays its own costs.
+
+    A lead is NaN at a size at which either run left much of the account unfilled.
+    """
     capitals = sorted({Account(capital=size).capital for size in items_of(sizes)})
     runs = comparison.runs
     if not capitals:
@@ -59,6 +63,22 @@ def _resized(comparison: Comparison, capital: float) -> dict[str, Run]:
 
 
 def _finding(table: pd.DataFrame, name: str, others: list[str]) -> str:
+    """First the sizes that cannot be invested, and then what the others show."""
+    short = table["unfilled"] >= MATERIAL
+    shares = table.loc[short, ["unfilled", "capital"]].to_numpy()
+    sizes = (f"{share:.0%} of the account at {amount(capital)}" for share, capital in shares)
+    lines = []
+    if short.any():
+        lines.append(
+            f"Orders of {name} went unfilled, on average for {in_words(sizes)}, so nothing is "
+            f"concluded from {'that size' if short.sum() == 1 else 'those sizes'}."
+        )
+    if not short.all():
+        lines.append(_on_leads(table[~short], name, others))
+    return " ".join(lines)
+
+
+def _on_leads(table: pd.DataFrame, name: str, others: list[str]) -> str:
     capitals = table["capital"].to_numpy()
     if table["sharpe"].isna().any():
         return f"{name} has no Sharpe ratio to compare: its equity hardly varies."
@@ -77,9 +97,13 @@ def _finding(table: pd.DataFrame, name: str, others: list[str]) -> str:
 
 def _fate(capitals: Floats, leads: Floats) -> str:
     """Where a lead is last lost, interpolated in the logarithm of the size. {} is over whom."""
+    if (unknown := np.isnan(leads)).all():
+        return "it cannot be compared with {}, whose orders went unfilled"
+    capitals, leads = capitals[~unknown], leads[~unknown]
     ahead = np.flatnonzero(leads > 0)
     if not len(ahead):
-        return "it has no lead over {} at any of these sizes"
+        sizes = "any size that both can invest" if unknown.any() else "any of these sizes"
+        return f"it has no lead over {{}} at {sizes}"
     if (last := ahead[-1]) == len(leads) - 1:
         return f"it still leads {{}} at {amount(capitals[-1])}"
     near, far = leads[last : last + 2]

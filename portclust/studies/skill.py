@@ -14,7 +14,9 @@ from portclust.decision.scan import Candidates
 from portclust.errors import LimitError, SettingsError
 from portclust.market.view import View
 from portclust.results.figures import figures, sharpe_lead
-from portclust.results.findings import BLEND, WORDS, in_words
+from portclust.results.findings import WORDS, in_words
+from portclust.results.scorecard import BLEND
+from portclust.results.shortfall import MATERIAL, unfilled
 from portclust.studies.chance import random_twin, with_picks
 from portclust.studies.comparison import Comparison, Entry, run_entries, whole_universe
 from portclust.trading.runs import Role, Run
@@ -50,15 +52,18 @@ class Skill:
         beaten = ", ".join(
             "{share_beaten:.0%} on {} (p = {p_value:.2f})".format(word, **self.ranks.loc[figure])
             for figure, word in WORDS.items()
-            if pd.notna(self.ranks.loc[figure, "strategy"])
+            if pd.notna(self.ranks.loc[figure, "share_beaten"])
         )
         steps = "; ".join(
             f"{step} {row['sharpe_added']:+z.2f} and {row['cagr_added']:+z.1%}"
             for step, row in self.attribution.iloc[1:].iterrows()
             if pd.notna(row["sharpe_added"])
         )
+        short = int((self.random.reindex(columns=["unfilled"]) >= MATERIAL).to_numpy().sum())
+        left_out = f" Another {short} left orders unfilled, and do not count." if short else ""
         return [
-            f"Of {len(self.random)} portfolios of random picks, it beat {beaten or 'none'}.",
+            f"Of {len(self.random) - short} portfolios of random picks, it beat "
+            f"{beaten or 'none'}.{left_out}",
             f"Added to equal weight's Sharpe ratio and yearly return: {steps or 'unknown'}.",
             *self._on_costs(),
         ]
@@ -79,12 +84,13 @@ class Skill:
 def assess_skill(
     comparison: Comparison, offsets: pd.DataFrame, portfolios: int, seed: int, progress: Progress
 ) -> Skill:
+    """Set the first run against so many random portfolios, split its result, and raise costs."""
     run, *others = comparison.runs.values()
     random = _random_figures(run, portfolios, seed, progress)
-    costs = {other.name: _break_even(run, other) for other in others}
+    costs = {other.name: _break_even(run, other) for other in others if unfilled(other) < MATERIAL}
     return Skill(
         random,
-        _ranks(figures(run), random),
+        _ranks(figures(run), random[random["unfilled"] < MATERIAL]),
         _attribution(comparison, run),
         pd.Series(costs, dtype=float).rename_axis("against").to_frame("cost_bps"),
         offsets[offsets["offset"] != BLEND].astype({"offset": int}).reset_index(drop=True),
@@ -92,12 +98,18 @@ def assess_skill(
 
 
 def require_testable(run: Run, portfolios: int, seed: int) -> None:
+    """Refuse, before any work, a test of skill that could show nothing."""
     if portfolios not in range(1, MOST_PORTFOLIOS + 1):
         raise SettingsError(f"random must be a count up to {MOST_PORTFOLIOS:,}, not {portfolios}.")
     if not isinstance(seed, int) or seed < 0:
         raise SettingsError(f"seed must be a whole number from 0, not {seed}.")
     if run.decided.strategy.picks == "all":
         raise SettingsError("With picks = all there is no selection to set against random picks.")
+    if (share := unfilled(run)) >= MATERIAL:
+        raise SettingsError(
+            f"Orders for {share:.0%} of the account went unfilled, so a test of skill would "
+            "measure cash. Change the capital, or the limits on trading."
+        )
 
 
 def _random_figures(run: Run, portfolios: int, seed: int, progress: Progress) -> pd.DataFrame:
@@ -122,7 +134,7 @@ def _ranks(ours: dict[str, float], random: pd.DataFrame) -> pd.DataFrame:
         rows[figure] = {
             "strategy": ours[figure],
             "random_median": random[figure].median(),
-            "share_beaten": beaten / len(random),
+            "share_beaten": beaten / len(random) if len(random) else np.nan,
             "p_value": (len(random) - beaten + 1) / (len(random) + 1),
         }
     return pd.DataFrame(rows).T.rename_axis("figure")
@@ -144,7 +156,8 @@ def _attribution(comparison: Comparison, run: Run) -> pd.DataFrame:
         "weights": run.at_exposure(1.0),
         "gate": run,
     }
-    table = pd.DataFrame({step: figures(stage) for step, stage in stages.items()}).T[FIGURES]
+    table = pd.DataFrame({step: figures(stage) for step, stage in stages.items()}).T
+    table = table[FIGURES].where(table["unfilled"] < MATERIAL, axis=0)  # Cash proves nothing.
     added = table[FIGURES[:3]].diff().add_suffix("_added")
     return table.join(added).rename_axis("step")
 

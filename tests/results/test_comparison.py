@@ -68,7 +68,7 @@ def test_the_gate_is_set_against_its_own_average_exposure(result):
 def test_the_findings_admit_losses_and_doubt():
     single, _, gate, equal, _ = pc.backtest(pc.sample_prices()).findings
     assert "no reliable difference in Sharpe ratio (0.87 against 0.94" in single
-    assert gate.startswith("The gate cost return (14.5% a year against 17.1%")
+    assert gate.startswith("The regime gate cost return (14.5% a year against 17.1%")
     assert "lost to equal-weight" in equal and "reliably lower pick correlation" in equal
 
 
@@ -187,7 +187,11 @@ def test_ruin_comes_first_and_ends_the_tables():
 
 def test_a_gate_that_never_acted_is_said_to_be_idle():
     result = pc.backtest(market(), pc.Strategy(gate=lambda market: 1.0), baselines=["ungated"])
-    assert result.verdict[-1] == result.findings[-1] == "The gate never changed the exposure."
+    assert (
+        result.verdict[-1]
+        == result.findings[-1]
+        == "The regime gate never changed the share held in stocks."
+    )
 
 
 def test_linkages_that_cannot_differ_are_said_not_to():

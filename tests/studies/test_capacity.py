@@ -30,8 +30,9 @@ def test_each_size_equals_that_backtest(settings, terms):
     for capital, row in table.iterrows():
         summary = run(capital=capital).summary
         leads = (summary["sharpe"].iloc[0] - summary["sharpe"]).add_prefix("lead_over_")
+        leads[(summary["unfilled"].clip(summary["unfilled"].iloc[0]) >= 0.05).to_numpy()] = np.nan
         assert row.to_dict() == pytest.approx(
-            pd.concat([summary.iloc[0], leads])[row.index].to_dict()
+            pd.concat([summary.iloc[0], leads])[row.index].to_dict(), nan_ok=True
         )
 
 

@@ -3,7 +3,8 @@ import pandas as pd
 import pytest
 
 import portclust as pc
-from portclust.results.findings import Case, Outcome, findings
+from portclust.results.findings import findings
+from portclust.results.scorecard import Outcome, Scorecard
 from portclust.trading.runs import Role
 from tests.markets import ragged
 
@@ -95,7 +96,8 @@ def test_a_difference_is_reliable_only_if_it_holds_between_the_blends(own, blend
     figures = pd.DataFrame({"cagr": 0.1, "sharpe": [0.8, 0.5], "final_equity": [2, 1]}, list(roles))
     ratios = [0.8, 0.7, 0.4, 0.5, 0.6, 0.5]
     offsets = {"strategy": np.repeat(list(roles), 3), "offset": [0, 5, 10] * 2, "sharpe": ratios}
-    case = Case(roles, figures, evidence(own), evidence(blend), pd.DataFrame(offsets))
+    rows = figures.assign(unfilled=0).to_dict("index")
+    case = Scorecard(roles, rows, evidence(own), evidence(blend), pd.DataFrame(offsets))
     assert case.outcome("single", "sharpe") is outcome
     (sentence,) = findings(case)
     assert words in sentence and sentence.endswith("it leads on 2 of 3.")
