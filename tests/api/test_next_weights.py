@@ -157,5 +157,5 @@ def test_notes_tell_of_dropped_rows_hidden_prices_and_targets_too_small_to_buy()
     prices.iloc[100, 3:] = np.nan
     notes = " ".join(pc.next_weights(prices, SHORT, cash=10, end="2016-01-15").notes)
     assert (
-        "Rows dropped" in notes and "end hides" in notes and "under half of their targets" in notes
+        "Dates dropped" in notes and "end hides" in notes and "under half of their targets" in notes
     )

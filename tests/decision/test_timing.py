@@ -61,7 +61,7 @@ def test_the_length_of_the_year_is_inferred_and_printed(freq, per_year, lookback
     prices = market(freq=freq)
     result = pc.backtest(prices, pc.Strategy(rebalance=5, gate=per_year > 12))
     assert result.equity.index[0] == prices.index[lookback]
-    assert f"{per_year} rows a year" in result.description
+    assert (f"{per_year} prices a year" in result.description) == (per_year != 252)
     expected = result.equity.pct_change().std() * per_year**0.5
     np.testing.assert_allclose(result.summary["volatility"], expected)
 

@@ -68,7 +68,7 @@ def test_money_left_in_cash_is_said_first_and_nothing_is_concluded(strategy, acc
 
 
 def test_a_baseline_that_bought_nothing_holds_nothing_and_is_not_compared():
-    result = run(strategy=STRATEGY.replace(picks=4), capital=1000, min_trade=100)
+    result = run(strategy=STRATEGY.replace(picks=2), capital=1000, min_trade=90)
     assert result.summary.loc["equal-weight", ["holdings", "exposure"]].tolist() == [0, 0]
     assert "unfilled for equal-weight" in result.verdict[0] and "min_trade" in result.verdict[0]
     assert not any("equal-weight" in line for line in [*result.verdict[1:], *result.findings[1:]])
