@@ -8,13 +8,21 @@ import pandas as pd
 import pytest
 
 import portclust as pc
+from portclust.api.migrations import MIGRATIONS
+from portclust.files.manifest import FORMAT_VERSION
 
 STORED = Path(__file__).parent / "stored"
 
 
+def test_each_earlier_version_has_a_migration_and_a_stored_folder():
+    earlier = [str(version) for version in range(1, FORMAT_VERSION)]
+    assert sorted(folder.name for folder in STORED.iterdir()) == earlier
+    assert len(MIGRATIONS) == len(earlier)
+
+
 def test_a_version_1_backtest_opens_whole():
     stored = pc.load(STORED / "1/backtest")
-    assert set(stored.tables) == {
+    assert set(stored.tables) >= {
         "summary",
         "evidence",
         "equity",
@@ -78,7 +86,7 @@ def test_a_version_1_sweep_is_not_resumed_and_force_sets_it_aside(tmp_path):
         sweep_again(folder)
     assert contents(folder) == before
     sweep_again(folder, force=True, progress=lambda *step: done.append(step[1]))
-    assert done[0] == 0 and pc.load(folder).run["format_version"] == 2
+    assert done[0] == 0 and pc.load(folder).run["format_version"] == FORMAT_VERSION
     assert set(before.values()) <= set(contents(folder).values())
     assert pc.load(folder / "version-1").trials.equals(pc.load(STORED / "1/sweep").trials)
 

@@ -9,7 +9,7 @@ from typing import Any
 
 import pandas as pd
 
-from portclust.api import earlier
+from portclust.api.migrations import upgrade
 from portclust.errors import DataError
 from portclust.files.stored import open_folder
 
@@ -18,19 +18,19 @@ PROVENANCE = ("strategy", "other_strategies", "account", "settings", "grid", "da
 
 @dataclass(repr=False)
 class Stored:
-    """`run` is the content of run.json. Each table is also an attribute: `stored.summary`.
+    """A saved result, as `load` returns it. Each table is an attribute: `stored.summary`.
 
     The functions of `plot` take it in place of the result that was saved.
     """
 
     run: dict[str, Any]
+    """The content of run.json. An earlier format is completed with what today's would say."""
     tables: dict[str, pd.DataFrame]
+    """Each table, by the name of its CSV file."""
 
     def __getattr__(self, name: str) -> pd.DataFrame:
         if name in vars(self).get("tables", ()):
             return self.tables[name]
-        if not name.startswith("_") and name in self._derived:
-            return self._derived[name]
         raise AttributeError(f"The folder has no table '{name}'.")
 
     def __dir__(self) -> list[str]:
@@ -46,11 +46,10 @@ class Stored:
 
     @cached_property
     def record(self) -> dict[str, Any]:
-        """`run`, with what an earlier format left unsaid."""
-        unsaid = earlier.sentences(self.run, self.tables) if self._is_version_1 else {}
+        """`run`, with a description of the prices if it has none of its own."""
         data = self.run.get("data")
         prices = "{tickers:,} series, {first_date} to {last_date}".format(**data) if data else ""
-        return {"description": prices} | self.run | unsaid
+        return {"description": prices} | self.run
 
     @property
     def provenance(self) -> dict[str, Any]:
@@ -99,14 +98,6 @@ class Stored:
         tables = ", ".join(self.tables) or "none yet"
         return f"A {kind} folder of format version {version}. Its tables: {tables}."
 
-    @property
-    def _is_version_1(self) -> bool:
-        return self.run["format_version"] == 1
-
-    @cached_property
-    def _derived(self) -> dict[str, pd.DataFrame]:
-        return earlier.derived_tables(self.run, self.tables) if self._is_version_1 else {}
-
 
 def load(folder: str | PathLike[str]) -> Stored:
     """Open the folder of a backtest, a sweep or any other command.
@@ -128,4 +119,4 @@ def load(folder: str | PathLike[str]) -> Stored:
     >>> folder = pc.backtest(pc.sample_prices(), start=2021).save("first", report=False)
     >>> summary = pc.load(folder).summary
     """
-    return Stored(*open_folder(Path(folder).expanduser()))
+    return Stored(*upgrade(*open_folder(Path(folder).expanduser())))

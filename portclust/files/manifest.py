@@ -8,9 +8,9 @@ from typing import Any
 
 from portclust.errors import OutputError
 
-FORMAT_VERSION = 2
+FORMAT_VERSION = 3
 MANIFEST, PARTS = "run.json", "parts"
-# Version 1 has no checksums. It wrote run.json last, and copying a folder blurs the times a little.
+# Without checksums, times tell: run.json was written last. Copying a folder blurs them a little.
 COPYING_SECONDS = 2
 
 
@@ -34,7 +34,7 @@ def read_manifest(folder: Path) -> dict[str, Any]:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:
             raise OutputError(f"{folder} was written by a newer portclust. Upgrade to open it.")
-        valid = _is_valid(manifest)
+        valid = manifest["format_version"] in range(1, FORMAT_VERSION + 1) and _is_valid(manifest)
     except (OSError, ValueError, KeyError, TypeError):
         valid = False
     if not valid:
@@ -44,10 +44,15 @@ def read_manifest(folder: Path) -> dict[str, Any]:
     return dict(manifest)
 
 
+def has_checksums(manifest: dict[str, Any]) -> bool:
+    """Whether run.json records each file's checksum and each table's types. Version 1 did not."""
+    return bool(manifest["format_version"] > 1)
+
+
 def changed_files(folder: Path, manifest: dict[str, Any]) -> list[str]:
     """Those of a result's files that are there, but not as they were written."""
     present = [name for name in manifest["files"] if (folder / name).exists()]
-    if manifest["format_version"] == 1:
+    if not has_checksums(manifest):
         written = (folder / MANIFEST).stat().st_mtime + COPYING_SECONDS
         return [name for name in present if (folder / name).stat().st_mtime > written]
     checksums = manifest["checksums"]
@@ -73,7 +78,7 @@ def own_parts(folder: Path) -> list[Path]:
 def _is_valid(manifest: dict[str, Any]) -> bool:
     names = manifest["files"]
     inside = isinstance(names, list) and all(Path(name).name == name != ".." for name in names)
-    if manifest["format_version"] == 1:
+    if not has_checksums(manifest):
         return inside and "kind" in manifest
     tables = {f"{name}.csv" for name in manifest["tables"]}
     return inside and "kind" in manifest and tables <= set(names) == set(manifest["checksums"])

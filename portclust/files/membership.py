@@ -14,9 +14,9 @@ from portclust.files.reader import words
 from portclust.files.reader.body import dated
 from portclust.files.reader.cells import holds_words, is_blank
 from portclust.files.reader.dates import is_date, may_be_date, read_dates
+from portclust.files.reader.identifiers import with_ticker_column
 from portclust.files.reader.layout import read_layout
 from portclust.files.reader.matrix import Matrix, from_long, join
-from portclust.files.reader.owners import with_ticker_column
 from portclust.files.reader.records import read_records
 from portclust.files.reader.sources import open_table
 from portclust.files.reader.table import TOP, Column, Table, as_text, is_text, matches

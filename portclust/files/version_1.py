@@ -15,9 +15,20 @@ from pyarrow import csv
 
 from portclust.files.manifest import MANIFEST
 
-TEXT = ("strategy", "ticker", "against", "sector", "account", "error", "name")
+TEXT = ("strategy", "ticker", "against", "sector", "account", "error", "name", "period")
 NO_TEXT = ("equity", "ranks")  # Their columns may have those names, and hold numbers.
-INDEX = {"summary": "strategy", "equity": "date", "trials": "trial"}
+INDEX = {
+    "attribution": "step",
+    "break_even": "against",
+    "centres": "hindsight_class",
+    "equity": "date",
+    "overview": "period",
+    "ranks": "figure",
+    "seeds": "start",
+    "summary": "strategy",
+    "trials": "trial",
+    "weeks": "date",
+}
 Tables = dict[str, pd.DataFrame]
 
 
@@ -41,7 +52,7 @@ def read_table(name: str, content: bytes) -> pd.DataFrame:
     for label in table.select_dtypes("str"):
         column = table[label]
         table[label] = pd.to_datetime(column) if label == "date" else column.str.removeprefix("'")
-    return table.set_index(INDEX[name]) if name in INDEX else table
+    return table.set_index(INDEX[name]) if INDEX.get(name) in table else table
 
 
 def disagreements(run: dict[str, Any], tables: Tables) -> Iterator[tuple[str, str]]:

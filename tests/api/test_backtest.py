@@ -142,13 +142,13 @@ def test_a_saved_result_opens_with_the_same_tables(tmp_path):
     for name in ("summary", "evidence", "equity", "weights", "trades", "clusters", "regimes"):
         pd.testing.assert_frame_equal(stored.tables[name], getattr(result, name), check_exact=True)
     assert '"\'=1+1"' in (tmp_path / "out/weights.csv").read_text()
-    assert stored.run["format_version"] == 2
+    assert stored.run["format_version"] == 3
     assert stored.run["strategy"]["lookback"] == 60
     assert {"excluded", "dropped_row", "delisted"} <= {note["kind"] for note in stored.run["notes"]}
 
 
 def test_a_folder_from_a_newer_version_is_refused(tmp_path):
-    (tmp_path / "run.json").write_text(json.dumps({"format_version": 3}))
+    (tmp_path / "run.json").write_text(json.dumps({"format_version": 4}))
     with pytest.raises(pc.OutputError, match="newer"):
         pc.load(tmp_path)
 

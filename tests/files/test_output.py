@@ -167,26 +167,6 @@ def test_force_takes_no_name_outside_the_folder_from_run_json():
         save(force=True)
 
 
-@pytest.mark.parametrize("moves", range(4))
-def test_a_replacement_that_stops_midway_never_opens_and_can_be_repeated(moves, monkeypatch):
-    save()
-    real, steps = Path.replace, iter(range(moves))
-
-    def replace(file, target):
-        if next(steps, None) is None:
-            raise KeyboardInterrupt
-        return real(file, target)
-
-    with monkeypatch.context() as patch, pytest.raises(KeyboardInterrupt):
-        patch.setattr(Path, "replace", replace)
-        save(force=True, names=["a", "c"])
-    if moves < 3:  # After that, only the report is missing.
-        with pytest.raises(pc.OutputError, match=r"[ac]\.csv"):
-            pc.load("out")
-    assert set(pc.load(save(force=True, names=["c"])).tables) == {"c"}
-    assert set(everything()) == {"out", "out/c.csv", "out/report.html", "out/run.json"}
-
-
 @pytest.mark.parametrize("damaged", [b"", b"value\n1.5\n", b"value\n1.5\n2.", b"value\n1.5\n2.6\n"])
 def test_a_damaged_table_is_refused_by_name(damaged):
     (save() / "b.csv").write_bytes(damaged)

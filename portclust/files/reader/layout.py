@@ -8,8 +8,8 @@ import numpy as np
 
 from portclust.files.reader import cells, words
 from portclust.files.reader.header import read_header
+from portclust.files.reader.identifiers import read_owners, with_ticker_column
 from portclust.files.reader.matrix import Matrix, from_long, from_wide
-from portclust.files.reader.owners import read_owners, with_ticker_column
 from portclust.files.reader.table import TOP, UNNAMED, Table, listed
 
 

@@ -10,7 +10,7 @@ import pandas as pd
 from portclust.files.reader import words
 from portclust.files.reader.body import rows_where
 from portclust.files.reader.cells import holds_whole_numbers, is_blank, is_number
-from portclust.files.reader.owners import with_whole_ids
+from portclust.files.reader.identifiers import with_whole_ids
 from portclust.files.reader.sources import open_table
 from portclust.files.reader.table import TOP, Table, is_text, listed, matches
 from portclust.settings.reading import FileOptions
