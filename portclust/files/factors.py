@@ -22,11 +22,12 @@ from portclust.settings.reading import FileOptions
 ROWS_A_YEAR = {"daily": 252, "weekly": 52, "monthly": 12}
 
 
-def read_factors(sources: Any, **options: Any) -> pd.DataFrame:
-    """Dates by factors, as fractions, without the risk-free rate.
+def read_factors(sources: Any, *, risk_free: bool = False, **options: Any) -> pd.DataFrame:
+    """Dates by factors, as fractions. With `risk_free`, any RF is a column too.
 
-    Several sources are joined on the dates that all have. Weekly rows are dated by their Friday,
-    and monthly ones by the month's last day.
+    Several sources are joined on the dates that all have, and a daily return on a date that another
+    lacks is compounded into the next. Weekly rows are dated by their Friday, and monthly ones by
+    the month's last day.
     """
     factors: dict[str, pd.Series] = {}
     frequencies: dict[str, str] = {}
@@ -38,14 +39,22 @@ def read_factors(sources: Any, **options: Any) -> pd.DataFrame:
             raise DataError(f"Factors must have one frequency, but {found}.")
         for name, returns in pd.DataFrame(matrix.values, matrix.index(), matrix.tickers).items():
             if words.word(str(name)) == "rf":
-                continue
-            if (factors.setdefault(str(name), returns) - returns).abs().max() > 0:
+                if risk_free:
+                    factors.setdefault("RF", returns)
+            elif (factors.setdefault(str(name), returns) - returns).abs().max() > 0:
                 raise matrix.error(f"{name} differs from that of another file. Rename or drop one.")
-    if not factors:
+    if not factors.keys() - {"RF"}:
         raise DataError("There is no factor in the files given. RF is not one.")
     joined = pd.concat(factors, axis=1, join="inner").dropna()
     if joined.empty:
         raise DataError(f"There is no date on which all of {listed(list(factors))} have a return.")
+    if "daily" not in frequencies:
+        return joined
+    for name, returns in factors.items():
+        returns = returns.dropna().loc[joined.index[0] : joined.index[-1]]
+        if len(returns) > len(joined):
+            spans = joined.index.searchsorted(returns.index)
+            joined[name] = (1 + returns).groupby(spans).prod().to_numpy() - 1
     return joined
 
 

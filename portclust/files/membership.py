@@ -34,6 +34,7 @@ _FIELDS = {
         exitdate left mbrenddt out
     """),
 }
+_LAST_DAYS = spaced("mbrenddt ending thru")  # CRSP's and Compustat's ends are part of the spell.
 _STILL_IN = r"(?i)^\s*(present|current|now|today|active|ongoing)\s*$"
 _LISTS = spaced("tickers symbols members constituents components")
 _FLAGS = re.compile(r"(is)?(member(ship)?|constituent|included|active)|in(index|universe|sp\d+)?")
@@ -93,6 +94,8 @@ def _written_spells(table: Table, tickers: list[str]) -> pd.DataFrame:
     start, end = days.astype("datetime64[us]").reshape(2, -1)
     for row in map(int, np.flatnonzero(end < start)[:1]):
         raise table.error("the spell ends before it starts. Correct its dates.", row)
+    if words.word(table.options.columns.get("end") or table.label(2)) in _LAST_DAYS:
+        end = end + np.timedelta64(1, "D")
     return pd.DataFrame({"ticker": tickers, "start": start, "end": end})
 
 

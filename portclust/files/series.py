@@ -36,6 +36,7 @@ _QUOTATIONS = {
     r"[dw]?gs\d+(mo?)?": (182.5, 365, False),
     r"dff|fedfunds|sofr|effr|obfr": (1, 360, False),
 }
+_INDEX = re.compile("index$")  # of compounded interest, such as SOFRINDEX
 _LARGEST_PLAIN_RATE = 0.25
 
 
@@ -67,7 +68,7 @@ def read_cash_rate(source: Any, **options: Any) -> pd.Series:
 
     A FRED download is in percent a year, and a table of factors has its RF by the row. A Series
     holds fractions. Any other file says which, by % signs or by `percent` or `fraction` in its
-    header.
+    header. A series whose name ends in `index` holds levels, and the rates follow from them.
     """
     settings = FileOptions(**options).of(source)
     table = next(dated([open_table(source, settings)]))
@@ -82,9 +83,13 @@ def read_cash_rate(source: Any, **options: Any) -> pd.Series:
         given = read_numbers(table, [column], {"%": 1})
         matrix = _known(from_wide(table, ["the rate"], given))
         from_python = isinstance(source, pd.Series | pd.DataFrame)
-        if _in_percent(table, column, matrix.values, from_python):
-            matrix.values = matrix.values / 100
-        matrix.values = _effective(matrix.values, [row[column] for row in table.head])
+        if _INDEX.search(words.word(table.label(column))):
+            matrix = _from_index(matrix)
+        else:
+            _refuse_levels(table, column, matrix.values)
+            if _in_percent(table, column, matrix.values, from_python):
+                matrix.values = matrix.values / 100
+            matrix.values = _effective(matrix.values, [row[column] for row in table.head])
         averaged = _FRED_AVERAGES.fullmatch(words.word(table.label(column)))
         by_month = "start" if averaged and (matrix.index().day == 1).all() else None
         matrix = dated_at_ends(matrix, settings.dated or by_month)
@@ -99,6 +104,23 @@ def _known(rates: Matrix) -> Matrix:
     if not known.any():
         raise rates.error("there is no rate in it. Download it again.")
     return Matrix(rates.name, rates.days[known], rates.tickers, rates.values[known])
+
+
+def _from_index(index: Matrix) -> Matrix:
+    """The rate that an index of compounded interest earned up to each of its dates."""
+    if len(index.days) < 2 or (index.values <= 0).any():
+        raise index.error("an index needs two or more levels, all above zero.")
+    years = np.diff(index.days).astype(float)[:, None] / YEAR
+    with np.errstate(over="ignore"):  # It is refused later, by its date.
+        rates = (index.values[1:] / index.values[:-1]) ** (1 / years) - 1
+    return replace(index, days=index.days[1:], values=rates)
+
+
+def _refuse_levels(table: Table, column: int, values: np.ndarray) -> None:
+    steps = np.diff(values[:, 0])
+    if len(steps) >= 60 and (steps > 0).all() and values[0, 0] >= 1:
+        problem = "it rises on every row, so it looks like an index of interest and not a rate"
+        raise table.error(f"{problem}. If it is one, end its name in 'index'.", column=column)
 
 
 def _from_factors(factors: Matrix) -> Matrix:

@@ -8,20 +8,22 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from portclust.errors import DataError
+from portclust.errors import DataError, SettingsError, suggest
 from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
 from portclust.files.reader import words
 from portclust.files.reader.body import dated
 from portclust.files.reader.cells import is_blank, read_numbers
-from portclust.files.reader.layout import Layout, read_layout
+from portclust.files.reader.layout import Layout
 from portclust.files.reader.matrix import Matrix, join
+from portclust.files.reader.publication import UNPUBLISHED, point_in_time_layout
 from portclust.files.reader.sources import open_tables
 from portclust.files.reader.table import Table, distinct, is_text, listed
 from portclust.settings.reading import FileOptions
 
 MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
 
+_ROLES = ("date", "published", "ticker", "value")
 _TRUTHS = {
     **dict.fromkeys(words.spaced("true t yes y x 1 1.0 wahr vrai verdadero vero waar"), 1.0),
     **dict.fromkeys(words.spaced("false f no n 0 0.0 falsch faux falso onwaar"), 0.0),
@@ -32,14 +34,17 @@ def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFr
     """Dates by those of `tickers` that the source has, with NaN where it has no value.
 
     The source is wide or long, at any frequency. True and false are 1 and 0. Dates stay as they are
-    written, unless `dated` is "start".
+    written, unless `dated` is "start" or the table has a later publication date. The rows that
+    were left out for want of one are noted in `attrs["notes"]`.
     """
     settings = FileOptions(**options).of(source)
     if matrix := already_clean(source, settings):
         return by_ticker(matrix, tickers)
+    for role in settings.columns.keys() - set(_ROLES):
+        raise SettingsError(f"{source}: a column cannot be '{role}'. {suggest(role, _ROLES)}")
     matrices = []
     for table in dated(open_tables(source, settings)):
-        layout = read_layout(with_truths(table))
+        layout = point_in_time_layout(with_truths(table))
         owner, stem = words.match([layout.tickers[0], table.stem], tickers)
         if len(layout.tickers) == 1 and stem and not owner:  # AAPL.csv, with a column PE
             layout = replace(layout, tickers=[stem])
@@ -50,7 +55,10 @@ def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFr
                 raise
             remedy = table.how_to_name("date", "ticker", "value")  # It is long, not wide.
             raise DataError(f"{error} Or does a column hold the tickers? {remedy}") from None
-    return by_ticker(dated_at_ends(join(matrices), settings.dated or "end"), tickers)
+    matrix = join(matrices)
+    values = by_ticker(dated_at_ends(matrix, settings.dated or "end"), tickers)
+    values.attrs["notes"] = [note for note in matrix.notes if UNPUBLISHED in note]
+    return values
 
 
 def read_values(layout: Layout) -> Matrix:

@@ -11,7 +11,7 @@ from portclust._util.days import day_numbers, typical_gap
 from portclust.errors import DataError
 from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
-from portclust.files.reader import crsp, words
+from portclust.files.reader import compustat, crsp, words
 from portclust.files.reader.body import dated
 from portclust.files.reader.cells import read_numbers
 from portclust.files.reader.layout import Layout, read_layout
@@ -120,7 +120,8 @@ def _of_group(layout: Layout, fields: dict[int, str], from_prices: bool) -> np.n
         days = np.unique(table.days())
         if words.word(labels[shares]) == "vol" and typical_gap(day_numbers(days)) > 20:
             volume = 100 * volume  # CRSP's older monthly files count in hundreds.
-    traded = volume * crsp.unsigned(table, columns[close], numbers(close))
+    quotes = crsp.unsigned(table, columns[close], numbers(close))
+    traded = volume * compustat.per_share(table, columns[close], quotes)
     if (amount := words.find(labels, ["amount"])) is not None:
         _check_units(layout, traded, numbers(amount), labels[shares])
     return traded

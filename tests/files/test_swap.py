@@ -55,9 +55,7 @@ def before_each_change(patch, action):
 
 
 @pytest.mark.parametrize("kind", ["another", "the same", "a sweep", "version 1"])
-def test_a_kill_at_any_step_leaves_one_result(
-    kind, tmp_path, monkeypatch
-):
+def test_a_kill_at_any_step_leaves_one_result(kind, tmp_path, monkeypatch):
     """A kill leaves the folder as it is before some change, so each of those states is copied."""
 
     def states_of(folder, work):

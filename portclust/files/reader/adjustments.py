@@ -2,6 +2,7 @@
 
 import re
 
+import numpy as np
 import pandas as pd
 
 from portclust.files.reader import words
@@ -19,6 +20,8 @@ def adjust(layout: Layout, close: int, prices: Matrix) -> None:
     table, (fields,) = layout.table, layout.groups
     if words.price_rank(fields[close]) == 0:
         return
+    if table.find(["closeunadj"]) is not None:  # Sharadar's close is adjusted for splits alone.
+        _reinvest_dividends(layout, prices)
     for column, field in fields.items():
         word = words.word(field)
         if word in _DIVISORS + _MULTIPLIERS:
@@ -32,3 +35,17 @@ def adjust(layout: Layout, close: int, prices: Matrix) -> None:
             problem = f"{field!r} suggests that {fields[close]!r} is not adjusted for splits"
             remedy = "Add a column 'Adj Close', or name one to take as it is with --price-column"
             raise table.error(f"{problem} and dividends. {remedy}.")
+
+
+def _reinvest_dividends(layout: Layout, prices: Matrix) -> None:
+    """Adjust backwards, as vendors do, so that each stock's last price stays its quote."""
+    table = layout.table
+    if (column := table.find(["dividends"])) is None:
+        table.notes.append("Sharadar's close leaves out dividends. Add its column closeadj.")
+        return
+    paid = layout.matrix(read_numbers(table, [column])).values
+    growth = np.cumprod(
+        1 + np.nan_to_num(paid / np.where(prices.values > 0, prices.values, np.nan)), axis=0
+    )
+    prices.values *= growth / growth[-1]
+    table.notes.append("Sharadar's close leaves out dividends, so they were reinvested.")

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from itertools import takewhile
 
 import numpy as np
 import pyarrow as pa
@@ -28,8 +29,11 @@ def _date_column(table: Table, wanted: str | None) -> int | None:
     names = [words.word(wanted)] if wanted else words.DATES
     count = len(table.columns)
     across = None if wanted else _date_row(table, is_date)
-    if across is not None and sum(map(is_date, _top_rows(table, 10)[across])) > 5:
-        return None
+    if across is not None:
+        rows = _top_rows(table, 10)
+        dates_down = sum(is_date(row[0]) for row in rows[across + 1 :]) > 1
+        if sum(map(is_date, rows[across])) > 5 and not dates_down:
+            return None
     for columns in (range(min(count, _LEFT)), range(_LEFT, count)):
         claims = []
         for column in columns:
@@ -42,7 +46,9 @@ def _date_column(table: Table, wanted: str | None) -> int | None:
             certain = 2 * sum(map(is_date, dates[:5])) > len(dates[:5])
             if certain and column == 0 and not wanted:
                 ranks.append(len(names) - 4)  # as good as a vague name, such as DAY
-            likely = (column < 2 and _in_order(dates)) or all(map(_WHOLE_MINUTE.fullmatch, dates))
+            first_block = list(takewhile(may_be_date, cells[cells.index(dates[0]) :]))
+            in_order = _in_order(dates) or _in_order(first_block)
+            likely = (column < 2 and in_order) or all(map(_WHOLE_MINUTE.fullmatch, dates))
             if certain or (across is None and (ranks or likely)):
                 claims.append((min(ranks, default=len(names)), not certain, column))
         if claims and (not wanted or min(claims)[0] == 0):
@@ -93,7 +99,6 @@ def _turned(table: Table) -> Table:
     columns = [pa.chunked_array([cells.take(starts + row)]) for row in range(top, height)]
     if any(map(is_number, table.row(len(table) - 1))):
         table.check_end(len(table.columns))
-    table.notes.append("The dates run across the top.")
     name, lines = f"{table.name} (rows and columns exchanged)", np.arange(1, len(starts) + 1)
     return replace(table, name=name, columns=columns, lines=lines, widths=None, head=[], keys=(0,))
 

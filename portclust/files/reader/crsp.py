@@ -2,8 +2,10 @@
 
 import numpy as np
 
+from portclust._util.days import day_numbers, typical_gap
 from portclust.files.reader import words
 from portclust.files.reader.cells import read_numbers
+from portclust.files.reader.dates import days_in
 from portclust.files.reader.layout import Layout
 from portclust.files.reader.matrix import Matrix
 from portclust.files.reader.table import Table, as_text, matches
@@ -44,6 +46,7 @@ def read_returns(layout: Layout) -> Matrix:
 
     left = ~np.isnan(exits)
     returns[left] = (1 + np.nan_to_num(returns[left])) * (1 + exits[left]) - 1
+    left &= ~_is_partial_month(table, numbers(["dlstcd"]))
     # The newer format's returns include those of delistings, unless the flag says that there was
     # none (N), or that it is missing (M) or came after a gap (G).
     if (flag := table.find(["dlydelflg", "mthdelflg"])) is not None:
@@ -55,6 +58,21 @@ def read_returns(layout: Layout) -> Matrix:
     matrix.holds_returns = True
     matrix.vendor_delistings = [layout.tickers[owner] for owner in np.unique(owners[left])]
     return matrix
+
+
+def _is_partial_month(table: Table, codes: np.ndarray) -> np.ndarray:
+    """The rows whose DLRET is only the month's return up to the last trade.
+
+    Monthly files put that in place of an unknown delisting return. Its payment date, DLPDT, is then
+    not after the delisting. Without DLSTDT the row's date stands in, except for mergers and
+    exchanges (`codes` below 400), which are often paid within the month.
+    """
+    paid, delisted = table.find(["dlpdt"]), table.find(["dlstdt"])
+    if paid is None or typical_gap(day_numbers(np.unique(table.days()))) < 20:
+        return np.zeros(len(table), bool)
+    if delisted is None:
+        return (days_in(table, paid) <= table.days()) & ~(codes < 400)
+    return days_in(table, paid) <= days_in(table, delisted)
 
 
 def unsigned(table: Table, column: int, values: np.ndarray) -> np.ndarray:

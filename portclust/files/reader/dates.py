@@ -8,6 +8,7 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from portclust.files.reader.cells import is_blank
 from portclust.files.reader.spellings import ORDERS, half_converted, read_day, readings
 from portclust.files.reader.table import Column, Dates, Table, as_text, distinct, matches
 from portclust.files.reader.zones import local_days
@@ -48,6 +49,18 @@ def read_dates(table: Table, column: Column) -> Dates:
         wall, utc = _from_text(table, as_text(cells))
     days = local_days(table, wall, utc)
     return Dates(codes, days, np.where(np.isnat(utc), wall, utc))
+
+
+def days_in(table: Table, column: int) -> np.ndarray:
+    """Each row's date in a column beside the table's own dates, with NaT for an empty cell."""
+    cells = table.columns[column]
+    if (blank := is_blank(cells)).all():
+        return np.full(len(table), "NaT", "datetime64[D]")
+    dates = read_dates(table, cells)
+    days = dates.days[dates.codes]
+    for row in map(int, np.flatnonzero(np.isnat(days) & ~blank)[:1]):
+        raise table.error(f"{table.cell(row, column)!r} is not a date.", row, column)
+    return days
 
 
 def _from_text(table: Table, cells: pa.Array) -> tuple[np.ndarray, np.ndarray]:

@@ -18,7 +18,8 @@ def with_ticker_column(table: Table) -> Table:
         raise table.error(f"no column is named {asked[0]!r} (--ticker-column).")
     if column is None and (column := _unnamed_column(table)) is None:
         return table
-    table.notes.append(f"A long table, with tickers in column {table.label(column)!r}.")
+    if words.rank(table.label(column), asked or words.TICKERS[: words.SURE_TICKERS]) is None:
+        table.notes.append(f"Tickers were read from the column {table.label(column)!r}.")
     return with_whole_ids(replace(table, keys=(*table.keys, column)))
 
 

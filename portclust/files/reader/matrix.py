@@ -24,6 +24,7 @@ class Matrix:
     notes: list[str] = field(default_factory=list)
     holds_returns: bool = False  # a vendor's simple returns, recognised without being asked for
     vendor_delistings: list[str] = field(default_factory=list)
+    currencies: dict[str, str] = field(default_factory=dict)  # by ticker, if the vendor states them
 
     def index(self) -> pd.DatetimeIndex:
         return pd.DatetimeIndex(self.days.astype("datetime64[us]"), name="date")
@@ -133,7 +134,13 @@ def join(matrices: list[Matrix]) -> Matrix:
             )
         values[block] = np.where(np.isnan(earlier), matrix.values, earlier)
     left = sorted({ticker for matrix in matrices for ticker in matrix.vendor_delistings})
-    return Matrix(name, days, tickers, values, notes, matrices[0].holds_returns, left)
+    currencies: dict[str, str] = {}
+    for matrix in matrices:
+        for ticker, currency in matrix.currencies.items():
+            if currencies.setdefault(ticker, currency) != currency:
+                both = f"{currency} here, and in {currencies[ticker]} in another file"
+                raise matrix.error(f"{ticker} is quoted in {both}. Join the files, or convert one.")
+    return Matrix(name, days, tickers, values, notes, matrices[0].holds_returns, left, currencies)
 
 
 def _differ(first: np.ndarray, second: np.ndarray) -> np.ndarray:
