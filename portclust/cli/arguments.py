@@ -15,7 +15,7 @@ from typing import TYPE_CHECKING, Any
 from pydantic.fields import FieldInfo
 
 from portclust.errors import DataError, SettingsError
-from portclust.files.claims import Taken
+from portclust.files.locks import Locked
 from portclust.files.output import Destination
 from portclust.settings.account import Account, Baseline
 from portclust.settings.base import Settings, explained
@@ -221,7 +221,7 @@ def output_of(arguments: Namespace, kind: str) -> Path:
     names = (Path(f"{stem}-{number}" if number > 1 else stem) for number in count(1))
     while True:
         name = next(name for name in names if not name.exists())
-        with suppress(Taken):
+        with suppress(Locked):
             if not reserve(arguments, name).path.exists():
                 return name
 
