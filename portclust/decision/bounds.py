@@ -7,8 +7,6 @@ import numpy as np
 from portclust._util.arrays import Floats, Ints
 from portclust.decision.groups import GroupLimit, listed_rows, unlabelled
 from portclust.errors import SettingsError
-from portclust.files.lookups import read_by_ticker
-from portclust.files.side_files import read_beside
 from portclust.market.panel import Panel
 from portclust.settings.group_limits import CLUSTER, by_group
 from portclust.settings.strategy import OBJECTIVES, SPREADING, Strategy
@@ -69,11 +67,11 @@ def by_ticker(panel: Panel, setting: str, given: Any, low: float, high: float) -
     """A setting's one number, or an array over all stocks with NaN for those that it leaves out."""
     if given is None or isinstance(given, float):
         return given
-    values = read_beside(panel.reading, read_by_ticker, given, setting, panel.tickers)
-    for ticker, value in values.items():
-        if not low <= value <= high:
-            raise SettingsError(f"{setting} of {ticker} must be from {low} to {high}: {value:g}.")
-    return np.array([values.get(ticker, np.nan) for ticker in panel.tickers.tolist()])
+    values = panel.files.by_ticker(setting, given)
+    for column in np.flatnonzero((values < low) | (values > high)):
+        ticker, value = panel.tickers[column], values[column]
+        raise SettingsError(f"{setting} of {ticker} must be from {low} to {high}: {value:g}.")
+    return values
 
 
 def _among(given: Any, columns: Ints, otherwise: Any) -> Any:

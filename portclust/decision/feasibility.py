@@ -7,7 +7,6 @@ go by their position in the pool, and are taken to be held long.
 
 import math
 from abc import ABC, abstractmethod
-from functools import cached_property
 
 import numpy as np
 
@@ -19,7 +18,9 @@ from portclust.weights.linear_limits import LinearLimits
 SLACK = simplex.FEASIBLE
 ROUNDING = 1e-6  # of a number of stocks that a linear program gives
 # Searches are limited in steps, since a limit on their time would not be reproducible.
-MAX_BRANCHES, MAX_NODES = 24, 10_000
+MAX_BRANCHES = 24  # in one search for a reserve
+MAX_RELAXATIONS = 100  # After so many for one set of picks, a search no longer branches.
+MAX_NODES = 10_000  # of the mixed-integer program
 
 
 class FeasibilityCheck(ABC):
@@ -78,7 +79,7 @@ class _ByCounting(FeasibilityCheck):
         self._any_stock_fits = not self.lower.any()
 
     def start(self, count: int) -> float:
-        self.missing = self.fewest_more(self.taken, self.barred)
+        self.missing = self._fewest_more()
         self._count, self._budget = count, count if self.missing <= count else len(self.taken)
         return self.missing
 
@@ -88,13 +89,11 @@ class _ByCounting(FeasibilityCheck):
             self.taken[stock], self.size = True, size
             return True
         beyond = size > self._count
-        room = self._capacity(self.taken).sum() if beyond else 0.0
+        room = self._capacity().sum() if beyond else 0.0
         self.taken[stock] = True
-        missing = self.fewest_more(self.taken, self.barred)
+        missing = self._fewest_more()
         if size + missing <= self._budget and (
-            not beyond
-            or missing < self.missing
-            or room < min(1, self._capacity(self.taken).sum()) - SLACK
+            not beyond or missing < self.missing or room < min(1, self._capacity().sum()) - SLACK
         ):
             self.size, self.missing = size, missing
             return True
@@ -103,12 +102,12 @@ class _ByCounting(FeasibilityCheck):
         return False
 
     def holds(self) -> bool:
-        return not self.fewest_more(self.taken, self.barred)
+        return not self._fewest_more()
 
-    def fewest_more(self, taken: Bools, barred: Bools) -> float:
+    def _fewest_more(self) -> float:
         """The fewest more stocks with which the limits can hold: infinite if none would do."""
-        floors, ceilings = self._floors, self._ceilings
-        room, need = self._capacity(taken), self._sums(self.lower, taken)
+        taken, barred, floors, ceilings = self.taken, self.barred, self._floors, self._ceilings
+        room, need = self._capacity(), self._sums(self.lower)
         if (need > ceilings + SLACK).any() or np.maximum(need, floors).sum() > 1 + SLACK:
             return math.inf
         if (self.lower > self.upper + SLACK)[taken].any():
@@ -126,11 +125,12 @@ class _ByCounting(FeasibilityCheck):
         more = int(totals.searchsorted(unfilled - SLACK))
         return int(for_floors.sum()) + more if more < len(totals) else math.inf
 
-    def _capacity(self, taken: Bools) -> Floats:
+    def _capacity(self) -> Floats:
         """The most that the taken stocks can hold in each group."""
-        return np.minimum(self._sums(self.upper, taken), self._ceilings)
+        return np.minimum(self._sums(self.upper), self._ceilings)
 
-    def _sums(self, values: Floats, taken: Bools) -> Floats:
+    def _sums(self, values: Floats) -> Floats:
+        taken = self.taken
         return np.bincount(self._group[taken], values[taken], len(self._floors)).astype(float)
 
 
@@ -154,7 +154,6 @@ class _ByLinearPrograms(FeasibilityCheck):
 
     def __init__(self, limits: Limits, rows: LinearLimits, n: int) -> None:
         super().__init__(limits, n)
-        self._rows = rows
         self._matrix, self._row_lower, self._row_upper = rows.with_total()
         if self._matrix.min() >= 0:  # No stock can have more than its tightest group.
             with np.errstate(divide="ignore", invalid="ignore"):
@@ -164,13 +163,13 @@ class _ByLinearPrograms(FeasibilityCheck):
         self._least_z = self.lower / np.maximum(self.upper, SLACK)
         self._any_stock_fits = not self.lower.any()
         self.barred |= self.lower > self.upper + SLACK
-        self._reserve = np.zeros(n, bool)
+        self._reserve, self._relaxations = np.zeros(n, bool), 0
 
     def start(self, count: int) -> float:
         self._count, n = count, len(self.taken)
         reserve = self._reserve_within(count)
         if reserve is None and (relaxed := self._relaxed(self.taken, self.barred).x) is not None:
-            if max(relaxed.sum() - ROUNDING, self._counted(self.taken, self.barred)) <= count:
+            if relaxed.sum() <= count + ROUNDING:
                 reserve = self._exact_reserve(count)
             if reserve is None:
                 reserve = self._small_reserve()
@@ -215,11 +214,10 @@ class _ByLinearPrograms(FeasibilityCheck):
                 used = z > SLACK
                 if np.count_nonzero(used) <= left and (z >= self._least_z - SLACK)[used].all():
                     return (picked | used) & ~self.taken
-                if self._counted(picked, barred) <= left:
-                    stock = int(np.where(z > 1 - SLACK, 0, z).argmax())
-                    branches.append((picked, barred | self._replaceable_by(stock)))
-                    branches.append((picked | (np.arange(len(z)) == stock), barred))
-            if not branches:
+                stock = int(np.where(z > 1 - SLACK, 0, z).argmax())
+                branches.append((picked, barred | self._replaceable_by(stock)))
+                branches.append((picked | (np.arange(len(z)) == stock), barred))
+            if not branches or self._relaxations > MAX_RELAXATIONS:
                 break
         return None
 
@@ -263,17 +261,9 @@ class _ByLinearPrograms(FeasibilityCheck):
         return reserve
 
     def _relaxed(self, picked: Bools, barred: Bools) -> simplex.Solution:
+        self._relaxations += 1
         bounds = self._least_z * picked, 1.0 - (barred & ~picked)
         return simplex.solve(1.0 - picked, *bounds, self._scaled, self._row_lower, self._row_upper)
-
-    def _counted(self, picked: Bools, barred: Bools) -> float:
-        """No fewer more stocks will do, since one grouping alone needs so many."""
-        return max((each.fewest_more(picked, barred) for each in self._by_grouping), default=0)
-
-    @cached_property
-    def _by_grouping(self) -> list[_ByCounting]:
-        parts = [part for part in self._rows.by_grouping() if part.disjoint]
-        return [_ByCounting(Limits(0.0, self.upper, part), len(self.upper)) for part in parts]
 
     def _replaceable_by(self, stock: int) -> Bools:
         """The stocks in the same groups, with bounds that are no wider."""

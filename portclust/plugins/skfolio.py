@@ -12,7 +12,8 @@ from portclust.clustering import trees
 from portclust.errors import DataError
 from portclust.files.prices import read_prices
 from portclust.settings.account import Account
-from portclust.settings.strategy import Strategy
+from portclust.settings.kinds import Mark, holds
+from portclust.settings.strategy import FIELDS, Strategy, checked_account, checked_strategy
 
 try:
     from skfolio.cluster import HierarchicalClustering
@@ -22,6 +23,10 @@ except ModuleNotFoundError as error:
     raise ModuleNotFoundError(
         "portclust.plugins.skfolio needs skfolio: pip install 'portclust[skfolio]'", name="skfolio"
     ) from error
+
+LONGEST_CLOSURE = pd.Timedelta(days=21)  # A longer gap between daily rows is not a holiday.
+LAST_UNDATED_ROW = "2019-12-31"
+UNDATED = ("sectors", "listings", "min_weight", "max_weight", "cost_bps", "delisting_return")
 
 
 class HausdorffTree(HierarchicalClustering):
@@ -54,6 +59,9 @@ class StrategyOptimizer(BaseOptimization):
     to the exposure, and skfolio takes the rest as cash that earns nothing. Previous picks, drifted
     holdings and regimes all come from replaying the strategy over the rows fitted, never from
     `previous_weights`, so only an expanding window gives the backtest's weights.
+
+    Its settings are parameters, as in `set_params(strategy__picks=8)`. Training rows with gaps, as
+    from `CombinatorialPurgedCV`, are joined end to end, and rows without dates count as weekdays.
     Fitting sets `weights_`, `regime_` and the gate's `exposure_`.
     """
 
@@ -70,18 +78,37 @@ class StrategyOptimizer(BaseOptimization):
         super().__init__(portfolio_params, fallback, previous_weights, raise_on_failure)
         self.strategy, self.account = strategy, account
 
+    def get_params(self, deep: bool = True) -> dict[str, Any]:
+        """With `deep`, each setting too, as `strategy__picks` or `account__market`."""
+        params: dict[str, Any] = super().get_params(deep)
+        for owner, settings in self._settings().items() if deep else ():
+            params |= {f"{owner}__{name}": value for name, value in settings}
+        return params
+
+    def set_params(self, **params: Any) -> Self:
+        """Settings such as `strategy__picks` are changed in a copy, and checked together."""
+        nested = tuple(f"{owner}__" for owner in ("strategy", "account"))
+        super().set_params(**{k: v for k, v in params.items() if not k.startswith(nested)})
+        for owner, settings in self._settings().items():
+            prefix = f"{owner}__"
+            changes = {k.removeprefix(prefix): v for k, v in params.items() if k.startswith(prefix)}
+            if changes:
+                setattr(self, owner, settings.replace(**changes))
+        return self
+
+    def _settings(self) -> dict[str, Any]:
+        account = self.account
+        if not isinstance(account, Account):
+            account = checked_account(None, account or {})
+        return {"strategy": checked_strategy(self.strategy), "account": account}
+
     def fit(self, X: Any, y: None = None) -> Self:
         validate_data(self, X, ensure_all_finite="allow-nan", ensure_min_samples=2)
-        if not isinstance(getattr(X, "index", None), pd.DatetimeIndex):
-            raise DataError(
-                "The strategy needs dates: pass returns as a DataFrame indexed by date."
-            )
-        returns = X.rename(columns=lambda name: str(name).strip())
-        keywords: dict[str, Any] = {"accept_prices": True}  # A fold may end on any row.
-        keywords |= (
-            self.account.given() if isinstance(self.account, Account) else self.account or {}
-        )
-        decision = next_weights(_compounded(returns), self.strategy, **keywords)
+        strategy, account = self._settings().values()
+        returns = pd.DataFrame(X).rename(columns=lambda name: str(name).strip())
+        prices = _compounded(returns, _dated_settings(strategy, account))
+        # A fold may end on any row, so its last prices are not held to be today's.
+        decision = next_weights(prices, strategy, account=account, accept_prices=True)
         self.weights_ = np.zeros(returns.shape[1])
         places = [returns.columns.get_loc(ticker) for ticker in decision.weights.index]
         self.weights_[places] = decision.weights
@@ -89,12 +116,46 @@ class StrategyOptimizer(BaseOptimization):
         return self
 
 
-def _compounded(returns: pd.DataFrame) -> pd.DataFrame:
-    """Prices from a base on one more row, so that every return counts."""
-    dates = returns.index
-    step = dates.diff().median()
-    exchange_days = step.days == 1 and dates.day_of_week.max() < 5
-    base = (returns.iloc[:1] * 0).set_axis(
-        dates[:1] - (pd.offsets.BDay() if exchange_days else step)
-    )
-    return read_prices(pd.concat([base, returns]), returns="simple")
+def _compounded(returns: pd.DataFrame, dated: list[str]) -> pd.DataFrame:
+    """Prices from a base on one more row, so that every return counts.
+
+    The rows up to the last gap that a split has cut out get new dates, which close it. `dated`
+    names the settings that would then be read on the wrong dates.
+    """
+    dates, step, moved = returns.index, pd.offsets.BDay(), len(returns)
+    if isinstance(dates, pd.DatetimeIndex):
+        spans = dates[1:] - dates[:-1]
+        usual = spans.median()
+        if usual.days != 1 or dates.day_of_week.max() >= 5:
+            step = usual
+        (gaps,) = np.nonzero(spans > max(LONGEST_CLOSURE, 2.5 * usual))
+        moved = gaps[-1] + 1 if len(gaps) else 0
+        if moved and dated:
+            raise DataError(
+                f"These returns skip from {dates[moved - 1]:%Y-%m-%d} to {dates[moved]:%Y-%m-%d}, "
+                f"as in KFold or CombinatorialPurgedCV. {' and '.join(dated)} cannot follow that, "
+                "being read by date. Use WalkForward, or leave it out."
+            )
+        kept = dates[moved:]
+    elif dated:
+        raise DataError(
+            f"With {' and '.join(dated)}, the strategy needs dates: pass returns as a DataFrame "
+            "indexed by date."
+        )
+    else:
+        moved, kept = moved - 1, pd.DatetimeIndex([LAST_UNDATED_ROW])
+    before = pd.date_range(end=kept[0] - step, periods=moved + 1, freq=step)
+    with_base = pd.concat([returns.iloc[:1] * 0, returns]).set_axis(before.append(kept))
+    return read_prices(with_base, returns="simple")
+
+
+def _dated_settings(strategy: Strategy, account: Account) -> list[str]:
+    """The settings that hold dates, or a table that may."""
+    return [
+        name
+        for settings in (strategy, account)
+        for name, value in settings.given().items()
+        if name not in UNDATED
+        and (holds(FIELDS[name], Mark.FILE) or holds(FIELDS[name], Mark.DATE))
+        and not isinstance(value, int | float | str | None)
+    ]

@@ -6,6 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints
+from portclust._util.text import listed
 from portclust.weights import simplex
 
 BINDS = 1e-7  # A smaller dual is rounding.
@@ -51,16 +52,6 @@ class LinearLimits(NamedTuple):
     def among(self, columns: Ints) -> "LinearLimits":
         """The same rows, for a portfolio of only these stocks."""
         return LinearLimits(self.labels, self.matrix.take(columns, axis=1), self.lower, self.upper)
-
-    def by_grouping(self) -> list["LinearLimits"]:
-        """The rows of each grouping."""
-        rows_of: dict[str, list[int]] = {}
-        for row, label in enumerate(self.labels):
-            rows_of.setdefault(label.grouping, []).append(row)
-        return [
-            LinearLimits([self.labels[row] for row in rows], *(part[rows] for part in self[1:]))
-            for rows in rows_of.values()
-        ]
 
     def with_total(self, total: float = 1.0) -> tuple[Floats, Floats, Floats]:
         """The matrix and its lower and upper bounds, with a last row for the weights' sum."""
@@ -120,7 +111,7 @@ class LinearLimits(NamedTuple):
             grouping, group, lower_setting, upper_setting = self.labels[row]
             setting = lower_setting if found.row_duals[row] > 0 else upper_setting
             groups.setdefault(f"{setting} for {grouping}", []).append(group)
-        culprits = [f"{limit} ({', '.join(names)})" for limit, names in groups.items()]
+        culprits = [f"{limit} ({listed(names)})" for limit, names in groups.items()]
         if ((found.duals > BINDS) & (lower != 0)).any():
             culprits.append("min_weight")
         if ((found.duals < -BINDS) & (upper < 1)).any():

@@ -6,9 +6,12 @@ import pytest
 from scipy.cluster.hierarchy import leaves_list
 from scipy.spatial.distance import pdist, squareform
 from skfolio import optimization as sk
-from skfolio.model_selection import WalkForward, cross_val_predict
+from skfolio.model_selection import CombinatorialPurgedCV, WalkForward, cross_val_predict
+from skfolio.moments import LedoitWolf
+from skfolio.prior import EmpiricalPrior
 from skfolio.seriation import HierarchicalSeriation
 from sklearn import config_context
+from sklearn.model_selection import GridSearchCV
 from sklearn.pipeline import make_pipeline
 
 import portclust as pc
@@ -117,9 +120,48 @@ def test_an_optimizer_as_the_weights_step_limits_its_trades_and_not_its_position
     assert targets.max(axis=1).min() > 0.15
 
 
-def test_the_optimizer_needs_dates():
-    with pytest.raises(pc.DataError, match="needs dates"):
-        StrategyOptimizer().fit(RETURNS.to_numpy())
+def test_settings_are_parameters_that_a_search_can_vary():
+    strategy = pc.Strategy(gate=False)
+    optimizer = StrategyOptimizer(strategy).set_params(strategy__picks=3, account__exclude="GE")
+    assert (optimizer.get_params()["strategy__picks"], strategy.picks) == (3, None)
+    assert not optimizer.strategy.gate and optimizer.account == pc.Account(exclude="GE")
+    with pytest.raises(pc.SettingsError, match="Did you mean 'picks'"):
+        optimizer.set_params(strategy__pick=3)
+
+    grid = {"strategy__picks": [3, 8], "strategy__weights": ["equal"]}
+    search = GridSearchCV(StrategyOptimizer(), grid, cv=WalkForward(200, 300), error_score="raise")
+    search.fit(RETURNS)
+    assert len(set(search.cv_results_["mean_test_score"])) == 2
+    held = np.count_nonzero(search.best_estimator_.weights_)
+    assert held == search.best_params_["strategy__picks"]
+
+
+@pytest.mark.filterwarnings("error")
+def test_purged_folds_are_joined_end_to_end():
+    strategy = pc.Strategy(picks="all", gate=False, lookback=300)
+    folds = CombinatorialPurgedCV(4, 2, purged_size=5)
+    paths = cross_val_predict(StrategyOptimizer(strategy), RETURNS, cv=folds)
+    found = [fold.weights for path in paths for fold in path]
+    prior = EmpiricalPrior(covariance_estimator=LedoitWolf())
+    for train, _ in folds.split(RETURNS):
+        expected = sk.MeanRisk(prior_estimator=prior).fit(RETURNS.iloc[train].tail(300)).weights_
+        assert np.abs(found - expected).max(axis=1).min() < 1e-3
+
+
+def test_the_optimizer_takes_either_place_in_a_stack():
+    inner = [("ours", StrategyOptimizer()), ("equal", sk.EqualWeighted())]
+    final = StrategyOptimizer(pc.Strategy(picks="all", weights="equal", gate=False))
+    stack = sk.StackingOptimization(inner, final, cv=3).fit(RETURNS)
+    alone = StrategyOptimizer().fit(RETURNS).weights_
+    np.testing.assert_allclose(stack.weights_, (alone + 1 / 20) / 2)
+
+
+def test_a_dated_table_needs_the_true_dates():
+    optimizer = StrategyOptimizer(account={"market": PRICES["GE"]})
+    with pytest.raises(pc.DataError, match="With market, the strategy needs dates"):
+        optimizer.fit(RETURNS.to_numpy())
+    with pytest.raises(pc.DataError, match=r"skip from 2007-12-31 to 2008-03-03.* market"):
+        optimizer.fit(RETURNS.drop(RETURNS.loc["2008-01":"2008-02"].index))
 
 
 def test_drifting_folds_give_the_backtests_equity_with_the_gates_cash():

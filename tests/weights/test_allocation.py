@@ -4,6 +4,7 @@ import tracemalloc
 from typing import get_args
 
 import cvxpy as cp
+import highspy
 import numpy as np
 import pytest
 
@@ -229,3 +230,14 @@ def test_many_stocks_need_no_square_matrix(objective):
         np.testing.assert_allclose(marginal[weights > 0], marginal.min(), rtol=1e-6)
     else:
         np.testing.assert_allclose(weights * marginal, weights @ marginal / n, rtol=1e-6)
+
+
+@pytest.mark.parametrize("status", ["kUnknown", "kSolveError", "kIterationLimit", "kInfeasible"])
+@pytest.mark.parametrize("small", [0, 100])
+def test_any_other_status_of_highs_goes_to_the_next_solver(status, small, returns, monkeypatch):
+    expected, stalled = allocator(returns).weights("min_cvar"), allocator(returns)
+    monkeypatch.setattr(routes, "SMALL", small)
+    answer = getattr(highspy.HighsModelStatus, status)
+    monkeypatch.setattr(highspy.Highs, "getModelStatus", lambda _: answer)
+    np.testing.assert_allclose(stalled.weights("min_cvar"), expected, atol=1e-5)
+    assert [note.cause for note in stalled.fallbacks] == ["the first solver stalled"]
