@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from portclust._util.arrays import Floats, Ints
+from portclust._util.arrays import Floats
 from portclust._util.compiled import kernel
 from portclust.errors import DataError, SettingsError, suggest
 
@@ -37,11 +37,12 @@ def correlation_distance(returns: ArrayLike, method: str = "pearson") -> Floats:
     window = np.array(returns, np.float64, order="C")
     if window.ndim != 2 or len(window) < 2 or not np.isfinite(window).all():
         raise DataError("Returns must be a table of at least two rows, with no missing values.")
-    return scaled_distance(window, standardise(window), method)
+    return distance_matrix(window, method)
 
 
-def scaled_distance(scaled: Floats, volatility: Floats, method: str) -> Floats:
-    """The same for returns that `standardise` has scaled."""
+def distance_matrix(returns: Floats, method: str) -> Floats:
+    """The same without the checks. It overwrites `returns`."""
+    scaled, volatility = returns, standardise(returns)
     if method == "spearman":
         scaled = _ranks(scaled)
         standardise(scaled)
@@ -56,28 +57,18 @@ def scaled_distance(scaled: Floats, volatility: Floats, method: str) -> Floats:
     return distances
 
 
-def distance_from_products(
-    rows: Floats, products: Floats, places: Ints, centres: Floats, length: int
-) -> Floats:
-    """Pearson's distances over `length` returns less their `centres`.
-
-    Some are given as `rows`. The others sum to 0, and are known by their `products`, among which
-    the series are at `places`.
-    """
-    distances, sums = rows.T @ rows, rows.sum(axis=0) / length**0.5
-    squares = (distances.diagonal() + products.diagonal()[places] - sums**2).clip(0)
-    moves = squares > length * (FLAT * centres) ** 2
-    scales = np.divide(1, np.sqrt(squares), out=np.zeros(len(places)), where=moves)
-    _add_and_scale(distances, products, places, sums, scales)
-    _to_distance(distances)
-    return distances
-
-
 def standardise(window: Floats) -> Floats:
     """Centre each column and scale it to length 1, in place. Return its standard deviation."""
-    sums = np.zeros((3, window.shape[1]))
-    _standardise(window, sums)
-    return sums[2]
+    means, spreads, scales = np.zeros((3, window.shape[1]))
+    _standardise(window, means, spreads, scales)
+    return spreads
+
+
+def deviations(window: Floats) -> Floats:
+    """The standard deviation of each column."""
+    means, spreads = np.zeros((2, window.shape[1]))
+    _moments(window, means, spreads)
+    return spreads
 
 
 def _ranks(window: Floats) -> Floats:
@@ -87,36 +78,30 @@ def _ranks(window: Floats) -> Floats:
 
 
 @kernel
-def _standardise(window: Floats, sums: Floats) -> None:
+def _moments(window: Floats, means: Floats, spreads: Floats) -> None:
     rows, n = window.shape
-    mean, scale, spread = sums[0], sums[1], sums[2]
     for t in range(rows):
         for i in range(n):
-            mean[i] += window[t, i]
+            means[i] += window[t, i]
     for i in range(n):
-        mean[i] /= rows
+        means[i] /= rows
     for t in range(rows):
         for i in range(n):
-            scale[i] += (window[t, i] - mean[i]) * (window[t, i] - mean[i])
+            spreads[i] += (window[t, i] - means[i]) * (window[t, i] - means[i])
     for i in range(n):
-        spread[i] = np.sqrt(scale[i] / rows)
-        scale[i] = 1 / np.sqrt(scale[i]) if spread[i] > FLAT * abs(mean[i]) else 0.0
-    for t in range(rows):
-        for i in range(n):
-            window[t, i] = (window[t, i] - mean[i]) * scale[i]
+        spreads[i] = np.sqrt(spreads[i] / rows)
 
 
 @kernel
-def _add_and_scale(
-    matrix: Floats, products: Floats, places: Ints, sums: Floats, scales: Floats
-) -> None:
-    for i in range(len(matrix)):
-        row, shared = matrix[i], products[places[i]]
-        for j in range(len(matrix)):
-            row[j] += shared[np.uint64(places[j])]
-        total, scale = sums[i], scales[i]
-        for j in range(len(matrix)):
-            row[j] = (row[j] - total * sums[j]) * (scale * scales[j])
+def _standardise(window: Floats, means: Floats, spreads: Floats, scales: Floats) -> None:
+    rows, n = window.shape
+    _moments(window, means, spreads)
+    for i in range(n):
+        if spreads[i] > FLAT * abs(means[i]):
+            scales[i] = 1 / (spreads[i] * np.sqrt(rows))
+    for t in range(rows):
+        for i in range(n):
+            window[t, i] = (window[t, i] - means[i]) * scales[i]
 
 
 @kernel

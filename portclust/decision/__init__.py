@@ -1,1 +1,4 @@
-"""From the past and a strategy's state to target weights: screen, pick, weigh and gate."""
+"""From the past, a strategy's state and its holdings to target weights.
+
+A `Strategy` compiles to a `Pipeline` of steps: screen, cluster, select, optimise, gate, and rules.
+"""

@@ -4,53 +4,94 @@ from typing import NamedTuple
 
 import numpy as np
 
-from portclust.decision.choosing import Chooser
-from portclust.decision.gate import Reading
-from portclust.decision.state import NO_STOCKS, NOTHING, Choice, State, Tranche, Weights
+from portclust.decision.context import DecisionContext, OwnAccount, OwnState
+from portclust.decision.gate import RegimeSignal
+from portclust.decision.pipeline import Pipeline
+from portclust.decision.rebalance import Chooser
+from portclust.decision.state import NO_STOCKS, NOTHING, Choice, Holdings, State, Tranche, Weights
+from portclust.errors import LimitError, SolverError
 from portclust.market.view import View
-
-USUAL_CASH = 0.05  # Up to this share is a buffer and the rounding of shares, and not spare cash.
 
 
 class Day(NamedTuple):
     """What the calendar and the market say about a day."""
 
     due: tuple[int, ...]
-    """The tranches whose turn it is. With none, only the gate is read."""
-    reading: Reading
+    """The tranches whose turn it is. With none, only the gate and the rules are consulted."""
+    reading: RegimeSignal
     regates: bool
     """Whether the tranches that are not due follow this reading too."""
-
-
-class Holdings(NamedTuple):
-    equity: float
-    stocks: Weights | None = None
-    """The value of each position. Without them, the state's own weights have drifted."""
+    cash_rate: float
+    """The yearly interest on cash that is known on the last row that the decision reads."""
 
 
 def decide(
-    chooser: Chooser, view: View, day: Day, state: State | None, holdings: Holdings
+    pipeline: Pipeline, view: View, day: Day, state: State | None, holdings: Holdings | None
 ) -> State:
-    """The state after a day, whose `target` is what to hold. With no trade, it is the one given."""
-    exposure, count = day.reading.exposure, chooser.strategy.tranches
+    """The state after a day, whose `target` is what to hold. With no trade, it is the one given.
+
+    `state` is None on the first trade day. `holdings` is the real account at the view's last row,
+    and may be None only if the pipeline does not read the ledger.
+    """
     if state is None:
-        choice = _choice(chooser, view, None, 0, holdings)
+        choice = _choice(pipeline.chooser, view, day, None, 0, holdings)
+        choice = choice or Choice(view.row, NO_STOCKS, NOTHING)
         # On its own first turn, each of the other tranches picks as if it began there.
-        choices = [choice] + [choice._replace(picks=NO_STOCKS)] * (count - 1)
+        choices = [choice] + [choice._replace(picks=NO_STOCKS)] * (pipeline.timing.tranches - 1)
+        exposure = day.reading.exposure
         tranches = (Tranche(each, each.weights, exposure, 1.0, view.last) for each in choices)
         return State(view.row, tuple(tranches))
 
-    if count == 1 and day.due:  # a shortcut: there is no other tranche to value
-        choice = _choice(chooser, view, state, 0, holdings)
-        return State(view.row, (Tranche(choice, choice.weights, exposure, 1.0, view.last),))
+    chosen = {}
+    for tranche in day.due:
+        if choice := _choice(pipeline.chooser, view, day, state, tranche, holdings):
+            chosen[tranche] = choice
+    after = _adopted(view, day, state, chosen)
+    for rule in pipeline.rules:
+        after = rule.apply(view, state, after, holdings if rule.reads_ledger else None)
+    return after
 
-    resting = [t for number, t in enumerate(state.tranches) if number not in day.due]
+
+def _choice(
+    chooser: Chooser,
+    view: View,
+    day: Day,
+    state: State | None,
+    tranche: int,
+    holdings: Holdings | None,
+) -> Choice | None:
+    """The chooser is given just what it declares. If that is a plain value, its work is shared."""
+    last = state.tranches[tranche].choice if state else None
+    previous = last.picks if last else NO_STOCKS
+    own_state = OwnState(tranche, last) if chooser.reads_state else None
+    own_account = None
+    if chooser.reads_ledger:
+        assert holdings
+        held = _held(view, state, tranche, holdings) if state else NOTHING
+        own_account = OwnAccount(holdings.equity, held)
+    context = DecisionContext(view, previous, day.cash_rate, own_state, own_account)
+    try:
+        if own_state or own_account:
+            return chooser.choose(context)
+        if (key := (chooser, previous.tobytes(), day.cash_rate)) not in view.memo:
+            view.memo[key] = chooser.choose(context)
+        return view.memo[key]
+    except (LimitError, SolverError) as error:
+        raise type(error)(f"on {view.panel.date(view.row)}: {error}") from None
+
+
+def _adopted(view: View, day: Day, state: State, chosen: dict[int, Choice]) -> State:
+    """The state with some tranches' new choices, and the gate's exposure."""
+    exposure = day.reading.exposure
+    if chosen and len(state.tranches) == 1:  # a shortcut: there is no other tranche to value
+        return State(view.row, (Tranche(chosen[0], chosen[0].weights, exposure, 1.0, view.last),))
+
+    resting = [tranche for number, tranche in enumerate(state.tranches) if number not in chosen]
     gate_moved = day.regates and any(tranche.exposure != exposure for tranche in resting)
-    if not day.due and not gate_moved:
+    if not chosen and not gate_moved:
         return state
-    if resting and len(day.due) == 1 and not gate_moved and _same_year(view, state):
-        (due,) = day.due
-        choice = _choice(chooser, view, state, due, holdings)
+    if resting and len(chosen) == 1 and not gate_moved and _same_year(view, state):
+        ((due, choice),) = chosen.items()
         capital = state.tranches[due].positions(view.panel, view.last)[1]
         tranche = Tranche(choice, choice.weights, exposure, capital, view.last)
         return State(view.row, (*state.tranches[:due], tranche, *state.tranches[due + 1 :]), due)
@@ -58,8 +99,7 @@ def decide(
     # All the tranches trade, and each is brought back to an equal share.
     levelled = []
     for number, old in enumerate(state.tranches):
-        if number in day.due:
-            choice = _choice(chooser, view, state, number, holdings)
+        if choice := chosen.get(number):
             levelled.append(Tranche(choice, choice.weights, exposure, 1.0, view.last))
         else:
             held = old.drifted(view.panel, view.last)
@@ -68,29 +108,17 @@ def decide(
     return State(view.row, tuple(levelled))
 
 
-def _choice(
-    chooser: Chooser, view: View, state: State | None, tranche: int, holdings: Holdings
-) -> Choice:
-    choice = chooser.made.get((view.row, tranche))
-    if choice is None:
-        previous = state.tranches[tranche].choice.picks if state else NO_STOCKS
-        held = NOTHING
-        if state and chooser.minds_holdings:
-            held = _held(view, state, tranche, holdings)
-        choice = chooser.choose(view, tranche, previous, held, holdings.equity)
-        chooser.made[view.row, tranche] = choice
-    return choice
-
-
 def _held(view: View, state: State, tranche: int, holdings: Holdings) -> Weights:
     """What a tranche holds, as shares of what it meant to invest. The rest is spare cash."""
     own = state.tranches[tranche]
-    if holdings.stocks is None or not own.invested:  # The gate may have sold it all.
-        # Strategies with other gates share the next choice, so it follows from the last alone.
-        return own.choice.drifted(view.panel, view.last)
+    if holdings.stocks is None:
+        return own.choice.drifted(view.panel, view.last) if own.invested else NOTHING
     columns, values = holdings.stocks
+    if len(state.tranches) == 1 and own.invested == 1:
+        return Weights(columns, values / holdings.equity) if holdings.equity > 0 else NOTHING
+
     positions, sizes = zip(
-        *(t.positions(view.panel, view.last) for t in state.tranches), strict=True
+        *(each.positions(view.panel, view.last) for each in state.tranches), strict=True
     )
     claims = np.array(
         [
@@ -100,10 +128,11 @@ def _held(view: View, state: State, tranche: int, holdings: Holdings) -> Weights
     )
     total = claims.sum(axis=0)  # A real position is shared as the state shares it.
     ours = values * np.divide(claims[tranche], total, out=np.ones(len(columns)), where=total > 0)
-    stake = holdings.equity * own.invested * sizes[tranche] / (sum(sizes) or 1.0)
-    if ours.sum() >= (1 - USUAL_CASH) * stake:
+    stake = holdings.equity * positions[tranche].sum() / (sum(sizes) or 1.0)
+    if not stake > 0:
         return Weights(columns, ours).normalised()
-    return Weights(columns[ours != 0], ours[ours != 0] / (stake or 1.0))
+    # Beside other tranches or the gate's cash, its stake is known only roughly.
+    return Weights(columns[ours != 0], ours[ours != 0] / stake).rounded_up()
 
 
 def _same_year(view: View, state: State) -> bool:

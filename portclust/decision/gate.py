@@ -9,96 +9,112 @@ from portclust._util.arrays import Floats, Ints
 from portclust._util.days import day_numbers, typical_gap, week_numbers
 from portclust._util.threads import cores, in_order
 from portclust.decision.own_steps import own_exposure
+from portclust.decision.step import Step
 from portclust.errors import DataError
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.regimes.features import return_points, risk_points, week_ends
 from portclust.regimes.model import fit_regimes
-from portclust.settings.steps import is_own
+from portclust.settings.steps import UserStep, is_own
 from portclust.settings.strategy import REGIME_OF, Strategy
 
-MODEL_SETTINGS = ("regime_weeks", "regime_features", "jump_penalty")
-GATE_SETTINGS = ("gate", "gate_every", "exposure", *MODEL_SETTINGS)
 WARMING_UP, OWN = "warming_up", "own"
 WORTH_THREADS = 2000  # weeks
 
 
-class Reading(NamedTuple):
+class RegimeSignal(NamedTuple):
+    """What the gate says on one day."""
+
     name: str | None
     """The week's class, or None if there is no gate."""
     exposure: float
+    """The share of equity that the gate allows in stocks, from 0 to 1."""
 
     @property
     def regime(self) -> str | None:
         return self.name and REGIME_OF.get(self.name, self.name)
 
 
-OPEN = Reading(None, 1.0)
+OPEN = RegimeSignal(None, 1.0)
 
 
-def is_weekly(strategy: Strategy) -> bool:
-    """Whether there is a gate that is also read between trade days."""
-    return strategy.gate is not False and strategy.gate_every == "week"
+class RegimeModel(Step):
+    """k-means, or with a penalty a statistical jump model, on a market index's weeks."""
+
+    regime_weeks: int
+    regime_features: str
+    jump_penalty: float
+
+    def points(self, levels: Floats, days: Ints) -> tuple[Floats, Ints]:
+        """A point for each week of an index (weeks by features), and the row that ends each."""
+        if (gap := typical_gap(days)) > 9:
+            raise DataError(
+                f"The gate labels weekly returns, but the market's rows are {gap:g} days apart. "
+                "Pass --no-gate (gate=False), or give a daily or weekly index as the market."
+            )
+        ends = week_ends(days)
+        if self.regime_features == "risk":
+            rows_per_week = float(np.median(np.diff(ends[:14]))) if len(ends) > 1 else 1.0
+            points = risk_points(levels, ends, rows_per_week)
+        else:
+            points = return_points(levels[ends], self.regime_weeks)
+        return points, ends[len(ends) - len(points) :]
+
+    def latest_class(self, points: Floats) -> str:
+        """The class of the last point, from a fit to all of them."""
+        fit = fit_regimes(points, self.regime_features, self.jump_penalty)
+        return fit.classes[fit.states[-1]] if fit else WARMING_UP
+
+    def classes(self, panel: Panel, rows: Ints, lag: int) -> list[str]:
+        """For each trade day, from a fit to the weeks that are over and that it may read."""
+        days = day_numbers(panel.market.index)
+        if self not in panel.memo:
+            panel.memo[self] = *self.points(panel.market.to_numpy(), days), {}
+        points, ends, classes = panel.memo[self]
+        _require_last_week(panel, days, rows[-1])
+        over = np.searchsorted(week_numbers(days[ends]), week_numbers(panel.days[rows]))
+        known = np.searchsorted(days[ends], panel.days[rows - lag], side="right")
+        counts = np.minimum(over, known).tolist()
+        new = sorted(set(counts) - classes.keys())
+        threads = cores() if len(points) > WORTH_THREADS and len(new) > 1 else 1
+        labels = in_order(lambda count: self.latest_class(points[:count]), new, threads)
+        classes.update(zip(new, labels, strict=True))
+        return [classes[count] for count in counts]
 
 
-def read_gate(panel: Panel, strategy: Strategy, rows: Sequence[int]) -> list[Reading]:
-    """The reading for each of the rising trade days. Strategies on one panel share the work."""
-    if strategy.gate is False:
-        return [OPEN] * len(rows)
-    if is_own(strategy.gate):
-        own = panel.memo.setdefault(("own gate", strategy.key("gate", "lag")), {})
-        own |= {row: _own_reading(panel, strategy, row) for row in rows if row not in own}
-        return [own[row] for row in rows]
-    exposures = strategy.class_exposures | {WARMING_UP: 1.0}
-    readings = {name: Reading(name, exposure) for name, exposure in exposures.items()}
-    return [readings[name] for name in _classes(panel, strategy, np.array(rows))]
+class Gate(Step):
+    """Sets the exposure, from the regime model or by the user's own step."""
+
+    gate: bool | UserStep
+    gate_every: str
+    class_exposures: dict[str, float]
+    lag: int
+    model: RegimeModel
+
+    @property
+    def can_act(self) -> bool:
+        """Whether it could ever lower the exposure."""
+        return is_own(self.gate) or min(self.class_exposures.values()) < 1
+
+    def read(self, panel: Panel, rows: Sequence[int]) -> list[RegimeSignal]:
+        """The signal for each of the rising trade days. Strategies on one panel share the work."""
+        if not isinstance(self.gate, bool):
+            own = panel.memo.setdefault(self, {})
+            own |= {
+                row: _own_signal(panel, self.gate, row, self.lag) for row in rows if row not in own
+            }
+            return [own[row] for row in rows]
+        exposures = self.class_exposures | {WARMING_UP: 1.0}
+        signals = {name: RegimeSignal(name, exposure) for name, exposure in exposures.items()}
+        return [signals[name] for name in self.model.classes(panel, np.array(rows), self.lag)]
 
 
-def latest_class(points: Floats, strategy: Strategy) -> str:
-    """The class of the last point, from a fit to all of them."""
-    fit = fit_regimes(points, strategy.regime_features, strategy.jump_penalty)
-    return fit.classes[fit.states[-1]] if fit else WARMING_UP
-
-
-def weekly_points(levels: Floats, days: Ints, strategy: Strategy) -> tuple[Floats, Ints]:
-    """The regime model's points for an index, and the row that ends the week of each."""
-    if (gap := typical_gap(days)) > 9:
-        raise DataError(
-            f"The gate labels weekly returns, but the market's rows are {gap:g} days apart. "
-            "Pass --no-gate (gate=False), or give a daily or weekly index as the market."
-        )
-    ends = week_ends(days)
-    if strategy.regime_features == "risk":
-        rows_per_week = float(np.median(np.diff(ends[:14]))) if len(ends) > 1 else 1.0
-        points = risk_points(levels, ends, rows_per_week)
-    else:
-        points = return_points(levels[ends], strategy.regime_weeks)
-    return points, ends[len(ends) - len(points) :]
-
-
-def _own_reading(panel: Panel, strategy: Strategy, row: int) -> Reading:
-    view = View(panel, row, strategy.lag, 0)
+def _own_signal(panel: Panel, step: UserStep, row: int, lag: int) -> RegimeSignal:
+    view = View(panel, row, lag, 0)
     past = panel.market.loc[: panel.dates[view.last]]
     if past.empty:
-        return Reading(WARMING_UP, 1.0)
-    return Reading(OWN, own_exposure(strategy.gate, view, past))
-
-
-def _classes(panel: Panel, strategy: Strategy, rows: Ints) -> list[str]:
-    """Each is from a fit to the weeks that are over on that day, and that it may read."""
-    days, model = day_numbers(panel.market.index), ("regimes", strategy.key(*MODEL_SETTINGS))
-    if model not in panel.memo:
-        panel.memo[model] = *weekly_points(panel.market.to_numpy(), days, strategy), {}
-    points, ends, classes = panel.memo[model]
-    _require_last_week(panel, days, rows[-1])
-    over = np.searchsorted(week_numbers(days[ends]), week_numbers(panel.days[rows]))
-    known = np.searchsorted(days[ends], panel.days[rows - strategy.lag], side="right")
-    counts = np.minimum(over, known).tolist()
-    new = sorted(set(counts) - classes.keys())
-    threads = cores() if len(points) > WORTH_THREADS and len(new) > 1 else 1
-    labels = in_order(lambda count: latest_class(points[:count], strategy), new, threads)
-    classes.update(zip(new, labels, strict=True))
-    return [classes[count] for count in counts]
+        return RegimeSignal(WARMING_UP, 1.0)
+    return RegimeSignal(OWN, own_exposure(step, view, past))
 
 
 def _require_last_week(panel: Panel, days: Ints, row: int) -> None:
@@ -112,3 +128,11 @@ def _require_last_week(panel: Panel, days: Ints, row: int) -> None:
             f"{panel.date(row)} reads it up to {panel.date(needed)}. Bring it up to date, "
             "or set end."
         )
+
+
+def weekly_points(levels: Floats, days: Ints, strategy: Strategy) -> tuple[Floats, Ints]:
+    return RegimeModel.of(strategy).points(levels, days)
+
+
+def latest_class(points: Floats, strategy: Strategy) -> str:
+    return RegimeModel.of(strategy).latest_class(points)

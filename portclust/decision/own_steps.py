@@ -2,49 +2,66 @@
 
 from collections.abc import Callable, Iterator, Mapping
 from contextlib import contextmanager
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
 from portclust.clustering.matrices import checked
+from portclust.decision.context import DecisionContext
 from portclust.decision.needs import parameters_of
-from portclust.decision.state import Weights
+from portclust.decision.step import Reads
 from portclust.errors import PortclustError, StepError
 from portclust.market.view import View
-from portclust.settings.steps import resolve, step_name
+from portclust.settings.steps import UserStep, is_own, resolve, step_name
 
 Offers = Mapping[str, Callable[[], Any]]  # what a function gets by naming it, made on demand
 
 
-class Situation(NamedTuple):
-    """What a rebalance has worked out before its steps run."""
-
-    view: View
-    pool: Ints
-    labels: Ints | None
-    previous: Ints
-    held: Weights
-
-    def offers(self, columns: Ints) -> dict[str, Callable[[], Any]]:
-        tickers = self.view.panel.tickers
-
-        def clusters() -> pd.Series:
-            return pd.Series(self.labels, tickers[self.pool]).reindex(tickers[columns])
-
-        return {
-            "data": lambda: self.view.data(columns),
-            "clusters": clusters,
-            "holdings": lambda: pd.Series(self.held.values.copy(), tickers[self.held.columns]),
-            "previous": lambda: tickers[np.intersect1d(self.previous, columns)].tolist(),
-        }
+HOLD = "hold"
 
 
-def own_distance(step: Any, view: View, columns: Ints) -> Floats:
+class Hold(Exception):
+    """Raised for a user's step that returns "hold", to end the rebalance without a trade."""
+
+
+def reads_of(step: object) -> Reads:
+    """What a setting's value reads, which for a user's step follows from what it asks for."""
+    if not is_own(step):
+        return Reads.MARKET
+    if "holdings" in parameters_of(step) or _uses_previous_weights(step):
+        return Reads.PICKS | Reads.LEDGER
+    return Reads.PICKS
+
+
+def _offers(context: DecisionContext, columns: Ints) -> dict[str, Callable[[], Any]]:
+    """What any step of a rebalance can ask for, on the stocks in `columns`."""
+    view, tickers = context.view, context.view.panel.tickers
+
+    def clusters() -> pd.Series:
+        return pd.Series(context.labels, tickers[context.pool]).reindex(tickers[columns])
+
+    def holdings() -> pd.Series:
+        held = context.account.held
+        return pd.Series(held.values.copy(), tickers[held.columns])
+
+    return {
+        "data": lambda: view.data(columns),
+        "clusters": clusters,
+        "holdings": holdings,
+        "previous": lambda: tickers[np.intersect1d(context.previous, columns)].tolist(),
+    }
+
+
+def _returns(view: View, columns: Ints) -> pd.DataFrame:
+    return view.frame(view.returns(columns), columns)
+
+
+def own_distance(step: UserStep, view: View, columns: Ints) -> Floats:
     from scipy.spatial.distance import squareform
 
-    returns = view.frame(columns)
+    returns = view.frame(view.overlapping_returns(columns), columns)
     with _blamed("distance", step, view):
         answer = _call(step, returns, {"data": lambda: view.data(columns)}, "distance_")
         square = _square(squareform(answer) if np.ndim(answer) == 1 else answer, view, columns)
@@ -53,12 +70,13 @@ def own_distance(step: Any, view: View, columns: Ints) -> Floats:
     return upper + upper.T
 
 
-def own_selection(step: Any, now: Situation, count: int) -> Ints:
+def own_selection(step: UserStep, context: DecisionContext, count: int) -> Ints:
     """The positions of the picks in the pool."""
-    pool = now.view.panel.tickers[now.pool]
-    with _blamed("selection", step, now.view):
-        offers = now.offers(now.pool) | {"count": lambda: count}
-        answer = _call(step, now.view.frame(now.pool), offers, "get_support")
+    pool = context.view.panel.tickers[context.pool]
+    with _blamed("selection", step, context.view):
+        offers = _offers(context, context.pool) | {"count": lambda: count}
+        answer = _call(step, _returns(context.view, context.pool), offers, "get_support")
+        _end_if_holding(answer)
         if isinstance(answer, pd.Series) and answer.dtype == bool:
             answer = answer.index[answer]
         chosen = np.array(list(answer))
@@ -68,11 +86,13 @@ def own_selection(step: Any, now: Situation, count: int) -> Ints:
     return np.flatnonzero(pool.isin(tickers))
 
 
-def own_scores(step: Any, now: Situation) -> Floats:
+def own_scores(step: UserStep, context: DecisionContext) -> Floats:
     """A score for each stock of the pool, or NaN."""
-    pool = now.view.panel.tickers[now.pool]
-    with _blamed("representative", step, now.view):
-        answer = _call(step, now.view.frame(now.pool), now.offers(now.pool), "scores_")
+    pool = context.view.panel.tickers[context.pool]
+    with _blamed("representative", step, context.view):
+        answer = _call(
+            step, _returns(context.view, context.pool), _offers(context, context.pool), "scores_"
+        )
         if isinstance(answer, dict | pd.Series):
             answer = pd.Series(answer).reindex(pool)
         if np.shape(answer) != pool.shape:
@@ -80,11 +100,14 @@ def own_scores(step: Any, now: Situation) -> Floats:
         return np.array(answer, np.float64)
 
 
-def own_covariance(step: Any, now: Situation, columns: Ints, returns: Floats) -> Floats:
-    frame = now.view.frame(columns)
-    frame[:] = returns  # For tracking, these are in excess of the benchmark's.
-    with _blamed("covariance", step, now.view):
-        square = _square(_call(step, frame, now.offers(columns), "covariance_"), now.view, columns)
+def own_covariance(
+    step: UserStep, context: DecisionContext, columns: Ints, returns: Floats
+) -> Floats:
+    frame = context.view.frame(returns.copy(), columns)  # To track, they are less the benchmark's.
+    with _blamed("covariance", step, context.view):
+        square = _square(
+            _call(step, frame, _offers(context, columns), "covariance_"), context.view, columns
+        )
         scale = np.abs(square).max()
         if np.abs(square - square.T).max() > 1e-8 * scale:
             raise ValueError("the matrix is not symmetric")
@@ -93,13 +116,21 @@ def own_covariance(step: Any, now: Situation, columns: Ints, returns: Floats) ->
     return (square + square.T) / 2
 
 
-def own_weights(step: Any, now: Situation, picks: Ints, offers: Offers, short: bool) -> Floats:
-    tickers = now.view.panel.tickers[picks]
-    with _blamed("weights", step, now.view):
-        estimator = _told_holdings(resolve(step), now.held.of(picks))
+def own_weights(
+    step: UserStep, context: DecisionContext, picks: Ints, offers: Offers, short: bool
+) -> Floats:
+    tickers = context.view.panel.tickers[picks]
+    with _blamed("weights", step, context.view):
+        estimator = resolve(step)
+        if _uses_previous_weights(estimator):
+            estimator = _told_holdings(estimator, context.account.held.of(picks))
         answer = _call(
-            estimator, now.view.frame(picks), {**now.offers(picks), **offers}, "weights_"
+            estimator,
+            _returns(context.view, picks),
+            {**_offers(context, picks), **offers},
+            "weights_",
         )
+        _end_if_holding(answer)
         if isinstance(answer, dict | pd.Series):
             answer = pd.Series(answer)
             if len(unknown := answer.index.difference(tickers)):
@@ -117,16 +148,16 @@ def own_weights(step: Any, now: Situation, picks: Ints, offers: Offers, short: b
 
 
 def own_constraints(
-    step: Any, now: Situation, picks: Ints, offers: Offers, weights: Any
+    step: UserStep, context: DecisionContext, picks: Ints, offers: Offers, weights: Any
 ) -> list[Any]:
     """`weights` is the picks' cvxpy Variable."""
     import cvxpy as cp
 
-    tickers = now.view.panel.tickers[picks].tolist()
-    offers = {**now.offers(picks), **offers, "returns": lambda: now.view.frame(picks)}
+    tickers = context.view.panel.tickers[picks].tolist()
+    offers = {**_offers(context, picks), **offers, "returns": lambda: _returns(context.view, picks)}
     # Any name will do for the tickers, if they come second.
     names = ["tickers", *(name for name in parameters_of(step)[1:2] if name not in offers)]
-    with _blamed("constraints", step, now.view):
+    with _blamed("constraints", step, context.view):
         answer = _call(step, weights, {**offers, **dict.fromkeys(names, lambda: tickers)}, "")
         constraints = [answer] if isinstance(answer, cp.Constraint) else list(answer or ())
         for constraint in constraints:
@@ -137,7 +168,7 @@ def own_constraints(
     return constraints
 
 
-def own_exposure(step: Any, view: View, market: pd.Series) -> float:
+def own_exposure(step: UserStep, view: View, market: pd.Series) -> float:
     listed = np.flatnonzero(view.panel.closes[view.last] > 0)
     with _blamed("gate", step, view):
         answer = _call(step, market.copy(), {"data": lambda: view.data(listed)}, "exposure_")
@@ -146,21 +177,24 @@ def own_exposure(step: Any, view: View, market: pd.Series) -> float:
     return float(answer)
 
 
-def minds_holdings(step: Any) -> bool:
-    """Whether a weights step is an optimiser that, like skfolio's, takes the previous weights."""
+def _uses_previous_weights(step: object) -> bool:
+    """Whether a step is an optimiser that, like skfolio's, takes the previous weights."""
     return hasattr(resolve(step), "previous_weights")
 
 
 def _told_holdings(step: Any, held: Floats) -> Any:
     """Such an optimiser's turnover is from the picks that are held. A first purchase is none."""
-    if not minds_holdings(step):
-        return step
     from sklearn.base import clone
 
     if held.sum() > 0:
         return clone(step).set_params(previous_weights=held / held.sum())
     limited = getattr(step, "max_turnover", None) is not None
     return clone(step).set_params(max_turnover=None) if limited else step
+
+
+def _end_if_holding(answer: object) -> None:
+    if isinstance(answer, str) and answer.lower() == HOLD:
+        raise Hold
 
 
 def _square(answer: Any, view: View, columns: Ints) -> Floats:
@@ -173,7 +207,7 @@ def _square(answer: Any, view: View, columns: Ints) -> Floats:
     return square
 
 
-def _call(step: Any, first: Any, offers: Offers, fitted: str) -> Any:
+def _call(step: UserStep, first: Any, offers: Offers, fitted: str) -> Any:
     """Call a function with the offers that it names, or fit a copy of an estimator and read it."""
     target = resolve(step)
     if not hasattr(target, "fit"):
@@ -191,6 +225,8 @@ def _call(step: Any, first: Any, offers: Offers, fitted: str) -> Any:
 def _blamed(role: str, step: Any, view: View) -> Iterator[None]:
     try:
         yield
+    except Hold:
+        raise
     except Exception as error:
         kind = "" if isinstance(error, PortclustError) else f"{type(error).__name__}: "
         raise StepError(

@@ -1,71 +1,105 @@
-"""Narrowing the eligible stocks to the pool that the picks come from."""
+"""The screen: from all stocks to the pool that the picks come from."""
 
 import math
+from functools import reduce
+from typing import ClassVar
 
 import numpy as np
 
-from portclust._util.arrays import Bools, Floats, Ints
+from portclust._util.arrays import Floats, Ints
 from portclust.clustering.picks import beyond_cash
+from portclust.decision.step import Reads, Step
 from portclust.market.view import View
-from portclust.settings.steps import is_own
-from portclust.settings.strategy import OBJECTIVES, Strategy
 
 
-def is_screened(strategy: Strategy) -> bool:
-    return bool(strategy.keep_lowest or strategy.keep_highest)
+class Screen(Step):
+    """The eligible stocks that pass every one of the user's screens."""
+
+    keep_lowest: dict[str, float] | None
+    keep_highest: dict[str, float] | None
+    stickiness: float
+    excludes_cash_like: bool
+
+    fewest: ClassVar[int] = 2
+    """With a smaller universe there is no portfolio to construct, and the pool is empty."""
+
+    @property
+    def filters(self) -> bool:
+        """Whether the user has set any screen."""
+        return bool(self.keep_lowest or self.keep_highest)
+
+    @property
+    def reads(self) -> Reads:
+        return Reads.PICKS if self.filters and self.stickiness else Reads.MARKET
+
+    def universe(self, view: View) -> Ints:
+        """The columns of the stocks that the user's screens rank."""
+        if not self.excludes_cash_like:
+            return view.eligible
+        if (risky := view.memo.get(beyond_cash)) is None:
+            risky = view.eligible[beyond_cash(view.volatility[view.eligible])]
+            view.memo[beyond_cash] = risky
+        return risky
+
+    def pool(self, view: View, previous: Ints) -> Ints:
+        """The columns of the stocks that may be picked."""
+        stocks = self.universe(view)
+        if len(stocks) < self.fewest:
+            return stocks[:0]
+        if not self.filters:
+            return stocks
+        worst = reduce(np.maximum, self.ranks(view, stocks, previous).values())
+        return stocks[worst <= 1]
+
+    def why_empty(self, view: View) -> str:
+        """Why there is nothing to pick."""
+        enough = len(self.universe(view)) >= self.fewest
+        return "no stock passes the screens" if enough else "under two stocks can be picked"
+
+    def ranks(self, view: View, stocks: Ints, previous: Ints) -> dict[str, Floats]:
+        """For each screen, each stock's rank over the number kept: at most 1 passes.
+
+        A previous pick's volatility, or its rank in anything else, is better by 1 + `stickiness`.
+        """
+        found, advantage = {}, 1 + self.stickiness * view.panel.among(stocks, previous)
+        for sign, kept in ((1, self.keep_lowest), (-1, self.keep_highest)):
+            for name, amount in (kept or {}).items():
+                values = sign * _values(view, name, stocks)
+                if name == "volatility" and name not in view.panel.data:
+                    ranks = _ranks(values / advantage**sign)
+                else:
+                    ranks = _ranks(_ranks(values) / advantage)
+                count = math.ceil(amount * len(stocks) - 1e-9) if amount < 1 else amount
+                found[f"{'lowest' if sign > 0 else 'highest'} {name}"] = ranks / count
+        return found
 
 
-def shuns_cash(strategy: Strategy) -> bool:
-    """Whether a built-in step would be drawn to a series for having almost no risk."""
-    if strategy.pick_cash_like or is_own(strategy.selection):
-        return False
-    return strategy.picks != "all" or (
-        strategy.weights in OBJECTIVES and strategy.weights != "equal"
-    )
+class TableScreen(Screen):
+    """For weights that the user gives: any stock that trades, however flat or short its history."""
+
+    needs_window: bool
+    """Whether another step estimates risk, so that a stock must have prices for the window."""
+
+    fewest = 1
+
+    def universe(self, view: View) -> Ints:
+        panel = view.panel
+        usable = panel.trading(view.last) & ~panel.excluded
+        if self.needs_window:
+            usable &= panel.closes[view.last - view.lookback] > 0
+        if panel.members is not None:
+            usable &= panel.members[view.last]
+        if panel.liquidity is not None:
+            usable &= view.adv(np.arange(len(usable))) > 0
+        return usable.nonzero()[0]
 
 
-def risky(view: View, shun_cash: bool) -> Ints:
-    """The positions among the eligible, without those of any that are shunned as cash."""
-    if (found := view.memo.get(key := ("risky", shun_cash))) is None:
-        found = beyond_cash(view.window.volatility) if shun_cash else np.arange(len(view.eligible))
-        view.memo[key] = found
-    return found
-
-
-def standings(view: View, strategy: Strategy, among: Ints, held: Bools) -> dict[str, Floats]:
-    """For each screen, each stock's rank over the number kept: at most 1 passes.
-
-    A previous pick's volatility, or its rank in anything else, is better by 1 + `stickiness`.
-    """
-    found, advantage = {}, 1 + strategy.stickiness * held
-    for sign, kept in ((1, strategy.keep_lowest), (-1, strategy.keep_highest)):
-        for name, amount in (kept or {}).items():
-            values = sign * _values(view, name, among)
-            if name == "volatility" and name not in view.panel.data:
-                ranks = _ranks(values / advantage**sign)
-            else:
-                ranks = _ranks(_ranks(values) / advantage)
-            count = math.ceil(amount * len(among) - 1e-9) if amount < 1 else amount
-            found[f"{'lowest' if sign > 0 else 'highest'} {name}"] = ranks / count
-    return found
-
-
-def screened(view: View, strategy: Strategy, among: Ints, held: Bools, fewest: int) -> Ints:
-    """Those of `among` that pass every screen, made up to `fewest` by the nearest misses."""
-    worst = np.maximum.reduce(list(standings(view, strategy, among, held).values()))
-    passed = worst <= 1
-    if np.count_nonzero(passed) < fewest:
-        passed = _ranks(worst) <= fewest
-    return among[passed]
-
-
-def _values(view: View, name: str, among: Ints) -> Floats:
-    columns = view.eligible[among]
+def _values(view: View, name: str, stocks: Ints) -> Floats:
     if name in view.panel.data:
-        return view.values(name, columns)
+        return view.values(name, stocks)
     if name == "volatility":
-        return view.window.volatility[among]
-    return view.growth(columns) if name == "momentum" else view.volume(columns)
+        return view.volatility[stocks]
+    return view.growth(stocks) if name == "momentum" else view.adv(stocks)
 
 
 def _ranks(values: Floats) -> Floats:

@@ -7,9 +7,11 @@ import numpy as np
 from portclust._util.arrays import Floats, Ints
 from portclust.market.notes import Note
 from portclust.market.panel import Panel
+from portclust.market.view import View
 
 ALL = -1  # in place of a tranche's number
 NO_STOCKS = np.empty(0, np.int64)
+USUAL_CASH = 0.05  # Up to this share is a buffer and the rounding of shares, and not spare cash.
 
 
 class Weights(NamedTuple):
@@ -30,6 +32,10 @@ class Weights(NamedTuple):
         total, held = self.values.sum(), self.values != 0
         return Weights(self.columns[held], self.values[held] / total) if total > 0 else NOTHING
 
+    def rounded_up(self) -> "Weights":
+        """With a sum of 1, unless they fall short of that by more than the usual cash."""
+        return self.normalised() if self.values.sum() >= 1 - USUAL_CASH else self
+
     def grown(self, panel: Panel, since: int, until: int) -> Floats:
         """What each weight has become from one row's close to another's."""
         return self.values * panel.closes[until][self.columns] / panel.closes[since][self.columns]
@@ -38,11 +44,21 @@ class Weights(NamedTuple):
 NOTHING = Weights(NO_STOCKS, np.empty(0))
 
 
+class Holdings(NamedTuple):
+    """A real account, as amounts of money at the last prices that a decision reads."""
+
+    equity: float
+    stocks: Weights | None = None
+    """The value of each position. If that is unknown, the state's weights stand in, drifted."""
+
+
 class Choice(NamedTuple):
     """One rebalance, before the gate."""
 
     row: int
+    """Its trade day."""
     picks: Ints
+    """The rising columns of the stocks that were picked, including any that got no weight."""
     weights: Weights
     """They sum to 1, unless there are none."""
     scale: float = 1.0
@@ -52,9 +68,12 @@ class Choice(NamedTuple):
     labels: Ints | None = None
     """The cluster of each stock in the pool."""
     previous: Ints = NO_STOCKS
+    """The tranche's picks before these."""
     notes: tuple[Note, ...] = ()
     reshaped: bool = False
     """Whether the limits on weights changed the picks."""
+    liquidity_scale: float = 1.0
+    """The share of the intended investment that `max_volume_days` allowed."""
 
     def drifted(self, panel: Panel, last: int) -> Weights:
         """The weights as of a later row, among the stocks that still trade."""
@@ -72,12 +91,14 @@ class Tranche(NamedTuple):
     weights: Weights
     """Those of its choice, or if it has traded since, what they had drifted to."""
     exposure: float
+    """The share of it that the gate allows in stocks, from 0 to 1."""
     capital: float
     """Its size beside the other tranches, on the row `valued`."""
     valued: int
 
     @property
     def invested(self) -> float:
+        """The share of its capital that is in stocks."""
         return self.choice.scale * self.exposure
 
     def drifted(self, panel: Panel, last: int) -> Weights:
@@ -111,6 +132,10 @@ class State(NamedTuple):
             (only,) = self.tranches
             columns, values = only.weights.columns, only.weights.values * only.invested
             return Weights(columns[values != 0], values[values != 0])
+        return self.drifted(panel, last)
+
+    def drifted(self, panel: Panel, last: int) -> Weights:
+        """What the targets have become by a row's close, had they been filled exactly."""
         values, total = np.zeros(len(panel.tickers)), 0.0
         for tranche in self.tranches:
             positions, whole = tranche.positions(panel, last)
@@ -118,3 +143,21 @@ class State(NamedTuple):
             total += whole
         columns = values.nonzero()[0]
         return Weights(columns, values[columns] / total) if total else NOTHING
+
+    def selling(self, view: View, stocks: Ints) -> "State":
+        """The state after these stocks are sold for cash, which waits for the next rebalance.
+
+        If it holds none of them, that is this state itself.
+        """
+        if not any(np.isin(each.weights.columns, stocks).any() for each in self.tranches):
+            return self
+        tranches = []
+        for tranche in self.tranches:
+            choice, (columns, values) = tranche.choice, tranche.drifted(view.panel, view.last)
+            kept = Weights(columns, np.where(np.isin(columns, stocks), 0.0, values))
+            share = max(float(kept.values.sum()), 0.0)
+            choice = choice._replace(
+                picks=np.setdiff1d(choice.picks, stocks), scale=choice.scale * share
+            )
+            tranches.append(Tranche(choice, kept.normalised(), tranche.exposure, 1.0, view.last))
+        return State(view.row, tuple(tranches))

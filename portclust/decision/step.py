@@ -52,6 +52,14 @@ class Step:
         return Reads.MARKET
 
     @cached_property
+    def reads_state(self) -> bool:
+        return Reads.STATE in self.reads
+
+    @cached_property
+    def reads_ledger(self) -> bool:
+        return Reads.LEDGER in self.reads
+
+    @cached_property
     def _value(self) -> Hashable:
         return type(self), hashable(tuple(self.settings.values()))
 

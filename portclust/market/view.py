@@ -1,94 +1,108 @@
 """What a decision knows: the market up to its last row, and nothing of the trade day."""
 
 from collections.abc import Hashable, Iterator, Mapping
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
-from portclust.clustering.distances import standardise
-from portclust.errors import DataError
+from portclust.clustering.distances import deviations
 from portclust.market.eligibility import ELIGIBLE, exclusions
 from portclust.market.panel import Panel
 
 
-class Window(NamedTuple):
-    """The eligible stocks' standardised log returns, and the deviation of each."""
-
-    scaled: Floats
-    volatility: Floats
-
-
 class View:
-    """The `lookback` returns up to row `last`, for a trade on `row`."""
+    """The market, point in time, for a trade on `row`: the `lookback` returns up to row `last`.
 
-    __slots__ = ("_eligible", "_window", "last", "lookback", "memo", "panel", "row")
+    Its methods take `columns`, the positions of some stocks among the panel's tickers.
+    """
+
+    __slots__ = ("_eligible", "_volatility", "last", "lookback", "memo", "panel", "row")
 
     def __init__(self, panel: Panel, row: int, lag: int, lookback: int) -> None:
         self.panel, self.row, self.last, self.lookback = panel, row, row - lag, lookback
         self.memo: dict[Hashable, Any] = {}
-        """What the strategies that share this view have worked out from it."""
+        """What steps have worked out from this view, by the step and all of its other inputs."""
         self._eligible: Ints | None = None
-        self._window: Window | None = None
+        self._volatility: Floats | None = None
 
     @property
     def eligible(self) -> Ints:
+        """The columns of the stocks whose prices are good enough to estimate their risk."""
         if self._eligible is None:
             self._eligible = (self.exclusions() == ELIGIBLE).nonzero()[0]
         return self._eligible
 
     @property
-    def window(self) -> Window:
-        if self._window is None:
-            returns = self.panel.log_returns[self.last - self.lookback + 1 : self.last + 1]
-            scaled = returns.take(self.eligible, axis=1)
-            self._window = Window(scaled, standardise(scaled))
-        return self._window
-
-    def release(self) -> None:
-        """Free the window's memory. It is made again if it is needed."""
-        self._window = None
+    def volatility(self) -> Floats:
+        """The standard deviation of every stock's log returns in the window, per row."""
+        if self._volatility is None:
+            window = self.panel.log_returns[self.last - self.lookback + 1 : self.last + 1]
+            self._volatility = deviations(window)
+        return self._volatility
 
     def exclusions(self) -> np.ndarray:
+        """For every stock, the code of why it is not eligible, or ELIGIBLE."""
         return exclusions(self.panel, self.last, self.lookback)
 
     def returns(self, columns: Ints) -> Floats:
-        """A copy of the window's simple returns."""
+        """A copy of the window's simple returns: rows by columns."""
         return self.panel.returns(self.last, self.lookback, columns)
 
-    def frame(self, columns: Ints) -> pd.DataFrame:
-        """The same as dates by tickers."""
-        dates = self.panel.dates[self.last - self.lookback + 1 : self.last + 1].copy(deep=True)
-        return pd.DataFrame(self.returns(columns), dates, self.panel.tickers[columns], copy=False)
+    def overlapping_returns(self, columns: Ints) -> Floats:
+        """The simple returns over each run of `return_days` rows in the window, scaled to one row.
+
+        Covariances come from these, since exchanges that close at other times share only part of
+        a day.
+        """
+        days = self.panel.return_days
+        if days == 1:
+            return self.returns(columns)
+        closes = self.panel.closes[self.last - self.lookback : self.last + 1].take(columns, axis=1)
+        return (closes[days:] / closes[:-days] - 1) / days**0.5
+
+    def overlapping_log_returns(self) -> Floats:
+        """The same as log returns, for every stock and not copied. Distances come from these."""
+        first = self.last - self.lookback + self.panel.return_days
+        return overlapping_log_returns(self.panel)[first : self.last + 1]
+
+    def frame(self, returns: Floats, columns: Ints) -> pd.DataFrame:
+        """Returns that end with the window, as dates by tickers."""
+        dates = self.panel.dates[self.last - len(returns) + 1 : self.last + 1].copy(deep=True)
+        return pd.DataFrame(returns, dates, self.panel.tickers[columns], copy=False)
 
     def growth(self, columns: Ints) -> Floats:
+        """The last price over the window's first: momentum, as a factor."""
         closes = self.panel.closes
         return closes[self.last, columns] / closes[self.last - self.lookback, columns]
 
-    def volume(self, columns: Ints) -> Floats:
-        """The usual traded value of a day."""
+    def adv(self, columns: Ints) -> Floats:
+        """The average daily traded value (ADV), as an amount of money."""
         assert self.panel.liquidity is not None
         frequency = self.panel.frequency
         rows_a_day = 1.0 if frequency.daily else frequency.periods_per_year / 252
         return self.panel.liquidity.volume[self.last, columns] * rows_a_day
-
-    def benchmark_returns(self) -> Floats:
-        levels = self.panel.benchmark_levels[self.last - self.lookback : self.last + 1]
-        if np.isnan(levels).any():
-            raise DataError(
-                f"To track the benchmark on {self.panel.date(self.row)}, it must cover "
-                f"{self.panel.date(self.last - self.lookback)} to {self.panel.date(self.last)}. "
-                "Give a fuller series, or set start and end."
-            )
-        return levels[1:] / levels[:-1] - 1
 
     def values(self, name: str, columns: Ints) -> Floats:
         """The latest values in one of the user's tables, with NaN where there is none."""
         return self.panel.data[name].on(self.panel.days[self.last], columns)
 
     def data(self, columns: Ints) -> Mapping[str, pd.DataFrame]:
+        """The user's tables as known so far, by name: dates by tickers."""
         return _DataSoFar(self.panel, int(self.panel.days[self.last]), columns)
+
+
+def overlapping_log_returns(panel: Panel) -> Floats:
+    """Rows by stocks: the log return over the last `return_days` rows, scaled to one row."""
+    days = panel.return_days
+    if days == 1:
+        return panel.log_returns
+    if (found := panel.memo.get(overlapping_log_returns)) is None:
+        found = np.full(panel.closes.shape, np.nan)
+        found[days:] = np.log(panel.closes[days:] / panel.closes[:-days]) / days**0.5
+        panel.memo[overlapping_log_returns] = found
+    return found
 
 
 class _DataSoFar(Mapping[str, pd.DataFrame]):

@@ -22,7 +22,7 @@ from portclust.clustering.picks import (
     pick_count,
     representative_scores,
 )
-from portclust.decision.gate import WARMING_UP, weekly_points
+from portclust.decision.gate import WARMING_UP, RegimeModel
 from portclust.errors import DataError, SettingsError
 from portclust.files.series import read_market
 from portclust.regimes.jumps import online_states
@@ -149,7 +149,7 @@ class RegimeKMeans(ClusterMixin, BaseEstimator):
         """A point for each week of an index, dated by its last row. The last may be unfinished."""
         levels = read_market(market).dropna()
         strategy = self._strategy().replace(regime_weeks=weeks)
-        points, ends = weekly_points(levels.to_numpy(), day_numbers(levels.index), strategy)
+        points, ends = RegimeModel.of(strategy).points(levels.to_numpy(), day_numbers(levels.index))
         names = ["mean", "volatility", "downside"]
         if strategy.regime_features == "returns":
             names = [f"return_{back}" for back in range(weeks)]

@@ -9,15 +9,14 @@ import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust.clustering.distances import standardise
-from portclust.decision.choosing import Chooser
 from portclust.trading.plan import Plan
 
-_CORRELATIONS: WeakKeyDictionary[Chooser, Floats] = WeakKeyDictionary()
+_CORRELATIONS: WeakKeyDictionary[Plan, Floats] = WeakKeyDictionary()
 
 
 def pick_correlations(plan: Plan) -> Floats:
     """For each rebalance, the picks' mean pairwise correlation over the quarter after it."""
-    if plan.chooser not in _CORRELATIONS:
+    if plan not in _CORRELATIONS:
         panel = plan.panel
         quarter = max(3 * panel.return_days, round(panel.periods_per_year / 4))
         means = np.full(len(plan.choices), np.nan)
@@ -25,8 +24,8 @@ def pick_correlations(plan: Plan) -> Floats:
             later = panel.log_returns[choice.row + 1 : choice.row + 1 + quarter]
             if len(later) == quarter:
                 means[i] = mean_correlation(later.take(choice.picks, axis=1), panel.return_days)
-        _CORRELATIONS[plan.chooser] = means
-    return _CORRELATIONS[plan.chooser]
+        _CORRELATIONS[plan] = means
+    return _CORRELATIONS[plan]
 
 
 def standardised(log_returns: Floats, return_days: int) -> tuple[Floats, Floats]:

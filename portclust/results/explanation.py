@@ -10,11 +10,12 @@ from portclust._util.arrays import Floats, Ints
 from portclust._util.threads import single_blas_thread
 from portclust.clustering.matrices import of_square
 from portclust.clustering.trees import agglomerate
-from portclust.decision.scan import distances_among
-from portclust.decision.screens import risky, shuns_cash, standings
+from portclust.decision.pipeline import rebalance_of
+from portclust.decision.scan import Distance
+from portclust.decision.selection import DistantClusters
 from portclust.decision.state import Choice
 from portclust.errors import SettingsError
-from portclust.market.eligibility import REASONS
+from portclust.market.eligibility import ELIGIBLE, REASONS
 from portclust.market.view import View
 from portclust.settings.kinds import parse_day
 from portclust.settings.steps import step_name
@@ -73,7 +74,7 @@ def explain(plan: Plan, ticker: str, date: Any) -> Explanation:
     tranche, choice = _choice_at(plan, date)
     view, reading, stock = plan.view(choice.row), plan.readings[choice.row], np.array([column])
     state = next(state for state in plan.states if state.row == choice.row)
-    excluded = view.exclusions()[column]
+    excluded = ELIGIBLE if column in choice.pool else view.exclusions()[column]
     found = Explanation(
         ticker=ticker,
         date=panel.dates[choice.row],
@@ -130,22 +131,21 @@ def _agglomerated(plan: Plan, view: View, choice: Choice) -> tuple[Floats, Float
     assert choice.labels is not None
     count = int(choice.labels.max()) + 1
     with single_blas_thread():
-        among = view.eligible.searchsorted(choice.pool)
-        distances = distances_among(view, among, plan.strategy)
+        distances = Distance.of(plan.strategy).matrix(view, choice.pool)
     tree, cuts = agglomerate(of_square(distances), plan.strategy.linkage, [count])
     return tree, cuts[count].between
 
 
 def _kept_out(plan: Plan, view: View, choice: Choice, column: int) -> str:
-    among = risky(view, shuns_cash(plan.strategy))
-    columns = view.eligible[among]
+    screen = rebalance_of(plan.strategy).scanner.screen
+    columns = screen.universe(view)
     if column not in columns:
         return "passed over as cash-like: its volatility is under a tenth of the median."
-    ranks = standings(view, plan.strategy, among, np.isin(columns, choice.previous))
-    own = {screen: values[columns.searchsorted(column)] for screen, values in ranks.items()}
+    ranks = screen.ranks(view, columns, choice.previous)
+    own = {name: values[columns.searchsorted(column)] for name, values in ranks.items()}
     failed = [
-        f"it is not among the {screen}" if rank > 1 else f"it has no value for the {screen}"
-        for screen, rank in own.items()
+        f"it is not among the {name}" if rank > 1 else f"it has no value for the {name}"
+        for name, rank in own.items()
         if not rank <= 1
     ]
     return f"kept out by a screen: {', and '.join(failed)}."
@@ -164,7 +164,8 @@ def _in_clusters(found: Explanation, plan: Plan, view: View, choice: Choice, col
         return
     if cluster in chosen:
         rule = f"by the rule {step_name(plan.strategy.representative)}"
-        if plan.chooser.keeps_picks and chosen[cluster] in choice.previous:
+        keeps_picks = DistantClusters.of(plan.strategy).keeps_picks(view)
+        if keeps_picks and chosen[cluster] in choice.previous:
             rule = "a previous pick"
         found.reason = f"not picked: its cluster gave {tickers[chosen[cluster]]}, {rule}."
     else:

@@ -3,10 +3,11 @@
 import importlib
 import importlib.util
 import sys
+from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any
+from typing import Annotated, Any, Protocol
 
 from pydantic import AfterValidator
 from pydantic_core import PydanticCustomError
@@ -14,9 +15,19 @@ from pydantic_core import PydanticCustomError
 from portclust.settings.kinds import Mark
 
 
-def is_own(step: Any) -> bool:
-    """Whether a setting holds a user's step, as opposed to a built-in choice."""
-    return ":" in step if isinstance(step, str) else not isinstance(step, bool | None)
+class Estimator(Protocol):
+    """An object in scikit-learn's style, which is cloned and fitted on each date."""
+
+    def fit(self, X: Any, /) -> Any: ...
+
+
+UserStep = Callable[..., Any] | Estimator | str
+"""A function, an estimator, or the name of either as `module:name`."""
+
+
+def is_own(step: object) -> bool:
+    """Whether a setting holds a user's step, as opposed to a built-in choice or plain values."""
+    return ":" in step if isinstance(step, str) else not isinstance(step, bool | dict | None)
 
 
 def resolve(step: Any) -> Any:

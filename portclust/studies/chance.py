@@ -1,14 +1,18 @@
 """Portfolios that are like a strategy in everything but which stocks they pick."""
 
+from collections.abc import Callable
+from dataclasses import replace
+
 import numpy as np
 
 from portclust._util.arrays import Ints
 from portclust.clustering.trees import Partition
-from portclust.decision.choosing import Chooser, Picker
+from portclust.decision.context import DecisionContext
+from portclust.decision.pipeline import compile_strategy, rebalance_of
+from portclust.decision.replay import GivenPicks
 from portclust.decision.scan import Candidates
 from portclust.market.view import View
 from portclust.settings.strategy import Strategy
-from portclust.trading.plan import replanned
 from portclust.trading.runs import Role, Run
 
 
@@ -30,8 +34,17 @@ def random_twin(run: Run, seed: int, number: int) -> Run:
     return with_picks(run, run.decided.strategy, pick)
 
 
-def with_picks(run: Run, strategy: Strategy, picker: Picker) -> Run:
-    """A strategy on the run's trade days, with `picker` in place of its selection."""
-    chooser = Chooser(run.panel, strategy, run.terms.cash_rates, picker)
-    plan = replanned(run.decided, run.terms, strategy, chooser, None)
+def with_picks(run: Run, strategy: Strategy, pick: Callable[[View, int, Ints], Candidates]) -> Run:
+    """A strategy on the days on which the run rebalanced, with `pick` in place of its selection.
+
+    `pick` is given the view, the tranche and its previous picks.
+    """
+
+    def picker(context: DecisionContext) -> Candidates | None:
+        view, tranche = context.view, context.state.tranche
+        rebalanced = (view.row, tranche) in run.decided.choices
+        return pick(view, tranche, context.previous) if rebalanced else None
+
+    chooser = GivenPicks.like(rebalance_of(strategy), picker)
+    plan = run.decided.following(replace(compile_strategy(strategy), chooser=chooser))
     return Run.of(run.name, Role.RIVAL, plan, run.terms)

@@ -3,15 +3,17 @@
 import datetime as dt
 from collections.abc import Collection, Iterator, Sequence
 from contextlib import contextmanager
+from dataclasses import replace
 from typing import NamedTuple, cast
 
 from portclust._util.progress import Progress
-from portclust.decision.choosing import CHOICE_SETTINGS
 from portclust.decision.needs import require_inputs
-from portclust.decision.schedule import SCHEDULE_SETTINGS, covered_start, schedule
+from portclust.decision.pipeline import Pipeline, compile_strategy
+from portclust.decision.schedule import covered_start, schedule
+from portclust.decision.timing import Timing
 from portclust.errors import PortclustError, SettingsError
 from portclust.market.panel import Panel
-from portclust.results.yardsticks import follows_throughout
+from portclust.results.benchmarks import covers_run
 from portclust.settings.account import DEFAULT_BASELINES, Account
 from portclust.settings.strategy import Linkage, Strategy
 from portclust.trading.plan import Plan
@@ -49,7 +51,7 @@ def compare(
         if account.market is not None:
             runs[MARKET] = hold(MARKET, panel.market, panel, terms, first)
         tested = next(iter(runs.values()))
-        if account.benchmark is not None and follows_throughout(panel.benchmark, tested):
+        if account.benchmark is not None and covers_run(panel.benchmark, tested):
             runs[BENCHMARK] = hold(BENCHMARK, panel.benchmark, panel, terms, first)
     return Comparison(runs, start)
 
@@ -79,8 +81,8 @@ def run_entries(
     for terms, first, entries in groups:
         plans.append({})
         for name, (_, strategy) in entries.items():
-            days = schedule(panel, strategy, start, first)
             with attempt(name):
+                days = schedule(panel, strategy, start, first)
                 plans[-1][name] = planner.add(strategy, days, terms)
     planner.run(progress, go_on=failures is not None)
     runs: list[dict[str, Run]] = []
@@ -97,7 +99,7 @@ def run_entries(
 
 def whole_universe(strategy: Strategy, weights: str = "equal") -> Strategy:
     """Every eligible stock, on the strategy's own trade days, with no gate."""
-    timing = {name: getattr(strategy, name) for name in SCHEDULE_SETTINGS}
+    timing = Timing.of(strategy, tranches=1).settings
     return Strategy(picks="all", weights=weights, gate=False, **timing)
 
 
@@ -137,15 +139,10 @@ def _baselines(strategy: Strategy, wanted: Sequence[str]) -> Iterator[tuple[str,
             yield name, Entry(Role.LINKAGE, other)
 
 
-def _essence(strategy: Strategy) -> object:
+def _essence(strategy: Strategy) -> Pipeline:
     """Equal for strategies that differ only in settings that have no effect."""
-    moot = () if strategy.clustered else ("distance", "linkage", "clusters", "representative")
-    gated = strategy.gate is not False and (
-        strategy.gate is not True or min(strategy.class_exposures.values()) < 1
-    )
-    if not gated:
-        return strategy.key(*(name for name in CHOICE_SETTINGS if name not in moot))
-    return strategy.key(*(name for name in Strategy.model_fields if name not in ("name", *moot)))
+    pipeline = compile_strategy(strategy)
+    return pipeline if pipeline.gate and pipeline.gate.can_act else replace(pipeline, gate=None)
 
 
 def _free(name: str, taken: Collection[str]) -> str:

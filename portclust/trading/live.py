@@ -1,15 +1,15 @@
 """One live decision: where its state comes from, and whose turn it is."""
 
-from functools import partial
 from typing import NamedTuple
 
 import numpy as np
 
 from portclust._util.progress import Progress
 from portclust._util.threads import single_blas_thread
-from portclust.decision.choosing import Chooser
-from portclust.decision.decide import Day, Holdings, decide
-from portclust.decision.gate import Reading, is_weekly, read_gate
+from portclust.decision.decide import Day, decide
+from portclust.decision.gate import RegimeSignal
+from portclust.decision.needs import require_inputs
+from portclust.decision.pipeline import Pipeline, compile_strategy
 from portclust.decision.schedule import (
     covered_start,
     first_due,
@@ -17,7 +17,7 @@ from portclust.decision.schedule import (
     schedule,
     turns_after,
 )
-from portclust.decision.state import Choice, State, Tranche
+from portclust.decision.state import Choice, Holdings, State, Tranche
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.settings.account import Account
@@ -33,7 +33,7 @@ NEAR = 1.3  # the factor by which a volatility target, or a revised gate, may di
 class Decision(NamedTuple):
     before: State | None
     after: State
-    reading: Reading
+    reading: RegimeSignal
     origin: int
     """The row from which a `rebalance` in rows is next counted."""
     terms: Terms
@@ -50,7 +50,8 @@ def decide_live(
     progress: Progress,
 ) -> Decision:
     """For the panel's last row. The state is from `memory`, a replay, or else the holdings."""
-    row = len(panel.dates) - 1
+    require_inputs(panel, strategy)
+    row, pipeline = len(panel.dates) - 1, compile_strategy(strategy)
     start = covered_start(panel, [strategy], account.start)
     first = (first_due(panel, strategy, start) if replay else None) or row
     days, terms = schedule(panel, strategy, start, first), account_terms(panel, account, first)
@@ -64,24 +65,25 @@ def decide_live(
         plan = planner.add(strategy, days, terms)
         planner.run(progress)
         state = next((state for state in reversed(plan.states) if state.row < row), None)
-        assumed = plan.holdings(view)
+        assumed = plan.holdings(view.last) or assumed
     elif holdings and holdings.stocks:
-        state = _from_holdings(panel, strategy, origin, holdings)
+        state = _from_holdings(panel, strategy, pipeline, origin, holdings)
 
-    weekly = is_weekly(strategy)
-    due, notes = _due(panel, strategy, origin, since, state, weekly)
+    rate = terms.cash_rates[view.last]
+    due, notes = _due(panel, strategy, origin, since, state, pipeline)
     with single_blas_thread():
-        (reading,) = read_gate(panel, strategy, [row])
-        new_chooser = partial(Chooser, panel, strategy, terms.cash_rates)
+        (reading,) = pipeline.signals(panel, [row])
         if state and holdings and not (memory or replay):
-            trial = decide(new_chooser(), view, Day((0,), reading, False), state, holdings)
+            trial = decide(pipeline, view, Day((0,), reading, False, rate), state, holdings)
             choice, held = trial.tranches[0].choice, state.tranches[0].weights.columns
             if len(due) < strategy.tranches and choice.weights.of(held).sum() < ALIKE:
                 state = None
                 notes = ["The holdings are unlike the strategy's, so it starts afresh."]
             else:
                 state = _rescaled(state, strategy, choice.scale, holdings)
-        after = decide(new_chooser(), view, Day(due, reading, weekly), state, holdings or assumed)
+        new_week = period_starts(panel.days, "week")[-1] > since
+        day = Day(due, reading, pipeline.weekly and (new_week or bool(due)), rate)
+        after = decide(pipeline, view, day, state, holdings or assumed)
     if isinstance(strategy.rebalance, int):  # The last period that has begun for every tranche.
         passed = (row - origin - strategy.rebalance_offset) // strategy.rebalance
         origin += max(0, passed) * strategy.rebalance
@@ -91,7 +93,12 @@ def decide_live(
 
 
 def _due(
-    panel: Panel, strategy: Strategy, origin: int, since: int, state: State | None, weekly: bool
+    panel: Panel,
+    strategy: Strategy,
+    origin: int,
+    since: int,
+    state: State | None,
+    pipeline: Pipeline,
 ) -> tuple[tuple[int, ...], list[str]]:
     """The tranches that trade today, and a note if the backtest would not trade just those."""
     row, turns = len(panel.dates) - 1, turns_after(panel, strategy, origin, since)
@@ -99,8 +106,10 @@ def _due(
         due = tuple(sorted({tranche for tranches in turns.values() for tranche in tranches}))
         late = [f"This makes up for the rebalance of {panel.date(max(turns))}."]
         return due, [] if row in turns else late
-    if state and weekly and period_starts(panel.days, "week")[-1] > since:
+    if state and pipeline.weekly and period_starts(panel.days, "week")[-1] > since:
         return (), ["Only the gate is read on this day: these are the drifted holdings."]
+    if state and pipeline.daily:
+        return (), ["No rebalance is due, so only the daily rules are applied."]
     chosen_on = [tranche.choice.row for tranche in state.tranches] if state else [0]
     note = (
         f"The backtest would not rebalance on {panel.date(row)}. These are the weights that it "
@@ -110,7 +119,7 @@ def _due(
 
 
 def _from_holdings(
-    panel: Panel, strategy: Strategy, origin: int, holdings: Holdings
+    panel: Panel, strategy: Strategy, pipeline: Pipeline, origin: int, holdings: Holdings
 ) -> State | None:
     """Each tranche holds the same stocks, under the gate's reading on its own last trade day."""
     assert holdings.stocks
@@ -122,7 +131,7 @@ def _from_holdings(
     if strategy.gate_every == "week":
         latest = [day for day in read_on if day < row] + [*period_starts(panel.days[:-1], "week")]
         read_on = [max(latest, default=row)] * strategy.tranches
-    exposures = [read_gate(panel, strategy, [day])[0].exposure for day in read_on]
+    exposures = [pipeline.signals(panel, [day])[0].exposure for day in read_on]
     if not any(exposures) or not len(weights.columns):  # Whatever is held is no pick.
         return None
     choice = Choice(row - 1, weights.columns, weights)

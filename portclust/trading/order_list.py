@@ -6,8 +6,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Bools, Floats
-from portclust.decision.decide import Holdings
-from portclust.decision.state import ALL, Weights
+from portclust.decision.state import ALL, Holdings, Weights
 from portclust.errors import DataError
 from portclust.files.reader.table import listed
 from portclust.market.panel import Panel

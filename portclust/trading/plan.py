@@ -1,30 +1,33 @@
 """A strategy's plan: the decision step, looped over its trade days."""
 
-from collections.abc import Iterator
+from collections.abc import Hashable, Iterator
+from dataclasses import replace
 from functools import cached_property
 
 import numpy as np
 
 from portclust._util.arrays import Ints
 from portclust._util.threads import single_blas_thread
-from portclust.decision.choosing import Chooser
-from portclust.decision.decide import Day, Holdings, decide
-from portclust.decision.gate import Reading, is_weekly, read_gate
-from portclust.decision.scan import Scanner
+from portclust.decision.decide import Day, decide
+from portclust.decision.gate import OPEN, RegimeSignal
+from portclust.decision.pipeline import Pipeline
+from portclust.decision.replay import Replay
 from portclust.decision.schedule import Schedule, period_starts
-from portclust.decision.state import NO_STOCKS, Choice, State, Weights
+from portclust.decision.state import NO_STOCKS, Choice, Holdings, State, Weights
+from portclust.errors import LimitError, SolverError
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.settings.strategy import Strategy
-from portclust.trading.book import equity_of, open_book, trade
-from portclust.trading.targets import Targets, targets_of
+from portclust.trading.ledger import Ledger
+from portclust.trading.records import Targets
+from portclust.trading.targets import targets_of
 from portclust.trading.terms import Terms
 
 
 class Plan:
-    """A strategy's decisions. Unless its limits depend on its equity, any account can trade them.
+    """A strategy's decisions over a backtest. `reading`, if given, stands in for the gate.
 
-    `reading`, if given, stands in for the gate.
+    If any of its steps reads the ledger, it keeps one, and holds only for these `terms`.
     """
 
     def __init__(
@@ -32,34 +35,65 @@ class Plan:
         panel: Panel,
         terms: Terms,
         strategy: Strategy,
+        pipeline: Pipeline,
         schedule: Schedule,
-        chooser: Chooser,
-        reading: Reading | None = None,
+        reading: RegimeSignal | None = None,
     ) -> None:
-        self.panel, self.strategy, self.schedule, self.chooser = panel, strategy, schedule, chooser
-        self.weekly = reading is None and is_weekly(strategy)
+        self.panel, self.terms, self.strategy = panel, terms, strategy
+        self.pipeline, self.schedule, self._fixed_reading = pipeline, schedule, reading
+        self.weekly = reading is None and pipeline.weekly
         rows = list(schedule.turns)
         if self.weekly:
             weeks = period_starts(panel.days, "week")
             rows = np.union1d(rows, weeks[weeks > schedule.first]).tolist()
-        readings = [reading] * len(rows) if reading else read_gate(panel, strategy, rows)
+        readings = [reading] * len(rows) if reading else pipeline.signals(panel, rows)
         self.readings = dict(zip(rows, readings, strict=True))
+        """The gate's signal on each row on which it is read."""
+        self.rows = range(schedule.first, len(panel.dates)) if pipeline.daily else rows
+        """The rows on which a decision is made."""
         self.states: list[State] = []
-        """After each day on which it trades."""
-        self._holdings = Holdings(terms.capital)
-        self._equity = _Equity(panel, terms, self) if strategy.max_volume_days else None
+        """The state after each day on which it trades."""
+        self.choices: dict[tuple[int, int], Choice] = {}
+        """Each rebalance that was made, in time order, by its row and its tranche."""
+        self.ledger: Ledger | None = None
+        if pipeline.reads_ledger:
+            self.ledger = Ledger(panel, terms, pipeline.timing.tranches, schedule.first)
+        self._traded = 0  # states that the ledger has seen
 
-    def step(self, view: View) -> None:
-        day = Day(self.schedule.turns.get(view.row, ()), self.readings[view.row], self.weekly)
-        before = self.states[-1] if self.states else None
-        if (after := decide(self.chooser, view, day, before, self.holdings(view))) is not before:
+    def decide(self, view: View) -> None:
+        """Make the decision for the view's row, which is the next of `rows`."""
+        before, due = (
+            self.states[-1] if self.states else None,
+            self.schedule.turns.get(view.row, ()),
+        )
+        reading = self.readings.get(view.row)
+        regates = self.weekly and reading is not None
+        day = Day(due, reading or OPEN, regates, self.terms.cash_rates[view.last])
+        try:
+            after = decide(self.pipeline, view, day, before, self.holdings(view.last))
+        except (LimitError, SolverError) as error:
+            raise type(error)(f"{self.strategy.label} {error}") from None
+        if after is not before:
             self.states.append(after)
+            for tranche in due if before else (0,):
+                if (choice := after.tranches[tranche].choice).row == view.row:
+                    self.choices[view.row, tranche] = choice
 
-    def request(self, row: int) -> tuple[Scanner, Ints]:
-        """What to scan for a coming trade day: with the picks that its tranche has now."""
+    def holdings(self, last: int) -> Holdings | None:
+        """The ledger at the close of a row, or None if no step reads it."""
+        if self.ledger is None:
+            return None
+        due = [state for state in self.states[self._traded :] if state.row <= last]
+        self.ledger.advance(targets_of(due) if due else None, last)
+        self._traded += len(due)
+        values = self.ledger.positions()
+        (stocks,) = values.nonzero()
+        return Holdings(self.ledger.equity, Weights(stocks, values[stocks]))
+
+    def previous_picks(self, row: int) -> Ints:
+        """The picks that the tranche that is due on a coming trade day has now."""
         due = self.schedule.turns[row][0]
-        picks = self.states[-1].tranches[due].choice.picks if self.states else NO_STOCKS
-        return self.chooser.scanner, picks
+        return self.states[-1].tranches[due].choice.picks if self.states else NO_STOCKS
 
     def previous_turns(self) -> Iterator[tuple[int, int]]:
         """Each trade day's row, and that on which its tranche picked before."""
@@ -68,8 +102,15 @@ class Plan:
             yield row, latest.get(due[0], -1)
             latest |= dict.fromkeys(due, row)
 
-    def holdings(self, view: View) -> Holdings:
-        return Holdings(self._equity.on(view.last)) if self._equity else self._holdings
+    def view(self, row: int) -> View:
+        """What the decision on a row knows."""
+        return View(self.panel, row, self.schedule.lag, self.schedule.lookback)
+
+    @cached_property
+    def chooser(self) -> Hashable:
+        """Equal for plans on one panel whose equal steps made the same picks on the same rows."""
+        picks = np.concatenate([NO_STOCKS, *(choice.picks for choice in self.choices.values())])
+        return self.pipeline.chooser, tuple(self.choices), picks.tobytes()
 
     @cached_property
     def targets(self) -> Targets:
@@ -78,44 +119,33 @@ class Plan:
     @cached_property
     def weights(self) -> tuple[Ints, Weights]:
         """The whole portfolio's targets end to end, and the row of each entry."""
-        if self.strategy.tranches == 1:
+        if self.pipeline.timing.tranches == 1:
             targets = self.targets
             return targets.rows.repeat(np.diff(targets.starts)), Weights(*targets[-2:])
         parts = [state.target(self.panel, state.row - self.schedule.lag) for state in self.states]
         rows = self.targets.rows.repeat([len(part.columns) for part in parts])
         return rows, Weights(*map(np.concatenate, zip(*parts, strict=True)))
 
-    @property
-    def choices(self) -> dict[tuple[int, int], Choice]:
-        """Each rebalance in time order, by its row and its tranche."""
-        return self.chooser.made
+    def under(self, terms: Terms) -> "Plan":
+        """The plan for an account with other costs or capital. It is decided again if need be."""
+        if self.ledger is None or terms is self.terms:
+            return self
+        return self._decided_again(terms, self.pipeline, self._fixed_reading)
 
-    def view(self, row: int) -> View:
-        return View(self.panel, row, self.schedule.lag, self.schedule.lookback)
+    def at_exposure(self, exposure: float) -> "Plan":
+        """The same picks and weights, at one exposure throughout."""
+        pipeline = replace(self.pipeline, chooser=Replay.of_choices(self.choices))
+        return self._decided_again(self.terms, pipeline, RegimeSignal(None, exposure))
 
+    def following(self, pipeline: Pipeline) -> "Plan":
+        """The plan of other steps, on the same trade days."""
+        return self._decided_again(self.terms, pipeline, None)
 
-class _Equity:
-    """The account's equity so far, from a book that trades a plan's states as they come."""
-
-    def __init__(self, panel: Panel, terms: Terms, plan: Plan) -> None:
-        self._costs, self._states, self._traded = terms.costs, plan.states, 0
-        self._book, self._market = open_book(
-            panel, terms, plan.strategy.tranches, plan.schedule.first
-        )
-
-    def on(self, row: int) -> float:
-        due = [state for state in self._states[self._traded :] if state.row <= row]
-        trade(self._book, self._market, self._costs, targets_of(due), row)
-        self._traded += len(due)
-        return equity_of(self._book, self._market)
-
-
-def replanned(
-    plan: Plan, terms: Terms, strategy: Strategy, chooser: Chooser, reading: Reading | None
-) -> Plan:
-    """Another plan on the same days, from a chooser that needs no scan."""
-    other = Plan(plan.panel, terms, strategy, plan.schedule, chooser, reading)
-    with single_blas_thread():
-        for row in other.readings:
-            other.step(other.view(row))
-    return other
+    def _decided_again(
+        self, terms: Terms, pipeline: Pipeline, reading: RegimeSignal | None
+    ) -> "Plan":
+        other = Plan(self.panel, terms, self.strategy, pipeline, self.schedule, reading)
+        with single_blas_thread():
+            for row in other.rows:
+                other.decide(other.view(row))
+        return other

@@ -9,14 +9,13 @@ import pandas as pd
 
 from portclust._util.arrays import Floats, Ints, returns_of
 from portclust._util.days import years_between
-from portclust.decision.gate import Reading
 from portclust.decision.state import ALL
 from portclust.market.panel import EVERY, Panel, levels_on
 from portclust.market.quotes import Exits
 from portclust.trading.costs import Costs
 from portclust.trading.execution import Fills
 from portclust.trading.ledger import Ledger
-from portclust.trading.plan import Plan, replanned
+from portclust.trading.plan import Plan
 from portclust.trading.records import OBSTACLES, Targets
 from portclust.trading.terms import Terms
 from portclust.trading.unit_value import growth_of, irr
@@ -62,10 +61,11 @@ class Run:
 
     @classmethod
     def of(cls, name: str, role: Role, plan: Plan, terms: Terms) -> "Run":
-        """Trade a plan. One that kept a ledger on these terms is not simulated again."""
-        ledger = getattr(plan, "ledger", None)
-        if ledger is None or ledger.terms is not terms:
-            ledger = Ledger(plan.panel, terms, plan.strategy.tranches, int(plan.targets.rows[0]))
+        """Trade a plan. If its decisions read a ledger, that same one is carried to the end."""
+        plan = plan.under(terms)
+        ledger = plan.ledger or Ledger(
+            plan.panel, terms, plan.strategy.tranches, plan.schedule.first
+        )
         return cls(name, role, plan.panel, terms, plan, *_traded(ledger, plan.targets))
 
     @property
@@ -185,12 +185,11 @@ class Run:
 
     def at_exposure(self, exposure: float | None = None) -> "Run":
         """The same picks and weights at one exposure throughout: by default the gate's average."""
-        plan = self.decided
         if exposure is None:
             exposures, lengths = self.gate_exposures()
             exposure = float(np.average(exposures, weights=lengths))
-        steady = replanned(plan, self.terms, plan.strategy, plan.chooser, Reading(None, exposure))
-        return Run.of(CONSTANT_EXPOSURE, Role.CONSTANT, steady, self.terms)
+        plan = self.decided.at_exposure(exposure)
+        return Run.of(CONSTANT_EXPOSURE, Role.CONSTANT, plan, self.terms)
 
 
 def hold(name: str, index: pd.Series, panel: Panel, terms: Terms, first_trade: int) -> Run:

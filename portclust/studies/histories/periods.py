@@ -11,7 +11,7 @@ from portclust._util.threads import single_blas_thread
 from portclust.clustering.matrices import of_square
 from portclust.clustering.picks import cluster_count, pick_count
 from portclust.clustering.trees import agglomerate, cut
-from portclust.decision.scan import distances_among
+from portclust.decision.scan import Distance
 from portclust.decision.schedule import period_starts
 from portclust.market.panel import Panel
 from portclust.market.view import View
@@ -77,7 +77,7 @@ def distances_in(panel: Panel, span: Span, strategy: Strategy) -> tuple[Ints, Fl
     view = span.view(panel)
     eligible = view.eligible
     with single_blas_thread():
-        return eligible, distances_among(view, np.arange(len(eligible)), strategy)
+        return eligible, Distance.of(strategy).matrix(view, eligible)
 
 
 def cluster_period(panel: Panel, span: Span, strategy: Strategy) -> Period:

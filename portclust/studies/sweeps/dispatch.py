@@ -4,7 +4,7 @@ from collections import deque
 from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
-from portclust.decision.choosing import choice_key
+from portclust.decision.pipeline import rebalance_of
 from portclust.studies.sweeps.jobs import Job, Order, Outcome
 from portclust.studies.sweeps.pools import Pool
 from portclust.studies.sweeps.trials import TIMING, Trial
@@ -57,7 +57,9 @@ def _jobs(trials: list[Trial], workers: int) -> Iterator[Job]:
         orders = [
             Order(trial.number, trial.strategy, trial.schedule, light[trial.setting])
             for tree in _grouped(window, lambda trial: trial.strategy and trial.strategy.linkage)
-            for same in _grouped(tree, lambda trial: trial.strategy and choice_key(trial.strategy))
+            for same in _grouped(
+                tree, lambda trial: trial.strategy and rebalance_of(trial.strategy)
+            )
             for trial in same
             if trial.strategy and trial.schedule
         ]

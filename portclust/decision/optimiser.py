@@ -1,0 +1,206 @@
+"""The weights step on one date: its objective, covariance, turnover and volatility target."""
+
+from functools import cached_property, partial
+from typing import NamedTuple, cast
+
+import numpy as np
+import pandas as pd
+from numpy.lib.stride_tricks import sliding_window_view
+
+from portclust._util.arrays import Floats, Ints
+from portclust.decision import own_steps
+from portclust.decision.context import DecisionContext
+from portclust.decision.own_steps import Offers
+from portclust.decision.state import NOTHING, Weights
+from portclust.decision.step import Reads, Step
+from portclust.market.alignment import active_returns
+from portclust.settings.steps import UserStep, is_own
+from portclust.settings.strategy import OBJECTIVES
+from portclust.weights.allocation import Allocator, Fallback, Tracking, Turnover
+from portclust.weights.covariance import Risk, estimate
+from portclust.weights.limits import DUST, TOLERANCE, Limits
+
+
+class Allocation(NamedTuple):
+    weights: Weights
+    """They sum to 1."""
+    scale: float
+    """What the volatility target multiplies them by."""
+    fallbacks: list[Fallback]
+
+
+class RiskModel(Step):
+    """The covariance estimator."""
+
+    covariance: str | UserStep
+    covariance_halflife: float | None
+
+    @cached_property
+    def reads(self) -> Reads:
+        return own_steps.reads_of(self.covariance)
+
+    def estimate(self, context: DecisionContext, columns: Ints, returns: Floats) -> Risk:
+        """The covariance per row of `returns`, which are those of the stocks in `columns`."""
+        if is_own(self.covariance):
+            return Risk.of(own_steps.own_covariance(self.covariance, context, columns, returns))
+        return estimate(returns, cast(str, self.covariance), self.covariance_halflife)
+
+
+class Optimiser(Step):
+    """From the picks and their limits to weights."""
+
+    weights: str | dict[str, float] | UserStep
+    risk_model: RiskModel
+    expected_returns: str | None
+    risk_aversion: float
+    cvar_level: float
+    max_tracking_error: float | None
+    constraints: UserStep | None
+    max_turnover: float | None
+    turnover_penalty: float
+    max_short: float
+    volatility_target: float | None
+    max_leverage: float
+
+    @cached_property
+    def reads(self) -> Reads:
+        reads = self.risk_model.reads | (Reads.LEDGER if self._limits_turnover else Reads.MARKET)
+        return reads | own_steps.reads_of(self.weights) | own_steps.reads_of(self.constraints)
+
+    @cached_property
+    def weights_are_given(self) -> bool:
+        """Whether the user states the weights, as a model portfolio or as a table in `data`."""
+        return not is_own(self.weights) and self.weights not in OBJECTIVES
+
+    @cached_property
+    def estimates_risk(self) -> bool:
+        """Whether it needs the picks' returns over the window."""
+        return not (self.weights_are_given or self.weights == "equal") or bool(
+            self._limits_turnover or self._tracks or self.volatility_target or self.constraints
+        )
+
+    def allocate(self, context: DecisionContext, picks: Ints, limits: Limits) -> Allocation:
+        """It raises a LimitError if the limits cannot hold on these picks."""
+        n = len(picks)
+        if not self.estimates_risk and self.weights == "equal" and limits.uniform:
+            limits.require_possible(n)
+            return Allocation(Weights(picks, np.full(n, 1 / n)), 1.0, [])
+        if is_own(self.weights):  # A user's step is not called for picks that cannot be used.
+            limits.require_possible(n)
+
+        allocator = self._allocator(context, picks, limits)
+        held = context.account.held.rounded_up() if self._limits_turnover else NOTHING
+        objective = self._objective(context, picks, allocator)
+        weights = self._within_turnover(held, picks, allocator, objective)
+        scale = 1.0
+        if self.volatility_target:
+            risk = allocator.risk
+            if weights.columns is not picks:
+                returns = context.view.overlapping_returns(weights.columns)
+                risk = self.risk_model.estimate(context, weights.columns, returns)
+            volatility = (allocator.periods_per_year * risk.variance(weights.values)) ** 0.5
+            scale = min(self.max_leverage, self.volatility_target / (volatility or 1e-300))
+        return Allocation(weights, scale, allocator.fallbacks)
+
+    @cached_property
+    def _limits_turnover(self) -> bool:
+        return bool(self.max_turnover or self.turnover_penalty)
+
+    @cached_property
+    def _tracks(self) -> bool:
+        return self.weights == "min_tracking_error" or self.max_tracking_error is not None
+
+    def _allocator(self, context: DecisionContext, picks: Ints, limits: Limits) -> Allocator:
+        view, rate = context.view, context.cash_rate
+        if not self.estimates_risk:
+            return Allocator(
+                np.empty((0, len(picks))), Risk.independent(np.ones(len(picks))), limits
+            )
+        per_year, returns = view.panel.periods_per_year, view.returns(picks)
+        overlapping = returns if view.panel.return_days == 1 else view.overlapping_returns(picks)
+        allocator = Allocator(
+            returns,
+            self.risk_model.estimate(context, picks, overlapping),
+            limits,
+            per_year,
+            (1 + rate) ** (1 / per_year) - 1,
+            self.risk_aversion,
+            self.cvar_level,
+        )
+        if self.expected_returns:
+            expected = view.values(self.expected_returns, picks)
+            allocator.expected_returns = np.where(np.isnan(expected), rate, expected)
+        if self._tracks:
+            active = active_returns(view.panel, view.last, view.lookback, picks)
+            active = _summed(active, view.panel.return_days)
+            risk = self.risk_model.estimate(context, picks, active)
+            allocator.tracking = Tracking(risk, self.max_tracking_error)
+        if self.constraints is not None:
+            offers = _offers(context, picks, allocator)
+            allocator.constraints = partial(
+                own_steps.own_constraints, self.constraints, context, picks, offers
+            )
+        return allocator
+
+    def _objective(
+        self, context: DecisionContext, picks: Ints, allocator: Allocator
+    ) -> str | Floats:
+        """An objective's name, or the weights that the user asks for."""
+        asked, view = self.weights, context.view
+        if isinstance(asked, dict):
+            return np.array([asked[ticker] for ticker in view.panel.tickers[picks]])
+        if is_own(asked):
+            offers = _offers(context, picks, allocator)
+            return own_steps.own_weights(asked, context, picks, offers, self.max_short > 0)
+        name = cast(str, asked)
+        if name not in view.panel.data:
+            return name
+        values = np.nan_to_num(view.values(name, picks)).clip(0)
+        if values.any():
+            return values / values.sum()
+        allocator.fallbacks.append(Fallback(f"no pick has a positive {name}", "weights are equal"))
+        return "equal"
+
+    def _within_turnover(
+        self, held: Weights, picks: Ints, allocator: Allocator, objective: str | Floats
+    ) -> Weights:
+        """If the cap does not reach any allowed weights of the picks, it goes part of the way."""
+        if not len(held.columns):
+            return Weights(picks, allocator.weights(objective, None))
+        cap, kept = self.max_turnover, held.of(picks)
+        covered = float(kept.clip(max=0).sum() - held.values.clip(max=0).sum())
+        spare = round(1 - float(held.values.sum()), 9)  # Investing cash is no turnover.
+        turnover = Turnover(kept, cap and cap + spare, self.turnover_penalty, covered)
+        wanted = Weights(picks, allocator.weights(objective, turnover))
+        needed = turnover.to(wanted.values) - spare
+        if cap is None or needed <= cap + TOLERANCE:
+            return wanted
+        share = cap / needed
+        allocator.fallbacks.append(
+            Fallback(
+                "max_turnover does not allow the new picks within the other limits",
+                f"the portfolio moved {share:.0%} of the way to them",
+            )
+        )
+        columns = np.union1d(held.columns, picks)
+        values = (1 - share) * held.of(columns) + (share + (1 - share) * spare) * wanted.of(columns)
+        return Weights(columns, np.where(np.abs(values) > DUST, values, 0.0)).normalised()
+
+
+def _summed(returns: Floats, days: int) -> Floats:
+    """The sums over each run of so many rows, scaled to one row."""
+    return sliding_window_view(returns, days, axis=0).sum(axis=2) / days**0.5
+
+
+def _offers(context: DecisionContext, picks: Ints, allocator: Allocator) -> Offers:
+    """What a user's weights or constraints can ask for, beside what every step can."""
+    tickers, limits = context.view.panel.tickers[picks], allocator.limits
+
+    def bound(values: Floats | float) -> pd.Series | float:
+        return pd.Series(values, tickers, copy=True) if np.ndim(values) else float(values)
+
+    return {
+        "covariance": lambda: pd.DataFrame(allocator.risk.matrix, tickers, tickers, copy=True),
+        "min_weight": lambda: bound(limits.lower),
+        "max_weight": lambda: bound(limits.upper),
+    }
