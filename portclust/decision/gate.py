@@ -16,7 +16,7 @@ from portclust.market.view import View
 from portclust.regimes.features import return_points, risk_points, week_ends
 from portclust.regimes.model import fit_regimes
 from portclust.settings.steps import UserStep, is_own
-from portclust.settings.strategy import REGIME_OF, Strategy
+from portclust.settings.strategy import REGIME_OF
 
 WARMING_UP, OWN = "warming_up", "own"
 WORTH_THREADS = 2000  # weeks
@@ -128,11 +128,3 @@ def _require_last_week(panel: Panel, days: Ints, row: int) -> None:
             f"{panel.date(row)} reads it up to {panel.date(needed)}. Bring it up to date, "
             "or set end."
         )
-
-
-def weekly_points(levels: Floats, days: Ints, strategy: Strategy) -> tuple[Floats, Ints]:
-    return RegimeModel.of(strategy).points(levels, days)
-
-
-def latest_class(points: Floats, strategy: Strategy) -> str:
-    return RegimeModel.of(strategy).latest_class(points)

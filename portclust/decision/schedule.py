@@ -15,7 +15,6 @@ from portclust.market.exchanges import last_sessions
 from portclust.market.panel import Panel
 from portclust.settings.strategy import Strategy
 
-SCHEDULE_SETTINGS = ("rebalance", "rebalance_offset", "lag", "lookback")
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12, "month_end": 1, "quarter_end": 3}
 
 

@@ -138,7 +138,7 @@ def distinct_choosers(runs: Iterable[Run]) -> list[Run]:
     firsts: dict[object, Run] = {}
     for run in runs:
         if run.plan:
-            firsts.setdefault(run.plan.chooser, run)
+            firsts.setdefault(run.plan.picks_key, run)
     return list(firsts.values())
 
 

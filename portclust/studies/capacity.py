@@ -53,7 +53,7 @@ def _resized(comparison: Comparison, capital: float) -> dict[str, Run]:
     first = next(iter(runs.values()))
     terms, planned = first.terms._replace(capital=capital), [r for r in runs.values() if r.plan]
     sized = {r.name: Entry(r.role, r.decided.strategy) for r in planned}
-    sized = {name: entry for name, entry in sized.items() if entry.strategy.max_volume_days}
+    sized = {name: entry for name, entry in sized.items() if runs[name].decided.ledger}
     job = terms, first.decided.schedule.first, sized
     (anew,) = run_entries(first.panel, [job], comparison.start, silent)
     traded = {

@@ -107,7 +107,7 @@ class Plan:
         return View(self.panel, row, self.schedule.lag, self.schedule.lookback)
 
     @cached_property
-    def chooser(self) -> Hashable:
+    def picks_key(self) -> Hashable:
         """Equal for plans on one panel whose equal steps made the same picks on the same rows."""
         picks = np.concatenate([NO_STOCKS, *(choice.picks for choice in self.choices.values())])
         return self.pipeline.chooser, tuple(self.choices), picks.tobytes()

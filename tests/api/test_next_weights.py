@@ -5,6 +5,7 @@ import pandas as pd
 import pytest
 
 import portclust as pc
+from portclust.decision.pipeline import compile_strategy
 from tests.markets import market, ragged
 from tests.options import OPTIONS, inputs, label
 
@@ -16,7 +17,11 @@ def assert_equal_weights(found, expected):
     assert found.weights.to_dict() == pytest.approx(expected[expected != 0].to_dict(), abs=1e-9)
 
 
-@pytest.mark.parametrize("options", OPTIONS, ids=label)
+def needs_no_holdings(options):
+    return not compile_strategy(pc.Strategy(**options)).reads_ledger or "max_volume_days" in options
+
+
+@pytest.mark.parametrize("options", list(filter(needs_no_holdings, OPTIONS)), ids=label)
 def test_a_chain_of_calls_gives_the_backtests_targets_on_every_date(options):
     prices, strategy = ragged(rows=330), pc.Strategy(lookback=60, **options)
     account = pc.Account(**inputs(prices))

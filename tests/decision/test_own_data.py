@@ -99,8 +99,12 @@ def test_a_screen_keeps_its_share_and_the_picks_follow_from_all_the_eligible():
     assert "screen" in str(result.explain(volatility.idxmax(), day))
 
 
-def test_a_screen_passes_twice_the_picks_but_never_a_stock_without_a_value():
-    assert set(run(keep_highest={"alpha": 3}).clusters.groupby("date").size()) == {10}
+def test_no_stock_that_fails_a_screen_or_lacks_its_value_is_picked():
+    for count in (1, 3, 5):
+        targets = run(keep_highest={"alpha": count}, picks=5, weights="equal").targets()
+        for day, weights in targets.iterrows():
+            best = ALPHA.ffill().loc[: day - pd.offsets.BDay()].iloc[-1].nlargest(count)
+            assert set(weights.index[weights > 0]) == set(best.index)
     few = run(ALPHA.iloc[:, :7], keep_highest={"alpha": 0.9})
     assert set(few.clusters["ticker"]) == set(PRICES.columns[:7])
     assert any("alpha" in line and "28%" in line for line in few.remarks)

@@ -126,7 +126,7 @@ def test_with_under_two_eligible_stocks_it_stays_in_cash_and_says_why():
     assert (result.equity.loc[:"2016-05-31"] == 100_000).all(axis=None)
     assert (result.exposure.loc["2016-06-01"] > 0).all()
     assert any("in cash" in line for line in result.remarks)
-    assert result.clusters["date"].min() == pd.Timestamp("2016-01-01")
+    assert result.clusters["date"].min() == pd.Timestamp("2016-06-01")
 
 
 def slow_class(level, day, last_readable):

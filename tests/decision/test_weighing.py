@@ -122,7 +122,7 @@ def test_sector_bounds_hold(objective):
         (None, {"max_weight": 0.04}, pc.LimitError, "on 2007-02-01: max_weight 0.04 cannot hold"),
         (None, {"picks": "all", "min_weight": 0.3}, pc.LimitError, "min_weight 0.3"),
         (None, {"sector_max": 0.5}, pc.SettingsError, "need sectors"),
-        (SECTORS, {"sector_max": {"Enrgy": 0.5}}, pc.SettingsError, "Did you mean 'energy'"),
+        (SECTORS, {"sector_max": {"Enrgy": 0.5}}, pc.SettingsError, "Did you mean 'Energy'"),
         (SECTORS, {"sector_max": 0.3}, pc.LimitError, "sector_max.*No set of the eligible"),
         (SECTORS, {"sector_max": 0.4, "picks": 2}, pc.LimitError, "sector_max.*Raise picks"),
     ],

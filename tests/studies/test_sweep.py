@@ -189,9 +189,9 @@ def test_shared_work_is_done_once(monkeypatch):
 
         monkeypatch.setattr(module, name, count)
 
-    counted(scan, "scaled_distance"), counted(scan, "partitions"), counted(gate, "fit_regimes")
+    counted(scan, "distance_matrix"), counted(scan, "partitions"), counted(gate, "fit_regimes")
     days = len(pc.sweep(PRICES, GRID, workers=1).returns().resample("MS"))
-    assert calls == {"scaled_distance": 2 * days, "partitions": 4 * days, "fit_regimes": days}
+    assert calls == {"distance_matrix": 2 * days, "partitions": 4 * days, "fit_regimes": days}
 
 
 def test_processes_and_a_cluster_give_the_same_file(swept, cluster, tmp_path):

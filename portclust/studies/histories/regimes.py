@@ -14,7 +14,7 @@ from portclust._util.days import day_numbers
 from portclust._util.formatting import p_text
 from portclust._util.progress import Progress
 from portclust._util.threads import cores, in_order, single_blas_thread
-from portclust.decision.gate import WARMING_UP, latest_class, weekly_points
+from portclust.decision.gate import WARMING_UP, RegimeModel
 from portclust.errors import DataError
 from portclust.files.prices import read_prices
 from portclust.inputs.panels import build_panel
@@ -68,7 +68,7 @@ class Weeks:
         index = panel.market.loc[: panel.dates[-1]]
         if panel.frequency.periods_per_year < WEEKS_A_YEAR:
             raise DataError("Regimes label weekly returns. Give daily or weekly prices.")
-        points, ends = weekly_points(index.to_numpy(), day_numbers(index.index), strategy)
+        points, ends = RegimeModel.of(strategy).points(index.to_numpy(), day_numbers(index.index))
         closes = index.iloc[ends]
         weekdays = closes.index.day_of_week
         self.unfinished = len(ends) > 1 and weekdays[-1] < np.bincount(weekdays).argmax()
@@ -85,7 +85,9 @@ class Weeks:
         self._known: list[str] = []
         with single_blas_thread():
             for known in in_order(
-                lambda week: latest_class(points[: week + 1], self.strategy), shown, cores()
+                lambda week: RegimeModel.of(self.strategy).latest_class(points[: week + 1]),
+                shown,
+                cores(),
             ):
                 progress("Walking forward", len(self._known), len(shown))
                 self._known.append(known)

@@ -5,9 +5,11 @@ from collections.abc import Callable, Hashable, Iterable, Iterator
 from typing import Any, NamedTuple, TypeVar
 
 from portclust.decision.pipeline import rebalance_of
+from portclust.decision.scan import Distance
+from portclust.decision.timing import Timing
 from portclust.studies.sweeps.jobs import Job, Order, Outcome
 from portclust.studies.sweeps.pools import Pool
-from portclust.studies.sweeps.trials import TIMING, Trial
+from portclust.studies.sweeps.trials import Trial
 
 Item = TypeVar("Item")
 # Trials in a job: it makes its own trees, and it is the most that a kill loses in each worker.
@@ -71,7 +73,7 @@ def _jobs(trials: list[Trial], workers: int) -> Iterator[Job]:
 
 def _window_key(trial: Trial) -> Hashable:
     assert trial.strategy
-    timing = trial.strategy.key(*TIMING, "distance")
+    timing = Timing.of(trial.strategy), Distance.of(trial.strategy)
     return trial.setting.panel, trial.setting.account.start, timing
 
 

@@ -9,7 +9,8 @@ from typing import Any
 
 from portclust._util.sizes import MAX_CELLS
 from portclust.decision.needs import require_inputs, tables_used
-from portclust.decision.schedule import SCHEDULE_SETTINGS, Schedule, covered_start, schedule
+from portclust.decision.schedule import Schedule, covered_start, schedule
+from portclust.decision.timing import Timing
 from portclust.errors import DataError, PortclustError, SettingsError
 from portclust.files.prices import read_prices
 from portclust.inputs.panels import panel_of, up_to, with_volume
@@ -20,8 +21,6 @@ from portclust.settings.files import plain
 from portclust.settings.grid import Grid, combinations, nested
 from portclust.settings.strategy import Strategy
 from portclust.trading.terms import Terms, account_terms
-
-TIMING = (*SCHEDULE_SETTINGS, "tranches")
 
 
 @dataclass(eq=False)
@@ -136,7 +135,7 @@ def _schedules(
             if isinstance(strategy, SettingsError):
                 raise strategy
             require_inputs(panel, strategy)
-            key = strategy.key(*TIMING), *tables_used(panel, strategy)  # They may expire.
+            key = Timing.of(strategy), *tables_used(panel, strategy)  # They may expire.
             if key not in made:
                 made[key] = schedule(panel, strategy, start)
             found.append(made[key])
