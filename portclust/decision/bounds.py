@@ -18,17 +18,17 @@ NO_SECTOR = unlabelled("sector")
 
 class Bounds:
     def __init__(self, panel: Panel, strategy: Strategy) -> None:
-        self._max_short = strategy.max_short
+        self.tickers, self.max_short = panel.tickers, strategy.max_short
         lower = by_ticker(panel, "min_weight", strategy.min_weight, -1, 1)
-        self._lower = None if isinstance(lower, float) and lower == 0 else lower
-        self._upper = by_ticker(panel, "max_weight", strategy.max_weight, 0, 1)
+        self.lower = None if isinstance(lower, float) and lower == 0 else lower
+        self.upper = by_ticker(panel, "max_weight", strategy.max_weight, 0, 1)
         by_grouping = _group_limits(strategy)
-        self._on_clusters = by_grouping.pop(CLUSTER, [])
+        self.on_clusters = by_grouping.pop(CLUSTER, [])
         parts = [listed_rows(*each, panel.groups) for each in by_grouping.items()]
-        self._rows = LinearLimits.stacked(parts) if parts else None
+        self.rows = LinearLimits.stacked(parts) if parts else None
         concentrates = strategy.weights in OBJECTIVES and strategy.weights not in SPREADING
         self.has_default_cap = (
-            concentrates and strategy.picks != "all" and not isinstance(self._upper, float)
+            concentrates and strategy.picks != "all" and not isinstance(self.upper, float)
         )
 
     def default_cap(self, picks: int) -> float | None:
@@ -36,14 +36,14 @@ class Bounds:
 
     def on(self, columns: Ints, default_cap: float | None, liquid: Floats | None) -> Limits:
         """`liquid` is a further cap on the size of each of all the stocks."""
-        upper = _among(self._upper, columns, default_cap or 1 + self._max_short)
-        lower = _among(self._lower, columns, -upper if self._max_short else 0.0)
+        upper = _among(self.upper, columns, default_cap or 1 + self.max_short)
+        lower = _among(self.lower, columns, -upper if self.max_short else 0.0)
         if liquid is not None:
             upper = np.minimum(upper, liquid[columns])
             lower = np.maximum(lower, -liquid[columns])
-        if self._lower is not None and not self._max_short:
+        if self.lower is not None and not self.max_short:
             lower = np.maximum(lower, 0.0)
-        return Limits(lower, upper, self._rows and self._rows.among(columns), self._max_short)
+        return Limits(lower, upper, self.rows and self.rows.among(columns), self.max_short)
 
 
 def _group_limits(strategy: Strategy) -> dict[str, list[GroupLimit]]:
