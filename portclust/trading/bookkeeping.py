@@ -1,5 +1,6 @@
 """The ledger's day, compiled: interest, delistings, the flow, the target, the orders, the close."""
 
+from portclust._util.arrays import Floats
 from portclust._util.compiled import helper, kernel
 from portclust.trading.costs import Costs, cost_rates, holding_costs
 from portclust.trading.flows import scale_tranches, steer_flow
@@ -25,9 +26,20 @@ ORDERS_A_DAY = 3  # the most for one stock: a delisting, a trade, and closing th
 
 @kernel
 def run_days(
-    book: Book, history: History, market: Market, costs: Costs, targets: Targets, last: int
+    book: Book,
+    history: History,
+    market: Market,
+    costs: Costs,
+    lots: Floats | None,
+    flows: Floats | None,
+    targets: Targets,
+    last: int,
 ) -> bool:
-    """Carry on to the close of row `last`. Stop early, with False, if the orders need more room."""
+    """Carry on to the close of row `last`. Stop early, with False, if the orders need more room.
+
+    `lots` (by stock) and `flows` (by row) are None if there are none, and numba then leaves their
+    code out.
+    """
     now, target = book.now, 0
     while now.row <= last and not now.ruined:
         row, orders_before = now.row, now.orders
@@ -50,7 +62,8 @@ def run_days(
             )
             now.exits += 1
 
-        now.flow = given.flow
+        if flows is not None:
+            now.flow = flows[row]
         active = rebalances or now.flow != 0 or now.waiting > 0
         if active:
             for column in range(len(book.stocks)):
@@ -61,11 +74,11 @@ def run_days(
                 )
             if rebalances or now.flow != 0:
                 mark_to_market(book, history, market, row)
-            if now.flow != 0:
+            if flows is not None:
                 _take_flow(book, history, costs, rebalances)
             if rebalances:
                 set_target(book, costs, targets, target)
-            size_orders(book, costs)
+            size_orders(book, costs, lots)
             _place_orders(book, history, market, costs)
         if active or now.orders > orders_before:
             _take_stock(book, history)
@@ -109,6 +122,8 @@ def _delist(book: Book, history: History, costs: Costs, column: int, price: floa
 def _take_flow(book: Book, history: History, costs: Costs, rebalances: bool) -> None:
     """Pay the day's flow in or out. A withdrawal gets no more than selling everything brings."""
     now, before = book.now, book.now.equity
+    if now.flow == 0:
+        return
     proceeds = before
     for place in range(now.holdings if now.flow < 0 else 0):
         value = abs(book.stocks[history.held[place]].value)

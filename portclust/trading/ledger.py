@@ -30,10 +30,12 @@ class Ledger:
             tranches,
             first_trade,
         )
-        self._book = Book.in_cash(terms.capital, first_trade, tranches, terms.lots)
+        self._book = Book.in_cash(terms.capital, first_trade, tranches, len(panel.tickers))
         self._history = History.blank(len(panel.dates), len(panel.tickers))
         self._history.days[first_trade - 1].equity = terms.capital
-        self._market = _market_of(panel, terms, first_trade)
+        lots = terms.lots if terms.lots.any() else None
+        flows = terms.flows_from(first_trade) if terms.flows.any() else None
+        self._given = _market_of(panel, terms, first_trade), terms.costs, lots, flows
 
     @classmethod
     def of_account(
@@ -89,12 +91,10 @@ class Ledger:
 
         Other targets are ignored, so a later one must be passed again.
         """
-        given = self._market, self.terms.costs, targets or NO_TARGETS, int(last)
-        while not run_days(self._book, self._history, *given):
+        targets = targets or NO_TARGETS
+        while not run_days(self._book, self._history, *self._given, targets, int(last)):
             orders = self._history.orders
-            room = np.empty(
-                2 * len(orders) + len(given[2].stocks) + 4 * len(self._book.stocks), ORDER
-            )
+            room = np.empty(2 * len(orders) + len(targets.stocks) + 4 * len(self.terms.lots), ORDER)
             room[: len(orders)] = orders
             self._history = self._history._replace(orders=room)
 
@@ -108,7 +108,6 @@ def _market_of(panel: Panel, terms: Terms, first_trade: int) -> Market:
     calendar = np.zeros(len(panel.dates), CALENDAR)
     calendar["years"], calendar["cash_return"] = terms.years, terms.cash_returns
     calendar["cash_rate"][1:] = terms.cash_rates[:-1]
-    calendar["flow"] = terms.flows_from(first_trade)
     rows, stocks, prices = (field[panel.exits.rows >= first_trade] for field in panel.exits)
     exits = np.full(len(rows) + 1, -1, EXIT)
     exits["row"][:-1], exits["stock"][:-1] = rows, stocks

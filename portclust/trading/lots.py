@@ -17,12 +17,12 @@ SLACK = 1e-9  # of a lot: an order that floating-point error leaves this short o
 
 
 @helper
-def round_down(stock: Any, costs: Costs, row: int, column: int) -> float:
-    """Set a STOCK's `after` and `rounded_up` from `exact`. Return the cash that `after` takes.
+def round_down(stock: Any, costs: Costs, row: int, column: int, lot: float) -> None:
+    """Set a STOCK's `after` and `rounded_up` from `exact`.
 
     An odd lot trades only to close a position.
     """
-    held, exact, lot = stock.shares, stock.exact, stock.lot
+    held, exact = stock.shares, stock.exact
     stock.after = stock.rounded_up = exact
     if lot > 0 and exact != 0 and exact != held:
         most = np.floor(fillable(costs, row, column, np.inf) / (lot * stock.price) + SLACK)
@@ -40,7 +40,6 @@ def round_down(stock: Any, costs: Costs, row: int, column: int) -> float:
         stock.after, stock.rounded_up = lower, lower if stays else upper
         if stock.obstacle == NO_OBSTACLE:
             stock.obstacle = LOTS
-    return _cash_needed(stock, costs, row, column, stock.after)
 
 
 @helper
@@ -62,15 +61,15 @@ def round_up_together(book: Book, costs: Costs, spare: float) -> None:
             return
         stock = book.stocks[best]
         step = (stock.rounded_up - stock.after) * stock.price
-        needed = _cash_needed(stock, costs, now.row, best, stock.rounded_up)
-        needed -= _cash_needed(stock, costs, now.row, best, stock.after)
+        needed = cash_needed(stock, costs, now.row, best, stock.rounded_up)
+        needed -= cash_needed(stock, costs, now.row, best, stock.after)
         if needed <= spare and (stock.exact - stock.after) * stock.price + left_over > step:
             stock.after, spare, left_over = stock.rounded_up, spare - needed, left_over - step
         stock.rounded_up = stock.after
 
 
 @helper
-def _cash_needed(stock: Any, costs: Costs, row: int, column: int, position: float) -> float:
-    """To reach a position, with the costs. It is negative for a sale."""
+def cash_needed(stock: Any, costs: Costs, row: int, column: int, position: float) -> float:
+    """What a STOCK takes to reach a position, with the costs. It is negative for a sale."""
     value = (position - stock.shares) * stock.price
     return float(value + expected_cost(costs, row, column, abs(value)))

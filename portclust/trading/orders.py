@@ -63,7 +63,7 @@ def orders(
     if (invested := weights.sum()) > 1 + 1e-9:  # An account that borrows has no cash to keep.
         buffer = 0.0
 
-    book = Book.in_cash(ledger.cash, ledger.row + 1, 1, np.maximum(ledger.terms.lots, 1.0))
+    book = Book.in_cash(ledger.cash, ledger.row + 1, 1, len(held))
     now, stocks, (claims,) = book.now, book.stocks, book.claims
     now.equity, now.buffer, now.flow = ledger.equity, buffer * ledger.equity, flow or 0.0
     stocks["shares"], stocks["after"], stocks["price"], stocks["tradable"] = (
@@ -85,7 +85,7 @@ def orders(
     target = Targets(zero, zero + ALL, starts, 0 * wanted, wanted, claims["weight"][wanted])
     paid, volumes = np.zeros(len(held)), np.full(len(held), np.inf)
     if flow != 0:
-        _size(book, ledger.terms.costs, target, paid, volumes)
+        _size(book, ledger.terms.costs, np.maximum(ledger.terms.lots, 1.0), target, paid, volumes)
 
     shares = stocks["after"] - held
     whole = np.abs(shares - shares.round()) < 1e-9  # What the subtraction has blurred.
@@ -97,13 +97,15 @@ def orders(
 
 
 @kernel
-def _size(book: Book, costs: Costs, target: Targets, paid: Floats, volumes: Floats) -> None:
+def _size(
+    book: Book, costs: Costs, lots: Floats, target: Targets, paid: Floats, volumes: Floats
+) -> None:
     """As `run_days` sizes a day. Each order's cost goes into `paid`, and its ADV into `volumes`."""
     if book.now.flow != 0:
         steer_flow(book, costs)
     else:
         set_target(book, costs, target, target.starts[0])
-    size_orders(book, costs)
+    size_orders(book, costs, lots)
     for column in range(len(book.stocks)):
         stock = book.stocks[column]
         value = abs(stock.after - stock.shares) * stock.price

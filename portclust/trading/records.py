@@ -54,7 +54,6 @@ STOCK = _record(
         "obstacle",
     ),
     (
-        "lot",  # shares in a lot, or 0 for fractions
         "price",  # today's
         "shares",  # held
         "value",  # of the shares held, at the last close
@@ -107,13 +106,12 @@ class Book(NamedTuple):
     """Room for a list of stocks."""
 
     @classmethod
-    def in_cash(cls, cash: float, row: int, tranches: int, lots: Floats) -> "Book":
-        """An account without positions, on the eve of a row."""
-        now, stocks = np.zeros(1, TOTALS)[0], np.zeros(len(lots), STOCK)
+    def in_cash(cls, cash: float, row: int, tranches: int, count: int) -> "Book":
+        """An account on the eve of a row, which holds none of `count` stocks."""
+        now, stocks = np.zeros(1, TOTALS)[0], np.zeros(count, STOCK)
         now.row, now.capital, now.cash, now.equity = row, cash, cash, cash
-        stocks["lot"] = lots
-        claims = np.zeros((tranches, len(lots)), CLAIM)
-        return cls(now, stocks, claims, np.zeros(tranches), *np.zeros((2, len(lots)), np.int64))
+        claims = np.zeros((tranches, count), CLAIM)
+        return cls(now, stocks, claims, np.zeros(tranches), *np.zeros((2, count), np.int64))
 
 
 class History(NamedTuple):
@@ -134,9 +132,9 @@ class History(NamedTuple):
         return cls(np.empty(0, ORDER), np.zeros(rows, DAY), unfilled, np.zeros(stocks, np.int64))
 
 
-# What is given for each row: the years and the return on cash since the row before, the yearly
-# rate that cash earned meanwhile, and the flow that is due.
-CALENDAR = _record((), ("years", "cash_return", "cash_rate", "flow"))
+# What is given for each row: the years and the return on cash since the row before, and the yearly
+# rate that cash earned meanwhile.
+CALENDAR = _record((), ("years", "cash_return", "cash_rate"))
 # A delisting, and what it pays for a share.
 EXIT = _record(("row", "stock"), ("price",))
 

@@ -6,10 +6,10 @@ order for each stock that this affects. `size_orders` then says how much of each
 
 import numpy as np
 
-from portclust._util.arrays import Ints
+from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import helper
 from portclust.trading.costs import Costs, expected_cost, fillable
-from portclust.trading.lots import round_down, round_up_together
+from portclust.trading.lots import cash_needed, round_down, round_up_together
 from portclust.trading.records import (
     CASH,
     HALT,
@@ -67,10 +67,11 @@ def set_target(book: Book, costs: Costs, targets: Targets, target: int) -> None:
 
 
 @helper
-def size_orders(book: Book, costs: Costs) -> None:
+def size_orders(book: Book, costs: Costs, lots: Floats | None) -> None:
     """Give each open order its position `after` today, and the `obstacle` to the rest of it.
 
     Sales come first. Purchases are cut, all by one factor, to what the cash then pays for.
+    `lots` has the shares in each stock's lot, or 0 for fractions.
     """
     now, dust = book.now, NOISE * book.now.equity
     planned_cash = 0.0
@@ -98,7 +99,10 @@ def size_orders(book: Book, costs: Costs) -> None:
             stock.obstacle = NO_OBSTACLE if today == value else PARTICIPATION
             stock.exact = stock.goal if today == value else stock.shares + gap * today / value
             if gap < 0:
-                spare -= round_down(stock, costs, now.row, column)
+                stock.after = stock.exact
+                if lots is not None:
+                    round_down(stock, costs, now.row, column, lots[column])
+                spare -= cash_needed(stock, costs, now.row, column, stock.after)
             else:
                 purchases += today
                 their_costs += expected_cost(costs, now.row, column, today)
@@ -118,8 +122,12 @@ def size_orders(book: Book, costs: Costs) -> None:
                 too_small = size * stock.price <= max(costs.min_trade, dust)
                 stock.exact = stock.shares + (0.0 if too_small else size)
                 stock.obstacle = sales_obstacle
-            spare -= round_down(stock, costs, now.row, column)
-    round_up_together(book, costs, spare + dust)
+            stock.after = stock.exact
+            if lots is not None:
+                round_down(stock, costs, now.row, column, lots[column])
+                spare -= cash_needed(stock, costs, now.row, column, stock.after)
+    if lots is not None:
+        round_up_together(book, costs, spare + dust)
 
 
 @helper
