@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats
+from portclust.files.flows import read_flows
 from portclust.files.lookups import read_by_ticker, read_delisting_returns
 from portclust.files.series import read_cash_rate
 from portclust.files.side_files import read_beside
@@ -31,6 +32,9 @@ class SideFileReader:
 
     def cash_rate(self, source: Any) -> pd.Series:
         return read_beside(self.reading, read_cash_rate, source).dropna()
+
+    def flows(self, source: Any) -> pd.Series:
+        return read_beside(self.reading, read_flows, source)
 
     def _for_each_stock(self, values: Mapping[str, float]) -> Floats:
         return np.array([values.get(ticker, np.nan) for ticker in self.tickers.tolist()])

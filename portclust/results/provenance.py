@@ -66,7 +66,8 @@ def describe_data(panel: Panel, more: Iterable[Any] = ()) -> dict[str, Any]:
 
 def terms_inputs(terms: Terms) -> list[Any]:
     """What an account read from side tables."""
-    return [terms.cash_rates, terms.recovery, terms.costs.spread]
+    flows = [terms.flows] if terms.flows.any() else []
+    return [terms.cash_rates, terms.recovery, terms.costs.spread, *flows]
 
 
 def strategy_inputs(panel: Panel, strategies: Iterable[Strategy]) -> list[Any]:

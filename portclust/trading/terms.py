@@ -8,10 +8,8 @@ import pandas as pd
 from portclust._util.arrays import Floats, Ints
 from portclust._util.days import YEAR, day_numbers, typical_gap
 from portclust.decision.bounds import by_ticker
+from portclust.decision.schedule import period_starts
 from portclust.errors import DataError, SettingsError
-from portclust.files.lookups import read_delisting_returns
-from portclust.files.series import read_cash_rate
-from portclust.files.side_files import read_beside
 from portclust.market.liquidity import Liquidity
 from portclust.market.notes import Note
 from portclust.market.panel import Panel
@@ -22,6 +20,11 @@ BASIS_POINTS = 10_000
 STALE_INDEX_DAYS = 14  # beyond its own spacing; exchanges close for up to ten
 # Rates are published late and move slowly. One stands for so many days, and the last for longer.
 STALE_RATE_DAYS, LAST_RATE_DAYS = 100, 183
+LARGE_DEPOSIT = 10  # times the money so far: 10 basis points of it then cost the unit value 1%
+ADJUSTED_PRICES = (
+    "Lots are counted at these prices. Prices adjusted for splits and dividends are not the quotes "
+    "of the time, so the real number of shares and the rounding differed, most in the early years."
+)
 NO_LIQUIDITY = Liquidity(NO_ROWS, NO_ROWS)
 
 
@@ -64,21 +67,20 @@ class Terms(NamedTuple):
 
 
 def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
+    """The account's settings and side tables, for runs whose first trade day is on this row."""
     if account.market is not None:
         patience = STALE_INDEX_DAYS + int(typical_gap(day_numbers(panel.market.index)))
         _latest("market index", panel.market, panel, first_trade, patience, patience)
     if isinstance(account.delisting_return, float):
         recovery = np.full(len(panel.tickers), 1 + account.delisting_return)
     else:
-        given = read_beside(
-            panel.reading, read_delisting_returns, account.delisting_return, panel.tickers
-        )
-        recovery = np.array([1.0 + given.get(ticker, 0.0) for ticker in panel.tickers])
+        recovery = 1 + np.nan_to_num(panel.files.delisting_returns(account.delisting_return))
     if included := panel.reading["vendor_delistings"]:
         recovery[panel.tickers.isin(included)] = 1.0
     years = np.diff(panel.days, prepend=panel.days[0]) / YEAR
     rates, notes = _cash_rates(panel, account, first_trade)
-    costs, flows = costs_of(panel, account), np.zeros(len(years))
+    costs, (flows, on_flows) = costs_of(panel, account), _flows(panel, account, first_trade)
+    notes += on_flows + ((Note("lots", ADJUSTED_PRICES),) if panel.lot_sizes.any() else ())
     return Terms(account.capital, costs, recovery, rates, years, panel.lot_sizes, flows, notes)
 
 
@@ -106,13 +108,41 @@ def costs_of(panel: Panel, account: Account) -> Costs:
 def _cash_rates(panel: Panel, account: Account, first: int) -> tuple[Floats, tuple[Note, ...]]:
     if isinstance(account.cash_rate, float):
         return np.full(len(panel.dates), account.cash_rate), ()
-    series = read_beside(panel.reading, read_cash_rate, account.cash_rate).dropna()
+    series = panel.files.cash_rate(account.cash_rate)
     latest = _latest("cash rate", series, panel, first, STALE_RATE_DAYS, LAST_RATE_DAYS)
     rates = np.where(latest >= 0, series.to_numpy()[latest], 0.0)
     if (panel.dates[-1] - series.index[-1]).days <= STALE_RATE_DAYS:
         return rates, ()
     late = f"The cash rate ends on {series.index[-1]:%Y-%m-%d}, and stays at {rates[-1]:.2%}."
     return rates, (Note("coverage", late),)
+
+
+def _flows(panel: Panel, account: Account, first: int) -> tuple[Floats, tuple[Note, ...]]:
+    """A number comes on each month's first row. A dated flow without a row moves to the next."""
+    flows, said = np.zeros(len(panel.dates)), []
+    if isinstance(account.flows, float):
+        months = period_starts(panel.days, "month")
+        flows[months[months > first]] = account.flows
+    else:
+        dated = panel.files.flows(account.flows)
+        rows = panel.days.searchsorted(day_numbers(dated.index))
+        inside = (first <= rows) & (rows < len(flows))
+        np.add.at(flows, rows[inside], dated.to_numpy()[inside])
+        for outside, when in (
+            (dated[rows < first], f"before the first trade day, {panel.date(first)}"),
+            (dated[rows == len(flows)], f"after the last price, {panel.date(-1)}"),
+        ):
+            if outside.any():
+                total = f"{len(outside)}, of {outside.sum():+,.0f} in all"
+                said.append(f"Flows left out as dated {when}: {total}.")
+    paid_before = account.capital + flows.clip(0).cumsum() - flows
+    for row in np.flatnonzero(flows > LARGE_DEPOSIT * paid_before)[:1]:
+        said.append(
+            f"The deposit of {panel.date(row)} is over {LARGE_DEPOSIT} times what was paid in "
+            "before, and the unit value bears its costs on that smaller sum. Raise capital, or "
+            "judge by irr."
+        )
+    return flows, tuple(Note("flows", sentence) for sentence in said)
 
 
 def _latest(

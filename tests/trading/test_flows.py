@@ -1,0 +1,220 @@
+"""Deposits and withdrawals, and whole shares."""
+
+import bt
+import numpy as np
+import pandas as pd
+import pytest
+
+import portclust as pc
+from tests.markets import market, ragged, traded_value
+
+PRICES = market(6, 300)
+EQUAL = pc.Strategy(picks="all", weights="equal", gate=False, lookback=40)
+GATED = pc.Strategy(lookback=40, picks=3, gate=lambda market: 0.6 if len(market) % 2 else 1.0)
+LONG_SHORT = EQUAL.replace(
+    weights=lambda returns: {"S00": -0.3, "S01": 0.8, "S02": 0.5}, max_short=0.3
+)
+MID_MONTH = PRICES.index[(PRICES.index.day == 15) & (PRICES.index > "2015-04")]
+
+
+def backtest(strategy=EQUAL, prices=PRICES, **settings):
+    return pc.backtest(prices, strategy, **{"baselines": False} | settings)
+
+
+def from_trades(run, prices):
+    """Shares and cash, by adding up the fills."""
+    fills = run.fills
+    bought = np.zeros((len(run.dates), len(run.panel.tickers)))
+    np.add.at(bought, (fills.rows, fills.orders["stock"]), fills.size)
+    spent = np.bincount(fills.rows, fills.values + fills.fees, len(run.dates))
+    shares = pd.DataFrame(bought.cumsum(axis=0), run.dates, prices.columns)
+    return shares, run.terms.capital + (run.flows - spent).cumsum()
+
+
+class Monthly(bt.Algo):
+    """bt's savings, from the month after the first purchase."""
+
+    def __call__(self, target):
+        if target.positions.to_numpy().any():
+            target.adjust(1000, flow=True)
+        return True
+
+
+def test_monthly_savings_give_the_equity_of_bt():
+    mix = EQUAL.replace(weights=lambda returns: {"S00": 0.6, "S01": 0.4}, max_weight=1)
+    run = backtest(mix, flows=1000, cost_bps=0).run()
+    algos = bt.algos
+    steps = [algos.RunMonthly(), algos.RunAfterDate(run.dates[0]), Monthly()]
+    steps += [algos.WeighSpecified(S00=0.6, S01=0.4), algos.Rebalance()]
+    test = bt.Backtest(
+        bt.Strategy("x", steps), PRICES, initial_capital=1e5, integer_positions=False
+    )
+    test.run()
+    np.testing.assert_allclose(run.fills.equity, test.strategy.values[run.dates], rtol=1e-9)
+    assert run.flows.sum() == 1000 * (run.dates[1:].to_period("M").nunique() - 1)
+
+
+@pytest.mark.parametrize("cost", [0, 0.005])
+def test_flows_between_rebalances_equal_a_plain_ledger(cost):
+    flows = pd.Series(np.resize([3000.0, -8000.0, 500.0], len(MID_MONTH)), MID_MONTH)
+    run = backtest(
+        EQUAL.replace(rebalance="year"), PRICES[:"2015"], flows=flows, cost_bps=1e4 * cost
+    ).run()
+    closes = PRICES.loc[run.dates[1:]]
+    shares, equity = 1e5 / (1 + cost) / 6 / closes.iloc[0], []
+    for date, price in closes.iterrows():
+        if flow := flows.get(date):
+            held = shares * price
+            gaps = (np.sign(flow) * ((held.sum() + flow) / 6 - held)).clip(0)
+            shares = shares + flow / (1 + np.sign(flow) * cost) * gaps / gaps.sum() / price
+        equity.append(shares @ price)
+    np.testing.assert_allclose(run.fills.equity[1:], equity, rtol=1e-9)
+
+
+@pytest.mark.parametrize("amount", [5000, -4000])
+@pytest.mark.parametrize("strategy", [GATED, GATED.replace(tranches=3), LONG_SHORT])
+def test_without_costs_flows_on_trade_days_change_no_return(strategy, amount):
+    terms = {"cost_bps": 0, "cash_rate": 0.04}
+    plain = backtest(strategy, **terms)
+    days = plain.targets().index[::2]
+    funded = backtest(strategy, flows=dict.fromkeys(days, amount), **terms)
+    np.testing.assert_allclose(funded.run().unit_value, plain.run().fills.equity, rtol=1e-9)
+    figures = ["cagr", "volatility", "sharpe", "max_drawdown", "exposure"]
+    np.testing.assert_allclose(funded.summary[figures], plain.summary[figures], rtol=1e-9)
+
+
+@pytest.mark.parametrize("strategy", [GATED, GATED.replace(tranches=3)])
+@pytest.mark.parametrize("terms", [{}, {"lot_size": 10}, {"min_trade": 2000, "min_commission": 5}])
+def test_a_flow_trades_one_way_never_overdraws_and_is_no_gain(strategy, terms):
+    random = np.random.default_rng(0)
+    flows = pd.Series(random.normal(0, 6000, 60), random.choice(PRICES.index[70:], 60))
+    result = backtest(strategy, flows=flows, **terms)
+    run = result.run()
+    trades = result.trades.query("reason == 'flow'")
+    signs = np.sign(flows.groupby(level=0).sum()[trades["date"]].to_numpy())
+    assert len(trades) > 30 and (np.sign(trades["shares"]) == signs).all()
+    shares, cash = from_trades(run, PRICES)
+    assert cash.min() > -1e-6 and shares.min(axis=None) > -1e-9
+    gains = (shares.shift() * PRICES.diff().loc[run.dates]).sum(axis=1).to_numpy()
+    gains = gains - np.bincount(run.fills.rows, run.fills.fees, len(gains))
+    np.testing.assert_allclose(run.returns, gains[1:] / run.fills.equity[:-1], atol=1e-12)
+
+
+def test_a_withdrawal_between_rebalances_keeps_the_leverage():
+    run = backtest(LONG_SHORT, flows={"2015-06-15": -50_000}).run()
+    (held,) = run.positions([run.dates.get_loc("2015-06-15")])
+    np.testing.assert_allclose(held[:3] / held.sum(), [-0.3, 0.8, 0.5], atol=0.03)
+
+
+def test_the_irr_discounts_the_flows_to_nothing_and_is_the_cagr_without_them():
+    run = backtest(flows=-2000).run()
+    years = (run.dates[-1] - run.dates).days / 365.25
+    grown = 1e5 * (1 + run.irr) ** years[0] + run.flows @ (1 + run.irr) ** years
+    assert grown == pytest.approx(run.fills.equity[-1], rel=1e-9)
+    plain = backtest()
+    assert plain.run().irr == pytest.approx(plain.summary["cagr"].item(), rel=1e-9)
+
+
+def test_withdrawals_exhaust_the_account_and_a_deposit_opens_it_again():
+    flows = {"2015-05-15": -60_000, "2015-07-15": -90_000, "2015-08-14": -5, "2015-10-15": 7000}
+    run, plain = backtest(flows=flows, cost_bps=0).run(), backtest(cost_bps=0).run()
+    equity, paid = pd.Series(run.fills.equity, run.dates), pd.Series(run.flows, run.dates)
+    assert run.exhausted == pd.Timestamp("2015-07-15") and not run.fills.ruined
+    assert not equity["2015-07-15":"2015-10-14"].any() and equity["2015-10-15"] == pytest.approx(
+        7000
+    )
+    assert paid["2015-07-15"] == pytest.approx(-equity["2015-07-14"], rel=0.05)
+    assert paid["2015-08-14"] == 0 and run.holdings[-1] == 6
+    empty = (equity.shift() == 0).to_numpy()[1:]
+    np.testing.assert_allclose(run.returns[empty], plain.returns[empty], atol=1e-12)
+
+
+def test_baselines_and_indices_get_the_same_flows():
+    index = PRICES.mean(axis=1).rename("INDEX")
+    runs = pc.backtest(PRICES, GATED, flows=500, market=index, benchmark=index).runs
+    first, *others = runs.values()
+    assert {"market", "benchmark", "equal-weight"} < set(runs)
+    for run in others:
+        np.testing.assert_array_equal(run.flows, first.flows)
+    levels = index[first.dates[1:]]
+    np.testing.assert_allclose(runs["benchmark"].unit_value[1:], 1e5 * levels / levels.iloc[0])
+
+
+@pytest.mark.parametrize("rate", [0.0, 0.05])
+def test_the_portfolio_has_the_equity_and_the_returns_of_the_unit_value(rate):
+    result = backtest(GATED, flows=dict.fromkeys(MID_MONTH, 20_000), cash_rate=rate)
+    run, portfolio, ours = result.run(), result.portfolio(), result.summary.iloc[0]
+    np.testing.assert_allclose(portfolio.value(), run.fills.equity, rtol=1e-9)
+    assert portfolio.final_value() == pytest.approx(run.fills.equity[-1])
+    assert portfolio.total_return() == pytest.approx(run.unit_value[-1] / 1e5 - 1)
+    assert portfolio.sharpe_ratio() == pytest.approx(ours["sharpe"])
+    assert portfolio.drawdowns.max_drawdown() == pytest.approx(ours["max_drawdown"])
+
+
+def test_a_file_of_flows_is_read_as_people_keep_it(tmp_path):
+    file = tmp_path / "flows.csv"
+    file.write_text(
+        'My savings\n\nDate,Note,Amount,Balance\n2014-01-02,old,5,5\n2015-06-13,a Saturday,"$1,000.00",9\n'
+        "2015-06-15,same row,500,9\n2015-06-15,same day,500,9\n2015-09-01,Withdrawal,(250),9\n"
+    )
+    result = backtest(flows=file)
+    paid = pd.Series(result.run().flows, result.run().dates.astype(str))
+    assert paid[paid != 0].to_dict() == {"2015-06-15": 2000, "2015-09-01": -250}
+    assert any("before the first trade day" in line for line in result.remarks)
+    file.write_text("Date,Type,Amount\n2015-06-15,Deposit,500\n2015-09-01,Withdrawal,250\n")
+    with pytest.raises(pc.DataError, match=r"row 3.*minus sign"):
+        backtest(flows=file)
+    file.write_text("Date,In,Out\n2015-06-15,500,\n2015-09-01,,250\n")
+    with pytest.raises(pc.DataError, match="one column of amounts"):
+        backtest(flows=file)
+
+
+def test_whole_shares_equal_a_plain_ledger_of_largest_remainders():
+    mix = EQUAL.replace(weights=lambda returns: {"S00": 0.5, "S01": 0.3, "S02": 0.2}, max_weight=1)
+    result = backtest(mix, lot_size=1, flows=300, capital=20_000, cost_bps=0)
+    run, targets = result.run(), result.targets().reindex(columns=PRICES.columns, fill_value=0)
+    shares, cash, equity = 0 * PRICES.iloc[0], 20_000, []
+    for date, flow in zip(run.dates, run.flows, strict=True):
+        price = PRICES.loc[date]
+        equity.append(cash + flow + shares @ price)
+        if date in targets.index:
+            exact = targets.loc[date] * equity[-1] / price
+            shares = np.floor(exact)
+            for ticker in ((exact - shares - 0.5) * price)[exact > 0].sort_values().index[::-1]:
+                shares[ticker] += equity[-1] - shares @ price >= price[ticker]
+            cash = equity[-1] - shares @ price
+    np.testing.assert_allclose(run.fills.equity, equity, rtol=1e-9)
+    assert any("not the quotes of the time" in line for line in result.remarks)
+
+
+@pytest.mark.parametrize("seed", range(6))
+def test_lots_are_whole_and_never_overdraw_whatever_else_applies(seed):
+    prices = ragged(seed=seed, rows=260)
+    terms = {"lot_size": [1, 10, 100][seed % 3], "capital": 5e5, "flows": 2e4 * (-1) ** seed}
+    terms |= {"volume": traded_value(prices), "min_commission": 10, "min_trade": 300}
+    strategy = pc.Strategy(lookback=70, tranches=1 + seed % 2, gate=False)
+    run = backtest(strategy, prices, max_participation=0.02 if seed == 2 else None, **terms).run()
+    shares, cash = from_trades(run, prices)
+    lots = shares / terms["lot_size"]
+    assert (lots == lots.round()).all(axis=None) and shares.min(axis=None) == 0
+    assert cash.min() > -1e-6 or run.unfilled_by["halt"].any()
+    assert run.exposure[1:].mean() > 0.8
+
+
+def test_what_lots_and_min_trade_leave_in_cash_is_on_record():
+    small = backtest(min_trade=20_000).run()
+    assert not small.holdings.any()
+    np.testing.assert_allclose(
+        [small.unfilled[1:], small.unfilled_by["min_trade"][1:]], 1, rtol=0.01
+    )
+    coarse = backtest(lot_size=100, cost_bps=0).run()
+    assert coarse.unfilled[1] == pytest.approx(1 - coarse.exposure[1]) and coarse.unfilled[1] > 0
+    assert coarse.unfilled_by["lots"][1] >= coarse.unfilled[1]
+
+
+def test_a_day_of_zero_volume_is_a_halt():
+    volume = traded_value(PRICES)
+    volume.loc["2015-05-28":"2015-06-03", "S01"] = 0.0
+    trades = backtest(volume=volume).trades
+    june = trades.query("ticker == 'S01' and '2015-05-02' < date < '2015-07-01'")
+    assert june[["date", "reason"]].values.tolist() == [[pd.Timestamp("2015-06-04"), "after_halt"]]
