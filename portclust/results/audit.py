@@ -21,7 +21,7 @@ NO_SECTOR_NOTE = "Without a sector, so counted as one more sector"
 # The kinds of note that are given word for word. Any other is counted, or left to `Result.notes`.
 PLAIN = (
     "reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin", "offsets",
-    "off_target",
+    "off_target", "flows", "lots", "exhausted",
 )  # fmt: skip
 COVERED = 0.995  # a table with values for this share of the stocks needs no remark
 
@@ -170,6 +170,13 @@ def _ruin(run: Run) -> Iterator[Note]:
         owing = f", owing {debt:,.0f} more" if debt >= 1 else ""
         day = run.panel.date(row)
         yield Note("ruin", f"equity reached zero on {day}{owing}, and the run ends there.", day)
+    if run.exhausted:
+        day, taken = f"{run.exhausted:%Y-%m-%d}", -run.flows[run.dates <= run.exhausted].clip(max=0)
+        why = (
+            f"withdrawals exhausted the account on {day}, after {taken.sum():,.0f} in all. While "
+            "it is empty, the figures of return and risk follow the strategy without flows."
+        )
+        yield Note("exhausted", why, day)
 
 
 def _coverage(runs: Sequence[Run], rows: np.ndarray, eligible: np.ndarray) -> Iterator[Note]:

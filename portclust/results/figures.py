@@ -24,11 +24,11 @@ def figures(run: Run) -> dict[str, float]:
     correlations = correlations[~np.isnan(correlations)]
     choices = plan.choices.values() if plan else ()
     return return_and_risk(run) | {
-        "turnover": float(turnover(run).sum() / run.years),
+        "turnover": float(turnover(run).sum() / _funded_years(run)),
         "exposure": run_mean(run, run.exposure),
         "pick_correlation": float(correlations.mean()) if len(correlations) else np.nan,
         "final_equity": float(run.fills.equity[-1]),
-        "costs": float(costs_by_row(run).sum() / run.years),
+        "costs": float(costs_by_row(run).sum() / _funded_years(run)),
         "holdings": run_mean(run, run.holdings),
         "exit_weight": float(exit_weights(run)[1].sum()),
         "fallbacks": sum(note.kind == "fallback" for c in choices for note in c.notes),
@@ -93,10 +93,15 @@ def order_costs(run: Run) -> dict[str, Floats]:
 
 def yearly_costs(run: Run) -> dict[str, float]:
     """Each kind of cost, as a share of equity a year."""
-    scale = _per_equity(run) / run.years
+    scale = _per_equity(run) / _funded_years(run)
     shares = {kind: paid @ scale[run.fills.rows] for kind, paid in order_costs(run).items()}
     shares |= {kind: run.fills.carry[kind] @ scale for kind in HOLDING_COSTS}
     return {kind: float(share) for kind, share in shares.items()}
+
+
+def _funded_years(run: Run) -> float:
+    """The run's years, less those in which the account was empty."""
+    return run.years * float(np.mean(run.fills.equity[:-1] > 0))
 
 
 def _per_equity(run: Run) -> Floats:

@@ -41,7 +41,7 @@ def steer_flow(book: Book, costs: Costs) -> None:
             weight = book.claims[tranche, column].weight
             net, short = net + weight, short + max(-weight, 0.0)
 
-        shorted = _close_gaps(book, costs, tranche, equity, -1.0, direction, flow * short)
+        shorted = _close_gaps(book, costs, tranche, equity, -1.0, direction, flow * max(short, 1.0))
         cash += direction * shorted
         amount = direction * (cash - (1 - net) * equity)  # This would put the cash on its target.
         if abs(net - 1) > 1e-9:  # But where cash is a holding, its own drift is not traded.

@@ -57,9 +57,7 @@ def test_monthly_savings_give_the_equity_of_bt():
 @pytest.mark.parametrize("cost", [0, 0.005])
 def test_flows_between_rebalances_equal_a_plain_ledger(cost):
     flows = pd.Series(np.resize([3000.0, -8000.0, 500.0], len(MID_MONTH)), MID_MONTH)
-    run = backtest(
-        EQUAL.replace(rebalance="year"), PRICES[:"2015"], flows=flows, cost_bps=1e4 * cost
-    ).run()
+    run = backtest(EQUAL.replace(rebalance=["2015-03-02"]), flows=flows, cost_bps=1e4 * cost).run()
     closes = PRICES.loc[run.dates[1:]]
     shares, equity = 1e5 / (1 + cost) / 6 / closes.iloc[0], []
     for date, price in closes.iterrows():
@@ -117,7 +115,10 @@ def test_the_irr_discounts_the_flows_to_nothing_and_is_the_cagr_without_them():
 
 def test_withdrawals_exhaust_the_account_and_a_deposit_opens_it_again():
     flows = {"2015-05-15": -60_000, "2015-07-15": -90_000, "2015-08-14": -5, "2015-10-15": 7000}
-    run, plain = backtest(flows=flows, cost_bps=0).run(), backtest(cost_bps=0).run()
+    result = backtest(flows=flows, cost_bps=0)
+    run, plain = result.run(), backtest(cost_bps=0).run()
+    assert "exhausted the account on 2015-07-15" in result.verdict[0]
+    assert result.summary[["exposure", "holdings"]].iloc[0].tolist() == pytest.approx([1, 6], 0.02)
     equity, paid = pd.Series(run.fills.equity, run.dates), pd.Series(run.flows, run.dates)
     assert run.exhausted == pd.Timestamp("2015-07-15") and not run.fills.ruined
     assert not equity["2015-07-15":"2015-10-14"].any() and equity["2015-10-15"] == pytest.approx(
@@ -154,7 +155,8 @@ def test_the_portfolio_has_the_equity_and_the_returns_of_the_unit_value(rate):
 def test_a_file_of_flows_is_read_as_people_keep_it(tmp_path):
     file = tmp_path / "flows.csv"
     file.write_text(
-        'My savings\n\nDate,Note,Amount,Balance\n2014-01-02,old,5,5\n2015-06-13,a Saturday,"$1,000.00",9\n'
+        "My savings\n\nDate,Note,Amount,Balance\n2014-01-02,old,5,5\n"
+        '2015-06-13,a Saturday,"$1,000.00",9\n'
         "2015-06-15,same row,500,9\n2015-06-15,same day,500,9\n2015-09-01,Withdrawal,(250),9\n"
     )
     result = backtest(flows=file)
