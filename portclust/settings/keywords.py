@@ -86,6 +86,7 @@ class AccountKeywords(TypedDict, total=False):
     lot_size: float | None
     return_days: int | None
     capital: float
+    flows: float | Table
     cash_rate: float | Table
     delisting_return: float | Table
     cost_bps: float | Table
@@ -210,6 +211,7 @@ class SweepKeywords(TypedDict, total=False):
     lot_size: Any
     return_days: Any
     capital: Any
+    flows: Any
     cash_rate: Any
     delisting_return: Any
     cost_bps: Any
