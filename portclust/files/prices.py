@@ -39,8 +39,9 @@ def read_prices(source: Any, **options: Unpack[ReadKeywords]) -> pd.DataFrame:
         Dates by tickers: float64, both axes sorted, NaN where there is no price. Its
         `attrs["portclust"]` holds `notes` on how it was read, `vendor_delistings` (the tickers
         whose prices include a delisting return), `from_returns` (whether the prices are compounded
-        levels, not quotes), `spelling` (the options that side files inherit) and, if the source has
-        unadjusted closes too, `quotes` (how live orders read those).
+        levels, not quotes) and `spelling` (the options that side files inherit). Where the source
+        has them, it also holds `quotes` (how live orders read its unadjusted closes) and
+        `currencies` (by ticker).
 
     Examples
     --------
@@ -104,6 +105,8 @@ def _finished(matrix: Matrix, facts: dict[str, Any], options: FileOptions) -> pd
         "spelling": facts.get("spelling", {}),
     }
     prices.attrs["portclust"] |= {key: facts[key] for key in ("currency", "quotes") if key in facts}
+    if currencies := matrix.currencies or facts.get("currencies"):
+        prices.attrs["portclust"]["currencies"] = currencies
     if options.dated or "dated" in facts:  # so that another reading leaves the dates alone
         prices.attrs["portclust"]["dated"] = "end"
     return prices

@@ -9,6 +9,7 @@ from portclust.files.factors import read_factors
 from portclust.files.membership import membership_mask, read_membership
 from portclust.files.series import read_cash_rate
 from portclust.files.tables import read_table
+from portclust.files.volume import read_traded_value
 
 FUNDAMENTALS = """tic,datadate,{published},eps
 A,2023-06-30,2023-11-15,1
@@ -76,6 +77,20 @@ def test_a_partial_month_is_no_delisting_return(code, paid, delisted, complete, 
 def test_a_vendors_last_day_of_membership_counts(end, days, save):
     spells = read_membership(save(f"permno,start,{end}\n1,2024-01-02,2024-01-03\n"))
     assert membership_mask(spells, pd.bdate_range("2024-01-01", periods=5), ["1"])[0].sum() == days
+
+
+def test_compustat_quotes_are_per_share_and_in_one_currency(save):
+    text = (
+        "gvkey,iid,datadate,curcdd,qunit,prccd,cshtrd\n"
+        "1,01,19981230,BRL,1000,50000,10\n1,01,19990104,BRL,1,51,10\n"
+        "2,01,19981230,FRF,1,65.5957,10\n2,01,19990104,EUR,1,11,10\n"
+    )
+    prices = pc.read_prices(save(text))
+    assert np.allclose(prices, [[50, 10], [51, 11]])
+    assert pc.read_prices(prices).attrs["portclust"]["currencies"] == {"1": "BRL", "2": "EUR"}
+    assert np.allclose(read_traded_value(save(text), ["1", "2"]), 10 * prices)
+    with pytest.raises(pc.DataError, match="2 is quoted in both USD and EUR"):
+        pc.read_prices(save(text.replace("FRF", "USD")))
 
 
 def test_sharadars_dividends_are_reinvested_or_missed_aloud(save):

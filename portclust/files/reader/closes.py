@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 
 from portclust.errors import DataError
-from portclust.files.reader import crsp, words
+from portclust.files.reader import compustat, crsp, words
 from portclust.files.reader.adjustments import adjust
 from portclust.files.reader.cells import decimal_mark, is_blank, read_numbers
 from portclust.files.reader.layout import Layout
@@ -26,7 +26,11 @@ def read_closes(layout: Layout) -> Matrix:
     if crsp.recognises(layout):
         return crsp.read_returns(layout)
     columns = [_price_column(table, fields) for fields in layout.groups]
-    matrix = layout.matrix(crsp.unsigned(table, columns[0], _numbers(table, columns)))
+    values = crsp.unsigned(table, columns[0], _numbers(table, columns))
+    if layout.owners is not None:
+        values = compustat.per_share(table, columns[0], values[:, 0])
+    matrix = layout.matrix(values)
+    matrix.currencies = compustat.currencies(layout)
     if layout.owners is not None and not (options.price_column or options.returns):
         adjust(layout, columns[0], matrix)
     return matrix
@@ -95,5 +99,4 @@ def _wide(layout: Layout) -> Matrix:
     if is_summary(tickers[last], values, last):
         table.notes.append(f"{tickers.pop(last)!r} sums up the others and was left out.")
         values = np.delete(values, last, axis=1)
-    table.notes.append("A wide table, with a column for each ticker.")
     return replace(layout, tickers=tickers).matrix(values)
