@@ -1,6 +1,6 @@
 """Run a grid of settings, and store the result."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from contextlib import closing, nullcontext
 from os import PathLike
 from typing import Any, Unpack
@@ -12,11 +12,10 @@ from portclust.errors import PortclustError, SettingsError
 from portclust.files.output import Contents, Destination
 from portclust.results.provenance import versions
 from portclust.settings.account import TRIAL_SETTINGS, Account
-from portclust.settings.files import plain
 from portclust.settings.grid import read_grid
 from portclust.settings.keywords import SweepKeywords
 from portclust.settings.signatures import takes_settings
-from portclust.settings.strategy import checked_account
+from portclust.settings.strategy import Strategy, checked_account
 from portclust.studies.sweeps.dispatch import dispatch
 from portclust.studies.sweeps.jobs import Outcome
 from portclust.studies.sweeps.pools import Pool, ProcessPool
@@ -26,14 +25,16 @@ from portclust.studies.sweeps.trials import Study, Trial, prepare
 # Trade days x stocks x trials below which starting processes takes longer than the work.
 WORTH_PROCESSES = 1_500_000
 TABLES = ("assessment", "yearly", "trials")
+Named = Strategy | str | PathLike[str]
 
 
 @takes_settings(Account, TRIAL_SETTINGS)
 def sweep(
     prices: Any,
-    grid: str | PathLike[str] | Mapping[str, Any],
+    grid: str | PathLike[str] | Mapping[str, Any] | Sequence[Named] | None = None,
     out: str | PathLike[str] | None = None,
     *,
+    strategy: Named | Sequence[Named] | None = None,
     workers: int | None = None,
     scheduler: str | None = None,
     report: bool = True,
@@ -42,7 +43,7 @@ def sweep(
     progress: Progress = silent,
     **settings: Unpack[SweepKeywords],
 ) -> Sweep:
-    """Backtest every combination in a grid, from one common start.
+    """Backtest every combination in a grid, or a list of strategies, from one common start.
 
     Any setting of a `Strategy` or an `Account` is also a keyword, which overrides the grid and may
     be a list too.
@@ -52,10 +53,14 @@ def sweep(
     prices
         Anything that `read_prices` takes.
     grid
-        A grid file, or its content: `{"picks": [5, 10], "account": {"cost_bps": [5, 20]}}`.
+        A grid file, or its content: `{"picks": [5, 10], "account": {"cost_bps": [5, 20]}}`. Or a
+        list of strategies, presets and strategy files to compare, or a dict of strategies by name.
     out
         A folder, in which results are stored as they come. The same call resumes an interrupted
         sweep.
+    strategy
+        The strategy, preset or strategy file that the grid varies, or a list of them (default:
+        `Strategy()`).
     workers
         Processes (default: every core, unless the sweep is tiny).
     scheduler
@@ -79,10 +84,13 @@ def sweep(
     >>> swept = pc.sweep(pc.sample_prices(), {"picks": [4, 6], "stickiness": [0, 0.1]}, start=2015)
     >>> len(swept.trials)
     4
+    >>> ideas = pc.sweep(pc.sample_prices(), ["steady", pc.Strategy(picks=4)], start=2015)
+    >>> ideas.trials["strategy"].tolist()
+    ['steady', 'hausdorff']
     """
     if workers is not None and workers < 1:
         raise SettingsError(f"workers must be at least 1, not {workers}.")
-    checked = read_grid(grid, **checked_account(account, {}).given() | dict(settings))
+    checked = read_grid(grid, strategy, **checked_account(account, {}).given() | dict(settings))
     with nullcontext() if out is None else Destination(out, force) as folder:
         study = prepare(prices, checked)
         store = Store(folder, _manifest(study), _file_names(study, report))
@@ -96,7 +104,7 @@ def sweep(
 
 def _manifest(study: Study) -> dict[str, Any]:
     return {
-        "grid": plain(study.grid._asdict()),
+        "grid": study.grid.record(),
         "start": str(study.settings[0].account.start),
         "data": study.data[0],
         "fingerprint": study.fingerprint(),

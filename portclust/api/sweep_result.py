@@ -13,7 +13,6 @@ from portclust.results.audit import digest
 from portclust.results.performance import sharpe
 from portclust.results.verdict import MOVED
 from portclust.settings.files import toml_text
-from portclust.settings.grid import nested
 from portclust.settings.strategy import Strategy
 from portclust.studies.sweeps.assessment import YEARLY, assess, sentences
 from portclust.studies.sweeps.jobs import Outcome
@@ -145,8 +144,9 @@ class Sweep:
         return sweep_page(self)
 
     def strategy(self, trial: int) -> Strategy:
+        """The strategy of a trial, by its number."""
         found = self._study.trials[trial].strategy
-        return found or Strategy(**nested(self._study.trials[trial].values))
+        return found or self._study.grid.strategy(self._study.trials[trial].values)
 
     def account(self, trial: int) -> dict[str, Any]:
         """The keywords with which `backtest` repeats a trial."""

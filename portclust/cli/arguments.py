@@ -4,7 +4,7 @@ import datetime as dt
 import os
 import re
 from argparse import SUPPRESS, Action, ArgumentParser, Namespace
-from collections.abc import Iterable
+from collections.abc import Collection, Iterable
 from contextlib import suppress
 from functools import partial
 from glob import glob
@@ -19,9 +19,10 @@ from portclust.files.locks import Locked
 from portclust.files.output import Destination
 from portclust.settings.account import Account, Baseline
 from portclust.settings.base import Settings, explained
+from portclust.settings.files import agreed, overridden
 from portclust.settings.groups import COMMON, GROUPS
-from portclust.settings.kinds import Mark, holds, items_of, spelling, takes, words_of
-from portclust.settings.presets import preset_file, presets
+from portclust.settings.kinds import Mark, holds, spelling, takes, words_of
+from portclust.settings.presets import file_or_preset, presets
 from portclust.settings.reading import ReadOptions, ReturnKind
 from portclust.settings.sources import OPTIONS_BEGIN, FileSpec
 from portclust.settings.strategy import Strategy
@@ -103,43 +104,25 @@ def _entries(field: FieldInfo, text: str) -> list[str]:
     return [*entries, last + text[end:]]
 
 
-def overridden(settings: dict[str, Any], flags: dict[str, Any]) -> dict[str, Any]:
-    """Flags win over a file's settings; in a table, entry by entry. Exclusions add up."""
-    tables: dict[str, Any] = {
-        name: settings[name] | value
-        for name, value in flags.items()
-        if isinstance(value, dict) and isinstance(settings.get(name), dict)
-    }
-    if "exclude" in settings and "exclude" in flags:
-        tables["exclude"] = [*settings["exclude"], *items_of(flags["exclude"])]
-    return settings | flags | tables
-
-
-def add_strategy(parser: ArgumentParser, several: bool = False) -> None:
-    """The flags of a strategy and of its account."""
+def add_strategy(
+    parser: ArgumentParser, several: bool = False, without: Collection[str] = ()
+) -> None:
+    """The flags of a strategy and of its account, but for the settings `without`."""
     text = f"A strategy file, or a preset: {', '.join(presets())}. Flags override it."
     text += " Repeat it to compare several." if several else ""
     group_of(parser, COMMON).add_argument("--strategy", action="append", metavar="FILE", help=text)
     for title, names in GROUPS.items():
         for model in (Strategy, Account):
-            if own := [name for name in names if name in model.model_fields]:
+            if own := [name for name in names if name in model.model_fields.keys() - without]:
                 add_settings(parser, model, title, own)
 
 
 def strategies_of(arguments: Namespace) -> tuple[list[Strategy], Account]:
     """The flags apply to each. All of them run in one account, so their files must agree on it."""
-    files = [
-        f if Path(f).is_file() or Path(f).suffix else preset_file(f)
-        for f in arguments.strategy or ()
-    ]
+    files = [file_or_preset(name) for name in arguments.strategy or ()]
     decisions = [Strategy.from_toml(file).given() for file in files] or [{}]
-    account, flags = dict[str, Any](), flags_of(arguments, Account)
-    for file in files:
-        for name, value in Account.from_toml(file).given().items():
-            if isinstance(value, dict) and isinstance(account.get(name), dict):
-                account[name], value = value | account[name], account[name] | value
-            if account.setdefault(name, value) != value and name not in flags:
-                raise SettingsError(f"The strategy files disagree on {name}. Set it with its flag.")
+    flags = flags_of(arguments, Account)
+    account = agreed((Account.from_toml(file).given() for file in files), flags)
     changes = flags_of(arguments, Strategy)
     strategies = [Strategy(**overridden(decision, changes)) for decision in decisions]
     return strategies, Account(**overridden(account, flags))

@@ -7,14 +7,15 @@ from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.settings.account import TRIAL_SETTINGS, Account
 from portclust.settings.grid import read_grid
-from portclust.settings.groups import GROUPS
+from portclust.settings.strategy import Strategy
 
 SHOWN = 5
+_PASSED_ON = ("grid", "strategy", "out", "workers", "scheduler", "force")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
-    grid = "A strategy file in which any value may be a list. The flags below override it."
-    parser.add_argument("--grid", metavar="FILE", required=True, help=grid)
+    grid = "A strategy file in which any value may be a list. It varies each --strategy."
+    parser.add_argument("--grid", metavar="FILE", help=f"{grid} The flags below override it.")
     out = "The output folder. The same command resumes an interrupted sweep in it."
     parser.add_argument("--out", metavar="DIR", required=True, help=out)
     parser.add_argument("--force", action="store_true", help="Start again, replacing its content.")
@@ -23,25 +24,24 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--scheduler", metavar="ADDRESS", help=scheduler)
     parser.add_argument("--no-report", action="store_true", help="Leave out report.html.")
     shared.add_json(parser)
-    for title, names in GROUPS.items():
-        if own := [name for name in names if name in TRIAL_SETTINGS]:
-            shared.add_settings(parser, Account, title, own)
+    shared.add_strategy(parser, several=True, without=Account.model_fields.keys() - TRIAL_SETTINGS)
     shared.add_prices(parser)
 
 
 def run(arguments: Namespace) -> None:
-    account = Account(**shared.flags_of(arguments, Account)).given()
-    grid = read_grid(arguments.grid, **account)  # Refuse a bad grid before the slow imports.
+    settings = Account(**shared.flags_of(arguments, Account)).given()
+    settings |= shared.flags_of(arguments, Strategy)
+    grid = read_grid(arguments.grid, arguments.strategy, **settings)  # before the slow imports
     shared.reserve(arguments, arguments.out)
     prices = shared.prices_of(arguments)
     if volumes := grid.account.get("volume"):
-        account["volume"] = [shared.volume_of(arguments, volume, prices) for volume in volumes]
+        settings["volume"] = [shared.volume_of(arguments, volume, prices) for volume in volumes]
     from portclust.api.sweep import sweep
 
-    how = {name: getattr(arguments, name) for name in ("out", "workers", "scheduler", "force")}
+    how = {name: getattr(arguments, name) for name in _PASSED_ON}
     with terminal.progress() as progress:
         report = not arguments.no_report
-        result = sweep(prices, arguments.grid, report=report, progress=progress, **how, **account)
+        result = sweep(prices, report=report, progress=progress, **how, **settings)
 
     terminal.note(*result.remarks)
     if arguments.json:

@@ -1,5 +1,6 @@
 """The strategy files that ship with the package."""
 
+from os import PathLike
 from pathlib import Path
 
 from portclust.errors import SettingsError, suggest
@@ -18,3 +19,9 @@ def preset_file(name: str) -> Path:
     if spelling(name) not in presets():
         raise SettingsError(f"There is no preset '{name}'. {suggest(name, presets())}")
     return presets()[spelling(name)]
+
+
+def file_or_preset(name: str | PathLike[str], folder: Path = Path()) -> Path:
+    """A strategy file in `folder`, or else the preset of that name. A preset has no suffix."""
+    file = folder / Path(name).expanduser()
+    return file if file.is_file() or file.suffix else preset_file(str(name))

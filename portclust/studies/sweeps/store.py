@@ -14,7 +14,7 @@ from portclust.files.output import Contents, Destination
 from portclust.studies.sweeps.jobs import Outcome
 
 # Raise this whenever a release gives a trial other figures, so that no sweep mixes the two kinds.
-METHOD = 2
+METHOD = 3
 DIFFERENCES = {
     "method": "a sweep that another version of portclust computed differently",
     "grid": "a sweep of another grid, or other code for its steps",

@@ -65,7 +65,7 @@ class Study:
         data += [array for each in self.settings for array in provenance.terms_inputs(each.terms)]
         data += provenance.strategy_inputs(self.panels[0], strategies)
         steps = sorted(map(provenance.step_code, provenance.own_steps(strategies)))
-        grid = [json.dumps(plain(self.grid), sort_keys=True), *dict.fromkeys(steps)]
+        grid = [json.dumps(self.grid.record(), sort_keys=True), *dict.fromkeys(steps)]
         return {"grid": provenance.hashed(grid), "data": provenance.hashed(data)}
 
 
@@ -76,7 +76,7 @@ def prepare(source: Any, grid: Grid) -> Study:
     accounts = combinations(dict(sorted(grid.account.items())))
     if len(decisions) * len(accounts) * len(prices) > MAX_CELLS:
         raise DataError(f"The trials' returns would be over {MAX_CELLS:,} numbers. Split the grid.")
-    strategies = [_strategy(values) for values in decisions]
+    strategies = [_strategy(grid, values) for values in decisions]
     study = Study(grid, [], [], [])
     places: dict[Hashable, int] = {}
     timings: list[tuple[dt.date, list[Schedule | PortclustError]]] = []
@@ -117,9 +117,9 @@ def shown(axis: list[Any], value: Any) -> Any:
     )
 
 
-def _strategy(values: dict[str, Any]) -> Strategy | SettingsError:
+def _strategy(grid: Grid, values: dict[str, Any]) -> Strategy | SettingsError:
     try:
-        return Strategy(**nested(values))
+        return grid.strategy(values)
     except SettingsError as error:
         return error
 
