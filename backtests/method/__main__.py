@@ -11,7 +11,7 @@ from backtests.method.intervals import cells, end_to_end
 from backtests.method.universes import fund_prices, universes
 from backtests.reference import reference
 from portclust._util.formatting import amount
-from portclust.results.evidence import Track
+from portclust.results.evidence import ReturnSeries
 from portclust.results.figures import figures
 from portclust.studies.chance import random_twin
 from portclust.trading.runs import Run, hold
@@ -52,7 +52,7 @@ def linkages() -> Rows:
     for name, run in runs(DEFAULT).items():
         row = {"Universe": name, "Hausdorff's Sharpe": f"{figures(run)['sharpe']:.2f}"}
         for linkage, theirs in others.items():
-            lead = cells(Track.of([run]), Track.of([theirs[name]]))["Sharpe"]
+            lead = cells(ReturnSeries.of([run]), ReturnSeries.of([theirs[name]]))["Sharpe"]
             row[f"Less {linkage}'s"] = lead
         yield row
 
@@ -89,7 +89,7 @@ def presets() -> Rows:
         for name, run in ours.items():
             own, other = pd.Series(figures(run)), pd.Series(figures(theirs[name]))
             ratios.append(pd.concat([(own / other).add_prefix("ratio_"), own]))
-            lead = cells(Track.of([run]), Track.of([theirs[name]]))["Sharpe"]
+            lead = cells(ReturnSeries.of([run]), ReturnSeries.of([theirs[name]]))["Sharpe"]
             growth = f"{own['cagr']:.1%} against {other['cagr']:.1%}"
             yield _preset_row(preset, name, ratios[-1], lead, growth)
         lead = cells(end_to_end(ours), end_to_end(theirs))["Sharpe"]
@@ -126,7 +126,11 @@ def funds() -> Rows:
         }
         for name, other in ({"`steady`": run} | held).items():
             own = figures(other)
-            lead = "" if other is run else cells(Track.of([run]), Track.of([other]))["Sharpe"]
+            lead = (
+                ""
+                if other is run
+                else cells(ReturnSeries.of([run]), ReturnSeries.of([other]))["Sharpe"]
+            )
             yield {
                 "Universe": span * (other is run),
                 "Holding": name,

@@ -6,28 +6,28 @@ import numpy as np
 
 from backtests.method.universes import universes
 from portclust.results.bootstrap import Difference
-from portclust.results.evidence import Track, differences
+from portclust.results.evidence import ReturnSeries, differences
 from portclust.trading.runs import Run
 
 FORMS = {"sharpe": (1, "+.2f"), "volatility": (100, "+.1f"), "pick_correlation": (1, "+.3f")}
 HEADINGS = {"sharpe": "Sharpe", "volatility": "Volatility, %", "pick_correlation": "Correlation"}
 
 
-def end_to_end(runs: Mapping[str, Run]) -> Track:
+def end_to_end(runs: Mapping[str, Run]) -> ReturnSeries:
     """One track from a run on each universe, each up to the year at which it leaves the pool."""
     parts, passed = [], 0
     for name, run in runs.items():
         if until := universes()[name].pooled_until:
-            track, length = Track.of([run]), int((run.dates[1:].year <= int(until)).sum())
+            track, length = ReturnSeries.of([run]), int((run.dates[1:].year <= int(until)).sum())
             rows = track.rows - run.fills.first
             inside = rows <= length
             series = track.returns[:length], track.cash[:length]
             parts.append((*series, passed + rows[inside], track.correlations[inside]))
             passed += length
-    return Track(*map(np.concatenate, zip(*parts, strict=True)), 252)
+    return ReturnSeries(*map(np.concatenate, zip(*parts, strict=True)), 252)
 
 
-def cells(ours: Track, *theirs: Track) -> dict[str, str]:
+def cells(ours: ReturnSeries, *theirs: ReturnSeries) -> dict[str, str]:
     """Ours less theirs. Against several, each figure is the mean of those against each."""
     found = [differences(ours, other) for other in theirs]
     texts = dict.fromkeys(HEADINGS.values(), "")

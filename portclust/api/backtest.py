@@ -1,6 +1,7 @@
 """The main job: run strategies beside their baselines."""
 
 from collections.abc import Sequence
+from functools import partial
 from typing import Any, Unpack
 
 from portclust._util.progress import Progress, silent
@@ -55,5 +56,7 @@ def backtest(
     panel = build_panel(prices, account)
     factors = None
     if account.factors:
-        factors = read_beside(panel.reading, read_factors, list(account.factors))
+        factors = read_beside(
+            panel.reading, partial(read_factors, risk_free=True), list(account.factors)
+        )
     return Result(compare(panel, strategies, account, progress), account, factors, progress)

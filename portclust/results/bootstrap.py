@@ -8,6 +8,7 @@ by a standard error, so each end of an interval is a difference that part of the
 """
 
 import math
+from bisect import bisect_left
 from functools import lru_cache
 from typing import Literal, NamedTuple
 
@@ -73,10 +74,10 @@ def _block_starts(pair: Floats, statistic: Statistic, shortest: int) -> list[int
     if statistic == "volatility":
         blocks = FEWEST_BLOCKS if _ratio_drifts(pair[:, differing]) else VOLATILITY_BLOCKS
         length = max(length, min(len(differing) // blocks, VOLATILITY_ROWS))
-    starts, position = [], 0
-    while position < len(differing) and differing[position] + length / 2 <= len(gaps):
-        starts.append(int(differing[position]))
-        position = int(differing.searchsorted(starts[-1] + length))
+    starts, position, rows = [], 0, differing.tolist()
+    while position < len(rows) and rows[position] + length / 2 <= len(gaps):
+        starts.append(rows[position])
+        position = bisect_left(rows, starts[-1] + length, position)
     return [0, *starts[1:]]
 
 
@@ -92,22 +93,24 @@ def _ratio_drifts(pair: Floats) -> bool:
 
 @lru_cache(maxsize=16)
 def _half_samples(blocks: int, seed: int) -> Floats:
-    """A row of ones and zeros for each half-sample but the empty one. The first takes all."""
+    """Blocks by half-samples: 1 where a block is left out. The first leaves out none."""
     if blocks <= LISTED_BLOCKS:
         left_out = (np.arange(2 ** (blocks - 1))[:, None] >> np.arange(blocks)) & 1
     else:
         left_out = np.random.default_rng(seed).integers(2, size=(2 ** (LISTED_BLOCKS - 1), blocks))
         left_out[0] = 0
-    samples = np.vstack([1 - left_out, left_out])
-    return samples[samples.any(axis=1)].astype(np.float64)
+    return left_out.astype(np.float64).T
 
 
 def _differences(pair: Floats, starts: list[int], samples: Floats, statistic: Statistic) -> Floats:
-    """The first's statistic less the second's, on each sample of blocks."""
+    """The first's statistic less the second's, on each half-sample and its complement, if any."""
     centres = pair.mean(axis=1, keepdims=True)
     deviations = pair - centres
     powers = np.vstack([np.ones(pair.shape[1]), deviations, deviations**2])
-    sums = np.add.reduceat(powers, starts, axis=1) @ samples.T
+    by_block = np.add.reduceat(powers, starts, axis=1)
+    left_out = by_block @ samples
+    sums = np.hstack([by_block.sum(axis=1, keepdims=True) - left_out, left_out])
+    sums = sums.compress(sums[0] > 0, axis=1)
     shifts, squares = sums[1:3] / sums[0], sums[3:] / sums[0]
     means = centres + shifts
     spreads = np.sqrt(np.maximum(squares - shifts**2, 0))

@@ -8,8 +8,9 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from portclust.results.correlations import standardised
+from portclust.clustering.distances import standardise
 from portclust.results.holdings import weights_held
+from portclust.results.performance import overlapping
 from portclust.trading.runs import Run
 
 COLUMNS = ["first", "second", "correlation", "weight", "peak_weight", "share_of_time"]
@@ -34,10 +35,11 @@ def cancelling_pairs(run: Run) -> pd.DataFrame:
         weights = monthly[(start <= rows) & (rows < start + year)]
         held = np.flatnonzero((np.abs(weights) >= SMALLEST).any(axis=0))
         end = min(run.fills.first + start + year, len(panel.dates))
-        returns = np.nan_to_num(panel.log_returns[max(1, end - year) : end].take(held, axis=1))
+        returns = np.nan_to_num(panel.returns(end - 1, min(year, end - 1), held), copy=False)
         if len(returns) < FEWEST_RETURNS * panel.return_days:
             continue
-        scaled = standardised(returns, panel.return_days)[0]
+        scaled = overlapping(returns, panel.return_days)
+        standardise(scaled)
         correlations = np.triu(scaled.T @ scaled, 1)
         for i, j in np.argwhere(np.abs(correlations) >= CANCELLING):
             pair = weights[:, held[[i, j]]]

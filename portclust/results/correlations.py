@@ -3,45 +3,93 @@
 It reads the future, to measure a result; no decision sees it.
 """
 
+from collections.abc import Sequence
 from weakref import WeakKeyDictionary
 
 import numpy as np
 
-from portclust._util.arrays import Floats
-from portclust.clustering.distances import standardise
+from portclust._util.arrays import Floats, Ints
+from portclust._util.compiled import summing_kernel
+from portclust.clustering.distances import FLAT
+from portclust.market.panel import Panel
 from portclust.trading.plan import Plan
 
 _CORRELATIONS: WeakKeyDictionary[Plan, Floats] = WeakKeyDictionary()
 
 
 def pick_correlations(plan: Plan) -> Floats:
-    """For each rebalance, the picks' mean pairwise correlation over the quarter after it."""
+    """For each rebalance, the picks' mean pairwise correlation over the quarter after it.
+
+    It is NaN where under a quarter is left.
+    """
     if plan not in _CORRELATIONS:
-        panel = plan.panel
+        panel, choices = plan.panel, plan.choices.values()
         quarter = max(3 * panel.return_days, round(panel.periods_per_year / 4))
-        means = np.full(len(plan.choices), np.nan)
-        for i, choice in enumerate(plan.choices.values()):
-            later = panel.log_returns[choice.row + 1 : choice.row + 1 + quarter]
-            if len(later) == quarter:
-                means[i] = mean_correlation(later.take(choice.picks, axis=1), panel.return_days)
-        _CORRELATIONS[plan] = means
+        rows, picks = [choice.row for choice in choices], [choice.picks for choice in choices]
+        _CORRELATIONS[plan] = mean_correlations(panel, rows, quarter, picks)
     return _CORRELATIONS[plan]
 
 
-def standardised(log_returns: Floats, return_days: int) -> tuple[Floats, Floats]:
-    """Overlapping sums of rows by stocks, scaled so that `x.T @ x` is their correlation matrix.
+def mean_correlations(
+    panel: Panel, rows: Sequence[int], length: int, groups: Sequence[Ints]
+) -> Floats:
+    """For each group of stocks, its mean pairwise correlation over the `length` rows after its row.
 
-    The second array has each stock's deviation. `log_returns` may be overwritten.
+    Log returns are summed over `panel.return_days` rows, and overlap. Stocks that do not move are
+    left out.
     """
-    count = len(log_returns) - return_days + 1
-    longer = log_returns[:count]
-    for shift in range(1, return_days):
-        longer = longer + log_returns[shift : shift + count]
-    return longer, standardise(longer)
+    sizes, means = np.array([0, *map(len, groups)]), np.full(len(groups), np.nan)
+    stocks = np.concatenate([np.empty(0, np.int64), *groups]).astype(np.uint64)
+    window, (centres, scales) = np.empty((length, sizes.max())), np.empty((2, sizes.max()))
+    inputs = panel.log_returns, panel.return_days, np.array(rows, np.int64), sizes.cumsum(), stocks
+    _mean_correlations(*inputs, window, centres, scales, means)
+    return means
 
 
-def mean_correlation(log_returns: Floats, return_days: int) -> float:
-    """Over all pairs of the columns that move. `log_returns` may be overwritten."""
-    scaled, deviations = standardised(log_returns, return_days)
-    n, sums = np.count_nonzero(deviations), scaled.sum(axis=1)
-    return float(sums @ sums - n) / (n * (n - 1)) if n > 1 else np.nan
+@summing_kernel
+def _mean_correlations(
+    log_returns: Floats,
+    days: int,
+    rows: Ints,
+    starts: Ints,
+    stocks: np.ndarray,
+    window: Floats,
+    centres: Floats,
+    scales: Floats,
+    means: Floats,
+) -> None:
+    """The sum of n standardised series has the sum of squares n + n (n - 1) x the mean."""
+    count = len(window) - days + 1
+    for group in range(len(rows)):
+        if rows[group] + len(window) >= len(log_returns):
+            continue
+        own = stocks[starts[group] : starts[group + 1]]
+        for i in range(len(own)):
+            centres[i] = scales[i] = 0.0
+        for t in range(count):
+            longer = window[t]
+            for i in range(len(own)):
+                longer[i] = log_returns[rows[group] + 1 + t, own[i]]
+            for day in range(1, days):
+                for i in range(len(own)):
+                    longer[i] += log_returns[rows[group] + 1 + t + day, own[i]]
+            for i in range(len(own)):
+                centres[i] += longer[i]
+        for i in range(len(own)):
+            centres[i] /= count
+        for t in range(count):
+            for i in range(len(own)):
+                window[t, i] -= centres[i]
+                scales[i] += window[t, i] * window[t, i]
+        moving, squares = 0, 0.0
+        for i in range(len(own)):
+            moves = scales[i] > count * (FLAT * centres[i]) ** 2
+            scales[i] = 1 / np.sqrt(scales[i]) if moves else 0.0
+            moving += moves
+        for t in range(count):
+            total = 0.0
+            for i in range(len(own)):
+                total += window[t, i] * scales[i]
+            squares += total * total
+        if moving > 1:
+            means[group] = (squares - moving) / (moving * (moving - 1))

@@ -74,12 +74,11 @@ def diversification(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _expected_variance(run: Run, row: int, stocks: Ints, weights: Floats) -> float:
     """By the strategy's own estimator, if it is a built-in one, or else from the plain window."""
-    strategy, days = run.decided.strategy, run.panel.return_days
-    returns = overlapping(run.decided.view(row).returns(stocks), days)
+    strategy = run.decided.strategy
+    returns = run.decided.view(row).overlapping_returns(stocks)
     if run.role is Role.EQUAL or is_own(strategy.covariance):
-        return float((returns @ weights).var(ddof=1)) / days
-    risk = estimate(returns, strategy.covariance, strategy.covariance_halflife)
-    return risk.variance(weights) / days
+        return float((returns @ weights).var(ddof=1))
+    return estimate(returns, strategy.covariance, strategy.covariance_halflife).variance(weights)
 
 
 def _groupings(choice: Choice, stocks: Ints, sectors: Any) -> Iterator[tuple[str, Ints, Any]]:

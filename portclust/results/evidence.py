@@ -22,24 +22,27 @@ VOLATILITY_YEARS = 1.9
 OVERLAPS_A_BLOCK = 6
 
 
-class Track(NamedTuple):
+class ReturnSeries(NamedTuple):
     """The series of a run, or of a blend of runs, that are tested."""
 
     returns: Floats
+    """Simple returns of the unit value, one for each row."""
     cash: Floats
     rows: Ints
+    """The panel's rows on which it rebalanced."""
     correlations: Floats
-    """Those of the picks made on `rows`."""
+    """The mean correlation of the picks made on each of `rows`, over the quarter after it."""
     periods_per_year: float
     return_days: int = 1
 
     @classmethod
-    def of(cls, runs: Sequence[Run]) -> "Track":
+    def of(cls, runs: Sequence[Run]) -> "ReturnSeries":
         """The mean of runs that end together, over the dates of the first, which starts first."""
         first = runs[0]
-        returns = np.full((len(runs), len(first.returns)), np.nan)
-        for row, run in zip(returns, runs, strict=True):
-            row[-len(run.returns) :] = run.returns
+        total, started = np.zeros((2, len(first.returns)))
+        for run in runs:
+            total[-len(run.returns) :] += run.returns
+            started[-len(run.returns) :] += 1
         plans = [run.plan for run in runs if run.plan]
         rows = [np.array([row for row, _ in plan.choices]) for plan in plans] or [np.empty(0, int)]
         correlations = [
@@ -48,7 +51,7 @@ class Track(NamedTuple):
         ]
         mean = np.mean(correlations, axis=0) if plans else np.empty(0)
         timing = first.panel.periods_per_year, first.panel.return_days
-        return cls(np.nanmean(returns, axis=0), first.cash_returns, rows[0], mean, *timing)
+        return cls(total / started, first.cash_returns, rows[0], mean, *timing)
 
 
 def evidence_table(blends: Mapping[str, Sequence[Run]]) -> pd.DataFrame:
@@ -61,11 +64,11 @@ def evidence_table(blends: Mapping[str, Sequence[Run]]) -> pd.DataFrame:
     (_, ours), *others = blends.items()
     rows = []
     with single_blas_thread():
-        our_series, ours_unfilled = Track.of(ours), unfilled(ours[0])
+        our_series, ours_unfilled = ReturnSeries.of(ours), unfilled(ours[0])
         for name, theirs in others:
             too_seldom = theirs[0].role is Role.CONSTANT and not _gate_acted_enough(ours[0])
             in_cash = max(ours_unfilled, unfilled(theirs[0])) >= MATERIAL
-            for measure, found in differences(our_series, Track.of(theirs)).items():
+            for measure, found in differences(our_series, ReturnSeries.of(theirs)).items():
                 misleads = too_seldom or (in_cash and measure != "pick_correlation")
                 rows.append((name, measure, *(Difference(found.difference) if misleads else found)))
     return pd.DataFrame(rows, columns=["against", "measure", *Difference._fields])
@@ -86,7 +89,7 @@ def _gate_acted_enough(run: Run) -> bool:
     return min(len(np.unique(blocks[rows])) for rows in (reduced, ~reduced)) >= FEWEST_BLOCKS
 
 
-def differences(ours: Track, theirs: Track) -> dict[str, Difference]:
+def differences(ours: ReturnSeries, theirs: ReturnSeries) -> dict[str, Difference]:
     """Ours less theirs, by measure. Those of the Sharpe ratio and of volatility are yearly."""
     per_year, days, n = ours.periods_per_year, ours.return_days, len(ours.returns)
     shortest_block = max(1, OVERLAPS_A_BLOCK * (days - 1))

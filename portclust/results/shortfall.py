@@ -8,6 +8,7 @@ from collections.abc import Iterable, Iterator
 
 import numpy as np
 
+from portclust.decision.state import Choice
 from portclust.market.notes import Note
 from portclust.trading.runs import Run
 
@@ -73,6 +74,12 @@ def _beyond_liquidity(run: Run) -> float:
         return 0.0
     plan = run.plan
     cuts = [
-        plan.readings[choice.row].exposure * (1 - choice.scale) for choice in plan.choices.values()
+        plan.readings[choice.row].exposure * _intended(choice) * (1 - choice.liquidity_scale)
+        for choice in plan.choices.values()
     ]
     return float(np.mean(cuts))
+
+
+def _intended(choice: Choice) -> float:
+    """The share that a rebalance would have invested, before the gate, with no lack of volume."""
+    return choice.scale / choice.liquidity_scale if choice.liquidity_scale else 1.0

@@ -10,7 +10,7 @@ from portclust._util.arrays import Floats, returns_of
 from portclust._util.days import day_numbers
 from portclust.market.panel import LONG_WEEKEND
 from portclust.results.benchmarks import shared_rows
-from portclust.results.correlations import mean_correlation, pick_correlations
+from portclust.results.correlations import mean_correlations, pick_correlations
 from portclust.results.performance import overlapping, volatility
 from portclust.results.risk import worst_drawdowns
 from portclust.trading.runs import Run
@@ -89,18 +89,12 @@ def _correlation(run: Run, start: int, end: int) -> float:
     """Over the period, among the picks that stood at its start."""
     if run.plan is None or end - start < FEWEST_ROWS * run.panel.return_days:
         return np.nan
-    first = max(start + run.fills.first, run.plan.schedule.first)
+    first = start + run.fills.first
     latest = {tranche: c for (row, tranche), c in run.plan.choices.items() if row <= first}
-    returns = run.panel.log_returns[first + 1 : end + run.fills.first + 1]
-    return _mean(
-        np.array(
-            [
-                mean_correlation(returns.take(c.picks, 1), run.panel.return_days)
-                for c in latest.values()
-            ]
-        )
-    )
+    picks, length = [choice.picks for choice in latest.values()], end + run.fills.first - first
+    return _mean(mean_correlations(run.panel, [first] * len(picks), length, picks))
 
 
 def _mean(values: Floats) -> float:
-    return float(pd.Series(values, dtype=float).mean())
+    known = values[~np.isnan(values)]
+    return float(known.mean()) if len(known) else np.nan

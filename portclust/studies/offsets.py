@@ -9,10 +9,10 @@ from portclust._util.progress import Progress
 from portclust.decision.schedule import period_rows
 from portclust.errors import PortclustError
 from portclust.market.notes import Note
-from portclust.results.evidence import Track
+from portclust.results.evidence import ReturnSeries
 from portclust.results.figures import figures
-from portclust.results.findings import BLEND
 from portclust.results.performance import performance
+from portclust.results.scorecard import BLEND
 from portclust.studies.comparison import Comparison, Entry, run_entries
 from portclust.trading.runs import Role, Run
 
@@ -71,7 +71,11 @@ def _shifts(run: Run) -> range:
 
 
 def _blended(runs: list[Run]) -> dict[str, float]:
-    first, track = runs[0], Track.of(runs)
-    equity = first.terms.capital * np.append(1.0, 1 + track.returns).cumprod()
-    basics = performance(equity, track.cash, first.years, track.periods_per_year)
-    return basics | {"final_equity": float(equity[-1])}
+    """The figures of the runs' mean return. With flows, amounts of money stay the runs' mean."""
+    first, blend = runs[0], ReturnSeries.of(runs)
+    unit_value = first.unit_value[0] * np.append(1.0, 1 + blend.returns).cumprod()
+    timing = first.years, blend.periods_per_year, blend.return_days
+    basics = performance(unit_value, blend.cash, *timing)
+    if first.flows.any():
+        return basics
+    return basics | {"final_equity": float(unit_value[-1]), "irr": basics["cagr"]}

@@ -153,6 +153,8 @@ class Run:
 
         It is net, so it is negative where more is left to sell than to buy.
         """
+        if not self.fills.unfilled.any():
+            return np.zeros(len(self.days))
         to_buy, to_sell = self._unfilled.sum(axis=1).T
         return np.asarray(to_buy - to_sell)
 

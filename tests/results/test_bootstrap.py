@@ -8,7 +8,7 @@ from scipy.stats import permutation_test
 
 import portclust as pc
 from portclust.results.bootstrap import paired_difference
-from portclust.results.evidence import Track, differences
+from portclust.results.evidence import ReturnSeries, differences
 
 PAIRS, MONTH = 1500, 21
 
@@ -63,7 +63,7 @@ def test_size_and_the_power_to_find_a_fifth_less_volatility(rows, model, power):
 @pytest.mark.parametrize("rows", [126, 252, 440, 504])
 def test_a_short_run_keeps_its_size_or_has_too_little_data(rows):
     def track(returns):
-        return Track(returns, np.zeros(rows), np.empty(0, int), np.empty(0), 252)
+        return ReturnSeries(returns, np.zeros(rows), np.empty(0, int), np.empty(0), 252)
 
     pairs = garch_pairs(rows, shared=False)[: PAIRS if rows > 500 else 10]
     tests = np.array([differences(track(a), track(b))["volatility"] for a, b in pairs])
@@ -72,6 +72,23 @@ def test_a_short_run_keeps_its_size_or_has_too_little_data(rows):
         assert 0.03 <= np.mean(tests[:, -1] <= 0.05) <= 0.07
     else:
         assert np.isnan(tests[:, 1:]).all()
+
+
+@pytest.mark.parametrize("rows", [504, 1250])
+def test_size_for_overlapping_returns_of_markets_that_close_at_other_times(rows):
+    """A third of each day's news reaches the first a day early, and the second a day late."""
+
+    def series(returns):
+        return ReturnSeries(returns, np.zeros(rows), np.empty(0, int), np.empty(0), 252, 3)
+
+    found = []
+    for a, b in garch_pairs(rows)[:500]:
+        early, late = (x * 2 / 3 + np.roll(x, shift) / 3 for x, shift in ((a, -1), (b, 1)))
+        tests = differences(series(early), series(late))
+        found.append([tests[measure].p_value <= 0.05 for measure in ("sharpe", "volatility")])
+    rates = np.mean(found, axis=0)
+    print(f" {rates}", end="")
+    assert ((rates >= 0.02) & (rates <= 0.075)).all()
 
 
 @pytest.mark.parametrize("months", [8, 12])

@@ -72,6 +72,13 @@ def test_the_figures_against_a_benchmark_agree_with_statsmodels_and_vectorbt(res
     assert not any("only" in line and "cover" in line for line in result.caveats)
 
 
+def test_without_a_cash_rate_alpha_is_in_excess_of_the_factors_own():
+    result = run(factors=FACTORS.assign(RF=0.0002))
+    excess = result.equity["hausdorff"][1:].pct_change() - 0.0002
+    assert_loadings(result, regression(excess, FACTORS))
+    assert not any("cash_rate" in line for line in result.caveats)
+
+
 def test_the_downside_agrees_with_skfolio(result, returns, cash):
     ours, equity = result.summary.loc["hausdorff"], result.equity["hausdorff"]
     theirs = skfolio.Portfolio(returns.to_frame(), np.ones(1), compounded=True)
