@@ -52,6 +52,22 @@ class Holdings(NamedTuple):
     """The value of each position. If that is unknown, the state's weights stand in, drifted."""
 
 
+class ForecastRecord(NamedTuple):
+    """How a tranche's forecasts of its own variance have held, for its volatility target."""
+
+    bias: float
+    """The exponentially weighted mean of each past period's realised over forecast variance."""
+    years: float
+    """The sum of those weights."""
+    forecast: float
+    """The variance per row that the covariance gives the latest weights."""
+
+    @property
+    def corrected(self) -> float:
+        """The variance per row to expect."""
+        return self.bias * self.forecast
+
+
 class Choice(NamedTuple):
     """One rebalance, before the gate."""
 
@@ -74,6 +90,8 @@ class Choice(NamedTuple):
     """Whether the limits on weights changed the picks."""
     liquidity_scale: float = 1.0
     """The share of the intended investment that `max_volume_days` allowed."""
+    record: ForecastRecord | None = None
+    """None without a volatility target."""
 
     def drifted(self, panel: Panel, last: int) -> Weights:
         """The weights as of a later row, among the stocks that still trade."""

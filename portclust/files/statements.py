@@ -34,6 +34,7 @@ _NUMBERS = {
     """),
     "multiplier": spaced("mult multiplier"),
 }
+SHARES, VALUES = _FIELDS["shares"], _NUMBERS["value"]  # the headings of those columns
 _TEXTS = {
     "side": spaced(
         "side longshort positiontype direction buysell action transactiontype position type"
@@ -67,6 +68,11 @@ def position_rows(whole: Table, known: Securities) -> tuple[pd.DataFrame, np.nda
         _check_totals(whole, rows, "value", rounding=0.5)
         _check_totals(whole, rows, "shares", rounding=0.005)
     return rows, np.concatenate([part.lines for part in parts])
+
+
+def is_cash_label(label: str) -> bool:
+    """Whether a row that is named so holds cash, as `CASH`, `USD Cash` and `Sweep` do."""
+    return bool(_CASH.fullmatch(words.word(label)))
 
 
 def _positions(parts: list[Table]) -> list[Table]:
@@ -170,7 +176,7 @@ def _kind(row: Any, cells: list[str], repeated: bool) -> str:
     """Empty for a blank line, a remark, or a lot that stands under its stock with only a date."""
     name, spelled = row.name, [words.word(cell) for cell in cells]
     labels = [name] if name else cells
-    is_cash = any(_CASH.fullmatch(words.word(label)) for label in labels)
+    is_cash = any(map(is_cash_label, labels))
     if np.isnan(row.shares) and np.isnan(row.value):
         is_holding = row.priced or words.looks_like_ticker(name) or _CASH.fullmatch(spelled[0])
         return "stock" if is_holding or (is_cash and any(map(is_number, cells))) else ""

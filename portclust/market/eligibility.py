@@ -28,6 +28,17 @@ REASONS = (
 
 def exclusions(panel: Panel, last: int, lookback: int) -> np.ndarray:
     """For each stock, the position in REASONS of why it is not eligible, as of a row."""
+    reasons = price_faults(panel, last, lookback)
+    if panel.liquidity is not None:
+        reasons[(reasons == ELIGIBLE) & (panel.liquidity.volume[last] == 0)] = NO_VOLUME
+    if panel.members is not None:
+        reasons[~panel.members[last]] = OUTSIDER
+    reasons[panel.excluded] = EXCLUDED
+    return reasons
+
+
+def price_faults(panel: Panel, last: int, lookback: int) -> np.ndarray:
+    """The same for the reasons that prices alone give: why a stock's risk cannot be estimated."""
     window = slice(last - lookback, last + 1)
     closes, current = panel.local_closes[window], panel.current[window]
     priced = panel.priced[window]
@@ -38,11 +49,6 @@ def exclusions(panel: Panel, last: int, lookback: int) -> np.ndarray:
     sparse = np.zeros(len(reasons), bool)
     if _exclude(closes, current, priced, trading, still, reasons, sparse, quotes, moves):
         reasons[_beyond_holidays(current, np.flatnonzero(sparse))] = SPARSE
-    if panel.liquidity is not None:
-        reasons[(reasons == ELIGIBLE) & (panel.liquidity.volume[last] == 0)] = NO_VOLUME
-    if panel.members is not None:
-        reasons[~panel.members[last]] = OUTSIDER
-    reasons[panel.excluded] = EXCLUDED
     return reasons
 
 
