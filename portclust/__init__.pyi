@@ -1,5 +1,7 @@
 from . import plot as plot
 from .api.backtest import backtest as backtest
+from .api.fetch import Download as Download
+from .api.fetch import fetch as fetch
 from .api.histories import ClusterHistory as ClusterHistory
 from .api.histories import RegimeHistory as RegimeHistory
 from .api.histories import cluster_history as cluster_history
@@ -22,7 +24,6 @@ from .errors import SolverError as SolverError
 from .errors import StepError as StepError
 from .files.prices import read_prices as read_prices
 from .files.sample import sample_prices as sample_prices
-from .files.yahoo import fetch as fetch
 from .plugins.estimators import DistantClusterSelector as DistantClusterSelector
 from .plugins.estimators import HausdorffClustering as HausdorffClustering
 from .plugins.estimators import RegimeKMeans as RegimeKMeans

@@ -7,6 +7,7 @@ from portclust._util.days import YEAR
 
 LARGE = 1.4  # a move by less than this factor, up or down, is never a suspect
 HUGE = 1.9  # a move by more is always one
+FEWEST_EXITS = 0.01  # the share of the listed stocks that leave in a year, in a table without bias
 _SPLITS = np.log([1.5, 2, 2.5, 3, 4, 5, 6, 7, 8, 10, 12, 15, 20, 25, 30, 40, 50, 100, 1000])
 _NEAR = 0.04  # how close to a split's ratio, in logs and net of the market
 _CALM = 0.04  # the mean size of the moves around a split; a crash is followed by wilder ones
@@ -84,11 +85,18 @@ def has_left(dates: pd.Index, priced: np.ndarray) -> np.ndarray:
 
 
 def survivorship(dates: pd.Index, priced: np.ndarray) -> list[str]:
-    """A warning if none of 20 or more stocks leaves in three or more years."""
+    """A warning if 20 or more stocks, in three or more years, leave far too seldom."""
     stocks, years = priced.shape[1], (dates[-1] - dates[0]).days / YEAR
-    if stocks < 20 or years < 3 or has_left(dates, priced).any():
+    if stocks < 20 or years < 3:
         return []
+    exits = np.count_nonzero(has_left(dates, priced) & priced.any(axis=0))
+    rate = exits / (years * np.count_nonzero(priced) / len(priced))
+    if rate >= FEWEST_EXITS:
+        return []
+    who = f"only {exits:,}" if exits else "none"
+    seldom = f": {rate:.2%} a year, where real markets lose several percent" if exits else ""
     return [
-        f"Survivorship: none of the {stocks:,} stocks leaves in {years:.0f} years. "
+        f"Survivorship: {who} of the {stocks:,} stocks {'leave' if exits > 1 else 'leaves'} in "
+        f"{years:.0f} years{seldom}. "
         "A table of survivors overstates returns; add the stocks that were delisted."
     ]

@@ -12,6 +12,7 @@ from portclust.cli.main import main
 from portclust.files import yahoo
 from portclust.files.prices import read_prices
 from portclust.files.volume import read_traded_value
+from portclust.inputs.panels import build_panel
 
 yfinance = pytest.importorskip("yfinance")
 
@@ -33,6 +34,8 @@ class Yahoo:
         self.asked, self.pauses = [], []
         self.errors = {}  # by ticker, what its next requests raise
         self.adjusted = {}  # by ticker, other adjusted closes
+        self.answers = {}  # by ticker, other answers to the requests that have some parameter
+        self.closes, self.dividends = {}, {}
         self.days = {}  # by ticker, other days
         self.session_ends = pd.Timestamp("2024-01-12 21:00Z")
 
@@ -46,6 +49,8 @@ class Yahoo:
         if ticker in LISTED:
             chart = {"result": [self.chart(ticker)], "error": None}
         body = {"chart": chart, "quoteResponse": {"result": []}}
+        if ticker in self.answers and self.answers[ticker][0] in params:
+            body = self.answers[ticker][1]
         text = json.dumps(body)
         return SimpleNamespace(text=text, json=lambda: json.loads(text), raise_for_status=list)
 
@@ -53,7 +58,7 @@ class Yahoo:
         zone, currency, first = LISTED[ticker]
         days = self.days.get(ticker, DAYS)
         opens = [int(day.timestamp()) for day in days.tz_localize(zone) + pd.Timedelta(hours=9)]
-        closes = [first * (1 + day / 100) for day in range(len(days))]
+        closes = self.closes.get(ticker) or [first * (1 + day / 100) for day in range(len(days))]
         adjusted = closes if "=" in ticker else [close / 2 for close in closes]
         session = {"start": opens[-1], "end": int(self.session_ends.timestamp())}
         session |= {"timezone": "", "gmtoffset": 0}
@@ -67,6 +72,12 @@ class Yahoo:
                 "validRanges": ["max"],
             },
             "timestamp": opens,
+            "events": {
+                "dividends": {
+                    str(opens[row]): {"amount": amount, "date": opens[row]}
+                    for row, amount in self.dividends.get(ticker, {}).items()
+                }
+            },
             "indicators": {
                 "quote": [{**quote, "volume": [1000] * len(days)}],
                 "adjclose": [{"adjclose": self.adjusted.get(ticker, adjusted)}],
@@ -79,6 +90,7 @@ def server(monkeypatch, tmp_path):
     server = Yahoo()
     for method in ("get", "cache_get"):
         monkeypatch.setattr(yfinance.data.YfData, method, lambda _, *a, **k: server.get(*a, **k))
+    yfinance.data.YfData.cache_get.cache_clear = lambda: None
     monkeypatch.delattr(yfinance.data.YfData, "_make_request")  # Nothing may leave this machine.
     no_cache = SimpleNamespace(lookup=lambda ticker: None, store=lambda ticker, zone: None)
     monkeypatch.setattr(yfinance.cache, "get_tz_cache", lambda: no_cache)
@@ -131,6 +143,59 @@ def test_a_ticker_that_the_quotes_refuse_is_missing(server, monkeypatch):
     assert not server.errors["quote?"]
 
 
+@pytest.mark.parametrize("request_with", ["range", "period1"])
+@pytest.mark.parametrize(
+    "answer",
+    [
+        {"chart": {"result": None, "error": {"code": "internal-error", "description": "Fault"}}},
+        {"finance": {"result": None, "error": {"code": "Unauthorized", "description": "Crumb"}}},
+        {"status_code": 500},
+    ],
+)
+def test_an_error_of_yahoos_never_drops_a_stock(request_with, answer, server, monkeypatch):
+    server.answers["KO"] = request_with, answer
+    refusal = OSError("HTTP Error 401")
+    refusal.response = SimpleNamespace(status_code=401)
+    server.errors["quote?"] = [refusal]
+    monkeypatch.setattr(yfinance.base, "_tz_info_fetch_ctr", 0)
+    with pytest.raises(pc.DataError, match="download of KO failed") as refusal:
+        pc.fetch("AAPL KO", skip_failed=True)
+    assert "spelling" not in str(refusal.value)
+
+
+def test_a_ticker_without_prices_in_the_span_is_missing(server):
+    empty = server.chart("KO") | {"indicators": {"quote": [{}]}}
+    too_early = {"code": "Bad Request", "description": "Data doesn't exist for startDate = 0"}
+    for chart in ({"result": [empty], "error": None}, {"result": None, "error": too_early}):
+        server.answers["KO"] = "period1", {"chart": chart}
+        assert pc.fetch("AAPL KO", skip_failed=True).attrs["portclust"]["failed"] == ["KO"]
+
+
+def test_london_has_its_dividends_and_one_unit(server):
+    server.days["BP.L"] = pd.bdate_range(end=DAYS[-1], periods=60)
+    true = [500.0 + row % 3 - 15 * (row >= 40) for row in range(60)]
+    closes = [close / 100 if row == 10 else close for row, close in enumerate(true)]
+    server.closes["BP.L"], server.dividends["BP.L"] = closes, {40: 15.0}
+    server.adjusted["BP.L"] = [c * (1 - 0.0003 * (row < 40)) for row, c in enumerate(closes)]
+    returns = pc.fetch("BP.L")["BP.L"].pct_change()
+    assert returns.abs().max() < 0.006
+
+
+def test_local_prices_listings_and_rates_give_the_converted_prices(capsys):
+    tickers, files = ["AAPL", "7203.T", "BP.L"], ["--listings-out", "l.csv", "--fx-out", "fx.csv"]
+    assert main(["fetch", *tickers, "--out", "p.csv", *files]) == 0
+    assert read_prices("p.csv").iloc[0].tolist() == [1000, 50, 250]
+    panel = build_panel("p.csv", pc.Account(currency="USD", fx="fx.csv", listings="l.csv"))
+    converted = pc.fetch(tickers, currency="USD")
+    assert panel.closes == pytest.approx(converted.to_numpy(), rel=1e-12)
+    assert panel.exchanges.tolist() == ["XTKS", "XNYS", "XLON"]
+    assert build_panel(converted, pc.Account()).closes == pytest.approx(panel.closes)
+    for wanted in (tickers, "AAPL KO"):
+        local = pc.fetch(wanted, local=True)
+        account = pc.Account(currency="USD", fx=local.fx, listings=local.listings)
+        assert build_panel(local.prices, account).closes[0, -1] in (30, 2.5 * 1.25 * 1.01)
+
+
 def test_a_broken_connection_is_no_misspelling(server):
     server.errors["KO"] = [ConnectionError("reset")]
     with pytest.raises(pc.DataError, match=r"KO failed \(reset\). Check the connection"):
@@ -149,7 +214,8 @@ def test_currencies_are_never_mixed(server):
     server.days["JPYUSD=X"] = DAYS[[1, 2, 4]]
     prices, traded = pc.fetch("AAPL 7203.T BP.L", currency="usd", volume=True)
     assert list(prices.index) == list(DAYS)
-    expected = {"7203.T": 1030 * 0.0101, "AAPL": 51.5, "BP.L": 2.575 * 1.25 * 1.03}
+    # A day's rate is the next day's open. The yen has no bar on the Thursday, so Wednesday's stays.
+    expected = {"7203.T": 1030 * 0.0101, "AAPL": 51.5, "BP.L": 2.575 * 1.25 * 1.04}
     assert prices.iloc[3].to_dict() == pytest.approx(expected)
     assert (traded / prices).iloc[3].tolist() == pytest.approx([2000] * 3)
     assert pd.isna(prices.iloc[0]["7203.T"])
@@ -174,7 +240,7 @@ def test_refusals_come_before_any_download(tmp_path, server, capsys, monkeypatch
         (["--out", "p.csv", "--volume-out", "old.csv"], "--force"),
         (["--out", "p.csv", "--volume-out", "./p.csv"], "different files"),
         (["--out", "p.json"], ".parquet"),
-        (["--out", "p.csv", "--currency", "dollars"], "such as USD"),
+        (["--out", "p.csv", "--currency", "dollars"], "such as EUR"),
         (["--out", "p.csv", "--start", "soon"], "year first"),
         (["--out", "p.csv", "--start", "2024-02-01", "--end", "2024-01-01"], "after end"),
     ]:
