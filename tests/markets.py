@@ -3,6 +3,9 @@
 import numpy as np
 import pandas as pd
 
+from portclust._util.days import day_numbers
+from portclust.market.exchanges import sessions
+
 
 def market(stocks=12, rows=420, seed=0, freq="B", start="2015-01-01"):
     """Prices driven by a market factor and three sectors."""
@@ -42,3 +45,27 @@ def signal(prices, seed=0):
     dates = pd.date_range(prices.index[0], prices.index[-1], freq="ME")
     values = pd.DataFrame(random.uniform(0.02, 0.2, (len(dates), prices.shape[1])), dates)
     return values.set_axis(prices.columns, axis=1).mask(random.random(values.shape) < 0.1)
+
+
+WORLD = {
+    **dict.fromkeys(["7201.T", "7202.T", "7203.T"], ("XTKS", "JPY")),
+    **dict.fromkeys(["AAA", "BBB"], ("XNYS", "USD")),
+    "BP.L": ("XLON", "GBX"),
+    "CCC": ("XNYS", "USD"),
+    "SAP.DE": ("XETR", "EUR"),
+    "VOD.L": ("XLON", "GBX"),
+}
+
+
+def world():
+    """Local prices for 2019 on four exchanges, each with its real holidays."""
+    prices = market(len(WORLD), 258, start="2019-01-04").set_axis(list(WORLD), axis=1)
+    for ticker, (exchange, _) in WORLD.items():
+        prices.loc[~sessions(exchange, day_numbers(prices.index))[0], ticker] = np.nan
+    return prices.dropna(how="all")
+
+
+def euro_rates():
+    """As the ECB gives them: the units of each currency that a euro costs, with some days off."""
+    walks = market(3, 265, seed=7, start="2019-01-01").set_axis(["USD", "JPY", "GBP"], axis=1)
+    return ((walks / 50) ** 0.3 * [1.1, 125, 0.85]).drop(walks.index[[9, 80, 81]])

@@ -19,7 +19,7 @@ import portclust as pc
 from portclust.api.load import Stored
 from portclust.plugins import skfolio, vectorbt
 from portclust.results.explanation import Explanation
-from portclust.settings.analysis import ClusterOptions, RegimeOptions
+from portclust.settings.analysis import GLOBAL_SETTINGS, ClusterOptions, RegimeOptions
 from portclust.settings.base import Settings, explained
 from portclust.settings.groups import GROUPS
 from portclust.settings.kinds import Mark, alternatives, takes
@@ -67,6 +67,7 @@ def keywords() -> str:
         "StrategyKeywords": pc.Strategy.model_fields,
         "AccountKeywords": pc.Account.model_fields,
         "ReadKeywords": ReadOptions.model_fields,
+        "CheckKeywords": ReadOptions.model_fields | {n: FIELDS[n] for n in GLOBAL_SETTINGS},
         "ClusterKeywords": of(ClusterOptions),
         "RegimeKeywords": of(RegimeOptions),
     }

@@ -11,6 +11,7 @@ PARTS = (
     "costs",
     "scale",
     "options",
+    "currencies",
     "sweep",
     "reading",
     "report",

@@ -106,9 +106,8 @@ def fetch(
     --------
     >>> prices = pc.fetch("AAPL 0700.HK", start="2015", currency="USD")  # doctest: +SKIP
     """
-    found = fetch_tables(
-        tickers, MarketSettings(start=start, end=end, currency=currency), skip_failed, local
-    )
+    settings = MarketSettings(start=start, end=end, currency=currency)
+    found = fetch_tables(tickers, settings, skip_failed, local)
     if local:
         return found
     return (found.prices, found.volume) if volume else found.prices
@@ -145,7 +144,7 @@ def fetch_tables(
     prices = read_prices(bars.xs("price", axis=1, level=1))
     prices.attrs["portclust"] |= {"notes": notes, "failed": list(faults)}
     if currency and currency_and_unit(currency)[1] == 1:  # A backtest then needs no rates.
-        prices.attrs["portclust"]["currency"] = currency
+        prices.attrs["portclust"]["currencies"] = dict.fromkeys(prices.columns, currency)
     traded = bars.xs("traded", axis=1, level=1).reindex_like(prices)
     by_pair = {"".join(pair): series for pair, series in pairs.items()}
     fx = pd.DataFrame(by_pair or {f"{target}{target}": pd.Series(1.0, prices.index)})

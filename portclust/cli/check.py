@@ -5,6 +5,8 @@ from typing import TYPE_CHECKING
 
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
+from portclust.settings.account import Account
+from portclust.settings.analysis import GLOBAL_SETTINGS
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -19,14 +21,15 @@ def add_arguments(parser: ArgumentParser) -> None:
     parser.add_argument("--all", action="store_true", help=f"List more than {_SHOWN} of each kind.")
     shared.add_json(parser)
     shared.add_prices(parser)
+    shared.add_settings(parser, Account, "currencies and exchanges", GLOBAL_SETTINGS)
 
 
 def run(arguments: Namespace) -> None:
     prices = shared.prices_of(arguments)
-    from portclust.files.reader.table import listed
+    from portclust._util.text import listed
     from portclust.studies.check import STALE_ROWS, check
 
-    found = check(prices)
+    found = check(prices, **shared.flags_of(arguments, Account))
     if arguments.json:
         terminal.print_json(found.to_dict())
         return

@@ -104,7 +104,8 @@ def _finished(matrix: Matrix, facts: dict[str, Any], options: FileOptions) -> pd
         "from_returns": facts.get("from_returns", False),
         "spelling": facts.get("spelling", {}),
     }
-    prices.attrs["portclust"] |= {key: facts[key] for key in ("currency", "quotes") if key in facts}
+    if "quotes" in facts:
+        prices.attrs["portclust"]["quotes"] = facts["quotes"]
     if currencies := matrix.currencies or facts.get("currencies"):
         prices.attrs["portclust"]["currencies"] = currencies
     if options.dated or "dated" in facts:  # so that another reading leaves the dates alone

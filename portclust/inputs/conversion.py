@@ -44,9 +44,10 @@ class Conversion:
         self.notes: list[Note] = []
         pairs = read_beside(reading, read_rates, list(settings.fx)) if settings.fx else {}
         self.rates = ExchangeRates(pairs)
-        codes = self._quote_codes(reading.get("currency")).tolist()
-        self.currencies = np.array([currency_and_unit(code)[0] for code in codes])
-        self.units = np.array([currency_and_unit(code)[1] for code in codes])
+        codes = self._quote_codes().tolist()
+        self.currencies, self.units = map(
+            np.array, zip(*map(currency_and_unit, codes), strict=True)
+        )
         found = np.unique(self.currencies).tolist()
         self.currency = settings.currency or (found[0] if len(found) == 1 else None) or None
         self._foreign = [currency for currency in found if currency != (self.currency or "")]
@@ -109,13 +110,13 @@ class Conversion:
             )
         return converted.dropna()
 
-    def _quote_codes(self, converted_to: str | None) -> np.ndarray:
-        """What each stock's prices are in. `converted_to` is what `fetch` made of them."""
+    def _quote_codes(self) -> np.ndarray:
+        """The currency or minor unit that each stock's prices are in."""
         listings, settings = self._listings, self._settings
         codes, unknown = listings.quoted_in, listings.quoted_in == ""
         known = set(codes[~unknown].tolist())
-        if converted_to or settings.fx is False:
-            return np.full(len(codes), converted_to or settings.currency or "")
+        if settings.fx is False:
+            return np.full(len(codes), settings.currency or "")
         if len(known) == 1 and not (settings.currency or settings.fx or listings.stated.any()):
             (only,) = known  # One market, so pence stay pence.
             return np.full(len(codes), only if currency_and_unit(only)[1] == 1 else "")

@@ -30,7 +30,7 @@ class Listings:
     quoted_in: np.ndarray
     """The currency of its quotes, or the minor unit, such as GBX for pence."""
     stated: Bools
-    """Whether `listings` gave that currency, as opposed to a suffix or an exchange."""
+    """Whether a file gave that currency, as opposed to a suffix or an exchange."""
     exchanges: np.ndarray
     broker_symbols: np.ndarray
     lot_sizes: Floats
@@ -78,13 +78,16 @@ def listings_of(prices: pd.DataFrame, settings: MarketSettings) -> Listings:
     if settings.sectors is not None:
         sectors = read_beside(reading, read_sectors, settings.sectors, tickers)
         groups["sector"] = first_of([sectors.get(t, "") for t in names], groups.get("sector", ""))
-    groups["currency"] = np.array([currency_and_unit(code)[0] for code in quoted_in.tolist()])
     groups["exchange"] = exchanges
+    # What the price file says about its own numbers holds, since they may have been converted.
+    in_prices = first_of([reading.get("currencies", {}).get(ticker, "") for ticker in names])
+    codes = first_of(quoted_in, in_prices).tolist()
+    groups["currency"] = np.array([currency_and_unit(code)[0] for code in codes])
     lots = first_of(given.get("lot_size", ""), settings.lot_size or 0)
     return Listings(
         tickers=tickers,
-        quoted_in=quoted_in,
-        stated=stated != "",
+        quoted_in=first_of(in_prices, quoted_in),
+        stated=first_of(in_prices, stated) != "",
         exchanges=exchanges,
         broker_symbols=first_of(given.get("broker_symbol", ""), names),
         lot_sizes=lots.astype(float),

@@ -92,9 +92,7 @@ def panel_of(
     days, priced = day_numbers(dates), accepted[rows]
     start = int(dates.searchsorted(str(settings.start))) if settings.start else 0
     frequency, return_days, notes = closing_times(listings, settings, days, priced, start, accepted)
-    holiday = None
-    if listings.venues is not None and frequency.daily:
-        holiday = on_holiday(days, priced, listings.venues)
+    holiday = on_holiday(days, priced, listings.venues if frequency.daily else None)
     current = priced if holiday is None else priced | holiday
     delist_after = settings.delist_after or max(1, round(frequency.periods_per_year / 12))
     local_closes, exits = filled(quotes, accepted, rows, delist_after, holiday)

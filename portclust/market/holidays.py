@@ -12,12 +12,15 @@ EVIDENCE_ROWS = 520  # the last rows, in which holidays are looked for
 FEWEST_HOLIDAYS = 3  # that each of two exchanges must have of its own
 
 
-def on_holiday(days: Ints, priced: Bools, venues: np.ndarray) -> Bools:
+def on_holiday(days: Ints, priced: Bools, venues: np.ndarray | None) -> Bools | None:
     """Rows by stocks: whether a stock lacks a price only because its exchange is shut.
 
     `venues` labels the stocks that keep the same days. One is shut if under half of its recently
     priced stocks have a price. One stock alone is no evidence, so there the calendar decides.
+    Without `venues` it gives None, since one market's holidays are no rows.
     """
+    if venues is None:
+        return None
     recent, shut = recently_priced(priced), np.zeros_like(priced)
     for venue in np.unique(venues).tolist():
         own = venues == venue

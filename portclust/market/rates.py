@@ -1,6 +1,7 @@
 """Exchange rates: the one conversion between currencies."""
 
 from collections.abc import Iterator, Mapping
+from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -19,6 +20,7 @@ _MINOR_UNITS = {
 }  # fmt: skip
 
 
+@cache
 def currency_and_unit(quoted_in: str) -> tuple[str, float]:
     """The currency behind a quote's code, and what 1 in the quote is in it: GBp is 0.01 GBP."""
     code = "GBX" if quoted_in == "GBp" else quoted_in.upper()

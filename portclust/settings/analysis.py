@@ -9,6 +9,7 @@ from portclust.settings.account import Account
 from portclust.settings.base import Settings
 from portclust.settings.strategy import Strategy
 
+# What a table of several markets needs, wherever it is read.
 GLOBAL_SETTINGS = ("currency", "fx", "listings", "exchange")
 
 

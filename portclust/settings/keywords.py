@@ -116,6 +116,24 @@ class ReadKeywords(TypedDict, total=False):
     sheet: str | None
 
 
+class CheckKeywords(TypedDict, total=False):
+    price_column: str | None
+    ticker_column: str | None
+    date_column: str | None
+    where: Mapping[str, Any] | None
+    returns: bool | Literal["simple", "percent", "log", "log_percent"] | None
+    date_order: Literal["dmy", "mdy", "ymd"] | None
+    dated: Literal["start", "end"] | None
+    decimal: Literal["point", "comma"] | None
+    encoding: str | None
+    timezone: str | None
+    sheet: str | None
+    currency: str | None
+    fx: bool | Sequence[Any] | Table | None
+    listings: Table | None
+    exchange: str | None
+
+
 class ClusterKeywords(TypedDict, total=False):
     period: Literal["year", "quarter", "month", "all"] | int
     detail: int

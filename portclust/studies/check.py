@@ -1,5 +1,6 @@
 """How a source of prices was read, and what looks wrong in it."""
 
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 from typing import Any, Unpack
@@ -8,20 +9,27 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.days import YEAR, day_numbers
+from portclust.errors import PortclustError
 from portclust.files.prices import read_prices
+from portclust.inputs.closing_times import closing_times
+from portclust.inputs.conversion import Conversion
+from portclust.inputs.listings import Listings, listings_of
 from portclust.market.calendar import (
     Frequency,
-    frequency_at,
     other_spacing,
     other_weeks,
     trading_days,
 )
+from portclust.market.holidays import on_holiday
 from portclust.market.quotes import confirmed, read_only
 from portclust.market.suspects import has_left, survivorship, suspect_moves
-from portclust.settings.keywords import ReadKeywords
+from portclust.settings.analysis import GLOBAL_SETTINGS
+from portclust.settings.keywords import CheckKeywords
+from portclust.settings.market import MarketSettings
 from portclust.settings.reading import ReadOptions
 from portclust.settings.signatures import takes_settings
 
+UNKNOWN = "unknown"
 STALE_ROWS = 20  # equal prices in a row
 
 
@@ -39,7 +47,8 @@ class Findings:
     stale: pd.DataFrame
     """`ticker, start, end, rows`: runs of one price, longest first."""
     gaps: pd.DataFrame
-    """`ticker, start, end, rows`: trading days without a price between two that have one."""
+    """`ticker, start, end, rows`: trading days without a price between two that have one.
+    The holidays of a stock's own exchange are no gaps."""
     dropped: pd.DatetimeIndex
     """Dates on which too few stocks have a price for a backtest to trade."""
     late: list[str]
@@ -71,8 +80,9 @@ class Findings:
         }
 
 
+@takes_settings(MarketSettings, GLOBAL_SETTINGS)
 @takes_settings(ReadOptions)
-def check(source: Any, **options: Unpack[ReadKeywords]) -> Findings:
+def check(source: Any, **options: Unpack[CheckKeywords]) -> Findings:
     """Read prices as `read_prices` does, and look for faults in them.
 
     Parameters
@@ -89,21 +99,27 @@ def check(source: Any, **options: Unpack[ReadKeywords]) -> Findings:
     --------
     >>> moves = pc.check(pc.sample_prices()).moves
     """
-    prices = read_prices(source, **options)
+    reading: dict[str, Any] = dict(options)
+    settings = MarketSettings(**{n: reading.pop(n) for n in GLOBAL_SETTINGS if n in reading})
+    prices = read_prices(source, **reading)
+    listings = listings_of(prices, settings)
     quotes = read_only(prices.to_numpy())
     accepted = confirmed(quotes)
-    calendar = trading_days(day_numbers(prices.index), accepted)
+    calendar = trading_days(day_numbers(prices.index), accepted, listings.venues)
     traded = prices[calendar.kept]
-    frequency = frequency_at(day_numbers(traded.index), 0)
-    values = traded.to_numpy()
+    days, values = day_numbers(traded.index), traded.to_numpy()
     priced = ~np.isnan(values)
+    frequency, _, doubts = closing_times(listings, settings, days, priced, 0, accepted)
+    holiday = on_holiday(days, priced, listings.venues if frequency.daily else None)
+    missing = ~priced if holiday is None else ~priced & ~holiday
     begun = np.logical_or.accumulate(priced)
     unfinished = np.logical_or.accumulate(priced[::-1])[::-1]
     repeated = np.zeros_like(priced)
     repeated[1:] = values[1:] == values[:-1]
     ended = list(prices.columns[has_left(traded.index, priced)])
 
-    warnings = survivorship(traded.index, priced)
+    warnings = [*(note.message for note in doubts), *_on_currencies(prices, listings, settings)]
+    warnings += survivorship(traded.index, priced)
     if calendar.mixed:
         warnings.append("Seven-day and exchange-day series are mixed: backtests skip weekends.")
     warnings += _on_spacing(traded.index, frequency)
@@ -111,17 +127,35 @@ def check(source: Any, **options: Unpack[ReadKeywords]) -> Findings:
     leaps = {"date": prices.index[rows], "ticker": prices.columns[columns]}
     return Findings(
         prices=prices,
-        notes=prices.attrs["portclust"]["notes"],
+        notes=[*prices.attrs["portclust"]["notes"], *_on_listings(listings)],
         frequency=frequency,
         moves=suspect_moves(prices),
         unconfirmed=pd.DataFrame(leaps | {"price": quotes[rows, columns]}),
         stale=_runs(traded, repeated, least=STALE_ROWS, before=1),
-        gaps=_runs(traded, begun & unfinished & ~priced, least=1, before=0),
+        gaps=_runs(traded, begun & unfinished & missing, least=1, before=0),
         dropped=prices.index[calendar.dropped],
         late=list(prices.columns[~priced[0]]),
         ended=ended,
         warnings=warnings,
     )
+
+
+def _on_listings(listings: Listings) -> Iterator[str]:
+    """How many stocks have each currency and each exchange."""
+    for title, labels in (("Currencies", listings.quoted_in), ("Exchanges", listings.exchanges)):
+        if (labels != "").any():
+            counts = Counter(labels.tolist()).most_common()
+            yield f"{title}: {', '.join(f'{label or UNKNOWN} {n:,}' for label, n in counts)}."
+
+
+def _on_currencies(prices: pd.DataFrame, listings: Listings, settings: MarketSettings) -> list[str]:
+    """Why a backtest would refuse to convert the prices, or what it would assume."""
+    try:
+        conversion = Conversion(listings, settings, prices.attrs["portclust"])
+        conversion.covered(prices)
+    except PortclustError as refusal:
+        return [f"A backtest would refuse this. {refusal}"]
+    return [note.message for note in conversion.notes]
 
 
 def _on_spacing(dates: pd.Index, frequency: Frequency) -> Iterator[str]:

@@ -1,0 +1,237 @@
+"""Currencies, listings, holidays and closing times, on made-up prices with real calendars."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import portclust as pc
+from portclust._util.days import day_numbers
+from portclust.cli.main import main
+from portclust.inputs.panels import build_panel, next_trade_day
+from portclust.market import exchanges
+from portclust.market.eligibility import ELIGIBLE, FROZEN, UNPRICED, exclusions
+from tests.markets import WORLD, euro_rates, market, traded_value, world
+
+PRICES, RATES = world(), euro_rates()
+EUROS = {"currency": "EUR", "fx": RATES}
+EQUAL = {"picks": "all", "weights": "equal", "gate": False, "lookback": 10}
+
+
+def panel(prices=PRICES, **settings):
+    return build_panel(prices, pc.Account(**settings))
+
+
+def in_euros(table, rates=RATES):
+    """The obvious conversion."""
+    per_euro = rates.assign(EUR=1.0, GBX=100 * rates["GBP"]).reindex(table.index, method="ffill")
+    return table / per_euro[[WORLD[ticker][1] for ticker in table]].to_numpy()
+
+
+def test_a_holding_is_shares_times_local_price_times_rate():
+    strategy = pc.Strategy(rebalance=["2019-02-05"], **EQUAL)
+    result = pc.backtest(PRICES, strategy, cost_bps=0, baselines=False, **EUROS)
+    shares = result.trades.set_index("ticker")["shares"]
+    worth = (in_euros(PRICES.ffill()) * shares).sum(axis=1).loc["2019-02-05":]
+    assert len(shares) == len(WORLD)
+    assert result.equity.iloc[1:, 0].to_numpy() == pytest.approx(worth.to_numpy(), rel=1e-9)
+
+
+def test_every_layout_of_rates_gives_the_same_prices(tmp_path):
+    usd, jpy, gbp = (RATES[code] for code in ("USD", "JPY", "GBP"))
+    ecb = RATES.assign(CYP=np.nan)[::-1].rename_axis("Date")
+    (tmp_path / "ecb.csv").write_text(ecb.to_csv(na_rep="N/A", lineterminator=",\n"))
+    fred = {"DEXUSEU": usd, "DEXJPUS": jpy / usd, "DEXUSUK": usd / gbp}
+    (tmp_path / "fred").mkdir()
+    for name, rates in fred.items():
+        rates.rename(name).rename_axis("observation_date").to_csv(tmp_path / f"fred/{name}.csv")
+    pairs = pd.DataFrame({"eur/usd": usd, "JPY=X": jpy / usd, "GBPEUR=X": 1 / gbp})
+    long = pairs.rename_axis(index="date", columns="symbol").stack().reset_index(name="close")
+    per_dollar = RATES.assign(EUR=1.0).div(usd, axis=0)
+    files = sorted((tmp_path / "fred").iterdir())
+    expected = in_euros(PRICES.ffill()).to_numpy()
+    for fx in (tmp_path / "ecb.csv", tmp_path / "fred", files, pairs, long, per_dollar):
+        np.testing.assert_allclose(panel(currency="eur", fx=fx).closes, expected, rtol=1e-12)
+    in_yen = expected * jpy.reindex(PRICES.index, method="ffill").to_numpy()[:, None]
+    np.testing.assert_allclose(panel(currency="JPY", fx=RATES).closes, in_yen, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({}, r"JPY \(7201.T, 7202.T and 1 more\).*--fx FILE.*already converted \(--no-fx"),
+        ({"fx": RATES}, "which currency the account is in"),
+        (EUROS | {"fx": RATES[["USD", "GBP"]]}, "no rate from JPY .* to EUR"),
+        (EUROS | {"fx": 1 / RATES}, "other way round.*JPYEUR"),
+        (EUROS | {"fx": RATES.add_prefix("rate ")}, "Name each column by its pair"),
+        (EUROS | {"fx": RATES.loc["2019-03":]}, "set start=2019-03-01"),
+        (EUROS | {"fx": RATES.loc[:"2019-10-31"]}, "set end=2019-11-08"),
+        (EUROS | {"fx": RATES.drop(RATES.loc["2019-06-04":"2019-06-14"].index)}, "10 days"),
+        (EUROS | {"exchange": "XNYSE"}, "Did you mean.*XNYS"),
+        (EUROS | {"listings": {"AAA": {"currency": "dollars"}}}, "is no currency"),
+        (EUROS | {"listings": {"BP.L": {"currency": "gbp"}}}, "pounds or pence"),
+        (EUROS | {"listings": {"AAA": {"lot_size": -1}}}, "a lot is a number"),
+        (EUROS | {"listings": pd.DataFrame({"ticker": ["X"], "currency": "USD"})}, "Spell them"),
+    ],
+)
+def test_refusals_name_the_cause(settings, message):
+    with pytest.raises(pc.PortclustError, match=message):
+        panel(**settings)
+
+
+def test_rates_may_begin_with_the_run_and_end_with_their_stocks():
+    late = panel(**EUROS | {"fx": RATES.loc["2019-03":], "start": "2019-06"})
+    assert late.date(0) == "2019-03-01"
+    gone, rates = PRICES.copy(), RATES.copy()
+    gone.loc["2019-09":, gone.columns.str.endswith(".T")] = rates.loc["2019-09":, "JPY"] = np.nan
+    ended = panel(gone, currency="EUR", fx=rates)
+    assert ended.exits.prices == pytest.approx(ended.closes[-1, :3], rel=0.02)
+
+
+def test_one_market_and_converted_prices_are_left_alone():
+    plain = market(4, 80)
+    for names in (["A.L", "B.L", "C.L", "D.L"], ["BRK.B", "MKC.V", "KO", "BF.B"]):
+        alone = panel(prices := plain.set_axis(names, axis=1))
+        assert np.array_equal(alone.closes, prices.sort_index(axis=1))
+        assert (alone.return_days, alone.periods_per_year) == (1, 252)
+    assert np.allclose(panel(plain.add_suffix(".L"), currency="GBP").closes, plain / 100)
+    assert np.array_equal(panel(fx=False).closes, PRICES.ffill(), equal_nan=True)
+    with pytest.raises(pc.DataError, match="account is in EUR"):
+        panel(plain.add_suffix(".L"), currency="EUR")
+    with pytest.raises(pc.DataError, match="currency of S01, S02, S03 is unknown"):
+        panel(plain, listings={"S00": {"currency": "JPY"}}, **EUROS)
+
+
+def test_listings_come_before_settings_and_suffixes(tmp_path):
+    (file := tmp_path / "listings.csv").write_text(
+        "My listings\n\nCountry;Symbol;CCY;MIC;Lot size;Broker symbol;GICS Sector\n"
+        "GB;bp.l;USD;;;BP.;Energy\nID;AAA;;xnas;10;;energy\nNA;7201.T;JPY;XTKS;100;7201;\n"
+    )
+    found = panel(listings=file, lot_size=1, **EUROS)
+    columns = found.tickers.get_indexer(["BP.L", "AAA", "7201.T", "VOD.L"])
+    assert found.currencies[columns].tolist() == ["USD", "USD", "JPY", "GBP"]
+    assert found.quote_units[columns].tolist() == [1, 1, 1, 0.01]
+    assert found.exchanges[columns].tolist() == ["XLON", "XNAS", "XTKS", "XLON"]
+    assert found.lot_sizes[columns].tolist() == [1, 10, 100, 1]
+    assert found.broker_symbols[columns].tolist() == ["BP.", "AAA", "7201", "VOD.L"]
+    assert found.groups["country"][columns].tolist() == ["GB", "ID", "NA", ""]
+    assert found.sectors == {"AAA": "Energy", "BP.L": "Energy"}
+
+
+def test_volume_and_indices_are_converted():
+    traded, index = traded_value(PRICES), PRICES["AAA"].dropna()
+    found = panel(volume=traded, benchmark=index.rename("ACWI"), **EUROS)
+    assert found.liquidity.volume[-1] == pytest.approx(in_euros(traded).tail(63).mean().to_numpy())
+    dollars = RATES["USD"].reindex(index.index, method="ffill")
+    assert found.benchmark.to_numpy() == pytest.approx((index / dollars).to_numpy())
+    own = {"AAA": {"currency": "USD"}, "ACWI": {"currency": "EUR"}}
+    assert (
+        panel(market=index.rename("ACWI"), listings=own, **EUROS).market.iloc[-1] == index.iloc[-1]
+    )
+    unnamed = panel(benchmark=index.rename(None), **EUROS)
+    assert unnamed.benchmark.iloc[-1] == index.iloc[-1]
+    assert any("taken to be in EUR" in note.message for note in unnamed.notes)
+
+
+def test_a_holiday_drops_no_row_and_no_stock():
+    """Tokyo was shut for six days in 2019's Golden Week. One stock alone is on Xetra."""
+    found = panel(delist_after=3, **EUROS)
+    assert found.dates.equals(PRICES.index) and not len(found.exits.rows)
+    assert (found.return_days, found.periods_per_year) == (3, 260)
+    for last in range(15, len(PRICES)):
+        assert (exclusions(found, last, 10) == ELIGIBLE).all()
+    checked = pc.check(PRICES, **EUROS)
+    assert checked.gaps.empty and checked.dropped.empty and not checked.warnings
+
+
+def test_stale_frozen_and_suspect_prices_are_judged_in_local_terms():
+    prices, rates = PRICES.copy(), RATES.copy()
+    prices.loc["2019-09":, "BP.L"] = 50.0
+    prices.loc["2019-12-02":, ["SAP.DE", "7201.T"]] = np.nan
+    rates.loc["2019-07":, "JPY"] *= 2.5
+    found = panel(prices, currency="EUR", fx=rates)
+    reasons = pd.Series(exclusions(found, found.dates.get_loc("2019-12-10"), 200), found.tickers)
+    expected = {"7201.T": UNPRICED, "BP.L": FROZEN, "SAP.DE": UNPRICED}
+    assert reasons[reasons != ELIGIBLE].to_dict() == expected
+    assert not set(found.suspects["ticker"]) - {"BP.L"}
+
+
+def test_closing_times_set_return_days():
+    assert panel(PRICES[["BP.L", "VOD.L", "SAP.DE"]], **EUROS).return_days == 1
+    assert panel(return_days=5, **EUROS).return_days == 5
+    assert panel(PRICES.ffill().resample("W-FRI").last().iloc[:-1], **EUROS).return_days == 1
+    two = {"AAA": {"exchange": "XNAS"}, "BBB": {"exchange": "XNYS"}}
+    assert panel(PRICES[["AAA", "BBB"]], listings=two).periods_per_year == 252
+    assert exchanges.hours_between_closes(["XTKS", "XHKG"]) == 1.5
+    assert exchanges.hours_between_closes(exchanges.calendar_names()) > 12
+
+
+def test_holidays_alone_open_the_caveats():
+    unlabelled = PRICES.rename(columns=lambda ticker: ticker.replace(".", "_"))
+    assert "several exchanges" in pc.backtest(unlabelled, pc.Strategy(**EQUAL)).caveats[0]
+    gappy = market(30, 300).mask(np.random.default_rng(0).random((300, 30)) < 0.03)
+    assert not [note for note in panel(gappy).notes if note.kind == "exchanges"]
+
+
+def test_month_end_and_the_next_trade_day_follow_the_calendar():
+    days = pd.bdate_range("2024-02-01", "2024-04-05").drop(["2024-02-19", "2024-03-29"])
+    prices = market(3, len(days)).set_axis(days)
+    strategy = pc.Strategy(rebalance="month_end", **EQUAL)
+    result = pc.backtest(prices, strategy, exchange="XNYS", baselines=False)
+    assert result.targets().index.strftime("%m-%d").tolist() == ["02-29", "03-28"]
+
+    def after(table, **settings):
+        return f"{next_trade_day(pc.read_prices(table), pc.Account(**settings)):%a %m-%d}"
+
+    assert after(prices.loc[:"2024-03-28"], exchange="nyse") == "Mon 04-01"
+    assert after(prices.loc[:"2024-03-28"]) == "Fri 03-29"
+    assert after(PRICES.loc[:"2019-04-26"].filter(like=".T")) == "Tue 05-07"
+    assert after(PRICES.loc[:"2019-04-26"]) == "Mon 04-29"
+    old = pd.bdate_range("2025-11-30", "2026-01-04", freq="C", weekmask="Sun Mon Tue Wed Thu")
+    changed = old.append(pd.bdate_range("2026-01-05", "2026-01-16"))
+    assert after(market(3, len(changed)).set_axis(changed)) == "Mon 01-19"
+    assert after(market(3, 25).set_axis(old[:25])) == "Sun 01-04"
+    is_open, known = exchanges.sessions("XTKS", day_numbers(["1990-01-01", "2019-01-01"]))
+    assert (is_open.tolist(), known.tolist()) == ([True, False], [False, True])
+
+
+def test_later_rates_and_listings_change_nothing_earlier():
+    strategy = pc.Strategy(lookback=40, rebalance="month_end", picks=4, volatility_target=0.1)
+    settings = EUROS | {"volume": traded_value(PRICES), "baselines": False}
+    whole = pc.backtest(PRICES, strategy, **settings)
+    day = pd.Timestamp("2019-07-31")
+    rates = RATES.copy()
+    rates.loc[day:] *= np.random.default_rng(0).lognormal(0, 0.1, rates.loc[day:].shape)
+    joined = PRICES.assign(**{"NEW.AX": PRICES["AAA"].loc["2019-08":]})
+    other = pc.backtest(joined, strategy, **settings | {"fx": rates.assign(AUD=1.6)})
+    assert whole.equity.loc[:"2019-07-30"].equals(other.equity.loc[:"2019-07-30"])
+    assert whole.equity.loc[day].item() != other.equity.loc[day].item()
+    earlier = [
+        result.weights.query("date <= @day", local_dict={"day": day}) for result in (whole, other)
+    ]
+    pd.testing.assert_frame_equal(*earlier, check_exact=True)
+    for end in ("2019-04-30", "2019-05-06", "2019-05-31", "2019-12-30"):
+        cut = pc.backtest(PRICES.loc[:end], strategy, **settings | {"fx": RATES.loc[:end]})
+        assert np.array_equal(cut.equity, whole.equity.loc[:end])
+
+
+def test_an_exchange_that_joins_later_changes_no_default():
+    late = PRICES[["AAA", "BBB"]].assign(**{"7201.T": PRICES["7201.T"].loc["2019-08":]})
+    found = panel(late, **EUROS)
+    assert (found.return_days, found.periods_per_year) == (1, 252)
+    assert "set return_days=3" in found.notes[0].message
+
+
+def test_each_command_takes_the_settings(tmp_path, monkeypatch, capsys):
+    monkeypatch.chdir(tmp_path)
+    PRICES.to_csv("p.csv")
+    RATES[["USD"]].to_csv("a.csv")
+    RATES[["JPY", "GBP"]].to_csv("b.csv")
+    assert main(["clusters", "p.csv", "--no-report"]) == 2
+    assert "--no-fx" in capsys.readouterr().err
+    flags = ["p.csv", "--currency", "EUR", "--fx", "a.csv", "--fx", "b.csv"]
+    assert main(["clusters", *flags, "--no-report", "--return-days", "2"]) == 0
+    assert main(["regimes", "p.csv", "--no-fx", "--no-report", "--random-starts", "0"]) == 0
+    assert main(["check", *flags]) == 0
+    assert "Exchanges: XTKS 3, XNYS 3, XLON 2, XETR 1." in capsys.readouterr().out
+    grid = {"lookback": [20, 40], "account": {"currency": "EUR", "fx": ["a.csv", "b.csv"]}}
+    assert len(pc.sweep("p.csv", grid, workers=1).trials) == 2
