@@ -149,7 +149,7 @@ def panel_of(
         excluded=_excluded(settings, tickers),
         market=market,
         benchmark=benchmark,
-        data=_own_tables(settings, reading, tickers),
+        data=_own_tables(settings, reading, tickers, notes),
         liquidity=liquidity,
         frequency=frequency,
         year_given=settings.periods_per_year,
@@ -214,16 +214,17 @@ def _excluded(settings: MarketSettings, tickers: pd.Index) -> Bools:
 
 
 def _own_tables(
-    settings: MarketSettings, reading: Mapping[str, Any], tickers: pd.Index
+    settings: MarketSettings, reading: Mapping[str, Any], tickers: pd.Index, notes: list[Note]
 ) -> dict[str, PointInTimeTable]:
     sources = settings.data or {}
     lags, ages = (_for_each(settings, name, sources) for name in ("data_lag", "data_max_age"))
-    return {
-        name: PointInTimeTable(
-            read_beside(reading, read_table, source, tickers), tickers, lags[name], ages[name]
-        )
-        for name, source in sources.items()
-    }
+    tables = {}
+    for name, source in sources.items():
+        table = read_beside(reading, read_table, source, tickers)
+        said = table.attrs.get("notes", [])
+        notes += [Note("coverage", f"The data '{name}': {message}") for message in said]
+        tables[name] = PointInTimeTable(table, tickers, lags[name], ages[name])
+    return tables
 
 
 def _for_each(settings: MarketSettings, setting: str, names: Mapping[str, Any]) -> dict[str, int]:

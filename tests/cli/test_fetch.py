@@ -190,10 +190,10 @@ def test_local_prices_listings_and_rates_give_the_converted_prices(capsys):
     assert panel.closes == pytest.approx(converted.to_numpy(), rel=1e-12)
     assert panel.exchanges.tolist() == ["XTKS", "XNYS", "XLON"]
     assert build_panel(converted, pc.Account()).closes == pytest.approx(panel.closes)
-    for wanted in (tickers, "AAPL KO"):
+    for wanted, first in ((tickers, 2.5 * 1.25 * 1.01), ("AAPL KO", 30)):
         local = pc.fetch(wanted, local=True)
         account = pc.Account(currency="USD", fx=local.fx, listings=local.listings)
-        assert build_panel(local.prices, account).closes[0, -1] in (30, 2.5 * 1.25 * 1.01)
+        assert build_panel(local.prices, account).closes[0, -1] == pytest.approx(first)
 
 
 def test_a_broken_connection_is_no_misspelling(server):
