@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints
-from portclust.decision.bounds import Bounds
+from portclust.decision.bounds import Bounds, WeightLimits
 from portclust.market.panel import Panel
 from portclust.settings.group_limits import CLUSTER, EVERY_GROUP
 from portclust.settings.strategy import Strategy
@@ -57,8 +57,9 @@ def breaches(
     (stocks,), total = weights.nonzero(), weights.sum()
     if total <= 0:
         return []
-    labels = None if clusters is None else clusters[None, stocks]
-    uses = limit_uses(Bounds(panel, strategy), stocks, weights[None, stocks] / total, labels)
+    labels = None if clusters is None else clusters[None]
+    bounds = WeightLimits.of(strategy).bounds(panel)
+    uses = limit_uses(bounds, stocks, weights[None, stocks] / total, labels)
     return [use for use in uses if use.passed]
 
 
@@ -67,7 +68,8 @@ def limit_uses(
 ) -> Iterator[LimitUse]:
     """The worst of several portfolios, for each limit that the user set, in a fixed order.
 
-    `weights` and `clusters` have a row for each portfolio, and a column for each of `stocks`.
+    `weights` has a row for each portfolio, and a column for each of `stocks`. `clusters` has the
+    same rows, and a column for each of the panel's stocks.
     """
     if bounds.rows is not None:
         labels, matrix, floors, caps = bounds.rows.among(stocks)
@@ -77,7 +79,7 @@ def limit_uses(
             if cap < np.inf:
                 yield worst_of(label.upper_setting, *label[:2], cap, sums)
     if clusters is not None and bounds.on_clusters:
-        yield from _of_clusters(bounds, weights, clusters)
+        yield from _of_clusters(bounds, stocks, weights, clusters)
     held = np.where(weights != 0, weights, np.nan)
     if bounds.lower is not None:
         yield _of_stocks("min_weight", bounds.lower, bounds, stocks, held, is_floor=True)
@@ -107,9 +109,11 @@ def _of_stocks(
     return LimitUse(setting, "ticker", ticker, float(limits[k]), float(held[row, k]), row, is_floor)
 
 
-def _of_clusters(bounds: Bounds, weights: Floats, clusters: Ints) -> Iterator[LimitUse]:
-    rows, columns = np.nonzero(clusters >= 0)
-    counts = clusters.max(axis=1, keepdims=True) + 1
+def _of_clusters(
+    bounds: Bounds, stocks: Ints, weights: Floats, clusters: Ints
+) -> Iterator[LimitUse]:
+    counts, clusters = clusters.max(axis=1, keepdims=True) + 1, clusters[:, stocks]
+    rows, columns = np.nonzero((clusters >= 0) & (weights != 0))
     sums = np.zeros((len(weights), max(counts.max(), 1)))
     np.add.at(sums, (rows, clusters[rows, columns]), weights[rows, columns])
     exists = np.arange(sums.shape[1]) < counts

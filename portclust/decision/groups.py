@@ -74,3 +74,10 @@ def _values(limit: GroupLimit, names: list[str]) -> Floats:
                 )
             values[named] = value
     return values
+
+
+def clusters_by_stock(stocks: int, pool: Ints, labels: Ints | None) -> Ints:
+    """The cluster of each of a panel's stocks, or -1 outside the pool. One stock makes no tree."""
+    clusters = np.full(stocks, -1)
+    clusters[pool] = 0 if labels is None else labels
+    return clusters

@@ -2,46 +2,30 @@
 
 import math
 from collections.abc import Iterator
+from dataclasses import replace
 from functools import cached_property
-from typing import Any, cast
+from typing import Any
 
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints
-from portclust.decision.bounds import Bounds
+from portclust.decision.bounds import WeightLimits
 from portclust.decision.context import DecisionContext
+from portclust.decision.groups import clusters_by_stock
 from portclust.decision.optimiser import Allocation, Optimiser
 from portclust.decision.own_steps import Hold
 from portclust.decision.scan import Candidates, Scanner
+from portclust.decision.screens import Screen
 from portclust.decision.selection import RankedSelection, Selection
-from portclust.decision.shaping import Room, shaped_picks
+from portclust.decision.shaping import can_hold, shaped_picks
 from portclust.decision.state import NOTHING, Choice
 from portclust.decision.step import Reads, Step
 from portclust.errors import LimitError
 from portclust.market.notes import Note
-from portclust.market.panel import Panel
 from portclust.weights.allocation import Fallback
+from portclust.weights.limits import Limits
 
 WIDENING, SHRINKING = 1.5, 0.9  # steps by which the picks grow, and an illiquid portfolio shrinks
-
-
-class WeightLimits(Step):
-    """The limits on weights."""
-
-    min_weight: Any
-    max_weight: Any
-    sector_min: Any
-    sector_max: Any
-    group_min: Any
-    group_max: Any
-    max_short: float
-    weights: Any
-    picks: Any
-
-    def bounds(self, panel: Panel) -> Bounds:
-        if self not in panel.memo:
-            panel.memo[self] = Bounds(panel, cast(Any, self))
-        return cast(Bounds, panel.memo[self])
 
 
 class Chooser(Step):
@@ -96,7 +80,7 @@ class Rebalance(Chooser):
         bounds = self.limits.bounds(view.panel)
         liquid, room = self._liquid(context, picks)
         try:
-            limits = bounds.on(picks, bounds.default_cap(len(picks)), liquid)
+            limits = self._limits(context, picks, bounds.default_cap(len(picks)), liquid)
             allocation = self.optimiser.allocate(context, picks, limits)
         except LimitError as error:
             context, picks, allocation = self._retry(context, candidates, picks, liquid, error)
@@ -136,15 +120,39 @@ class Rebalance(Chooser):
                 continue
             tried.add((others.tobytes(), cap))
             try:
-                limits = bounds.on(others, cap, liquid)
+                limits = self._limits(then, others, cap, liquid)
                 return then, others, self.optimiser.allocate(then, others, limits)
             except LimitError as failure:
                 error = failure
+        raise LimitError(f"{error} {self._remedy(context, liquid)}".strip())
+
+    def _remedy(self, context: DecisionContext, liquid: Floats | None) -> str:
+        """What the user can change, when no picks were found that meet the limits."""
+        bounds, pool = self.limits.bounds(context.view.panel), context.pool
+
+        def would_do(stocks: Ints) -> bool:
+            return can_hold(bounds.on(stocks, None, liquid), len(stocks), len(stocks))
+
+        if not would_do(pool):
+            for name, screen in _loosened(self.scanner.screen):
+                if would_do(screen.pool(context.view, context.previous)):
+                    return f"The stocks that would do are screened out by {name}."
         if not isinstance(self.selection, RankedSelection):
-            raise error
-        if self.scanner.picks is not None and _fewest(bounds, context.pool, liquid) < math.inf:
-            raise LimitError(f"{error} Raise picks, or loosen the limits.")
-        raise LimitError(f"{error} No set of the eligible stocks would do: loosen the limits.")
+            return ""
+        limits = self._limits(context, pool, None, liquid)
+        if self.scanner.picks is not None and can_hold(limits, len(pool), len(pool)):
+            return "Raise picks, or loosen the limits."
+        among = "stocks that pass the screens" if self.scanner.screen.filters else "eligible stocks"
+        return f"No set of the {among} would do: loosen the limits."
+
+    def _limits(
+        self, context: DecisionContext, columns: Ints, cap: float | None, liquid: Floats | None
+    ) -> Limits:
+        """Those on some stocks of the context's pool. `cap` is the default cap on each."""
+        panel, clusters = context.view.panel, None
+        if self.limits.needs_clusters:
+            clusters = clusters_by_stock(len(panel.tickers), context.pool, context.labels)
+        return self.limits.bounds(panel).on(columns, cap, liquid, clusters)
 
     def _alternatives(
         self, context: DecisionContext, candidates: Candidates, picks: Ints, liquid: Floats | None
@@ -158,9 +166,8 @@ class Rebalance(Chooser):
         while True:
             pool, ranking = context.pool, self.selection.ranking(context, candidates)
             for cap in dict.fromkeys([bounds.default_cap(count), None]):
-                room = Room(bounds.on(pool, cap, liquid), len(pool))
-                order = lambda barred, ranking=ranking: ranking(barred, len(barred))  # noqa: E731
-                shaped = shaped_picks(order, room, count, fixed)
+                limits = self._limits(context, pool, cap, liquid)
+                shaped = shaped_picks(ranking, limits, len(pool), count, fixed)
                 yield context, None if shaped is None else pool[shaped], cap
             if fixed or count >= len(context.view.eligible):
                 break
@@ -179,10 +186,10 @@ class Rebalance(Chooser):
         view, equity = context.view, max(context.account.equity, 1e-300)
         caps = self.max_volume_days * view.adv(np.arange(len(view.panel.tickers))) / equity
         among = context.pool if isinstance(self.selection, RankedSelection) else picks
-        bounds, budget = self.limits.bounds(view.panel), len(picks if self.scanner.picks else among)
+        budget = len(picks if self.scanner.picks else among)
 
         def fits(liquid: Floats | None) -> bool:
-            return _fewest(bounds, among, liquid) <= budget
+            return can_hold(self._limits(context, among, None, liquid), len(among), budget)
 
         share = 1.0
         while not fits(caps / share) and fits(None):
@@ -190,10 +197,22 @@ class Rebalance(Chooser):
         return caps / share, share
 
 
-def _fewest(bounds: Bounds, among: Ints, liquid: Floats | None) -> float:
-    """The fewest of these stocks that can meet the limits: infinite if no set of them can."""
-    nothing = np.zeros(len(among), bool)
-    return Room(bounds.on(among, None, liquid), len(among)).lacking(nothing, nothing)
+def _loosened(screen: Screen) -> Iterator[tuple[str, Screen]]:
+    """The screen without each of its rules in turn, and then without all, with what was dropped."""
+    names = []
+    for setting in ("keep_lowest", "keep_highest"):
+        kept = getattr(screen, setting) or {}
+        for name, amount in kept.items():
+            names.append(f"{setting} {name}={amount:g}")
+            others: Any = {setting: {other: kept[other] for other in kept if other != name}}
+            yield names[-1], replace(screen, **others)
+    unfiltered = replace(screen, keep_lowest=None, keep_highest=None)
+    if len(names) > 1:
+        yield " and ".join(names), unfiltered
+    if screen.excludes_cash_like:
+        names.append("the rule on cash-like series, which pick_cash_like lifts")
+        yield names[-1], replace(screen, excludes_cash_like=False)
+        yield " and ".join(names), replace(unfiltered, excludes_cash_like=False)
 
 
 def _noted(fallbacks: list[Fallback], date: str) -> tuple[Note, ...]:

@@ -26,14 +26,6 @@ class Limits(NamedTuple):
     max_short: float = 0.0
 
     @property
-    def least(self) -> Floats | float:
-        return self.lower
-
-    @property
-    def most(self) -> Floats | float:
-        return self.upper
-
-    @property
     def uniform(self) -> bool:
         """Whether the limits treat every stock alike."""
         return self.rows is None and isinstance(self.lower + self.upper, float)

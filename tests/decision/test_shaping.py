@@ -6,7 +6,7 @@ import numpy as np
 import pytest
 
 from portclust.decision.feasibility import _ByLinearPrograms
-from portclust.decision.shaping import Room, shaped_picks
+from portclust.decision.shaping import shaped_picks
 from portclust.weights.limits import Limits
 from tests.groups import can_hold, overlapping_rows
 
@@ -21,7 +21,7 @@ def problems(groupings, lower, cases=60):
 
 
 def shaped(limits, order, fixed):
-    return shaped_picks(lambda barred: order[~barred[order]], Room(limits, N), COUNT, fixed)
+    return shaped_picks(lambda barred, _: order[~barred[order]], limits, N, COUNT, fixed)
 
 
 def fewest(limits):
