@@ -1,9 +1,15 @@
 """Limits on made-up groups."""
 
 import numpy as np
+import pandas as pd
 from scipy.optimize import milp
 
 from portclust.weights.linear_limits import Label, LinearLimits
+
+LISTINGS = pd.DataFrame(
+    {"country": [["US", "JP", "DE"][i % 3] for i in range(25)], "sector": list("ABCDE") * 5},
+    pd.Index([f"S{i:02}" for i in range(25)], name="ticker"),
+)
 
 
 def sector_rows(names, members, floors, ceilings):

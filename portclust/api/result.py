@@ -25,6 +25,7 @@ from portclust.results.explanation import Explanation, Tree, explain, tree_at
 from portclust.results.figures import figures, summary_figures, yearly_costs
 from portclust.results.findings import findings
 from portclust.results.holdings import holdings_table
+from portclust.results.limits import limits_table, on_limits
 from portclust.results.provenance import provenance
 from portclust.results.scorecard import Scorecard
 from portclust.results.shortfall import shortfall_alarms
@@ -43,10 +44,18 @@ TABLES = (
     "summary", "evidence", "blend_evidence", "offsets", "equity", "exposure", "yearly", "costs",
     "weights", "trades", "clusters", "regimes", "pick_correlations", "diversification", "shares",
     "periods", "by_regime", "contributions", "factors", "relative_equity", "merges", "holdings",
-    "unit_value", "flows", "signals", "cancelling_pairs",
+    "unit_value", "flows", "signals", "cancelling_pairs", "limits",
 )  # fmt: skip
 # These are saved only if they have rows.
-OPTIONAL = ("factors", "relative_equity", "merges", "flows", "signals", "cancelling_pairs")
+OPTIONAL = (
+    "factors",
+    "relative_equity",
+    "merges",
+    "flows",
+    "signals",
+    "cancelling_pairs",
+    "limits",
+)
 
 
 class ShownSkill(Skill):
@@ -198,6 +207,15 @@ class Result:
         with single_blas_thread():
             return cancelling_pairs(self._first)
 
+    @cached_property
+    def limits(self) -> pd.DataFrame:
+        """Each limit that your strategies set, and the worst that the account reached at any close.
+
+        The columns are strategy, setting, by (a grouping, or ticker), group, limit, worst, date and
+        passed (true if the account went past the limit). Weights are shares of the money in stocks.
+        """
+        return limits_table(self._own)
+
     # ---- Histories
 
     @cached_property
@@ -295,6 +313,7 @@ class Result:
             *caveats.on_baselines(baselines),
             *caveats.on_partial_cover(self._first, self._benchmark, self._factors),
             *on_cancelling(self.cancelling_pairs),
+            *on_limits(self.limits, self.name),
             *caveats.on_notes(self.notes, self.name),
             *caveats.on_luck(self._scorecard, self._first),
             *caveats.on_sectors(self.shares, self.name),

@@ -9,11 +9,12 @@ from collections.abc import Iterable, Iterator
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Floats, Ints, returns_of
+from portclust._util.arrays import Floats, Ints
 from portclust._util.text import listed
 from portclust.decision.bounds import Bounds, WeightLimits
 from portclust.decision.compliance import LimitUse, limit_uses, worst_of
 from portclust.decision.groups import clusters_by_stock
+from portclust.results.benchmarks import with_benchmark
 from portclust.results.performance import overlapping
 from portclust.trading.runs import Run
 
@@ -118,9 +119,10 @@ def _turnover(run: Run) -> Floats:
 
 def _tracking(run: Run) -> Floats:
     """The realised tracking error of the year up to each row, or of a shorter run as a whole."""
-    panel, days = run.panel, run.panel.return_days
-    theirs = returns_of(panel.benchmark_levels[run.fills.first + 1 :])
-    active = pd.Series(overlapping(run.returns[1:], days) - overlapping(theirs, days))
-    window = max(2, min(round(panel.periods_per_year), active.count()))
-    errors = active.rolling(window).std() * (panel.periods_per_year / days) ** 0.5
-    return np.append(np.full(len(run.days) - len(errors), -np.inf), errors.fillna(-np.inf))
+    found, spans = np.full(len(run.days), -np.inf), with_benchmark(run)
+    if spans and len(spans.ends) > spans.return_days:
+        days, per_year = spans.return_days, spans.periods_per_year
+        active = pd.Series(overlapping(spans.of(run)[0], days) - overlapping(spans.returns, days))
+        errors = active.rolling(min(max(round(per_year), 2), len(active))).std()
+        found[spans.ends[days - 1 :]] = (errors * (per_year / days) ** 0.5).fillna(-np.inf)
+    return found

@@ -7,6 +7,7 @@ import pytest
 from sklearn.covariance import ledoit_wolf
 
 import portclust as pc
+from tests.groups import LISTINGS
 from tests.markets import market
 from tests.options import SECTORS
 
@@ -45,6 +46,68 @@ def test_each_ticker_may_have_its_own_bounds(tmp_path):
     targets = run(picks="all", **limits).targets()
     assert targets["S00"].max() == pytest.approx(0.02) and not targets["S01"].any()
     assert targets["S02"].min() == pytest.approx(0.25)
+
+
+def test_overlapping_groups_agree_with_a_plain_script():
+    limits = {"group_max": {"country": 0.4, "sector": {"*": 0.3, "B": 0.1}}}
+    limits |= {"group_min": {"country": {"jp": 0.35}}, "sector_min": {"E": 0.15}}
+    result = pc.backtest(PRICES, PLAIN.replace(**limits), listings=LISTINGS, baselines=False)
+    picks = picks_of(result)
+    assert set(picks.map(len)) == {5} and not picks.equals(picks_of(run()))
+    for day, found in result.targets()[::3].iterrows():
+        names = sorted(picks[day])
+        covariance = ledoit_wolf(PRICES.loc[PRICES.index < day, names].pct_change().tail(60))[0]
+        w, (country, sector) = cp.Variable(5, nonneg=True), LISTINGS.loc[names].to_numpy().T
+        rules = [cp.sum(w) == 1, w <= 0.4, (country == "JP") @ w >= 0.35]
+        rules += [(sector == "E") @ w >= 0.15, (sector == "B") @ w <= 0.1]
+        rules += [(country == name) @ w <= 0.4 for name in set(country)]
+        rules += [(sector == name) @ w <= 0.3 for name in set(sector)]
+        problem = cp.Problem(cp.Minimize(cp.quad_form(w, 1e4 * covariance)), rules)
+        problem.solve("CLARABEL", tol_gap_abs=1e-11, tol_gap_rel=1e-11, tol_feas=1e-11)
+        np.testing.assert_allclose(found.reindex(names, fill_value=0), w.value, atol=1e-6)
+
+
+def test_sector_max_is_short_for_group_max():
+    long = run(SECTORS, group_max={"sector": 0.35}, group_min={"Sector.a": 0.33}).targets()
+    assert long.equals(run(SECTORS, sector_max=0.35, sector_min={"A": 0.33}).targets())
+
+
+@pytest.mark.parametrize("settings", [{}, {"picks": "all"}, {"selection": "low_volatility"}])
+def test_clusters_are_limited_whatever_the_selection(settings):
+    result = run(group_max={"cluster": 0.15}, **settings)
+    held = result.weights.merge(result.clusters[["date", "ticker", "cluster"]])
+    assert held.groupby(["date", "cluster"])["weight"].sum().max() == pytest.approx(0.15)
+    np.testing.assert_allclose(held.groupby("date")["weight"].sum(), 1)
+    assert result.limits["worst"].item() > 0.15
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"group_max": {"contry": 0.4}}, "group_max needs the grouping 'contry'. Did you mean"),
+        ({"group_max": {"region": 0.4}}, r"Give each ticker's region \(--listings\)"),
+        (
+            {"group_min": {"country.USA": 0.4}},
+            "no stock is in the country 'USA'. Did you mean 'US'",
+        ),
+        ({"group_max": 0.4}, "Name the grouping"),
+        ({"group_max": {"country": 40}}, "at most 1"),
+        ({"group_max": {"country": "40%"}}, "5% is 0.05"),
+        ({"group_max": {"cluster": {"3": 0.1}}}, "one number for all"),
+        ({"group_max": {"country": 0.3}}, r"country \(DE, JP, US\) leaves room for only 90.0%"),
+        (
+            {"group_min": {"country.US": 0.7}, "group_max": {"sector": 0.2}, "picks": 4},
+            "Raise picks",
+        ),
+        (
+            {"group_min": {"sector.A": 0.1}, "keep_lowest": {"volatility": 0.9, "momentum": 1}},
+            "sector A: no pick is in it. .* screened out by keep_lowest momentum=1",
+        ),
+    ],
+)
+def test_limits_that_cannot_be_used_are_explained(settings, message):
+    with pytest.raises(pc.PortclustError, match=message):
+        pc.backtest(PRICES, PLAIN.replace(**settings), listings=LISTINGS, baselines=False)
 
 
 def test_own_constraints_agree_with_a_plain_script():
