@@ -20,7 +20,7 @@ from portclust.studies.sweeps.dispatch import dispatch
 from portclust.studies.sweeps.jobs import Outcome
 from portclust.studies.sweeps.pools import Pool, ProcessPool
 from portclust.studies.sweeps.store import Store
-from portclust.studies.sweeps.trials import Study, Trial, prepare
+from portclust.studies.sweeps.trials import SweepPlan, Trial, prepare
 
 # Trade days x stocks x trials below which starting processes takes longer than the work.
 WORTH_PROCESSES = 1_500_000
@@ -92,47 +92,47 @@ def sweep(
         raise SettingsError(f"workers must be at least 1, not {workers}.")
     checked = read_grid(grid, strategy, **checked_account(account, {}).given() | dict(settings))
     with nullcontext() if out is None else Destination(out, force) as folder:
-        study = prepare(prices, checked)
-        store = Store(folder, _manifest(study), _file_names(study, report))
+        plan = prepare(prices, checked)
+        store = Store(folder, _manifest(plan), _file_names(plan, report))
         with single_blas_thread():
-            result = _run(study, store, workers, scheduler, progress)
+            result = _run(plan, store, workers, scheduler, progress)
             record = result.record
         if folder:
             store.finish(record, _contents(result, report))
     return result
 
 
-def _manifest(study: Study) -> dict[str, Any]:
+def _manifest(plan: SweepPlan) -> dict[str, Any]:
     return {
-        "grid": study.grid.record(),
-        "start": str(study.settings[0].account.start),
-        "data": study.data[0],
-        "fingerprint": study.fingerprint(),
+        "grid": plan.grid.record(),
+        "start": str(plan.scenarios[0].account.start),
+        "data": plan.data[0],
+        "fingerprint": plan.fingerprint(),
         "versions": versions(),
     }
 
 
 def _run(
-    study: Study, store: Store, workers: int | None, scheduler: str | None, progress: Progress
+    plan: SweepPlan, store: Store, workers: int | None, scheduler: str | None, progress: Progress
 ) -> Sweep:
     store.outcomes |= {
-        t.number: {"trial": t.number, "error": t.error} for t in study.trials if t.error
+        t.number: {"trial": t.number, "error": t.error} for t in plan.trials if t.error
     }
 
     def record(outcomes: list[Outcome]) -> None:
         store.add(outcomes)
-        progress("Trials", len(store.outcomes), len(study.trials))
+        progress("Trials", len(store.outcomes), len(plan.trials))
 
-    if left := [trial for trial in study.trials if trial.number not in store.outcomes]:
+    if left := [trial for trial in plan.trials if trial.number not in store.outcomes]:
         record([])
-        with closing(_pool(study, left, workers, scheduler)) as pool:
+        with closing(_pool(plan, left, workers, scheduler)) as pool:
             dispatch(left, pool, record)
     if all("error" in outcome for outcome in store.outcomes.values()):
         raise PortclustError(f"Every trial failed. The first: {store.outcomes[0]['error']}")
-    return Sweep(study, store.outcomes)
+    return Sweep(plan, store.outcomes)
 
 
-def _pool(study: Study, left: list[Trial], workers: int | None, scheduler: str | None) -> Pool:
+def _pool(plan: SweepPlan, left: list[Trial], workers: int | None, scheduler: str | None) -> Pool:
     if scheduler is not None:
         try:
             from portclust.studies.sweeps.cluster import ClusterPool
@@ -140,16 +140,16 @@ def _pool(study: Study, left: list[Trial], workers: int | None, scheduler: str |
             raise SettingsError(
                 'A scheduler needs the extra dask: pip install ".[dask]".'
             ) from None
-        return ClusterPool(study.panels, scheduler)
+        return ClusterPool(plan.panels, scheduler)
     if workers is None:
         days = sum(len(trial.schedule.turns) for trial in left if trial.schedule)
-        workers = cores() if days * max(len(study.panels[0].tickers), 50) > WORTH_PROCESSES else 1
-    return ProcessPool(study.panels, workers) if workers > 1 else Pool(study.panels)
+        workers = cores() if days * max(len(plan.panels[0].tickers), 50) > WORTH_PROCESSES else 1
+    return ProcessPool(plan.panels, workers) if workers > 1 else Pool(plan.panels)
 
 
-def _file_names(study: Study, report: bool) -> list[str]:
+def _file_names(plan: SweepPlan, report: bool) -> list[str]:
     """Every file that `_contents` can give."""
-    best = [_best_name(position) for position in range(len(study.settings))]
+    best = [_best_name(position) for position in range(len(plan.scenarios))]
     return [*best, *(f"{name}.csv" for name in TABLES), *(["report.html"] if report else [])]
 
 

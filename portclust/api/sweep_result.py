@@ -9,20 +9,25 @@ import pandas as pd
 
 from portclust._util.arrays import Floats
 from portclust.errors import DataError, require_known
+from portclust.market.panel import Panel
 from portclust.results.audit import digest
-from portclust.results.performance import sharpe
+from portclust.results.performance import excess_returns, sharpe
+from portclust.results.shortfall import MATERIAL
 from portclust.results.verdict import MOVED
 from portclust.settings.files import toml_text
 from portclust.settings.strategy import Strategy
 from portclust.studies.sweeps.assessment import YEARLY, assess, sentences
 from portclust.studies.sweeps.jobs import Outcome
-from portclust.studies.sweeps.trials import Setting, Study, shown
+from portclust.studies.sweeps.trials import Scenario, SweepPlan, shown
 
 # `exposure` is a figure, as in a summary, so a whole table of exposures needs another column.
 RENAMED = {"exposure": "exposures"}
 ASSESSMENT = ["account", "trials", "best_trial", "sharpe"]
 BY_TICKER = ("min_weight", "max_weight", "cost_bps", "delisting_return", "sectors")
-NO_BEST = "No trial has a rank, so none is best: their equity never varies, or reaches zero."
+NO_BEST = (
+    "No trial has a rank, so none is best: their equity never varies, reaches zero, or was never "
+    "invested as intended."
+)
 
 
 def varied_settings(decision: Mapping[str, Sized]) -> list[str]:
@@ -31,11 +36,11 @@ def varied_settings(decision: Mapping[str, Sized]) -> list[str]:
 
 
 class Sweep:
-    """What `sweep` returns."""
+    """What `sweep` returns: each trial's figures and rank, and how far to trust the best."""
 
-    def __init__(self, study: Study, outcomes: dict[int, Outcome]) -> None:
-        self._study, self._outcomes = study, outcomes
-        self.varied = varied_settings(study.grid.decision)
+    def __init__(self, plan: SweepPlan, outcomes: dict[int, Outcome]) -> None:
+        self._plan, self._outcomes = plan, outcomes
+        self.varied = varied_settings(plan.grid.decision)
 
     def __repr__(self) -> str:
         return "\n".join([self.description, *self.findings])
@@ -47,7 +52,8 @@ class Sweep:
 
     @property
     def description(self) -> str:
-        panel, start = self._study.panels[0], self._study.settings[0].account.start
+        """The number of trials, the stocks and the dates, in one line."""
+        panel, start = self._plan.panels[0], self._plan.scenarios[0].account.start
         failed = self.trials["error"].notna().sum()
         return (
             f"{len(self.trials):,} trials{f' ({failed:,} failed)' if failed else ''} on "
@@ -57,12 +63,12 @@ class Sweep:
     @cached_property
     def trials(self) -> pd.DataFrame:
         """A row for each trial: its settings, rank by Sharpe ratio, and figures or error."""
-        grid, trials = self._study.grid, self._study.trials
+        grid, trials = self._plan.grid, self._plan.trials
         axes = grid.decision | grid.account
         texts = {name: {id(v): shown(axis, v) for v in axis} for name, axis in axes.items()}
         settings = pd.DataFrame(
-            {name: texts[name][id(value)] for name, value in (t.values | t.setting.values).items()}
-            | {"start": str(t.setting.account.start), "account": t.setting.label}
+            {name: texts[name][id(value)] for name, value in (t.values | t.scenario.values).items()}
+            | {"start": str(t.scenario.account.start), "account": t.scenario.label}
             for t in trials
         )
         outcomes = [self._outcomes[trial.number] for trial in trials]
@@ -71,17 +77,17 @@ class Sweep:
         )
         table = settings.rename(columns=RENAMED).join(figures)
         table["first_trade"] = [
-            self._study.panels[t.setting.panel].date(t.schedule.first) if t.schedule else None
+            self._plan.panels[t.scenario.panel].date(t.schedule.first) if t.schedule else None
             for t in trials
         ]
         # Trade days differ with the schedule, and a trial must not win by starting after a crash.
         table["shared_sharpe"] = np.nan
-        for setting in self._study.settings:
-            returns, cash, per_year = self._shared(setting)
-            table.loc[returns.columns, "shared_sharpe"] = sharpe(
-                returns.to_numpy() - cash[:, None], per_year
-            )
-        merits = table["shared_sharpe"].where(table["final_equity"] > 0)  # Ruin has no rank.
+        for scenario in self._plan.scenarios:
+            returns, cash, panel = self._shared(scenario)
+            excess = excess_returns(returns.to_numpy(), cash[:, None], panel.return_days)
+            per_year = panel.periods_per_year / panel.return_days
+            table.loc[returns.columns, "shared_sharpe"] = sharpe(excess, per_year)
+        merits = table["shared_sharpe"].where((table["final_equity"] > 0) & ~_is_uninvested(table))
         ranks = merits.groupby(table["account"]).rank(method="first", ascending=False)
         table.insert(settings.shape[1], "rank", ranks)
         table["error"] = pd.array([outcome.get("error") for outcome in outcomes], "str")
@@ -107,7 +113,7 @@ class Sweep:
     @property
     def findings(self) -> list[str]:
         """The assessment in sentences."""
-        lines = [*self._on_suspects(), *([NO_BEST] if self.assessment.empty else [])]
+        lines = [*self._alarms(), *([NO_BEST] if self.assessment.empty else [])]
         for _, row in self.assessment.iterrows():
             values = ((name, self.trials.at[row["best_trial"], name]) for name in self.varied)
             settings = ", ".join(f"{name}={value}" for name, value in values)
@@ -129,13 +135,13 @@ class Sweep:
     @property
     def remarks(self) -> list[str]:
         """What a reader should know about the data."""
-        return digest([*self._study.panels[0].notes, *self._study.settings[0].terms.notes])
+        return digest([*self._plan.panels[0].notes, *self._plan.scenarios[0].terms.notes])
 
     @property
     def record(self) -> dict[str, Any]:
         """What run.json says of the outcome."""
         said = {name: getattr(self, name) for name in ("description", "findings", "remarks")}
-        return said | {"alarms": self._on_suspects(), "varied": self.varied}
+        return said | {"alarms": self._alarms(), "varied": self.varied}
 
     def report(self) -> str:
         """The report, as one HTML page that needs no network."""
@@ -145,12 +151,12 @@ class Sweep:
 
     def strategy(self, trial: int) -> Strategy:
         """The strategy of a trial, by its number."""
-        found = self._study.trials[trial].strategy
-        return found or self._study.grid.strategy(self._study.trials[trial].values)
+        found = self._plan.trials[trial].strategy
+        return found or self._plan.grid.strategy(self._plan.trials[trial].values)
 
     def account(self, trial: int) -> dict[str, Any]:
         """The keywords with which `backtest` repeats a trial."""
-        return self._study.trials[trial].setting.account.given()
+        return self._plan.trials[trial].scenario.account.given()
 
     def strategy_file(self, trial: int) -> str:
         """The text of a file for `--strategy`. A dated table that was in memory is only named."""
@@ -159,10 +165,21 @@ class Sweep:
 
     def returns(self, account: str | None = None) -> pd.DataFrame:
         """Dates by trials for an account (default: the first), over the dates that all have."""
-        settings = {setting.label: setting for setting in self._study.settings}
+        settings = {scenario.label: scenario for scenario in self._plan.scenarios}
         if account is not None:
             require_known("account", account, settings)
         return self._shared(settings[account or next(iter(settings))])[0]
+
+    def _alarms(self) -> list[str]:
+        """What undermines the ranking."""
+        if not (count := _is_uninvested(self.trials).sum()):
+            return self._on_suspects()
+        return [
+            f"{count:,} of the {len(self.trials):,} trials left {MATERIAL:.0%} or more of the "
+            "account unfilled, in cash, so they have no rank and are not assessed. A backtest of "
+            "one names the cause.",
+            *self._on_suspects(),
+        ]
 
     def _on_suspects(self) -> list[str]:
         """Any trial that a wrong price moved may have changed the ranking."""
@@ -178,36 +195,44 @@ class Sweep:
             "before you trust the ranking."
         ]
 
-    def _shared(self, setting: Setting) -> tuple[pd.DataFrame, Floats, float]:
-        """An account's returns and those of cash on the shared dates, and the rows in a year."""
-        panel = self._study.panels[setting.panel]
-        own = (self._outcomes[t.number] for t in self._study.trials if t.setting is setting)
+    def _shared(self, scenario: Scenario) -> tuple[pd.DataFrame, Floats, Panel]:
+        """A scenario's returns and those of cash, on the dates that its trials share."""
+        panel = self._plan.panels[scenario.panel]
+        own = (self._outcomes[t.number] for t in self._plan.trials if t.scenario is scenario)
         series = {outcome["trial"]: outcome["returns"] for outcome in own if "returns" in outcome}
         shared = min(map(len, series.values()), default=1)
         table = np.array([returns[-shared:] for returns in series.values()]).reshape(-1, shared).T
-        cash = setting.terms.cash_returns[-shared:]
-        return (
-            pd.DataFrame(table, panel.dates[-shared:], list(series)),
-            cash,
-            panel.periods_per_year,
-        )
+        cash = scenario.terms.cash_returns[-shared:]
+        return pd.DataFrame(table, panel.dates[-shared:], list(series)), cash, panel
 
     @cached_property
     def _assessed(self) -> tuple[pd.DataFrame, pd.DataFrame]:
         rows, years = [], []
-        for setting in self._study.settings:
-            own = self.trials[self.trials["account"] == setting.label]
+        for scenario in self._plan.scenarios:
+            own = self.trials[self.trials["account"] == scenario.label]
             for best in own.index[own["rank"] == 1]:
-                returns, cash, per_year = self._shared(setting)
-                cost, years_of = float(setting.terms.costs.spread.mean()), setting.terms.years
+                returns, cash, panel = self._shared(scenario)
+                returns = returns.drop(columns=own.index[_is_uninvested(own)])
+                cost, years_of = float(scenario.terms.costs.spread.mean()), scenario.terms.years
                 figures, yearly = assess(
-                    returns, best, cash, years_of[-len(cash) :], per_year, cost
+                    returns,
+                    best,
+                    cash,
+                    years_of[-len(cash) :],
+                    panel.periods_per_year,
+                    cost,
+                    panel.return_days,
                 )
-                facts = setting.label, returns.shape[1], best, own.at[best, "shared_sharpe"]
+                facts = scenario.label, returns.shape[1], best, own.at[best, "shared_sharpe"]
                 rows.append(dict(zip(ASSESSMENT, facts, strict=True)) | figures)
-                years += [(setting.label, *year) for year in yearly.itertuples(index=False)]
+                years += [(scenario.label, *year) for year in yearly.itertuples(index=False)]
         assessment = pd.DataFrame(rows) if rows else pd.DataFrame(columns=ASSESSMENT)
         return assessment, pd.DataFrame(years, columns=["account", *YEARLY])
+
+
+def _is_uninvested(trials: pd.DataFrame) -> pd.Series:
+    """Which trials' figures describe idle cash, and not their strategy."""
+    return trials["unfilled"] >= MATERIAL
 
 
 def _for_file(setting: str, value: Any) -> Any:

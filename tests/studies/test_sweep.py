@@ -330,6 +330,23 @@ def test_a_trial_cannot_win_by_starting_after_a_crash():
     assert "unequal dates" in other.get_title("left")
 
 
+def test_a_trial_that_stays_in_cash_is_neither_ranked_nor_assessed():
+    grid = {"picks": [3, 12], "weights": "equal", "gate": False, "lookback": 60}
+    swept = pc.sweep(market(), grid, min_trade=20_000)
+    assert swept.findings[0].startswith("1 of the 2 trials left 5% or more")
+    assert swept.trials["rank"].isna().tolist() == [False, True]
+    assert swept.assessment["trials"].tolist() == [1]
+
+
+def test_savings_are_no_gain_and_longer_returns_rank_as_they_are_reported():
+    grid = {"picks": [3, 4], "lookback": 60, "account": {"flows": [0, 50_000]}}
+    swept = pc.sweep(market(), grid, cost_bps=0, return_days=3)
+    plain, saving = (swept.returns(account) for account in swept.assessment["account"])
+    np.testing.assert_allclose(plain, saving, atol=1e-12)
+    np.testing.assert_allclose(swept.trials["shared_sharpe"], swept.trials["sharpe"])
+    assert swept.trials["final_equity"].max() > 5 * swept.trials["final_equity"].min()
+
+
 def steady(market, level):
     return level
 

@@ -7,7 +7,7 @@ import pandas as pd
 
 from portclust._util.arrays import Floats
 from portclust.results.overfitting import deflated_sharpe, luck_among, overfitting_probability
-from portclust.results.performance import performance, sharpe
+from portclust.results.performance import excess_returns, performance, sharpe
 
 LEARNING_YEARS = 3  # before the first choice; a third of the span, if that is shorter
 YEARLY = ["year", "trial", "chosen_return", "median_return"]
@@ -20,39 +20,48 @@ def assess(
     spans: Floats,
     periods_per_year: float,
     cost: float,
+    return_days: int = 1,
 ) -> tuple[dict[str, Any], pd.DataFrame]:
-    """Figures, and a row for each year of choosing from the past.
+    """The overfitting and walk-forward figures, and the walk-forward's choice in each year.
 
-    `returns` is dates by trials, and `spans` the years from the row before each.
+    `returns` is dates by trials, and `best` one of its columns. `cash` is the return on cash, and
+    `spans` the years since the row before, on each date. A change of trial pays `cost`, a fraction,
+    on each side. Sharpe ratios come from overlapping returns of `return_days` rows.
     """
-    excess = returns.to_numpy() - cash[:, None]
+    per_year = periods_per_year / return_days
+    excess = excess_returns(returns.to_numpy(), cash[:, None], return_days)
     ratios = sharpe(excess)
     ratios = ratios[~np.isnan(ratios)]
-    winner = excess[:, returns.columns.get_loc(best)]
+    disjoint = excess[::return_days]  # The tests count their rows as independent.
+    winner = disjoint[:, returns.columns.get_loc(best)]
     figures = {
-        "luck_sharpe": luck_among(ratios) * periods_per_year**0.5,
+        "luck_sharpe": luck_among(ratios) * per_year**0.5,
         "deflated_sharpe": deflated_sharpe(winner, ratios),
-        "overfitting_probability": overfitting_probability(excess),
+        "overfitting_probability": overfitting_probability(disjoint),
     }
 
     years = pd.DatetimeIndex(returns.index).year.to_numpy()
     learning = min(LEARNING_YEARS * periods_per_year, max(len(years) / 3, periods_per_year / 2))
     firsts = [row for row in np.flatnonzero(np.diff(years)) + 1 if row >= learning]
     rows: list[tuple[int, int, float, float]] = []
-    lived = []
+    walked = []
     for first, end in zip(firsts, [*firsts[1:], len(years)], strict=False):
-        choice = int(np.nan_to_num(sharpe(excess[:first]), nan=-np.inf).argmax())
+        past = excess[: first - return_days + 1]
+        choice = int(np.nan_to_num(sharpe(past), nan=-np.inf).argmax())
         year = returns.to_numpy()[first:end]
         chosen = year[:, choice].copy()
         if rows and rows[-1][1] != returns.columns[choice]:
             chosen[0] = (1 + chosen[0]) * (1 - 2 * cost) - 1  # At worst, sell all and buy anew.
         typical = np.median((1 + year).prod(axis=0)) - 1
         rows.append((years[first], returns.columns[choice], (1 + chosen).prod() - 1, typical))
-        lived.append(chosen)
-    if lived:
-        equity = np.cumprod(1 + np.concatenate([[0.0], *lived]))
-        outcome = performance(equity, cash[firsts[0] :], spans[firsts[0] :].sum(), periods_per_year)
-        later = pd.Series(sharpe(excess[firsts[0] :], periods_per_year), returns.columns)
+        walked.append(chosen)
+    if walked:
+        since = slice(firsts[0], None)
+        unit_value = np.cumprod(1 + np.concatenate([[0.0], *walked]))
+        outcome = performance(
+            unit_value, cash[since], spans[since].sum(), periods_per_year, return_days
+        )
+        later = pd.Series(sharpe(excess[since], per_year), returns.columns)
         figures |= {
             "walk_forward_cagr": outcome["cagr"],
             "walk_forward_sharpe": outcome["sharpe"],
@@ -81,7 +90,7 @@ def sentences(row: pd.Series, settings: str) -> list[str]:
         )
     if pd.notna(row.get("walk_forward_sharpe")):
         lines.append(
-            "Choosing the best settings each year from the past alone gave a Sharpe ratio of "
+            "Walk-forward, choosing each year's trial from the past alone, gave a Sharpe ratio of "
             f"{row['walk_forward_sharpe']:.2f}. Over those years the median trial had "
             f"{row['median_trial_sharpe']:.2f}, and the winner in hindsight "
             f"{row['best_trial_sharpe']:.2f}."

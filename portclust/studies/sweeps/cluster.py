@@ -14,20 +14,20 @@ from portclust.errors import SettingsError
 from portclust.market.panel import Panel
 from portclust.studies.sweeps.pools import Job, Pool
 
-PATIENCE = 15  # seconds to wait for the scheduler, and for its first worker
+TIMEOUT = 15  # seconds to wait for the scheduler, and for its first worker
 
 
 class ClusterPool(Pool):
-    deaths = (distributed.KilledWorker,)
+    crashes = (distributed.KilledWorker,)
 
     def __init__(self, panels: list[Panel], address: str) -> None:
         try:
-            self._client = distributed.Client(address, timeout=PATIENCE, set_as_default=False)
+            self._client = distributed.Client(address, timeout=TIMEOUT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise SettingsError(f"No dask scheduler answers at {address}: {error}") from None
         self._name = f"portclust-{uuid.uuid4().hex}"
         try:
-            self._client.wait_for_workers(1, timeout=PATIENCE)
+            self._client.wait_for_workers(1, timeout=TIMEOUT)
             self._client.register_plugin(_Prices(panels, portclust.__version__), name=self._name)
         except BaseException as error:
             self.close()

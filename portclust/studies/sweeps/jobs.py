@@ -18,7 +18,9 @@ from portclust.trading.terms import Terms
 Outcome = dict[str, Any]  # "trial", and either its figures and "returns", or an "error"
 
 
-class Order(NamedTuple):
+class TrialSpec(NamedTuple):
+    """What a worker needs to run one trial. `trial` is its number in the sweep."""
+
     trial: int
     strategy: Strategy
     schedule: Schedule
@@ -28,16 +30,19 @@ class Order(NamedTuple):
 
 @dataclass
 class Job:
-    """Trials that share their windows."""
+    """Trials that run together, and so share the correlations and trees of their windows.
+
+    `panel` is the position of their prices among those that the worker holds.
+    """
 
     panel: int
-    orders: list[Order]
+    specs: list[TrialSpec]
 
     def __call__(self, panels: Sequence[Panel]) -> list[Outcome]:
         panel, outcomes = panels[self.panel], []
-        terms = {id(o.terms): o.terms.with_liquidity(panel.liquidity) for o in self.orders}
+        terms = {id(o.terms): o.terms.with_liquidity(panel.liquidity) for o in self.specs}
         planner, plans = Planner(panel), dict[int, tuple[Plan, Terms]]()
-        for trial, strategy, schedule, given in self.orders:
+        for trial, strategy, schedule, given in self.specs:
             try:
                 plans[trial] = planner.add(strategy, schedule, terms[id(given)]), terms[id(given)]
             except Exception as error:

@@ -18,10 +18,10 @@ _panels: list[Panel] = []  # in a worker process
 
 
 class Pool:
-    """Runs each job at once, in this process. `deaths` are the errors of a worker that died."""
+    """Runs each job at once, in this process. `crashes` are the errors of a worker that died."""
 
     workers = 1
-    deaths: tuple[type[BaseException], ...] = ()
+    crashes: tuple[type[BaseException], ...] = ()
 
     def __init__(self, panels: list[Panel]) -> None:
         self._panels = panels
@@ -43,15 +43,15 @@ class ProcessPool(Pool):
     def __init__(self, panels: list[Panel], workers: int) -> None:
         from loky import BrokenProcessPool
 
-        self.workers, self.deaths = workers, (BrokenProcessPool,)
-        self._parcel = pickle.dumps(panels)  # As bytes, which a worker takes before its imports.
+        self.workers, self.crashes = workers, (BrokenProcessPool,)
+        self._pickled = pickle.dumps(panels)  # As bytes, which a worker takes before its imports.
         self._lifeline, self._held_end = Pipe(duplex=False)
         self._executor = self._start()
 
     def submit(self, job: Job) -> Any:
         try:
             return self._executor.submit(_run, job)
-        except self.deaths:  # One dead worker breaks them all.
+        except self.crashes:  # One dead worker breaks them all.
             self.close()
             self._executor = self._start()
             return self._executor.submit(_run, job)
@@ -65,19 +65,19 @@ class ProcessPool(Pool):
         one_thread = dict.fromkeys(
             ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
         )
-        arguments = (self._parcel, self._lifeline)
+        arguments = (self._pickled, self._lifeline)
         return ProcessPoolExecutor(
-            self.workers, initializer=_begin, initargs=arguments, env=one_thread
+            self.workers, initializer=_start_worker, initargs=arguments, env=one_thread
         )
 
 
-def _begin(parcel: bytes, lifeline: Any) -> None:
+def _start_worker(_pickled: bytes, lifeline: Any) -> None:
     gc.set_threshold(200_000)  # Importing the libraries makes many objects, and no garbage.
-    threading.Thread(target=_end_with, args=(lifeline,), daemon=True).start()
-    _panels[:] = pickle.loads(parcel)
+    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
+    _panels[:] = pickle.loads(_pickled)
 
 
-def _end_with(lifeline: Any) -> None:
+def _exit_with_parent(lifeline: Any) -> None:
     """Nothing is ever sent: on any system, the pipe breaks when the sweep's own process dies."""
     with suppress(EOFError, OSError):
         lifeline.recv_bytes()

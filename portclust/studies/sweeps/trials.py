@@ -24,33 +24,40 @@ from portclust.trading.terms import Terms, account_terms
 
 
 @dataclass(eq=False)
-class Setting:
+class Scenario:
     """One combination of the [account] values. Its trials are ranked among themselves."""
 
     label: str
+    """The values that vary, as in "cost_bps=5". It is empty if the sweep has one scenario."""
     values: dict[str, Any]
     account: Account
     panel: int
+    """The position of its prices in `SweepPlan.panels`."""
     terms: Terms
 
 
 @dataclass(eq=False)
 class Trial:
-    """A trial that cannot run at all has an `error` in place of a strategy or a schedule."""
+    """One strategy in one scenario. `values` are the grid's values that make the strategy.
+
+    A trial that cannot run at all has an `error` in place of a strategy or a schedule.
+    """
 
     number: int
     values: dict[str, Any]
-    setting: Setting
+    scenario: Scenario
     strategy: Strategy | None = None
     schedule: Schedule | None = None
     error: str | None = None
 
 
 @dataclass
-class Study:
+class SweepPlan:
+    """All that a sweep will run. Scenarios that read the market alike share a panel."""
+
     grid: Grid
     panels: list[Panel]
-    settings: list[Setting]
+    scenarios: list[Scenario]
     trials: list[Trial]
 
     @cached_property
@@ -62,47 +69,47 @@ class Study:
         """Hashes that tell whether a stored sweep had this data and this grid."""
         strategies = [trial.strategy for trial in self.trials if trial.strategy]
         data = [described["sha256"] for described in self.data]
-        data += [array for each in self.settings for array in provenance.terms_inputs(each.terms)]
+        data += [array for each in self.scenarios for array in provenance.terms_inputs(each.terms)]
         data += provenance.strategy_inputs(self.panels[0], strategies)
         steps = sorted(map(provenance.step_code, provenance.own_steps(strategies)))
         grid = [json.dumps(self.grid.record(), sort_keys=True), *dict.fromkeys(steps)]
         return {"grid": provenance.hashed(grid), "data": provenance.hashed(data)}
 
 
-def prepare(source: Any, grid: Grid) -> Study:
-    """`source` is anything that `read_prices` takes."""
+def prepare(source: Any, grid: Grid) -> SweepPlan:
+    """Read the inputs, and list the trials with their trade days. `source` holds the prices."""
     prices = read_prices(source)
     decisions = combinations(dict(sorted(grid.decision.items())))
     accounts = combinations(dict(sorted(grid.account.items())))
     if len(decisions) * len(accounts) * len(prices) > MAX_CELLS:
         raise DataError(f"The trials' returns would be over {MAX_CELLS:,} numbers. Split the grid.")
     strategies = [_strategy(grid, values) for values in decisions]
-    study = Study(grid, [], [], [])
+    plan = SweepPlan(grid, [], [], [])
     places: dict[Hashable, int] = {}
     timings: list[tuple[dt.date, list[Schedule | PortclustError]]] = []
     for values in accounts:
         account = Account(**nested(values))
         place = places.setdefault(account.market_settings().key(), len(places))
-        if place == len(study.panels):
-            study.panels.append(
+        if place == len(plan.panels):
+            plan.panels.append(
                 panel_of(up_to(prices, account.end), with_volume(account, source, prices))
             )
-            start = _common_start(study.panels[place], account.start, strategies)
-            timings.append((start, _schedules(study.panels[place], start, strategies)))
-        panel, (start, schedules) = study.panels[place], timings[place]
+            start = _common_start(plan.panels[place], account.start, strategies)
+            timings.append((start, _schedules(plan.panels[place], start, strategies)))
+        panel, (start, schedules) = plan.panels[place], timings[place]
         account = account.replace(start=start)
         terms = account_terms(panel, account, int(panel.dates.searchsorted(str(start))))
         varied = [name for name in values if len(grid.account[name]) > 1]
         label = ", ".join(f"{name}={shown(grid.account[name], values[name])}" for name in varied)
-        study.settings.append(setting := Setting(label, values, account, place, terms))
+        plan.scenarios.append(scenario := Scenario(label, values, account, place, terms))
         for chosen, strategy, days in zip(decisions, strategies, schedules, strict=True):
-            trial = Trial(len(study.trials), chosen, setting)
+            trial = Trial(len(plan.trials), chosen, scenario)
             if isinstance(strategy, Strategy) and isinstance(days, Schedule):
                 trial.strategy, trial.schedule = strategy, days
             else:
                 trial.error = str(days)
-            study.trials.append(trial)
-    return study
+            plan.trials.append(trial)
+    return plan
 
 
 def shown(axis: list[Any], value: Any) -> Any:
