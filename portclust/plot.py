@@ -3,7 +3,9 @@
 Without `ax` it draws on a new pyplot figure. A folder from `load` may stand in for a result.
 """
 
+from portclust.report.benchmarks import factor_loadings, relative_drawdowns, relative_equity
 from portclust.report.capacity import capacity
+from portclust.report.cluster_flows import cluster_flows
 from portclust.report.clusters import correlation_matrix, linkage_scores, period_tree
 from portclust.report.diversification import (
     diversification,
@@ -13,9 +15,15 @@ from portclust.report.diversification import (
     sector_shares,
     tree,
 )
-from portclust.report.flows import cluster_flows
-from portclust.report.luck import offsets
-from portclust.report.performance import drawdowns, equity, rolling_volatility, yearly_returns
+from portclust.report.offsets import offsets
+from portclust.report.performance import (
+    drawdowns,
+    equity,
+    gate_effect,
+    growth,
+    rolling_volatility,
+    yearly_returns,
+)
 from portclust.report.skill import random_picks
 from portclust.report.stress import periods
 from portclust.report.sweep import heat_map
@@ -29,7 +37,6 @@ from portclust.report.trading import (
 )
 from portclust.report.trees import dendrogram
 from portclust.report.weeks import index_by_regime, next_week, regime_durations, weekly_scatter
-from portclust.report.yardsticks import factor_loadings, relative_drawdowns, relative_equity
 
 __all__ = [
     "capacity",
@@ -45,6 +52,8 @@ __all__ = [
     "expected_volatility",
     "exposure",
     "factor_loadings",
+    "gate_effect",
+    "growth",
     "heat_map",
     "holdings",
     "index_by_regime",

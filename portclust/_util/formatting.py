@@ -1,25 +1,33 @@
 """How figures are headed and written, in the terminal and on pages alike."""
 
 import datetime as dt
+from collections.abc import Collection
 from typing import Any
 
 P_VALUE = "p"  # a format of its own, since a p-value is never 0
 # For each column: its heading and its format.
 SUMMARY = {
-    "cagr": ("CAGR", ".1%"),
-    "volatility": ("Vol", ".1%"),
-    "sharpe": ("Sharpe", ".2f"),
-    "max_drawdown": ("Max DD", ".1%"),
-    "turnover": ("Turn", ".2f"),
-    "exposure": ("Expo", ".0%"),
-    "pick_correlation": ("Corr", ".2f"),
-    "final_equity": ("Final", ",.0f"),
+    "cagr": ("Return a year", ".1%"),
+    "volatility": ("Volatility", ".1%"),
+    "sharpe": ("Sharpe ratio", ".2f"),
+    "max_drawdown": ("Worst fall", ".1%"),
+    "turnover": ("Turnover", ".0%"),
+    "exposure": ("Invested", ".0%"),
+    "pick_correlation": ("Pick correlation", ".2f"),
+    "final_equity": ("Final value", ",.0f"),
 }
-LEGEND = (
-    "Vol: volatility. Max DD: worst drawdown. Turn: one-way turnover a year. Expo: mean exposure. "
-    "Corr: mean correlation of the picks over the following quarter."
-)
-RANGE_LEGEND = "Other days: the Sharpe ratio's range as the trade day moves."
+IRR = {"irr": ("Money-weighted return", ".1%")}
+# What the headings mean, where they do not say it themselves.
+MEANINGS = {
+    "volatility": "Volatility: how much returns vary in a year.",
+    "sharpe": "Sharpe ratio: the return above cash, for each unit of volatility.",
+    "irr": "Money-weighted return: the yearly return on the money as it was paid in (IRR).",
+    "range": "On other days: the Sharpe ratio's range as the trade day moves.",
+    "turnover": "Turnover: the share of the account replaced in a year.",
+    "exposure": "Invested: the average share in stocks.",
+    "pick_correlation": "Pick correlation: how far the picks moved together in the next quarter.",
+    "fallbacks": "Fallbacks: trade days on which a simpler rule stood in.",
+}
 DOWNSIDE = {
     "sortino": ("Sortino", ".2f"),
     "calmar": ("Calmar", ".2f"),
@@ -28,12 +36,12 @@ DOWNSIDE = {
 }
 RELATIVE = {
     "tracking_error": ("Tracking error", ".1%"),
-    "information_ratio": ("Info ratio", ".2f"),
+    "information_ratio": ("Information ratio", ".2f"),
     "beta": ("Beta", ".2f"),
     "alpha": ("Alpha", "+.1%"),
-    "up_capture": ("Up", ".0%"),
-    "down_capture": ("Down", ".0%"),
-    "relative_drawdown": ("Relative DD", ".1%"),
+    "up_capture": ("Up capture", ".0%"),
+    "down_capture": ("Down capture", ".0%"),
+    "relative_drawdown": ("Worst relative fall", ".1%"),
 }
 COSTS = {
     kind: (kind.capitalize(), ".2%")
@@ -76,6 +84,11 @@ def cell(value: Any, form: str = "") -> str:
     return str(value) if isinstance(value, str) or not form else format(value, form)
 
 
+def legend_for(columns: Collection[str]) -> str:
+    """A sentence for each of these columns whose heading needs one."""
+    return " ".join(meaning for name, meaning in MEANINGS.items() if name in columns)
+
+
 def summary_formats(summary: Any) -> dict[str, tuple[str, str]]:
     """Fallbacks get a column only if there were any."""
     return SUMMARY | ({"fallbacks": ("Fallbacks", ".0f")} if summary["fallbacks"].any() else {})
@@ -84,12 +97,14 @@ def summary_formats(summary: Any) -> dict[str, tuple[str, str]]:
 def with_ranges(summary: Any, offsets: Any) -> tuple[Any, dict[str, tuple[str, str]]]:
     """The summary and its formats, with each Sharpe ratio's range over the trade days beside it."""
     formats = summary_formats(summary)
+    if offsets is None:
+        return summary, formats
     days = offsets[offsets["offset"] != "blend"].groupby("strategy")["sharpe"]
     if not (days.count() > 1).any():
         return summary, formats
     ranges = {name: f"{own.min():.2f} to {own.max():.2f}" for name, own in days if own.count() > 1}
     columns = list(formats.items())
-    columns.insert(list(formats).index("sharpe") + 1, ("range", ("Other days", "")))
+    columns.insert(list(formats).index("sharpe") + 1, ("range", ("On other days", "")))
     return summary.assign(range=summary.index.map(ranges)), dict(columns)
 
 

@@ -38,7 +38,8 @@ REGIMES = {
 def add_arguments(parser: ArgumentParser) -> None:
     shared.add_output(parser)
     parser.add_argument("--no-report", action="store_true", help="Leave out report.html.")
-    parser.add_argument("--details", action="store_true", help="Print every test, table and note.")
+    details = "Add the appendix to the report, and print every test, table and note."
+    parser.add_argument("--details", action="store_true", help=details)
     parser.add_argument(
         "--capacity",
         action=shared.Bare,
@@ -76,7 +77,7 @@ def run(arguments: Namespace) -> None:
             result.skill(arguments.random, arguments.seed, progress) if arguments.random else None
         )
         written = {"report": not arguments.no_report, "force": arguments.force}
-        result.save(folder, skill=skill, capacity=capacity, **written)
+        result.save(folder, details=arguments.details, skill=skill, capacity=capacity, **written)
 
     asked = skill.findings if skill else []
     asked += [] if capacity is None else [capacity.attrs["finding"]]
@@ -99,7 +100,11 @@ def run(arguments: Namespace) -> None:
         else:
             read = " ".join(note.message for note in result.notes if note.kind == "reading")
             terminal.note(read and f"Prices: {read}")
-    more = "" if arguments.json or arguments.details else " (--details prints the tests and notes)"
+    more = (
+        ""
+        if arguments.json or arguments.details
+        else " (--details adds the tests, the notes and an appendix)"
+    )
     terminal.note(f"Saved in {folder}{more}")
 
 
@@ -116,25 +121,28 @@ def _print_json(result: "Result", more: dict[str, Any]) -> None:
 
 
 def _print_answer(result: "Result", whole: bool) -> None:
-    """It fits one screen."""
+    """The memo's sentences and tables, in its order."""
+    from portclust.report.memo_text import MemoText
+
+    memo = MemoText(result)
+    caveats = memo.caveats()
+    if not whole and (more := len(caveats.lines) - MOST_CAVEATS) > 1:
+        caveats = caveats._replace(lines=[*caveats.lines[:MOST_CAVEATS], f"And {more} more."])
     terminal.print_heading(result.description)
-    caveats = result.caveats
-    if not whole and len(caveats) > MOST_CAVEATS + 1:
-        caveats = [*caveats[:MOST_CAVEATS], f"And {len(caveats) - MOST_CAVEATS} more."]
-    terminal.print_sentences(result.verdict)
-    terminal.print_sentences(caveats, "! ")
-    print()
-    terminal.print_table(*formatting.with_ranges(result.summary, result.offsets))
+    terminal.print_blocks([memo.strategy(), "", *memo.verdict(), "", memo.headline_table(), ""])
+    terminal.print_blocks([caveats, [memo.holdings_sentence(), memo.costs_sentence()], ""])
+    terminal.print_blocks([memo.method_verdict(), memo.method_table()])
 
 
 def _print_details(result: "Result") -> None:
-    terminal.print_sentences([f"{formatting.LEGEND} {formatting.RANGE_LEGEND}"])
+    terminal.print_sentences([formatting.legend_for([*result.summary, "range"])])
     summary, name = result.summary, result.name
     loadings, periods, regimes = (
         table[table["strategy"] == name]
         for table in (result.factors, result.periods, result.by_regime)
     )
     sections = {
+        "Every strategy": (summary, formatting.SUMMARY),
         "Downside": (summary, formatting.DOWNSIDE),
         "Against the benchmark": (summary, formatting.RELATIVE),
         "Costs a year": (result.costs, formatting.COSTS),

@@ -5,8 +5,9 @@ import shutil
 import sys
 import textwrap
 import time
-from collections.abc import Callable, Iterable, Iterator, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import contextmanager, redirect_stderr
+from itertools import zip_longest
 from typing import TYPE_CHECKING, Any
 
 from portclust.cli.streams import Guarded, printable
@@ -14,7 +15,10 @@ from portclust.cli.streams import Guarded, printable
 if TYPE_CHECKING:
     import pandas as pd
 
+    from portclust.report.page import Block, PageTable
+
 UNBROKEN = "\N{NO-BREAK SPACE}"
+GAP = "  "  # between columns
 LOG_EVERY = 10  # seconds between lines of progress, where there is no terminal to redraw
 
 
@@ -26,26 +30,55 @@ def note(*lines: str) -> None:
 
 def print_table(table: "pd.DataFrame", formats: Mapping[str, tuple[str, str]]) -> None:
     """Print the index and the columns in `formats`, which gives each a heading and a format."""
-    from rich import box
-    from rich.console import Console
-    from rich.table import Table
-    from rich.text import Text
+    from portclust.report import page
 
-    from portclust._util.formatting import cell
+    print_blocks([page.table(table, formats)])
 
-    def text(content: str) -> Text:
-        """As it will be printed, and on one line, so that the columns line up."""
-        return Text(printable(content, sys.stdout).replace("\n", r"\n").replace("\t", r"\t"))
 
-    drawn = Table(box=box.SIMPLE_HEAD, show_edge=False, pad_edge=False, collapse_padding=True)
-    drawn.add_column(text(str(table.index.name or "")), no_wrap=True)
-    for heading, form in formats.values():
-        drawn.add_column(text(heading), justify="right" if form else "left", no_wrap=True)
-    forms = [form for _, form in formats.values()]
-    for label, *values in table[list(formats)].itertuples():
-        drawn.add_row(*map(text, [cell(label), *map(cell, values, forms)]))
-    # Never squeezed, since a cut figure misleads; and plain, since the guard passes no styles.
-    Console(width=1000, force_terminal=False, color_system=None).print(drawn)
+def print_blocks(blocks: Iterable["Block"]) -> None:
+    """Print a report's paragraphs, lists, boxes and tables. A table's caption is left out."""
+    from portclust.report.page import Box, PageTable
+
+    for block in blocks:
+        if isinstance(block, PageTable):
+            print(*_table_lines(block), sep="\n")
+        elif isinstance(block, Box):
+            print_sentences(block.lines, "! " if block.tone == "caveats" else "- ")
+        elif isinstance(block, list):
+            print_sentences(block)
+        else:
+            print(textwrap.fill(str(block), _width(), break_on_hyphens=False))
+
+
+def _table_lines(table: "PageTable") -> Iterator[str]:
+    """Cells are never cut, since a cut figure misleads. Headings wrap if the table is too wide."""
+    from rich.cells import cell_len  # East Asian letters are twice as wide.
+
+    def shown(text: str) -> str:
+        return printable(text, sys.stdout).replace("\n", r"\n").replace("\t", r"\t")
+
+    def widths_of(rows: Iterable[Sequence[str]]) -> list[int]:
+        return [max(map(cell_len, column)) for column in zip(*rows, strict=True)]
+
+    headings, rows = [list(map(shown, table.headings))], [list(map(shown, r)) for r in table.rows]
+    if rows and sum(widths_of(headings + rows)) + len(GAP) * (len(table.headings) - 1) > _width():
+        wrapped = [
+            textwrap.wrap(heading, max(width, 1), break_long_words=False)[::-1]
+            for heading, width in zip(headings[0], widths_of(rows), strict=True)
+        ]
+        headings = [list(line) for line in zip_longest(*wrapped, fillvalue="")][::-1]
+    widths = widths_of(headings + rows)
+
+    def line(cells: list[str]) -> str:
+        pads = (" " * (width - cell_len(text)) for text, width in zip(cells, widths, strict=True))
+        aligned = zip(cells, pads, table.numeric, strict=True)
+        return GAP.join(
+            pad + text if right else text + pad for text, pad, right in aligned
+        ).rstrip()
+
+    yield from map(line, headings)
+    yield GAP.join("-" * width for width in widths)
+    yield from map(line, rows)
 
 
 def print_heading(line: str) -> None:

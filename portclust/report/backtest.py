@@ -1,34 +1,25 @@
-"""The report of a backtest. It opens with the answer, and a section needs its tables to appear."""
+"""The report of a backtest: the memo, any study that was asked for, and on request the appendix."""
 
 from collections.abc import Iterator
 from functools import partial
-from typing import Any
 
 import pandas as pd
 
-from portclust._util.formatting import EVIDENCE, LEGEND, RANGE_LEGEND, summary_formats, with_ranges
+from portclust._util.formatting import EVIDENCE, legend_for, summary_formats
+from portclust.report.benchmarks import benchmark_sections
 from portclust.report.capacity import capacity_section
-from portclust.report.charts import colours_of, under_test
+from portclust.report.charts import colours_of
 from portclust.report.diversification import diversification_section
-from portclust.report.luck import luck_section
-from portclust.report.page import (
-    UNBROKEN,
-    Block,
-    Box,
-    Section,
-    alarmed,
-    grouped_table,
-    page,
-    settings_section,
-    table,
-)
-from portclust.report.performance import equity, performance_section
+from portclust.report.memo import Memo, informative_groupings, monthly_table
+from portclust.report.offsets import offsets_section
+from portclust.report.page import Block, Section, grouped_table, page, settings_section, table
+from portclust.report.performance import by_year, equity, risk_section
 from portclust.report.pictures import picture
 from portclust.report.skill import skill_section
-from portclust.report.source import Traced, has, table_of
+from portclust.report.source import ResultLike, has_table, table_of
 from portclust.report.stress import stress_section
+from portclust.report.tables import holdings_table
 from portclust.report.trading import costs_section, holdings_section
-from portclust.report.yardsticks import yardstick_sections
 from portclust.results.findings import WORDS
 from portclust.studies.skill import Skill
 
@@ -41,51 +32,58 @@ TESTS = {
 
 
 def backtest_page(
-    result: Traced,
+    result: ResultLike,
     skill: Skill | None = None,
     capacity: pd.DataFrame | None = None,
     *,
     details: bool = False,
 ) -> str:
-    record, colours = result.record, colours_of(result)
-    notes = record["remarks"] or ["Nothing was dropped, delisted or flagged as suspect."]
-    sections = [
-        Section("The answer", list(_answer(result, record))),
-        *yardstick_sections(result),
-        performance_section(result),
-        stress_section(result),
-        diversification_section(result),
-        holdings_section(result),
-        costs_section(result),
-        luck_section(result),
-        *([] if capacity is None else [capacity_section(capacity)]),
-        *([skill_section(skill, colours)] if skill else []),
-        Section("Data notes", [notes, "run.json lists every exclusion and fallback."]),
-        settings_section(result.provenance),
-    ]
-    return page(f"Backtest of {under_test(result)}", record["description"], sections)
+    """One HTML file. `details` adds the appendix."""
+    memo = Memo(result)
+    sections = memo.sections()
+    if capacity is not None:
+        sections.append(capacity_section(capacity))
+    if skill:
+        sections.append(skill_section(skill, colours_of(result)))
+    if details:
+        sections += _appendix(memo)
+    return page(f"Backtest of {memo.name}", memo.record["description"], sections)
 
 
-def _answer(result: Traced, record: dict[str, Any]) -> Iterator[Block]:
-    yield from alarmed(record["alarms"], record["verdict"])
-    yield Box("caveats", "Before you trust it", record["caveats"])
-    summary = table_of(result, "summary")
-    formats = summary_formats(summary)
-    if has(result, "offsets"):
-        summary, formats = with_ranges(summary, table_of(result, "offsets"))
-    legend = LEGEND
-    if "range" in formats:
-        formats["range"], legend = (formats["range"][0], UNBROKEN), f"{RANGE_LEGEND} {LEGEND}"
-    yield table(summary, formats, legend, colours_of(result))
-    yield picture("equity", "Equity after costs.", partial(equity, result), height=3, wide=True)
-    if tests := list(_tests(result)):
-        findings = [line for line in record["findings"] if line not in record["verdict"]]
-        yield Section("The tests behind the answer", [findings, *tests])
+def _appendix(memo: Memo) -> Iterator[Section]:
+    """A section needs its tables to appear."""
+    result = memo.result
+    yield Section("Appendix: every strategy", list(_every_strategy(memo)), new_page=True)
+    yield Section("The tests behind the answer", list(_tests(memo)))
+    yield from benchmark_sections(result)
+    yield risk_section(result)
+    years = by_year(result, "return")[[memo.name]]
+    months = monthly_table(memo.curves.iloc[:, 0], years, f"The returns of {memo.name}.")
+    yield Section("Every month", [months])
+    yield stress_section(result)
+    yield diversification_section(result)
+    yield holdings_section(result)
+    if len(held := memo.holdings()):
+        yield Section("Every holding", [holdings_table(held, informative_groupings(held))])
+    yield costs_section(result)
+    yield offsets_section(result)
+    notes = memo.record["remarks"] or ["Nothing was dropped, delisted or flagged as suspect."]
+    yield Section("Data notes", [notes, "run.json lists every exclusion and fallback."])
+    yield settings_section(result.provenance)
 
 
-def _tests(result: Traced) -> Iterator[Block]:
-    colours = colours_of(result)
+def _every_strategy(memo: Memo) -> Iterator[Block]:
+    formats = summary_formats(memo.summary)
+    yield table(memo.summary, formats, legend_for(formats), colours_of(memo.result))
+    yield picture(
+        "equity", "Equity after costs.", partial(equity, memo.result), height=3, wide=True
+    )
+
+
+def _tests(memo: Memo) -> Iterator[Block]:
+    result, record = memo.result, memo.record
+    yield [line for line in record["findings"] if line not in record["verdict"]]
     for name, caption in TESTS.items():
-        if has(result, name):
+        if has_table(result, name):
             tests = table_of(result, name).set_index("against").replace({"measure": WORDS})
-            yield grouped_table(tests, EVIDENCE, caption.format(name=under_test(result)), colours)
+            yield grouped_table(tests, EVIDENCE, caption.format(name=memo.name), colours_of(result))

@@ -41,19 +41,19 @@ def capacity(
     figure = "sharpe" if figure == "lead" and not leads else figure
     ax, capitals = style.styled(ax, FIGURES[figure], width=6), sizes["capital"].to_numpy()
     ax.set_xscale("log")
-    look: style.Look = {"marker": "o", "ms": 4, "lw": 1.2}
+    kwargs: style.Kwargs = {"marker": "o", "ms": 4, "lw": 1.2}
     if leads:
         # The table does not name its own strategy, but the ungated twin does.
         twin = next((name for name in leads.values() if name.endswith("-ungated")), "")
         colours = style.strategy_colours([twin.removesuffix("-ungated"), *leads.values()])
         drawn = {
-            name: ax.plot(capitals, sizes[column].to_numpy(), color=colours[name], **look)[0]
+            name: ax.plot(capitals, sizes[column].to_numpy(), color=colours[name], **kwargs)[0]
             for column, name in leads.items()
         }
         ax.axhline(0, color=style.INK, lw=0.6)
         style.legend(ax, drawn)
     else:
-        ax.plot(capitals, sizes[figure].to_numpy(), color=style.BLUE, **look)
+        ax.plot(capitals, sizes[figure].to_numpy(), color=style.BLUE, **kwargs)
     if figure in ("cagr", "costs"):
         style.percent_axis(ax.yaxis)
     ax.xaxis.set_major_formatter(lambda value, _: amount(value))

@@ -23,7 +23,7 @@ def colours_of(result: object) -> dict[str, str]:
     return style.strategy_colours(table_of(result, "equity").columns)
 
 
-def under_test(result: object) -> str:
+def main_strategy(result: object) -> str:
     return str(table_of(result, "equity").columns[0])
 
 
@@ -45,8 +45,13 @@ def lines(ax: Axes, curves: pd.DataFrame, colours: Colours, width: float = 0.9) 
     drawn, first = {}, next(iter(colours))
     for name, values in curves.items():
         ours, known = name == first, values.dropna()
-        look: style.Look = {"lw": width * (1 + ours / 2), "marker": "." if len(known) < 5 else ""}
-        ax.plot(known.index.to_numpy(), known.to_numpy(), c=colours[name], zorder=2 + ours, **look)
+        kwargs: style.Kwargs = {
+            "lw": width * (1 + ours / 2),
+            "marker": "." if len(known) < 5 else "",
+        }
+        ax.plot(
+            known.index.to_numpy(), known.to_numpy(), c=colours[name], zorder=2 + ours, **kwargs
+        )
         drawn[name] = Line2D([], [], color=colours[name], lw=2)
     style.legend(ax, drawn)
     style.date_axis(ax, curves.index)
@@ -64,15 +69,15 @@ def bars_and_dots(ax: Axes, table: pd.DataFrame, colours: Colours, across: bool 
     ax.add_collection(PolyCollection(corners, fc=fill, ec=edge, lw=0.8))
     (ax.axvline if across else ax.axhline)(0, color=style.GREY, lw=0.6)
     drawn: dict[str, Artist] = {first: Patch(fc=fill, ec=edge)}
-    size = 4.5 if across or style.room(ax) > 3 * len(table) else 3
+    size = 4.5 if across or style.width_in_letters(ax) > 3 * len(table) else 3
     for name, shift in zip(others, np.linspace(-0.4, 0.4, len(others) + 2)[1:], strict=False):
-        look: style.Look = {"color": colours[name], "ms": size, "mec": "white", "mew": 0.3}
-        drawn[name] = ax.plot(*(places + shift, table[name].to_numpy())[order], "o", **look)[0]
+        kwargs: style.Kwargs = {"color": colours[name], "ms": size, "mec": "white", "mew": 0.3}
+        drawn[name] = ax.plot(*(places + shift, table[name].to_numpy())[order], "o", **kwargs)[0]
     ax.autoscale_view()
     if across:
         style.label_rows(ax, table.index)
     else:
-        style.label_places(ax.xaxis, table.index, style.room(ax) // 7)
+        style.label_places(ax.xaxis, table.index, style.width_in_letters(ax) // 7)
         ax.set_xlim(-0.7, len(table) - 0.3)
     style.legend(ax, drawn)
 

@@ -12,11 +12,17 @@ from portclust.clustering.shapes import linkage_of
 from portclust.clustering.trees import cut
 from portclust.errors import SettingsError, require_known, suggest
 from portclust.report import style
-from portclust.report.clustered import in_period, numbers_in, period_name, period_names, sectors_of
-from portclust.report.flows import MOST_NAMED, MOST_PERIODS, cluster_flows
+from portclust.report.cluster_flows import MOST_NAMED, MOST_PERIODS, cluster_flows
+from portclust.report.cluster_tables import (
+    in_period,
+    numbers_in,
+    period_name,
+    period_names,
+    sectors_of,
+)
 from portclust.report.page import Block, Picture, Section, page, settings_section, table
 from portclust.report.pictures import Margins, picture
-from portclust.report.source import Traced, needing_prices, table_of
+from portclust.report.source import ResultLike, in_memory_attribute, table_of
 from portclust.report.trees import NAME_WIDTH, dendrogram
 from portclust.studies.histories.formats import PERIODS, PERIODS_LEGEND
 from portclust.studies.histories.periods import LINKAGES
@@ -33,7 +39,7 @@ MOST_CELLS = 600  # across a correlation matrix: more would be finer than the pi
 
 
 def period_tree(
-    history: Traced,
+    history: ResultLike,
     ax: Axes | None = None,
     *,
     period: object = None,
@@ -49,7 +55,7 @@ def period_tree(
     if linkage in (None, _linkage(history)):
         tree = linkage_of(in_period(history, "merges", name), tickers)
     else:
-        trees = needing_prices(history, "period", "The tree of another linkage")(name).trees
+        trees = in_memory_attribute(history, "period", "The tree of another linkage")(name).trees
         if linkage not in trees:
             raise SettingsError(f"There is no {linkage} tree. {suggest(str(linkage), trees)}")
         tree = trees[linkage]
@@ -57,10 +63,12 @@ def period_tree(
     return dendrogram(tree, tickers, ax, labels=labels, sectors=sectors, most_names=most_names)
 
 
-def correlation_matrix(history: Traced, ax: Axes | None = None, *, period: object = None) -> Axes:
+def correlation_matrix(
+    history: ResultLike, ax: Axes | None = None, *, period: object = None
+) -> Axes:
     """One period's correlations in the order of its tree, with each cluster outlined."""
     name = period_name(history, period)
-    matrix = needing_prices(history, "correlations", "A correlation matrix")(name)
+    matrix = in_memory_attribute(history, "correlations", "A correlation matrix")(name)
     ax = style.styled(ax, height=7, width=8)
     n, cells = len(matrix), matrix.to_numpy()
     if n > MOST_CELLS:
@@ -76,7 +84,9 @@ def correlation_matrix(history: Traced, ax: Axes | None = None, *, period: objec
     ax.add_collection(PolyCollection(squares, fc="none", ec=style.INK, lw=0.9), autolim=False)
     ax.apply_aspect()
     for axis in (ax.xaxis, ax.yaxis):
-        style.label_places(axis, matrix.index if n * NAME_WIDTH <= style.room(ax) else [], n, 9)
+        style.label_places(
+            axis, matrix.index if n * NAME_WIDTH <= style.width_in_letters(ax) else [], n, 9
+        )
     ax.tick_params(length=0, labelsize=style.FONT - 1.5)
     ax.tick_params(axis="x", rotation=90)
     ax.grid(visible=False)
@@ -84,7 +94,7 @@ def correlation_matrix(history: Traced, ax: Axes | None = None, *, period: objec
     return ax
 
 
-def linkage_scores(history: Traced, ax: Axes | None = None, *, score: str = "largest") -> Axes:
+def linkage_scores(history: ResultLike, ax: Axes | None = None, *, score: str = "largest") -> Axes:
     """A column of `history.linkages` through the periods, with a line for each linkage."""
     scores, names = table_of(history, "linkages"), period_names(history)
     known = list(scores.columns[2:])
@@ -96,7 +106,7 @@ def linkage_scores(history: Traced, ax: Axes | None = None, *, score: str = "lar
         name: ax.plot(rows[score].to_numpy(), "o-", color=colours[name], ms=3, lw=1.2)[0]
         for name, rows in scores.groupby("linkage", sort=False)
     }
-    style.label_places(ax.xaxis, names, style.room(ax) // (len(names[0]) + 4))
+    style.label_places(ax.xaxis, names, style.width_in_letters(ax) // (len(names[0]) + 4))
     if score == "largest":
         ax.set_ylim(0, 1)
         style.percent_axis(ax.yaxis)
@@ -104,7 +114,7 @@ def linkage_scores(history: Traced, ax: Axes | None = None, *, score: str = "lar
     return ax
 
 
-def clusters_page(history: Traced) -> str:
+def clusters_page(history: ResultLike) -> str:
     record, names = history.record, period_names(history)
     listed, drawn = names[-MOST_LISTED:], names[-record["settings"]["detail"] :]
     figures = table(table_of(history, "overview"), PERIODS, PERIODS_LEGEND)
@@ -127,15 +137,15 @@ def clusters_page(history: Traced) -> str:
     return page("Clusters", record["description"], sections)
 
 
-def _linkage(history: Traced) -> str:
+def _linkage(history: ResultLike) -> str:
     return table_of(history, "linkages")["linkage"].iloc[0]
 
 
-def _cluster_count(history: Traced, name: str) -> int:
+def _cluster_count(history: ResultLike, name: str) -> int:
     return int(table_of(history, "overview")["clusters"].iloc[period_names(history).index(name)])
 
 
-def _flows(history: Traced, names: list[str]) -> Iterator[Picture]:
+def _flows(history: ResultLike, names: list[str]) -> Iterator[Picture]:
     """The latest periods first. Each picture ends on the period that the one before starts on."""
     for last in range(len(names) - 1, 0, 1 - MOST_PERIODS):
         periods = names[max(0, last + 1 - MOST_PERIODS) : last + 1]
@@ -153,7 +163,7 @@ def _flows(history: Traced, names: list[str]) -> Iterator[Picture]:
         )
 
 
-def _members(history: Traced, name: str) -> list[Block]:
+def _members(history: ResultLike, name: str) -> list[Block]:
     numbers, moves = numbers_in(history, name), in_period(history, "moves", name)
     moved = moves[moves["kind"] == "moved"]
     rows = {
@@ -166,7 +176,7 @@ def _members(history: Traced, name: str) -> list[Block]:
     return [members if len(numbers) <= MOST_NAMED else Section("Members", [members])]
 
 
-def _drawn(history: Traced, name: str) -> Iterator[Picture]:
+def _drawn(history: ResultLike, name: str) -> Iterator[Picture]:
     yield picture(
         f"tree-{name}",
         f"The {_linkage(history)} tree of {name}. Merges above the cut are grey. A backstep is a "
@@ -200,7 +210,7 @@ def _drawn(history: Traced, name: str) -> Iterator[Picture]:
     )
 
 
-def _scores(history: Traced) -> Block:
+def _scores(history: ResultLike) -> Block:
     overview = table_of(history, "overview")
     shown = [score for score in SCORES if score in overview and overview[score].count() > 1]
     panels = [partial(linkage_scores, history, score=score) for score in shown]

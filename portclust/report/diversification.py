@@ -12,10 +12,10 @@ from portclust.clustering.shapes import linkage_of
 from portclust.decision.bounds import NO_SECTOR
 from portclust.errors import DataError, SettingsError, require_known, suggest
 from portclust.report import style
-from portclust.report.charts import by_strategy, colours_of, lines, smoothed, under_test
+from portclust.report.charts import by_strategy, colours_of, lines, main_strategy, smoothed
 from portclust.report.page import Block, Section, table
 from portclust.report.pictures import picture
-from portclust.report.source import Traced, has, needing_prices, rows_of, table_of
+from portclust.report.source import ResultLike, has_table, in_memory_attribute, rows_of, table_of
 from portclust.report.trees import dendrogram
 from portclust.results.diversification import OUTSIDE
 from portclust.results.explanation import Tree
@@ -29,8 +29,8 @@ FIGURES = {
     "effective_holdings": ("Effective holdings", ".1f"),
 }
 VOLATILITIES = {
-    "expected_volatility": ("Expected vol", ".1%"),
-    "realised_volatility": ("Realised vol", ".1%"),
+    "expected_volatility": ("Expected volatility", ".1%"),
+    "realised_volatility": ("Realised volatility", ".1%"),
 }
 SECTORS = {
     "mean_weight": ("Mean weight", ".0%"),
@@ -40,11 +40,11 @@ SECTORS = {
     "equal_mean_weight": ("Equal weight: mean weight", ".0%"),
     "equal_mean_risk": ("Equal weight: mean risk", ".0%"),
 }
-TOO_SHORT = "Too few rows follow the trade days."
+TOO_SHORT = "Too few prices follow the trade days."
 
 
 def diversification(
-    result: Traced,
+    result: ResultLike,
     ax: Axes | None = None,
     *,
     figure: Literal["ratio", "bets", "effective_holdings"] = "ratio",
@@ -55,7 +55,7 @@ def diversification(
     return _drawn(result, curves, ax, FIGURES[figure][0])
 
 
-def expected_volatility(result: Traced, ax: Axes | None = None) -> Axes:
+def expected_volatility(result: ResultLike, ax: Axes | None = None) -> Axes:
     """The volatility that was expected at each rebalance, dotted, and that which followed."""
     figures, colours = table_of(result, "diversification"), colours_of(result)
     ax = _drawn(result, _through_time(figures, "realised_volatility"), ax, "Volatility")
@@ -71,7 +71,7 @@ def expected_volatility(result: Traced, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def pick_correlation(result: Traced, ax: Axes | None = None) -> Axes:
+def pick_correlation(result: ResultLike, ax: Axes | None = None) -> Axes:
     """The picks' mean correlation over the quarter after each trade day.
 
     Equal weight's is that of all eligible stocks. Strategies with the same picks share a line.
@@ -81,13 +81,13 @@ def pick_correlation(result: Traced, ax: Axes | None = None) -> Axes:
 
 
 def sector_shares(
-    result: Traced, ax: Axes | None = None, *, of: Share = "weight", name: str | None = None
+    result: ResultLike, ax: Axes | None = None, *, of: Share = "weight", name: str | None = None
 ) -> Axes:
     """Each sector's share of the `weight` or the `risk` of a strategy: by default the first."""
     sectors, of = rows_of(table_of(result, "shares"), by="sector"), _checked(of)
     if sectors.empty:
         raise DataError("There are no shares by sector. Give the backtest sectors.")
-    name, known = name or under_test(result), sectors["strategy"].unique()
+    name, known = name or main_strategy(result), sectors["strategy"].unique()
     if name not in known:
         raise SettingsError(f"There are no shares of '{name}'. {suggest(name, known)}")
     ax, key = style.styled(ax, f"Share of {of}"), _sector_key(sectors)
@@ -109,42 +109,40 @@ def sector_shares(
     return ax
 
 
-def largest_cluster(result: Traced, ax: Axes | None = None, *, of: Share = "weight") -> Axes:
+def largest_cluster(result: ResultLike, ax: Axes | None = None, *, of: Share = "weight") -> Axes:
     """The greatest share of `weight` or of `risk` in one of the first strategy's clusters."""
     clusters, of = rows_of(table_of(result, "shares"), by="cluster"), _checked(of)
     inside = clusters[clusters["group"] != OUTSIDE]
     largest = inside.groupby(["date", "strategy"], sort=False, as_index=False)[of].max()
     if largest.empty:
-        return style.nothing(style.styled(ax), "No clusters were measured.")
+        return style.placeholder(style.styled(ax), "No clusters were measured.")
     ax = _drawn(result, _through_time(largest, of), ax, f"Most {of} in a cluster")
     style.percent_axis(ax.yaxis)
     ax.set_ylim(bottom=0)
     return ax
 
 
-def tree(result: Traced, ax: Axes | None = None, *, date: object = None) -> Axes:
+def tree(result: ResultLike, ax: Axes | None = None, *, date: object = None) -> Axes:
     """The tree of the last trade day up to `date`, with its clusters and picks.
 
     A folder holds only that of the very last.
     """
     if date is None:
-        found = _last_tree(result)
+        found = last_tree(result) if len(table_of(result, "merges")) else None
     else:
-        found = needing_prices(result, "tree", "The tree of a given date")(date)
+        found = in_memory_attribute(result, "tree", "The tree of a given date")(date)
     if found is None:
-        return style.nothing(style.styled(ax), "There is no tree on this trade day.")
+        return style.placeholder(style.styled(ax), "There is no tree on this trade day.")
     return dendrogram(found.linkage, found.tickers, ax, labels=found.labels, picks=found.picks)
 
 
-def diversification_section(result: Traced) -> Section:
+def diversification_section(result: ResultLike) -> Section:
     blocks: list[Block] = []
-    if has(result, "diversification"):
+    if has_table(result, "diversification"):
         blocks += _delivered(result)
         groupings = set(table_of(result, "shares")["by"])
         blocks += _by_sector(result) if "sector" in groupings else []
         blocks += _by_cluster(result) if "cluster" in groupings else []
-    if has(result, "merges"):
-        blocks += _tree(result)
     return Section("Diversification", blocks)
 
 
@@ -157,11 +155,11 @@ def _through_time(rows: pd.DataFrame, figure: str) -> pd.DataFrame:
     return by_strategy(rows, "date", figure).sort_index()
 
 
-def _drawn(result: Traced, curves: pd.DataFrame, ax: Axes | None, label: str) -> Axes:
+def _drawn(result: ResultLike, curves: pd.DataFrame, ax: Axes | None, label: str) -> Axes:
     curves, label = smoothed(curves, label)
     ax = style.styled(ax, label)
     if curves.empty:
-        return style.nothing(ax, TOO_SHORT)
+        return style.placeholder(ax, TOO_SHORT)
     lines(ax, curves, colours_of(result))
     return ax
 
@@ -173,9 +171,13 @@ def _sector_key(sectors: pd.DataFrame) -> dict[str, str]:
     return style.sector_key(largest.index) | {NO_SECTOR: style.GREY}
 
 
-def _last_tree(result: Traced) -> Tree | None:
-    pools = rows_of(table_of(result, "clusters"), strategy=under_test(result))
-    if pools.empty or (merges := table_of(result, "merges")).empty:
+def last_tree(result: ResultLike) -> Tree | None:
+    """The first strategy's tree on its last trade day, from the tables, if it had one."""
+    if not has_table(result, "merges"):
+        return None
+    pools = rows_of(table_of(result, "clusters"), strategy=main_strategy(result))
+    merges = table_of(result, "merges")
+    if pools.empty:
         return None
     pool = rows_of(pools, date=pools["date"].iloc[-1], tranche=pools["tranche"].iloc[-1])
     tickers, picks = pool["ticker"].tolist(), pool["ticker"][pool["picked"]].tolist()
@@ -183,20 +185,21 @@ def _last_tree(result: Traced) -> Tree | None:
     return Tree(pool["date"].iloc[0], tickers, linkage_of(merges, tickers), labels, picks)
 
 
-def _delivered(result: Traced) -> Iterator[Block]:
+def _delivered(result: ResultLike) -> Iterator[Block]:
     figures = table_of(result, "diversification").drop(columns="date")
     yield table(
         figures.groupby("strategy", sort=False).mean(),
-        FIGURES | VOLATILITIES,
+        {name: FIGURES[name] for name in ("ratio", "effective_holdings")} | VOLATILITIES,
         "Means over the periods after each rebalance. The ratio is the stocks' weighted volatility "
-        "over the portfolio's, and its square is the number of independent bets. Effective "
-        "holdings: the number of equal weights that would be as concentrated.",
+        "over the portfolio's. Effective holdings: the number of equal weights that would be as "
+        "concentrated.",
         colours_of(result),
     )
     yield picture(
         "diversification",
         "Over the period after each rebalance. It measures the result, and no decision reads it.",
-        *(partial(diversification, result, figure=figure) for figure in ("ratio", "bets")),
+        partial(diversification, result),
+        wide=True,
     )
     yield picture(
         "forecasts",
@@ -207,8 +210,8 @@ def _delivered(result: Traced) -> Iterator[Block]:
     )
 
 
-def _by_sector(result: Traced) -> Iterator[Block]:
-    sectors, first = rows_of(table_of(result, "shares"), by="sector"), under_test(result)
+def _by_sector(result: ResultLike) -> Iterator[Block]:
+    sectors, first = rows_of(table_of(result, "shares"), by="sector"), main_strategy(result)
     if rows_of(sectors, strategy=first).empty:
         return
     yield picture(
@@ -231,24 +234,10 @@ def _over_time(shares: pd.DataFrame) -> pd.DataFrame:
     return pd.DataFrame(figures).rename_axis("sector")
 
 
-def _by_cluster(result: Traced) -> Iterator[Block]:
+def _by_cluster(result: ResultLike) -> Iterator[Block]:
     yield picture(
         "clusters",
-        f"The greatest share in any one of the clusters of {under_test(result)}. "
+        f"The greatest share in any one of the clusters of {main_strategy(result)}. "
         "Stocks outside its pool, such as those that failed a screen, are in none.",
         *(partial(largest_cluster, result, of=of) for of in SHARES),
     )
-
-
-def _tree(result: Traced) -> Iterator[Block]:
-    if last := _last_tree(result):
-        yield picture(
-            "tree",
-            f"The {result.provenance['strategy']['linkage']} tree of {len(last.tickers):,} stocks "
-            f"on {last.date:%Y-%m-%d}, cut into {last.labels.max() + 1} clusters that give "
-            f"{len(last.picks)} picks. Merges above the cut are grey. A backstep is a merge that "
-            "is lower than a cluster it joins, so the cut goes by merge order and not by height.",
-            partial(dendrogram, last.linkage, last.tickers, labels=last.labels, picks=last.picks),
-            height=2.8,
-            wide=True,
-        )

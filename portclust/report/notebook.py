@@ -5,9 +5,9 @@ from typing import Any, Protocol
 
 import pandas as pd
 
-from portclust._util.formatting import LEGEND, ORDERS, RELATIVE, summary_formats
+from portclust._util.formatting import ORDERS, RELATIVE, legend_for, summary_formats
 from portclust.report.page import Block, fragment, table
-from portclust.report.source import Source, has, rows_of, table_of
+from portclust.report.source import Source, has_table, rows_of, table_of
 from portclust.report.tables import best_trials, by_account, skill_tables
 from portclust.studies.histories.formats import NEXT_WEEK, PERIODS, PERIODS_LEGEND
 from portclust.studies.skill import Skill
@@ -54,18 +54,20 @@ def source_html(source: Source, footer: str = "") -> str:
 
 
 def _main_tables(source: Source, record: dict[str, Any]) -> Iterator[Block]:
-    if has(source, "summary"):
+    if has_table(source, "summary"):
         yield from _summary(source)
-    elif has(source, "trials"):
+    elif has_table(source, "trials"):
         yield from _trials(table_of(source, "trials"), record["varied"])
-    elif has(source, "overview"):
+    elif has_table(source, "overview"):
         yield table(table_of(source, "overview").tail(MOST_PERIODS), PERIODS, PERIODS_LEGEND)
-    elif has(source, "next_week"):
+    elif has_table(source, "next_week"):
         regimes = rows_of(table_of(source, "next_week"), level="regime")
         yield table(regimes.set_index("labels"), NEXT_WEEK)
-    elif has(source, "weights"):
+    elif has_table(source, "weights"):
         weights = table_of(source, "weights").set_index("ticker")["weight"]
-        orders = table_of(source, "orders").set_index("ticker") if has(source, "orders") else None
+        orders = (
+            table_of(source, "orders").set_index("ticker") if has_table(source, "orders") else None
+        )
         yield from _weights(weights, orders)
 
 
@@ -78,7 +80,8 @@ def _weights(weights: pd.Series, orders: pd.DataFrame | None) -> Iterator[Block]
 
 def _summary(result: object) -> Iterator[Block]:
     summary = table_of(result, "summary")
-    yield table(summary, summary_formats(summary), LEGEND)
+    formats = summary_formats(summary)
+    yield table(summary, formats, legend_for(formats))
     if "beta" in summary:
         yield table(summary.dropna(subset="beta"), RELATIVE)
 

@@ -4,33 +4,42 @@ import base64
 import math
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
-from pathlib import PurePath
-from typing import Any, NamedTuple
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from portclust._util.formatting import cell
+from portclust.report.description import written
+
+if TYPE_CHECKING:
+    from jinja2 import Environment
 
 LONGEST_WORD, PADDING = 15, 1.3  # in letters; a longer word is broken
-UNBROKEN = "s"  # the format of text or a date that is set like a figure: on one line, to the right
+MOST_LISTED = 100  # entries of one setting
+NOWRAP = "s"  # the format of text or a date that is set like a figure: on one line, to the right
 Formats = Mapping[Any, tuple[str, str]]  # for each column: its heading and its format
 
 
 class Image(NamedTuple):
+    """One panel, drawn half a page wide."""
+
     png: bytes
     wide_png: bytes | None
     """The same across the whole page, for screens and paper that have the room."""
 
 
 class Picture(NamedTuple):
+    """A figure of one or more panels. `pictures.picture` makes it."""
+
     name: str
     caption: str
     images: list[Image]
 
 
 class PageTable(NamedTuple):
+    """A table whose cells are already text. `table` makes it."""
+
     caption: str
     headings: list[str]
     rows: list[list[str]]
@@ -39,6 +48,8 @@ class PageTable(NamedTuple):
     """A row or a group whose label is a key gets a swatch."""
     groups: Mapping[int, str]
     """The heading above each row that starts a group."""
+    dense: bool = False
+    """Small type and tight rows."""
 
     def parts(self, letters: int) -> list[list[int]]:
         """The columns after the labels, in tables that are each at most so many letters wide."""
@@ -69,17 +80,36 @@ class Box(NamedTuple):
     lines: Sequence[str]
 
 
+class Note(NamedTuple):
+    """A paragraph in small type."""
+
+    text: str
+
+
+class Row:
+    """Columns of blocks, side by side where there is room. `shares` are their relative widths."""
+
+    def __init__(self, *columns: Sequence["Block"], shares: Sequence[float] = ()) -> None:
+        self.columns = list(zip(columns, shares or [1] * len(columns), strict=True))
+
+
 class Pairs(NamedTuple):
+    """Names with their values, in columns."""
+
     values: Mapping[str, str]
 
 
 class Section(NamedTuple):
+    """A heading and what stands under it. A page leaves out a section with nothing in it."""
+
     title: str
     blocks: Sequence["Block"]
     """Text is a paragraph, and a section within a section is folded."""
+    new_page: bool = False
+    """Whether it starts a sheet of its own in print."""
 
 
-Block = str | list[str] | Picture | PageTable | Box | Pairs | Section
+Block = str | list[str] | Picture | PageTable | Box | Note | Row | Pairs | Section
 
 
 def table(
@@ -120,25 +150,17 @@ def each_as(names: Iterable[Any], form: str) -> dict[Any, tuple[str, str]]:
     return {name: (str(name), form) for name in names}
 
 
-def alarmed(alarms: Sequence[str], sentences: Sequence[str]) -> list[Block]:
+def alarms_first(alarms: Sequence[str], sentences: Sequence[str]) -> list[Block]:
     """The alarms in a box, and then the other sentences."""
     return [Box("alarm", "", alarms), [line for line in sentences if line not in alarms]]
 
 
 def settings_section(provenance: Mapping[str, Mapping[str, Any]]) -> Section:
-    def written(value: Any) -> str:
-        if isinstance(value, Mapping):
-            return ", ".join(f"{name} = {written(item)}" for name, item in value.items())
-        if isinstance(value, list):
-            return ", ".join(map(written, value)) or "none"
-        if isinstance(value, str) and PurePath(value).is_absolute():  # The page may be sent on.
-            return PurePath(value).name
-        return "not set" if value is None else str(value)
-
-    parts = [
-        Section(title.replace("_", " ").capitalize(), [Pairs({k: written(own[k]) for k in own})])
-        for title, own in provenance.items()
-    ]
+    """Every setting, the hash of the data and the libraries' versions, in folded parts."""
+    parts = []
+    for title, own in provenance.items():
+        values = {name: written(value, most=MOST_LISTED) for name, value in own.items()}
+        parts.append(Section(title.replace("_", " ").capitalize(), [Pairs(values)]))
     return Section("Settings", parts)
 
 
@@ -155,7 +177,9 @@ def fragment(blocks: Sequence[Block]) -> str:
 
 
 @cache
-def _templates() -> Environment:
+def _templates() -> "Environment":
+    from jinja2 import Environment, PackageLoader, StrictUndefined
+
     environment = Environment(
         loader=PackageLoader(__package__, "templates"),
         autoescape=True,

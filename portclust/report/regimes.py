@@ -8,7 +8,7 @@ import pandas as pd
 from portclust.report import weeks
 from portclust.report.page import Block, Section, grouped_table, page, settings_section, table
 from portclust.report.pictures import picture
-from portclust.report.source import Traced, has, rows_of, table_of
+from portclust.report.source import ResultLike, has_table, rows_of, table_of
 from portclust.studies.histories.formats import DURATIONS, NEXT_WEEK
 from portclust.studies.histories.regimes import CAUTION
 
@@ -16,7 +16,7 @@ RECENT_WEEKS = 156
 SQUARE = 3.6  # inches
 
 
-def regimes_page(history: Traced) -> str:
+def regimes_page(history: ResultLike) -> str:
     record = history.record
     meaning = "A walk-forward label is fitted on the weeks up to its own, as the gate's is."
     sections = [
@@ -32,7 +32,7 @@ def regimes_page(history: Traced) -> str:
     return page("Regimes", record["description"], sections)
 
 
-def _classes(history: Traced) -> list[Block]:
+def _classes(history: ResultLike) -> list[Block]:
     centres = table_of(history, "centres")
     returns = "return_0" in centres
     caption = "Each point is a week, and each cross a centre."
@@ -54,12 +54,12 @@ def _classes(history: Traced) -> list[Block]:
         if name in headings or not name.startswith("return_")
     }
     figures = table(_worded(centres.reset_index()), {"weeks": ("Weeks", ",.0f")} | formats)
-    if not has(history, "features"):
+    if not has_table(history, "features"):
         return [figures]
     return [picture("scatter", caption, *panels, height=SQUARE), figures]
 
 
-def _index(history: Traced) -> list[Block]:
+def _index(history: ResultLike) -> list[Block]:
     draw = partial(weeks.index_by_regime, history)
     recent = picture(
         "index-recent",
@@ -76,7 +76,7 @@ def _index(history: Traced) -> list[Block]:
     ]
 
 
-def _seeds(history: Traced) -> list[Block]:
+def _seeds(history: ResultLike) -> list[Block]:
     seeds = table_of(history, "seeds")
     if len(seeds) < 2:
         return []
@@ -99,7 +99,7 @@ def _seeds(history: Traced) -> list[Block]:
     return [pair, Section("Each start", [starts])]
 
 
-def _durations(history: Traced) -> list[Block]:
+def _durations(history: ResultLike) -> list[Block]:
     panels = (
         partial(weeks.regime_durations, history, labels=labels) for labels in get_args(weeks.Labels)
     )
@@ -110,7 +110,7 @@ def _durations(history: Traced) -> list[Block]:
     ]
 
 
-def _next_week(history: Traced) -> list[Block]:
+def _next_week(history: ResultLike) -> list[Block]:
     after = table_of(history, "next_week")
     regimes, classes = (_worded(rows_of(after, level=level)) for level in ("regime", "class"))
     caption = (

@@ -9,7 +9,7 @@ from matplotlib.ticker import MaxNLocator
 
 from portclust.errors import require_known
 from portclust.report import style
-from portclust.report.luck import NAMES, Figure, label_figure
+from portclust.report.offsets import NAMES, Figure, label_figure
 from portclust.report.page import Section
 from portclust.report.pictures import picture
 from portclust.report.source import Source, table_of
@@ -26,7 +26,7 @@ def random_picks(
     ours, beaten = table_of(skill, "ranks").loc[figure, ["strategy", "share_beaten"]]
     ax = style.styled(ax, "Portfolios", 2.8, 4)
     if values.empty or np.isnan(ours):
-        return style.nothing(ax, f"{NAMES[figure]} is undefined.")
+        return style.placeholder(ax, f"{NAMES[figure]} is undefined.")
     bins = int(np.clip(2 * len(values) ** 0.5, 5, 40))
     ax.stairs(*np.histogram(values.round(10), bins), fill=True, color=style.PALE)
     line = ax.axvline(ours, color=style.BLUE, lw=2)

@@ -31,14 +31,14 @@ class Source(Protocol):
     def record(self) -> dict[str, Any]: ...
 
 
-class Traced(Source, Protocol):
+class ResultLike(Source, Protocol):
     """A figure reads only this part of the record, for the rest can take further backtests."""
 
     @property
     def provenance(self) -> dict[str, Any]: ...
 
 
-def has(source: object, name: str) -> bool:
+def has_table(source: object, name: str) -> bool:
     """Whether there is such a table, with rows."""
     table = getattr(source, name, None)
     return isinstance(table, pd.DataFrame) and not table.empty
@@ -53,7 +53,7 @@ def table_of(source: object, name: str) -> pd.DataFrame:
     return table.set_index(LABELS[name]) if LABELS.get(name) in table else table
 
 
-def needing_prices(source: object, name: str, what: str) -> Any:
+def in_memory_attribute(source: object, name: str, what: str) -> Any:
     """An attribute that only a result in memory has."""
     if not hasattr(source, name):
         raise DataError(

@@ -1,7 +1,6 @@
 """A backtest when it mattered: in the index's worst falls, in named periods, and by regime."""
 
 from collections.abc import Iterator
-from functools import partial
 from typing import Literal
 
 import numpy as np
@@ -10,10 +9,10 @@ from matplotlib.axes import Axes
 
 from portclust.errors import require_known
 from portclust.report import style
-from portclust.report.charts import bars_and_dots, by_strategy, colours_of, rows_height
-from portclust.report.page import UNBROKEN, Block, Formats, Section, each_as, grouped_table, table
-from portclust.report.pictures import NAMES_LEFT, picture
-from portclust.report.source import Traced, has, table_of
+from portclust.report.charts import bars_and_dots, by_strategy, colours_of
+from portclust.report.description import row_unit
+from portclust.report.page import NOWRAP, Block, Formats, Section, each_as, grouped_table, table
+from portclust.report.source import ResultLike, has_table, table_of
 from portclust.results.stress import FEWEST_ROWS
 
 Figure = Literal["return", "pick_correlation"]
@@ -24,19 +23,19 @@ FIGURES: dict[Figure, str] = {
 BY_REGIME = {
     "strategy": ("Strategy", ""),
     "return": ("Mean return a year", ".1%"),
-    "volatility": ("Vol", ".1%"),
-    "pick_correlation": ("Corr", ".2f"),
+    "volatility": ("Volatility", ".1%"),
+    "pick_correlation": ("Pick correlation", ".2f"),
 }
 
 
-def periods(result: Traced, ax: Axes | None = None, *, figure: Figure = "return") -> Axes:
+def periods(result: ResultLike, ax: Axes | None = None, *, figure: Figure = "return") -> Axes:
     """The `return` or the `pick_correlation` in the index's worst falls, and in named periods."""
     require_known("figure", figure, FIGURES)
     rows = _numbered(result)
     ax, values = style.styled(ax, width=6), by_strategy(rows, "number", figure)
     values = values.set_axis(_spans(rows)["period"]).dropna(how="all")
     if values.empty:
-        return style.nothing(ax, "No period is long enough.")
+        return style.placeholder(ax, "No period is long enough.")
     shown = [values.columns[0], *values.iloc[:, 1:].dropna(axis=1, how="all")]
     bars_and_dots(ax, values[shown], colours_of(result), across=True)
     ax.set_xlabel(FIGURES[figure])
@@ -45,13 +44,13 @@ def periods(result: Traced, ax: Axes | None = None, *, figure: Figure = "return"
     return ax
 
 
-def stress_section(result: Traced) -> Section:
-    falls = _periods(result) if has(result, "periods") else ()
-    regimes = _regimes(result) if has(result, "by_regime") else ()
+def stress_section(result: ResultLike) -> Section:
+    falls = _periods(result) if has_table(result, "periods") else ()
+    regimes = _regimes(result) if has_table(result, "by_regime") else ()
     return Section("When it mattered", [*falls, *regimes])
 
 
-def _numbered(result: Traced) -> pd.DataFrame:
+def _numbered(result: ResultLike) -> pd.DataFrame:
     """A user's period may have the name of a fall."""
     rows = table_of(result, "periods")
     return rows.assign(number=rows.groupby(["kind", "period"], sort=False).ngroup())
@@ -61,10 +60,10 @@ def _spans(rows: pd.DataFrame) -> pd.DataFrame:
     return rows.drop_duplicates("number")
 
 
-def _periods(result: Traced) -> Iterator[Block]:
+def _periods(result: ResultLike) -> Iterator[Block]:
     rows, index = _numbered(result), result.record["benchmark"] or "the mean of all stocks"
     spans = _spans(rows).set_index("period")
-    dates = {"start": ("From", UNBROKEN), "end": ("To", UNBROKEN)}
+    dates = {"start": ("From", NOWRAP), "end": ("To", NOWRAP)}
 
     def beside_spans(figure: str, form: str, leading: Formats, caption: str = "") -> Block:
         values = by_strategy(rows, "number", figure).dropna(axis=1, how="all")
@@ -82,28 +81,21 @@ def _periods(result: Traced) -> Iterator[Block]:
         f"Returns from close to close. The falls are the worst of the index, {index}, from peak "
         "to trough.",
     )
-    caption, panels = "Returns in each period.", [partial(periods, result)]
-    if correlated := rows["pick_correlation"].notna().any():
-        panels.append(partial(periods, result, figure="pick_correlation"))
-        caption += (
-            " And how far the picks that stood at its start moved together, in periods of at "
-            f"least {FEWEST_ROWS} rows."
+    if rows["pick_correlation"].notna().any():
+        caption = (
+            "How far the picks that stood at a period's start moved together, in periods of at "
+            f"least {FEWEST_ROWS} {row_unit(result.provenance)}."
         )
-    height = rows_height(len(spans), 0.32)
-    yield picture("periods", caption, *panels, height=height, margins=NAMES_LEFT)
-    if correlated:
-        yield Section(
-            "Pick correlations, as a table", [beside_spans("pick_correlation", ".2f", {})]
-        )
+        yield beside_spans("pick_correlation", ".2f", {}, caption)
 
 
-def _regimes(result: Traced) -> Iterator[Block]:
+def _regimes(result: ResultLike) -> Iterator[Block]:
     rows, roles = table_of(result, "by_regime"), result.record["roles"]
     if rows["regime"].nunique() < 2:
         return
     rows = rows[rows["strategy"].map(roles) != "linkage"]
     labels = [
-        f"{regime.replace('_', ' ').capitalize()}: {share:.0%} of the rows"
+        f"{regime.replace('_', ' ').capitalize()}: {share:.0%} of the time"
         for regime, share in zip(rows["regime"], rows["share"], strict=True)
     ]
     caption = "By the regime that the gate had last read, from earlier weeks alone."

@@ -20,7 +20,7 @@ from portclust._util.formatting import amount
 BLUE, ORANGE, GREEN, PINK = "#0072B2", "#E69F00", "#009E73", "#CC79A7"
 SKY, RED, WINE, INDIGO, OLIVE = "#56B4E9", "#D55E00", "#882255", "#332288", "#999933"
 PALETTE = (BLUE, ORANGE, GREEN, PINK, SKY, RED, INDIGO, OLIVE, WINE, "#44AA99", "#DDCC77")
-SPARE = (RED, INDIGO, OLIVE, WINE, PINK)  # for further strategies, before any other
+EXTRA_COLOURS = (RED, INDIGO, OLIVE, WINE, PINK)  # for further strategies, before any other
 INK, GREY, PALE, GRID = "#222222", "#777777", "#C4C4C4", "#ECECEC"
 BASELINES = {
     "hausdorff": RED,
@@ -39,7 +39,7 @@ REGIMES = {
     "low_downward": ORANGE,
     "downward": RED,
 }
-Look = dict[str, Any]  # keywords for matplotlib
+Kwargs = dict[str, Any]  # keywords for matplotlib
 WIDTH, NARROW, FONT = 9.0, 4.4, 9  # inches, inches, points
 LETTERS_AN_INCH = 14
 OTHER_SECTORS = "other sectors"
@@ -50,7 +50,9 @@ def strategy_colours(names: Iterable[str]) -> dict[str, str]:
     first, *others = names
     fixed = BASELINES | {f"{first}-ungated": SKY}
     taken = {BLUE, *(fixed.get(name) for name in others)}
-    free = cycle(colour for colour in dict.fromkeys((*SPARE, *PALETTE)) if colour not in taken)
+    free = cycle(
+        colour for colour in dict.fromkeys((*EXTRA_COLOURS, *PALETTE)) if colour not in taken
+    )
     return {first: BLUE} | {name: fixed.get(name) or next(free) for name in others}
 
 
@@ -82,7 +84,7 @@ def styled(ax: Axes | None, ylabel: str = "", height: float = 3.4, width: float 
     return ax
 
 
-def room(ax: Axes) -> int:
+def width_in_letters(ax: Axes) -> int:
     """The letters that fit across the Axes."""
     return round(ax.bbox.width / ax.figure.dpi * LETTERS_AN_INCH)
 
@@ -107,7 +109,10 @@ def legend(ax: Axes, entries: Mapping[str, Artist | str], letters: int = 24) -> 
     size = FONT if widths.sum() <= 100 else FONT - 1
 
     def fits(columns: int) -> bool:
-        return sum(part.max() for part in np.array_split(widths, columns)) <= room(ax) * FONT / size
+        return (
+            sum(part.max() for part in np.array_split(widths, columns))
+            <= width_in_letters(ax) * FONT / size
+        )
 
     if labels:
         ax.legend(
@@ -128,7 +133,7 @@ def legend(ax: Axes, entries: Mapping[str, Artist | str], letters: int = 24) -> 
 
 def colour_bar(ax: Axes, image: ScalarMappable, label: str, percent: bool = False) -> None:
     """Beside the Axes, which keeps its size."""
-    letter = 1 / room(ax)
+    letter = 1 / width_in_letters(ax)
     bar = ax.figure.colorbar(image, cax=ax.inset_axes((1 + letter, 0, 1.5 * letter, 1)))
     bar.set_label(label, size=FONT)
     bar.ax.yaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
@@ -146,7 +151,9 @@ def title(ax: Axes, text: str) -> None:
 def date_axis(ax: Axes, dates: Sequence[Any]) -> None:
     first, last = np.datetime64(dates[0], "D"), np.datetime64(dates[-1], "D")
     locator = (
-        AutoDateLocator(minticks=4, maxticks=12) if room(ax) > 80 else AutoDateLocator(None, 2, 8)
+        AutoDateLocator(minticks=4, maxticks=12)
+        if width_in_letters(ax) > 80
+        else AutoDateLocator(None, 2, 8)
     )
     ax.xaxis.set_major_locator(locator)
     ax.xaxis.set_major_formatter(ConciseDateFormatter(locator))
@@ -185,7 +192,7 @@ def label_rows(ax: Axes, labels: Sequence[object]) -> None:
     ax.xaxis.set_major_locator(MaxNLocator(5, steps=[1, 2, 5, 10]))
 
 
-def nothing(ax: Axes, why: str) -> Axes:
+def placeholder(ax: Axes, why: str) -> Axes:
     """Say why there is nothing to draw."""
     ax.text(0.5, 0.5, why, transform=ax.transAxes, ha="center", color=GREY, size=FONT)
     ax.set_axis_off()

@@ -11,7 +11,7 @@ from matplotlib.axes import Axes
 from portclust._util.formatting import SUMMARY
 from portclust.errors import SettingsError, suggest
 from portclust.report import style
-from portclust.report.page import Block, Box, Section, alarmed, page, table
+from portclust.report.page import Block, Box, Section, alarms_first, page, table
 from portclust.report.pictures import Margins, picture
 from portclust.report.source import Source, table_of
 from portclust.report.tables import best_trials, by_account, levels, starts_differ
@@ -46,7 +46,7 @@ def heat_map(
     grid, (heading, form) = means.unstack(), SUMMARY.get(value, (value, ".3g"))
     cells = np.ma.masked_invalid(grid.to_numpy())
     if not cells.count():
-        return style.nothing(ax, f"No trial has a figure for {style.literal(value)}.")
+        return style.placeholder(ax, f"No trial has a figure for {style.literal(value)}.")
     image = ax.imshow(cells, cmap="viridis", aspect="auto", origin="lower")
     if len(grid) <= MOST_DOWN and grid.shape[1] <= MOST_ACROSS:
         for (row, column), mean in np.ma.ndenumerate(cells):
@@ -71,7 +71,7 @@ def sweep_page(sweep: Source) -> str:
     varied, accounts, failed = record["varied"], by_account(trials), trials["error"].notna()
     maps = max(1, MOST_MAPS // max(len(accounts), 1))
     doubts = Box("caveats", "About the data", record["remarks"])
-    sections = [Section("Findings", [*alarmed(record["alarms"], record["findings"]), doubts])]
+    sections = [Section("Findings", [*alarms_first(record["alarms"], record["findings"]), doubts])]
     for number, (account, own) in enumerate(accounts.items(), 1):
         blocks = [best_trials(own, varied), _maps(own, varied, maps, number)]
         title = f"Trials with {account}" if account else "Trials"

@@ -4,14 +4,14 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from portclust._util.formatting import LEGEND, SUMMARY
+from portclust._util.formatting import SUMMARY, legend_for
 from portclust.report.page import PageTable, table
 from portclust.studies.skill import FIGURES, Skill
 
 TOP_TRIALS = 10
 ADDED = {
-    "cagr_added": ("CAGR added", "+.1%"),
-    "volatility_added": ("Vol added", "+.1%"),
+    "cagr_added": ("Return added", "+.1%"),
+    "volatility_added": ("Volatility added", "+.1%"),
     "sharpe_added": ("Sharpe added", "+.2f"),
 }
 
@@ -32,6 +32,17 @@ def skill_tables(skill: Skill, colours: Mapping[str, str] | None = None) -> list
     return [steps, break_even] if break_even.rows else [steps]
 
 
+def holdings_table(held: pd.DataFrame, groupings: list[str], most: int | None = None) -> PageTable:
+    """Each holding's name, labels and weight. Those beyond the `most` largest share a row."""
+    if most and len(held) > most + 1:
+        rest = held["weight"].iloc[most:]
+        others = pd.DataFrame({"weight": rest.sum()}, [f"{len(rest):,} others"])
+        held = pd.concat([held.head(most), others]).rename_axis("ticker")
+    texts = [name for name in ("name", *groupings) if name in held]
+    formats = {name: (name.capitalize(), "") for name in texts} | {"weight": ("Weight", ".1%")}
+    return table(held.fillna(dict.fromkeys(texts, "")), formats)._replace(dense=True)
+
+
 def by_account(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:
     """The trials that ran. Those with different accounts are ranked apart."""
     ran = trials[trials["error"].isna()]
@@ -48,7 +59,7 @@ def best_trials(trials: pd.DataFrame, varied: list[str]) -> PageTable:
     return table(
         best.assign(**{name: levels(best[name]) for name in varied}),
         {"rank": ("Rank", ".0f")} | settings | figures,
-        f"The best {len(best)} of {len(trials):,} trials, chosen in hindsight. {LEGEND}",
+        f"The best {len(best)} of {len(trials):,} trials, chosen in hindsight. {legend_for(figures)}",
     )
 
 

@@ -12,34 +12,33 @@ from matplotlib.dates import date2num
 from portclust._util.formatting import COSTS
 from portclust.errors import SettingsError
 from portclust.report import style
-from portclust.report.charts import bars_and_dots, colours_of, lines, rows_height, under_test
+from portclust.report.charts import bars_and_dots, colours_of, lines, main_strategy, rows_height
 from portclust.report.page import Block, Section, table
 from portclust.report.performance import by_year
 from portclust.report.pictures import BAR_RIGHT, NAMES_LEFT, picture
-from portclust.report.source import Traced, has, rows_of, table_of
+from portclust.report.source import ResultLike, has_table, rows_of, table_of
 
 MOST_HOLDINGS, MOST_CONTRIBUTIONS = 30, 8
 NO_STOCK = "The strategy held no stock."
 
 
-def exposure(result: Traced, ax: Axes | None = None) -> Axes:
+def exposure(result: ResultLike, ax: Axes | None = None) -> Axes:
     """The share of equity in stocks, above a strip that shows the regime the gate read.
 
-    With shorts, the long and the short targets are drawn too. A folder of format version 1 has
-    only targets.
+    With shorts, the long and the short targets are drawn too.
     """
     weights, dates = targets(result), table_of(result, "equity").index
-    ax, name = style.styled(ax, "Share in stocks", 2.6), under_test(result)
+    ax, name = style.styled(ax, "Share in stocks", 2.6), main_strategy(result)
     weights = weights.reindex(weights.index.union(dates[-1:]), method="ffill")
     curves = {"target": (weights.sum(axis=1), style.BLUE)}
-    if has(result, "exposure"):
+    if has_table(result, "exposure"):
         curves = {"held": (table_of(result, "exposure")[name].iloc[1:], style.BLUE)}
     if (weights < 0).any(axis=None):
         curves["long targets"] = weights.clip(lower=0).sum(axis=1), style.GREEN
         curves["short targets"] = weights.clip(upper=0).sum(axis=1), style.WINE
-    look: style.Look = {"lw": 0.9, "drawstyle": "steps-post"}
+    kwargs: style.Kwargs = {"lw": 0.9, "drawstyle": "steps-post"}
     drawn: dict[str, Artist | str] = {
-        label: ax.plot(curve.index.to_numpy(), curve.to_numpy(), color=colour, **look)[0]
+        label: ax.plot(curve.index.to_numpy(), curve.to_numpy(), color=colour, **kwargs)[0]
         for label, (curve, colour) in curves.items()
     }
     values = np.concatenate([[0, 1], *(curve for curve, _ in curves.values())])
@@ -54,17 +53,17 @@ def exposure(result: Traced, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def holdings(result: Traced, ax: Axes | None = None, *, most: int = MOST_HOLDINGS) -> Axes:
+def holdings(result: ResultLike, ax: Axes | None = None, *, most: int = MOST_HOLDINGS) -> Axes:
     """Target weights through time, of the `most` stocks with the greatest mean size."""
     weights, dates = largest_holdings(result, _counted(most))[0], table_of(result, "equity").index
     ax = style.styled(ax, height=5.5)
     if weights.empty:
-        return style.nothing(ax, NO_STOCK)
+        return style.placeholder(ax, NO_STOCK)
     edges = date2num(weights.index.to_numpy())
     edges = np.append(edges, max(date2num(dates[-1]), edges[-1] + 1))
     held = np.ma.masked_equal(weights.to_numpy().T, 0)
     rows, reach = np.arange(len(held) + 1) - 0.5, np.abs(held).max()
-    scale: style.Look = {"cmap": "viridis_r", "vmin": 0}
+    scale: style.Kwargs = {"cmap": "viridis_r", "vmin": 0}
     if held.min() < 0:
         scale = {"cmap": "coolwarm_r", "vmin": -reach}
     image = ax.pcolorfast(edges, rows, held, vmax=reach, zorder=1, **scale)
@@ -78,13 +77,13 @@ def holdings(result: Traced, ax: Axes | None = None, *, most: int = MOST_HOLDING
 
 
 def contributions(
-    result: Traced, ax: Axes | None = None, *, most: int = MOST_CONTRIBUTIONS
+    result: ResultLike, ax: Axes | None = None, *, most: int = MOST_CONTRIBUTIONS
 ) -> Axes:
     """The `most` best holdings and as many of the worst, by their gain after costs."""
     gains = _extremes(table_of(result, "contributions"), _counted(most))["contribution"]
     ax = style.styled(ax, height=4.2, width=6)
     if gains.empty:
-        return style.nothing(ax, NO_STOCK)
+        return style.placeholder(ax, NO_STOCK)
     ax.barh(range(len(gains)), gains, color=np.where(gains > 0, style.BLUE, style.RED))
     style.label_rows(ax, gains.index)
     style.percent_axis(ax.xaxis)
@@ -92,7 +91,7 @@ def contributions(
     return ax
 
 
-def turnover(result: Traced, ax: Axes | None = None) -> Axes:
+def turnover(result: ResultLike, ax: Axes | None = None) -> Axes:
     """One-way turnover in each calendar year, as a multiple of equity."""
     colours = colours_of(result)
     ax = style.styled(ax, "Turnover in the year")
@@ -101,7 +100,7 @@ def turnover(result: Traced, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def costs(result: Traced, ax: Axes | None = None) -> Axes:
+def costs(result: ResultLike, ax: Axes | None = None) -> Axes:
     """All costs up to each year's end, each counted as a share of the equity of its day."""
     dates, colours = table_of(result, "equity").index, colours_of(result)
     ends = dates[1:][~dates[1:].year.duplicated(keep="last")]
@@ -112,7 +111,7 @@ def costs(result: Traced, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def costs_by_kind(result: Traced, ax: Axes | None = None) -> Axes:
+def costs_by_kind(result: ResultLike, ax: Axes | None = None) -> Axes:
     """Each strategy's yearly costs: spread, impact, commission, borrowing, financing and fee."""
     paid = _traders(table_of(result, "costs").T).T
     ax, ends, drawn = style.styled(ax, width=6), paid.cumsum(axis=1), {}
@@ -127,19 +126,19 @@ def costs_by_kind(result: Traced, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def targets(result: Traced) -> pd.DataFrame:
+def targets(result: ResultLike) -> pd.DataFrame:
     """The first strategy's trade days by tickers. The exposure shows the days without any."""
-    name, readings = under_test(result), table_of(result, "regimes")
+    name, readings = main_strategy(result), table_of(result, "regimes")
     own = rows_of(table_of(result, "weights"), strategy=name)
     weights = own.pivot(index="date", columns="ticker", values="weight")
     in_cash = pd.DatetimeIndex(readings["date"][readings["exposure"] == 0])
-    if has(result, "exposure"):
+    if has_table(result, "exposure"):
         out = table_of(result, "exposure")[name].iloc[1:] == 0
         in_cash = in_cash.union(out.index[out & ~out.shift(fill_value=False)])
     return weights.reindex(in_cash.union(pd.DatetimeIndex(weights.index))).fillna(0.0)
 
 
-def largest_holdings(result: Traced, most: int = MOST_HOLDINGS) -> tuple[pd.DataFrame, float]:
+def largest_holdings(result: ResultLike, most: int = MOST_HOLDINGS) -> tuple[pd.DataFrame, float]:
     """Their weights, from those held earliest on average to the latest, and their share of all."""
     weights = targets(result)
     totals = weights.abs().sum().astype(float)
@@ -149,7 +148,7 @@ def largest_holdings(result: Traced, most: int = MOST_HOLDINGS) -> tuple[pd.Data
     return largest.iloc[:, np.argsort(when, kind="stable")], share
 
 
-def holdings_section(result: Traced) -> Section:
+def holdings_section(result: ResultLike) -> Section:
     largest, share = largest_holdings(result)
     caption = "The share of equity in stocks."
     if table_of(result, "regimes")["regime"].isin(style.REGIMES).any():
@@ -166,45 +165,30 @@ def holdings_section(result: Traced) -> Section:
             margins=BAR_RIGHT,
         ),
     ]
-    if has(result, "contributions"):
+    if has_table(result, "contributions"):
         every = table_of(result, "contributions")
-        shown = _extremes(every, MOST_CONTRIBUTIONS)
-        formats = {"contribution": ("Shares of equity", "+.1%"), "profit": ("Amount", "+,.0f")}
-        blocks += [
+        blocks.append(
             picture(
                 "contributions",
                 f"Of {len(every):,} holdings, the best and the worst, after their costs.",
                 partial(contributions, result),
-                height=rows_height(len(shown), 0.17),
+                height=rows_height(min(len(every), 2 * MOST_CONTRIBUTIONS), 0.17),
                 margins=NAMES_LEFT,
-            ),
-            Section("Gains and losses, as a table", [table(shown, formats)]),
-        ]
+            )
+        )
     return Section("Exposure and holdings", blocks)
 
 
-def costs_section(result: Traced) -> Section:
-    blocks: list[Block] = [
-        picture(
-            "costs",
-            "Half the value traded, over equity; and all costs up to each year's end, added up as "
-            "shares of each day's equity.",
-            partial(turnover, result),
-            partial(costs, result),
-        )
-    ]
-    if has(result, "costs"):
+def costs_section(result: ResultLike) -> Section:
+    caption = "Half the value traded in each year, over equity."
+    blocks: list[Block] = [picture("turnover", caption, partial(turnover, result), wide=True)]
+    if has_table(result, "costs"):
         paid = table_of(result, "costs")
         kinds = {kind: form for kind, form in COSTS.items() if paid[kind].any()}
+        formats = kinds | ({} if len(kinds) == 1 else {"all": ("All", ".2%")})
+        caption = "Costs a year, as shares of equity. Kinds that nobody paid are left out."
         whole = paid.assign(all=paid.sum(axis=1))
-        caption = "A year, as shares of equity. Kinds that nobody paid are left out."
-        formats = kinds | {"all": ("All", ".2%")}
         blocks.insert(0, table(whole, formats, caption, colours_of(result)))
-        if len(kinds) > 1:
-            draw, height = partial(costs_by_kind, result), rows_height(len(paid))
-            blocks.append(
-                picture("cost-kinds", "Costs by kind.", draw, height=height, margins=NAMES_LEFT)
-            )
     return Section("Trading and costs", blocks)
 
 

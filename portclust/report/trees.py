@@ -16,6 +16,7 @@ from portclust.errors import DataError
 from portclust.report import style
 
 NAME_WIDTH = 1.6  # of an upright name, in letters
+MOST_LEAVES = 30  # that can be named at the width of a phone
 CLUSTER_COLOURS = (style.BLUE, style.ORANGE, style.GREEN, style.PINK, style.SKY, style.INDIGO)
 
 
@@ -42,7 +43,7 @@ def dendrogram(
             "Pass the result of linkage, and the tickers of its distance matrix."
         )
     ax, order = style.styled(ax, "Distance", 4.2), leaf_order(merges)
-    most_names = most_names or int(style.room(ax) / NAME_WIDTH)
+    most_names = most_names or int(style.width_in_letters(ax) / NAME_WIDTH)
     low, high = merges[:, 2].min(), merges[:, 2].max()
     span = (high - low) or 1.0
     floor = max(low - 0.12 * span, 0.0)
@@ -57,12 +58,12 @@ def dendrogram(
     names, marked = [tickers[leaf] for leaf in order], set(picks)
     picked = [place for place, name in enumerate(names) if name in marked]
     if picked:
-        look: style.Look = {
+        kwargs: style.Kwargs = {
             "color": style.INK,
             "ms": 5 if n <= most_names else 3.5,
             "clip_on": False,
         }
-        entries["pick"] = ax.plot(picked, [floor] * len(picked), "o", zorder=4, **look)[0]
+        entries["pick"] = ax.plot(picked, [floor] * len(picked), "o", zorder=4, **kwargs)[0]
     colours, key = style.sector_colours(sectors)
     bottom = floor - 0.05 * span * bool(colours)
     if colours:
@@ -75,6 +76,47 @@ def dendrogram(
     _name_leaves(ax, names, list(named), marked, most_names)
     style.legend(ax, {**entries, **key}, 22)
     return ax
+
+
+def cluster_dendrogram(
+    tree: Floats,
+    tickers: Sequence[str],
+    labels: Ints,
+    picks: Collection[str],
+    ax: Axes | None = None,
+) -> Axes:
+    """A dendrogram in which every leaf is named, whatever the number of tickers.
+
+    With over `MOST_LEAVES` tickers a leaf is a cluster, or several if they would not fit either.
+    """
+    if len(tickers) <= MOST_LEAVES:
+        return dendrogram(tree, tickers, ax, labels=labels, picks=picks, most_names=MOST_LEAVES)
+    ax = style.styled(ax, "Distance", 4.2)
+    leaves = max(2, min(len(set(labels)), int(style.width_in_letters(ax) / NAME_WIDTH)))
+    top, members = top_of_tree(tree, leaves)
+    names, picked = [], []
+    for group in members:
+        stocks = sorted(tickers[member] for member in group)
+        first = next((stock for stock in stocks if stock in picks), stocks[0])
+        names.append(f"{first} +{len(stocks) - 1:,}" if len(stocks) > 1 else first)
+        picked += names[-1:] if first in picks else []
+    return dendrogram(top, names, ax, picks=picked, most_names=leaves)
+
+
+def top_of_tree(tree: Floats, leaves: int) -> tuple[Floats, list[list[int]]]:
+    """The last merges as a linkage matrix with so many leaves, and the stocks in each leaf."""
+    n, children = len(tree) + 1, tree[:, :2].astype(int)
+    members = {stock: [stock] for stock in range(n)}
+    for node, (a, b) in enumerate(children[: n - leaves].tolist(), n):
+        members[node] = members.pop(a) + members.pop(b)
+    nodes = np.array([*members, *range(2 * n - leaves, 2 * n - 1)])  # in ascending order
+    top = tree[n - leaves :].copy()
+    top[:, :2] = nodes.searchsorted(children[n - leaves :])
+    sizes = [1] * leaves
+    for a, b in top[:, :2].astype(int).tolist():
+        sizes.append(sizes[a] + sizes[b])
+    top[:, 3] = sizes[leaves:]
+    return top, list(members.values())
 
 
 def _links(merges: Floats, order: Ints, floor: float) -> Floats:
@@ -119,13 +161,18 @@ def _name_leaves(ax: Axes, names: list[str], places: list[int], bold: set[str], 
         slack = np.maximum.accumulate(slots - steps)
         slots = steps + np.minimum(slack, len(names) - 1 - steps[-1])
         leaders = [[(a, 0), (b, -0.09)] for a, b in zip(places, slots, strict=True)]
-        look: style.Look = {"colors": style.GREY, "lw": 0.4, "clip_on": False, "transform": under}
-        ax.add_collection(LineCollection(leaders, **look), autolim=False)
+        kwargs: style.Kwargs = {
+            "colors": style.GREY,
+            "lw": 0.4,
+            "clip_on": False,
+            "transform": under,
+        }
+        ax.add_collection(LineCollection(leaders, **kwargs), autolim=False)
     for place, slot in zip(places, slots, strict=True):
         ax.text(
             slot,
             -0.1 if spread else -0.025,
-            style.literal(names[place], 9),
+            style.literal(names[place], 15),
             transform=under,
             rotation=90,
             ha="center",

@@ -14,7 +14,7 @@ from portclust._util.arrays import Floats
 from portclust.decision.gate import WARMING_UP
 from portclust.errors import SettingsError, suggest
 from portclust.report import style
-from portclust.report.source import Traced, needing_prices, rows_of, table_of
+from portclust.report.source import ResultLike, in_memory_attribute, rows_of, table_of
 from portclust.settings.strategy import REGIME_OF
 from portclust.studies.histories.regimes import LABELS, REGIMES, spells_of
 
@@ -25,7 +25,7 @@ TITLES = {"walk_forward": "Walk-forward", "hindsight": "Hindsight: description o
 
 
 def weekly_scatter(
-    history: Traced, ax: Axes | None = None, *, folded: bool = False, start: int = 0
+    history: ResultLike, ax: Axes | None = None, *, folded: bool = False, start: int = 0
 ) -> Axes:
     """The weeks by hindsight class, or `folded` into regimes, with the centres.
 
@@ -36,7 +36,7 @@ def weekly_scatter(
     classes = table_of(history, "weeks")["hindsight_class"][features.index]
     points, centres = features.to_numpy()[:, :2], fitted.to_numpy()[:, :2]
     if start:
-        fits = needing_prices(history, "fits", "A fit from random seeds")
+        fits = in_memory_attribute(history, "fits", "A fit from random seeds")
         if start not in range(len(fits)):
             raise SettingsError(f"start must be from 0 to {len(fits) - 1}, not {start}.")
         classes, centres = fitted.index[fits[start].states], fits[start].centres[:, :2]
@@ -65,7 +65,7 @@ def weekly_scatter(
 
 
 def index_by_regime(
-    history: Traced,
+    history: ResultLike,
     ax: Axes | None = None,
     *,
     labels: Labels = "walk_forward",
@@ -89,7 +89,7 @@ def index_by_regime(
 
 
 def regime_durations(
-    history: Traced, ax: Axes | None = None, *, labels: Labels = "walk_forward"
+    history: ResultLike, ax: Axes | None = None, *, labels: Labels = "walk_forward"
 ) -> Axes:
     """For each regime, the share of its spells that last at least so many weeks."""
     spells = spells_of(table_of(history, "weeks")[f"{_checked(labels)}_regime"])
@@ -111,7 +111,9 @@ def regime_durations(
     return ax
 
 
-def next_week(history: Traced, ax: Axes | None = None, *, figure: Outcome = "mean_return") -> Axes:
+def next_week(
+    history: ResultLike, ax: Axes | None = None, *, figure: Outcome = "mean_return"
+) -> Axes:
     """The week after each regime: its `mean_return` with a 95% interval, or its `volatility`."""
     titles = {
         "mean_return": "The next week's mean return",
@@ -134,7 +136,7 @@ def next_week(history: Traced, ax: Axes | None = None, *, figure: Outcome = "mea
     return ax
 
 
-def has_cells(history: Traced) -> bool:
+def has_cells(history: ResultLike) -> bool:
     """Whether the model is k-means on two weeks' returns."""
     settings = history.provenance["settings"]
     model = settings["regime_features"], settings["regime_weeks"], settings["jump_penalty"]

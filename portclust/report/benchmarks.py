@@ -7,16 +7,16 @@ from matplotlib.axes import Axes
 
 from portclust._util.formatting import RELATIVE, cell
 from portclust.report import style
-from portclust.report.charts import bars_and_dots, by_strategy, colours_of, lines, rows_height
+from portclust.report.charts import bars_and_dots, by_strategy, colours_of, lines
 from portclust.report.page import Section, each_as, table
-from portclust.report.performance import falls
-from portclust.report.pictures import NAMES_LEFT, picture
-from portclust.report.source import Traced, has, table_of
+from portclust.report.performance import drawdown_chart
+from portclust.report.pictures import picture
+from portclust.report.source import ResultLike, has_table, table_of
 
 ALPHA = "alpha"
 
 
-def relative_equity(result: Traced, ax: Axes | None = None) -> Axes:
+def relative_equity(result: ResultLike, ax: Axes | None = None) -> Axes:
     """Each strategy's equity divided by the benchmark's. It rises while the strategy leads."""
     curves = table_of(result, "relative_equity")
     ax = style.styled(ax, "Equity over the benchmark's")
@@ -26,12 +26,13 @@ def relative_equity(result: Traced, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def relative_drawdowns(result: Traced, ax: Axes | None = None) -> Axes:
+def relative_drawdowns(result: ResultLike, ax: Axes | None = None) -> Axes:
     """How far each strategy has fallen behind the benchmark since its greatest lead."""
-    return falls(result, table_of(result, "relative_equity"), ax, "Relative drawdown")
+    curves = table_of(result, "relative_equity")
+    return drawdown_chart(curves, colours_of(result), ax, "Relative drawdown")
 
 
-def factor_loadings(result: Traced, ax: Axes | None = None) -> Axes:
+def factor_loadings(result: ResultLike, ax: Axes | None = None) -> Axes:
     """The loading on each factor: a bar for the strategy, and a dot for each of the others."""
     loadings = by_strategy(table_of(result, "factors"), "factor", "loading").drop(ALPHA)
     ax = style.styled(ax, width=6)
@@ -40,19 +41,19 @@ def factor_loadings(result: Traced, ax: Axes | None = None) -> Axes:
     return ax
 
 
-def yardstick_sections(result: Traced) -> Iterator[Section]:
-    if has(result, "relative_equity"):
+def benchmark_sections(result: ResultLike) -> Iterator[Section]:
+    if has_table(result, "relative_equity"):
         yield _benchmark(result)
-    if has(result, "factors"):
+    if has_table(result, "factors"):
         yield _factors(result)
 
 
-def _benchmark(result: Traced) -> Section:
+def _benchmark(result: ResultLike) -> Section:
     name, curves = result.record["benchmark"], table_of(result, "relative_equity")
     legend = (
         f"From {cell(curves.index[0])} to {cell(curves.index[-1])}. Tracking error, information "
-        "ratio and alpha are yearly. Up, Down: the mean return as a share of the benchmark's, on "
-        "the rows where that rose, or fell. Relative DD: the worst relative drawdown."
+        "ratio and alpha are yearly. Capture: the mean return as a share of the benchmark's, when "
+        "that rose, or fell."
     )
     figures = table_of(result, "summary").dropna(how="all", subset=list(RELATIVE))
     drawn = picture(
@@ -64,7 +65,7 @@ def _benchmark(result: Traced) -> Section:
     return Section(f"Against {name}", [table(figures, RELATIVE, legend, colours_of(result)), drawn])
 
 
-def _factors(result: Traced) -> Section:
+def _factors(result: ResultLike) -> Section:
     fitted = table_of(result, "factors")
     loadings, t_values = (by_strategy(fitted, "factor", name).T for name in ("loading", "t_value"))
     colours, names = colours_of(result), loadings.columns.drop(ALPHA)
@@ -72,15 +73,8 @@ def _factors(result: Traced) -> Section:
     caption = "Loadings, from one regression of the returns over cash on all the factors."
     t_caption = "Their t-values, with Newey-West errors. Between -2 and 2, a loading may be chance."
     t_formats = each_as(loadings, "+.1f") | {ALPHA: ("Alpha", "+.1f")}
-    drawn = picture(
-        "factors",
-        "The loading on each factor.",
-        partial(factor_loadings, result),
-        height=rows_height(len(names)),
-        margins=NAMES_LEFT,
-    )
     tables = (
         table(loadings, formats, caption, colours),
         table(t_values, t_formats, t_caption, colours),
     )
-    return Section("Factors", [*tables, drawn])
+    return Section("Factors", tables)

@@ -3,14 +3,14 @@
 import pandas as pd
 
 from portclust.errors import require_known
-from portclust.report.source import Traced, table_of
+from portclust.report.source import ResultLike, table_of
 
 
-def period_names(history: Traced) -> list[str]:
+def period_names(history: ResultLike) -> list[str]:
     return [str(name) for name in table_of(history, "overview").index]
 
 
-def period_name(history: Traced, period: object) -> str:
+def period_name(history: ResultLike, period: object) -> str:
     """By default the latest."""
     names = period_names(history)
     name = names[-1] if period is None else str(period)
@@ -18,18 +18,18 @@ def period_name(history: Traced, period: object) -> str:
     return name
 
 
-def in_period(history: Traced, table: str, name: str) -> pd.DataFrame:
+def in_period(history: ResultLike, table: str, name: str) -> pd.DataFrame:
     """Format version 1 gives a year back as a number."""
     rows = table_of(history, table)
     return rows[rows["period"].astype(str) == name]
 
 
-def numbers_in(history: Traced, name: str) -> pd.Series:
+def numbers_in(history: ResultLike, name: str) -> pd.Series:
     """Each ticker's cluster."""
     return in_period(history, "members", name).set_index("ticker")["cluster"]
 
 
-def sectors_of(history: Traced) -> dict[str, str]:
+def sectors_of(history: ResultLike) -> dict[str, str]:
     members = table_of(history, "members")
     if "sector" not in members:
         return {}

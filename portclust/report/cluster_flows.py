@@ -11,13 +11,13 @@ from matplotlib.lines import Line2D
 
 from portclust._util.arrays import Floats
 from portclust.report import style
-from portclust.report.clustered import numbers_in, period_name, period_names, sectors_of
-from portclust.report.source import Traced
+from portclust.report.cluster_tables import numbers_in, period_name, period_names, sectors_of
+from portclust.report.source import ResultLike
 from portclust.studies.histories.tracking import ALONE
 
 MOST_NAMED, MOST_PERIODS = 45, 7
 SMALL = 0.015  # among many stocks, clusters with a smaller share are drawn as one
-APPEARED: style.Look = {
+APPEARED: style.Kwargs = {
     "marker": ">",
     "ms": 6,
     "color": style.INK,
@@ -25,11 +25,11 @@ APPEARED: style.Look = {
     "mec": "white",
     "mew": 0.4,
 }
-VANISHED: style.Look = APPEARED | {"marker": "*", "ms": 10}
+VANISHED: style.Kwargs = APPEARED | {"marker": "*", "ms": 10}
 
 
 def cluster_flows(
-    history: Traced, ax: Axes | None = None, *, periods: Sequence[object] | None = None
+    history: ResultLike, ax: Axes | None = None, *, periods: Sequence[object] | None = None
 ) -> Axes:
     """Follow the clusters through `periods`, by default the last seven.
 
@@ -42,7 +42,7 @@ def cluster_flows(
     numbers = [numbers_in(history, name) for name in names]
     named = max(map(len, numbers)) <= MOST_NAMED
     ax = style.styled(ax, height=7)
-    each = style.room(ax) / len(names)  # letters for a period
+    each = style.width_in_letters(ax) / len(names)  # letters for a period
     half = float(np.clip(2.7 / each, 0.24, 0.36)) if named else max(0.09, 1.5 / each)
     columns = _columns(numbers, named)
     tints, key = style.sector_colours(sectors_of(history))
@@ -96,8 +96,8 @@ def _boxes(ax: Axes, column: pd.DataFrame, x: int, half: float, letters: int) ->
 
     cells = column if named else column.sort_values(["box", "colour"]).assign(y=column["y"].values)
     fills = [box(y, 1) for y in cells["y"]]
-    look: style.Look = {"lw": 0, "antialiased": False, "alpha": 0.4 if named else 0.9}
-    ax.add_collection(PolyCollection(fills, facecolors=list(cells["colour"]), **look))
+    kwargs: style.Kwargs = {"lw": 0, "antialiased": False, "alpha": 0.4 if named else 0.9}
+    ax.add_collection(PolyCollection(fills, facecolors=list(cells["colour"]), **kwargs))
     groups = column.groupby("cluster")["y"].agg(["min", "size"])
     outlines = [box(*place) for place in groups.drop(ALONE, errors="ignore").to_numpy()]
     ax.add_collection(PolyCollection(outlines, fc="none", ec=style.INK, lw=0.7 if named else 0.3))
@@ -145,7 +145,7 @@ def _bands(
         ]
         colours = list(part["colour"])
         alpha = (0.9 if named else 0.5) if moved else 0.16
-        edge: style.Look = {"ec": colours, "lw": 0.5} if moved and named else {"lw": 0}
+        edge: style.Kwargs = {"ec": colours, "lw": 0.5} if moved and named else {"lw": 0}
         ax.add_collection(PolyCollection(shapes, fc=colours, alpha=alpha, **edge))
 
 

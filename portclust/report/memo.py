@@ -1,0 +1,169 @@
+"""The memo: two printed pages for the reader who decides, and one on the method."""
+
+from calendar import month_abbr
+from collections.abc import Iterator
+from functools import partial
+
+import pandas as pd
+
+from portclust.report import performance
+from portclust.report.charts import colours_of, rows_height
+from portclust.report.diversification import last_tree
+from portclust.report.memo_text import MemoText
+from portclust.report.offsets import has_other_days, offsets
+from portclust.report.page import Block, Note, PageTable, Row, Section, each_as, table
+from portclust.report.pictures import NAMES_LEFT, picture
+from portclust.report.source import ResultLike, table_of
+from portclust.report.tables import holdings_table
+from portclust.report.trees import MOST_LEAVES, cluster_dendrogram
+
+# What fits on the pages. The appendix and the saved tables have the rest.
+MOST_YEARS, MOST_HOLDINGS, MOST_GROUPS, MOST_GROUPINGS = 8, 15, 6, 2
+
+
+class Memo(MemoText):
+    """The text, with its figures."""
+
+    def __init__(self, result: ResultLike) -> None:
+        super().__init__(result)
+        colours = colours_of(result)
+        self.colours = {self.labels.get(name, name): colours[name] for name in colours}
+        self.curves = performance.unit_values(result)[self.compared].rename(columns=self.labels)
+
+    def sections(self) -> list[Section]:
+        return [
+            Section("What it does", [self.strategy(), Note(self.account())]),
+            Section("Return and risk", list(self._return_and_risk())),
+            Section("Returns by year and month", list(self._returns())),
+            Section("Latest holdings", list(self._holdings())),
+            Section("Costs", [self.costs_sentence()]),
+            Section("The method", list(self._method()), new_page=True),
+        ]
+
+    def _return_and_risk(self) -> Iterator[Block]:
+        yield from self.verdict()
+        yield self.headline_table(self.colours)
+        yield self.caveats()
+        growth = partial(performance.growth_chart, self.curves, self.colours)
+        falls = partial(performance.drawdown_chart, self.curves, self.colours)
+        start = f"{self.curves.iloc[0, 0]:,.0f}"
+        yield Row(
+            [picture("growth", f"What {start} grew to, after costs.", growth, height=1.9)],
+            [picture("drawdown", "The fall from the highest value so far.", falls, height=1.9)],
+        )
+
+    def _returns(self) -> Iterator[Block]:
+        years = performance.by_year(self.result, "return")[self.compared].rename(
+            columns=self.labels
+        )
+        recent = years.tail(MOST_YEARS)
+        partial_years = "The first and the last year may be partial."
+        if len(years) > len(recent):
+            draw = partial(performance.yearly_chart, years, self.colours)
+            yield picture("yearly-returns", partial_years, draw, height=1.0, wide=True)
+            partial_years = f"The last {len(recent)} years."
+        caption = f"The months are those of {self.name}. {partial_years}"
+        yield monthly_table(self.curves.iloc[:, 0], recent, caption)
+
+    def _holdings(self) -> Iterator[Block]:
+        held = self.holdings()
+        yield self.holdings_sentence(largest=0)
+        if held.empty:
+            return
+        groupings = informative_groupings(held)[:MOST_GROUPINGS]
+        positions = holdings_table(held, groupings, MOST_HOLDINGS)
+        totals: list[Block] = [_group_table(held, grouping) for grouping in groupings]
+        yield Row([positions], totals, shares=(3, 1)) if totals else positions
+
+    def _method(self) -> Iterator[Block]:
+        if self.variants:
+            yield (
+                "The same strategy is run again with one part changed. A linkage is the rule for "
+                "how far apart two clusters of stocks are. Single linkage takes their closest two "
+                "stocks, and complete linkage their furthest two. Hausdorff linkage takes the "
+                "stock that is furthest from any in the other cluster. "
+                "An ungated run has no regime gate."
+            )
+        yield self.method_verdict()
+        yield self.method_table(self.colours)
+        panels = [panel for panel in (self._luck(), self._gate()) if panel]
+        yield Row(*([panel] for panel in panels)) if panels else ""
+        yield self._tree()
+
+    def _luck(self) -> Block:
+        if not has_other_days(self.result):
+            return ""
+        return picture(
+            "offsets",
+            "Trade-day luck: the same rules, trading on other days. A gap between two strategies "
+            "that is smaller than the spread along one line may be chance.",
+            partial(offsets, self.result),
+            height=max(
+                1.5, rows_height(table_of(self.result, "offsets")["strategy"].nunique(), 0.2)
+            ),
+            margins=NAMES_LEFT,
+        )
+
+    def _gate(self) -> Block:
+        if not performance.ungated_twin(self.result):
+            return ""
+        return picture(
+            "gate",
+            "The regime gate's effect: the value with it, against the value without. The line "
+            "rises while the gate helps.",
+            partial(performance.gate_effect, self.result),
+            height=1.7,
+        )
+
+    def _tree(self) -> Block:
+        if not (tree := last_tree(self.result)):
+            return ""
+        leaves = (
+            "A leaf is a cluster, named after one stock, with the number of others in it."
+            if len(tree.tickers) > MOST_LEAVES
+            else "A colour is a cluster."
+        )
+        return picture(
+            "tree",
+            f"The last tree, of {len(tree.tickers):,} stocks on {tree.date:%Y-%m-%d}, cut into "
+            f"{tree.labels.max() + 1} clusters that give {len(tree.picks)} picks. The lower two "
+            f"branches join, the more alike their returns were. {leaves} A backstep is a join that "
+            "lies below an earlier one, as Hausdorff linkage allows.",
+            partial(cluster_dendrogram, tree.linkage, tree.tickers, tree.labels, tree.picks),
+            height=2.4,
+            wide=True,
+        )
+
+
+def monthly_table(unit_value: pd.Series, years: pd.DataFrame, caption: str) -> PageTable:
+    """For each row of `years`, the return in each month, and then that row's own columns."""
+    months = performance.monthly_returns(unit_value).reindex(years.index, columns=range(1, 13))
+    # Columns go by number, since a strategy may have any name.
+    totals = years.set_axis(range(13, 13 + years.shape[1]), axis=1)
+    headings = [*month_abbr[1:], "Year", *years.columns[1:]]
+    formats = {number: (heading, "z.1%") for number, heading in enumerate(headings, 1)}
+    returns = table(months.join(totals).rename_axis(None), formats, caption)
+    return returns._replace(dense=True)
+
+
+def informative_groupings(held: pd.DataFrame) -> list[str]:
+    """Columns of labels that most holdings have and that some share: sectors first, venues last."""
+    labels = held.drop(columns=["weight", "value", "name"], errors="ignore").replace("", None)
+    useful = [
+        name
+        for name, column in labels.items()
+        if 2 * column.count() > len(held) and (name == "sector" or column.nunique() > 1)
+    ]
+    return sorted(useful, key=lambda name: (name != "sector", name in ("currency", "exchange")))
+
+
+def _group_table(held: pd.DataFrame, grouping: str) -> PageTable:
+    labels = held[grouping].fillna("").replace("", "none")
+    weights = held["weight"].groupby(labels).sum().sort_values(key=abs, ascending=False)
+    if len(weights) > MOST_GROUPS + 1:
+        rest = weights.iloc[MOST_GROUPS:]
+        weights = pd.concat(
+            [weights.head(MOST_GROUPS), pd.Series({f"{len(rest)} others": rest.sum()})]
+        )
+    totals = weights.rename_axis(grouping).to_frame("Weight")
+    return table(totals, each_as(totals, ".0%"))._replace(dense=True)

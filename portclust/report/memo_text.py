@@ -1,0 +1,121 @@
+"""The memo's sentences and tables, which the report and the terminal share. It draws nothing."""
+
+from typing import Any
+
+import pandas as pd
+
+from portclust._util.formatting import IRR, SUMMARY, cell, legend_for, with_ranges
+from portclust.report.description import account_paragraph, strategy_paragraph
+from portclust.report.page import NOWRAP, Block, Box, PageTable, alarms_first, table
+from portclust.report.source import ResultLike, has_table, table_of
+from portclust.results.findings import in_words
+
+HEADLINE = ("cagr", "volatility", "sharpe", "max_drawdown", "final_equity")
+METHOD = (
+    "cagr", "volatility", "sharpe", "range", "max_drawdown", "turnover", "exposure",
+    "pick_correlation", "fallbacks",
+)  # fmt: skip
+METHOD_ROLES = ("linkage", "ungated")  # the baselines that test the method, and are no rivals
+INDEXES = ("benchmark", "market")
+LARGEST = 5  # holdings named in a sentence
+
+
+class MemoText:
+    """Of a backtest, or its folder. The first strategy is the one under test."""
+
+    def __init__(self, result: ResultLike) -> None:
+        self.result = result
+        self.record: dict[str, Any] = result.record
+        self.summary = table_of(result, "summary")
+        self.name = str(self.summary.index[0])
+        roles = self.record.get("roles", {})
+        self.variants = [name for name in self.summary.index if roles.get(name) in METHOD_ROLES]
+        """The same strategy with another linkage, or without the regime gate."""
+        known = [name for name in (*INDEXES, "equal-weight") if name in self.summary.index[1:]]
+        self.compared = [self.name, *known[:1]]
+        """The strategy and its benchmark, or else equal weight."""
+        index = self.record.get("benchmark")
+        named = index and index not in self.summary.index and known and known[0] in INDEXES
+        self.labels = {known[0]: index} if named else {}
+        """The benchmark goes by its own name, such as SPY."""
+
+    def strategy(self) -> str:
+        return strategy_paragraph(self.result.provenance, has_table(self.result, "regimes"))
+
+    def account(self) -> str:
+        return account_paragraph(self.result.provenance)
+
+    def verdict(self) -> list[Block]:
+        """Any alarms, and then the return and the risk in sentences."""
+        method = self.method_verdict()
+        sentences = [line for line in self.record["verdict"] if line not in method]
+        return alarms_first(self.record["alarms"], sentences)
+
+    def headline_table(self, colours: dict[str, str] | None = None) -> PageTable:
+        """The strategy, its benchmark, and whatever else an investor could have held."""
+        names = dict.fromkeys([*self.compared, *self.summary.index.drop(self.variants)])
+        figures = self.summary.loc[list(names)].rename(index=self.labels)
+        formats = {name: SUMMARY[name] for name in HEADLINE}
+        formats |= IRR if has_flows(self.result) else {}
+        return table(figures, formats, legend_for(formats), colours)
+
+    def caveats(self) -> Box:
+        return Box("caveats", "Before you trust it", self.record["caveats"])
+
+    def holdings(self) -> pd.DataFrame:
+        """By ticker, largest first. A folder that has no positions gives its last targets."""
+        if hasattr(self.result, "holdings"):
+            return table_of(self.result, "holdings")
+        targets = table_of(self.result, "weights")
+        targets = targets[targets["strategy"] == self.name]
+        last = targets[targets["date"] == targets["date"].max()].set_index("ticker")[["weight"]]
+        return last.sort_values("weight", key=abs, ascending=False, kind="stable")
+
+    def holdings_sentence(self, largest: int = LARGEST) -> str:
+        """How many holdings there are, the share in cash, and the `largest` by name."""
+        weights = self.holdings()["weight"]
+        day = f"On {cell(table_of(self.result, 'equity').index[-1])} it held"
+        if not hasattr(self.result, "holdings"):
+            day = "Its last targets other than cash had"
+        if weights.empty:
+            return (
+                f"{day} nothing."
+                if self.summary["final_equity"].iloc[0] <= 0
+                else f"{day} only cash."
+            )
+        cash = round(1 - weights.sum(), 2)
+        rest = f", and {abs(cash):.0%} {'in cash' if cash > 0 else 'borrowed'}" if cash else ""
+        named = [f"{ticker} {weight:.0%}" for ticker, weight in weights.head(largest).items()]
+        lead = "The largest: " if len(weights) > largest else ""
+        count = f"{len(weights):,} position{'s' if len(weights) > 1 else ''}"
+        return f"{day} {count}{rest}." + (f" {lead}{in_words(named)}." if named else "")
+
+    def costs_sentence(self) -> str:
+        figures, kinds = self.summary.iloc[0], ""
+        if has_table(self.result, "costs"):
+            paid = table_of(self.result, "costs").iloc[0]
+            if len(paid := paid[paid > 0]) > 1:
+                kinds = f" ({in_words(f'{kind} {share:.2%}' for kind, share in paid.items())})"
+        return (
+            f"Costs took {figures['costs']:.2%} of the account a year{kinds}, and every figure is "
+            f"after them. It replaced {figures['turnover']:.0%} of the account a year."
+        )
+
+    def method_verdict(self) -> list[str]:
+        """The sentences on the other linkages and on the regime gate."""
+        return list(self.record.get("method_verdict", []))
+
+    def method_table(self, colours: dict[str, str] | None = None) -> PageTable:
+        """The strategy beside its variants, with each Sharpe ratio's range over the trade days."""
+        figures = self.summary.loc[[self.name, *self.variants]]
+        offsets = table_of(self.result, "offsets") if has_table(self.result, "offsets") else None
+        figures, formats = with_ranges(figures, offsets)
+        formats = {name: formats[name] for name in METHOD if name in formats}
+        if "range" in formats:
+            formats["range"] = (formats["range"][0], NOWRAP)
+        return table(figures, formats, legend_for(formats.keys() - HEADLINE), colours)
+
+
+def has_flows(result: ResultLike) -> bool:
+    """Whether money was paid in or taken out after the start."""
+    return bool(result.provenance["account"].get("flows"))
