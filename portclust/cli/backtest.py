@@ -129,7 +129,8 @@ def _print_answer(result: "Result", whole: bool) -> None:
     if not whole and (more := len(caveats.lines) - MOST_CAVEATS) > 1:
         caveats = caveats._replace(lines=[*caveats.lines[:MOST_CAVEATS], f"And {more} more."])
     terminal.print_heading(result.description)
-    terminal.print_blocks([memo.strategy(), "", *memo.verdict(), "", memo.headline_table(), ""])
+    terminal.print_blocks([memo.alarms(), memo.strategy(), ""])
+    terminal.print_blocks([memo.verdict(), "", memo.headline_table(), ""])
     terminal.print_blocks([caveats, [memo.holdings_sentence(), memo.costs_sentence()], ""])
     terminal.print_blocks([memo.method_verdict(), memo.method_table()])
 

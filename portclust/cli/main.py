@@ -15,6 +15,7 @@ from portclust.errors import OutputError, PortclustError, SettingsError, suggest
 
 COMMANDS = {
     "backtest": "Backtest a strategy beside its baselines.",
+    "report": "Write the report of a saved result again, with --details for its appendix.",
     "check": "Show how price files are read, and what looks wrong in them.",
     "fetch": "Download adjusted closes from Yahoo Finance.",
     "clusters": "Show the clusters period by period, and which stocks moved.",

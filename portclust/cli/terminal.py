@@ -63,7 +63,7 @@ def _table_lines(table: "PageTable") -> Iterator[str]:
     headings, rows = [list(map(shown, table.headings))], [list(map(shown, r)) for r in table.rows]
     if rows and sum(widths_of(headings + rows)) + len(GAP) * (len(table.headings) - 1) > _width():
         wrapped = [
-            textwrap.wrap(heading, max(width, 1), break_long_words=False)[::-1]
+            textwrap.wrap(heading, max(width, 1, *map(len, heading.split())))[::-1]
             for heading, width in zip(headings[0], widths_of(rows), strict=True)
         ]
         headings = [list(line) for line in zip_longest(*wrapped, fillvalue="")][::-1]

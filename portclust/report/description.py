@@ -9,6 +9,7 @@ from pathlib import PurePath
 from string import Formatter
 from typing import Any
 
+from portclust.market.calendar import EXCHANGE_DAYS, MONTHS, SEVEN_DAYS, WEEKS, Frequency
 from portclust.results.findings import in_words
 from portclust.settings.account import Account
 from portclust.settings.base import Settings
@@ -16,8 +17,8 @@ from portclust.settings.files import plain
 from portclust.settings.strategy import Strategy
 
 MOST_ITEMS = 8  # of a list or a table that a setting holds
-# What one row of prices is, by the least number of them in a year.
-ROWS = ((300, "days"), (200, "trading days"), (45, "weeks"), (11, "months"), (0, "periods"))
+FREQUENCIES = {each.name: each for each in (EXCHANGE_DAYS, SEVEN_DAYS, WEEKS, MONTHS)}
+ROW_UNITS = {EXCHANGE_DAYS: "trading days", SEVEN_DAYS: "days", WEEKS: "weeks", MONTHS: "months"}
 SCHEDULES = {
     **{period: f"Each {period}" for period in ("week", "month", "quarter", "year")},
     "month_end": "At each month's end",
@@ -168,17 +169,18 @@ def written(value: Any, percent: bool = False, most: int = MOST_ITEMS) -> str:
 
 def row_unit(provenance: Mapping[str, Any]) -> str:
     """What the rows of the prices are, in the plural: "trading days", "weeks" and so on."""
-    return next(unit for least, unit in ROWS if provenance["data"]["periods_per_year"] >= least)
+    return ROW_UNITS[_frequency(provenance)]
 
 
 def strategy_paragraph(provenance: Mapping[str, Any], gated: bool) -> str:
     """What the first strategy does. `gated` is whether the regime gate was read at all."""
     words, rows = Paragraph(Strategy, provenance["strategy"]), row_unit(provenance)
     when = _schedule(words, rows)
+    window = f"{words.if_set('{lookback}') or _frequency(provenance).lookback} {rows}"
     if isinstance(words.values["weights"], Mapping):
         holding = [f"{when}, {_subject(words)} {words.fill('rebalances to {weights:%}')}."]
     else:
-        holding = [f"{when}, {_subject(words)} {_picks(words, rows)}.", _weights(words)]
+        holding = [f"{when}, {_subject(words)} {_picks(words, window)}.", _weights(words)]
     return words.text([*holding, *_limits(words), _gate(words, gated)])
 
 
@@ -215,6 +217,10 @@ def account_paragraph(provenance: Mapping[str, Any]) -> str:
     )
 
 
+def _frequency(provenance: Mapping[str, Any]) -> Frequency:
+    return FREQUENCIES[provenance["data"]["frequency"]]
+
+
 def _subject(words: Paragraph) -> str:
     return words.if_set("{name}") or "the strategy"
 
@@ -226,7 +232,7 @@ def _schedule(words: Paragraph, rows: str) -> str:
     )
 
 
-def _picks(words: Paragraph, rows: str) -> str:
+def _picks(words: Paragraph, window: str) -> str:
     """From the screens to the picks."""
     screens = [
         words.states(setting, in_words(_screens(kept, end)))
@@ -241,12 +247,11 @@ def _picks(words: Paragraph, rows: str) -> str:
         chosen = words.choose("selection", SELECTIONS, "stocks by the rule {selection}")
         return f"picks {chosen}{count} from {stocks}"
     returns = words.choose("distance", DISTANCES, "returns, by the measure {distance},")
-    window = words.if_set(f"the past {{lookback}} {rows}") or "the recent past"
     linkage = words.states("linkage", f"{words.values['linkage'].capitalize()} linkage")
     one = words.choose("representative", REPRESENTATIVES, "the stock highest in {representative}")
     return (
-        f"sorts {stocks} into clusters whose {returns} moved together over {window} ({linkage}). "
-        f"It picks {one} from each of the clusters that lie furthest apart{count}"
+        f"sorts {stocks} into clusters whose {returns} moved together over the past {window} "
+        f"({linkage}). It picks {one} from each of the clusters that lie furthest apart{count}"
     )
 
 
@@ -278,9 +283,9 @@ def _gate(words: Paragraph, gated: bool) -> str:
         return words.fill("The rule {gate} sets the share that is invested") + f"{weekly}."
     if not gated:
         return ""
-    signs = {"returns": "last weeks' returns", "risk": "recent return and risk"}
+    signs = {"returns": "latest weekly returns", "risk": "recent return and risk"}
     reads = words.choose("regime_features", signs, "{regime_features}")
-    penalty = words.if_set(", with a penalty of {jump_penalty} on changing its mind")
+    penalty = words.if_set(", slow to switch (jump penalty {jump_penalty})")
     exposures = words.values["exposure"]
     cuts = [
         f"{written(share, percent=True)} in a {REGIMES[regime]} market"

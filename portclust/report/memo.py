@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from portclust.clustering.shapes import backsteps
 from portclust.report import performance
 from portclust.report.charts import colours_of, rows_height
 from portclust.report.diversification import last_tree
@@ -18,7 +19,9 @@ from portclust.report.tables import holdings_table
 from portclust.report.trees import MOST_LEAVES, cluster_dendrogram
 
 # What fits on the pages. The appendix and the saved tables have the rest.
-MOST_YEARS, MOST_HOLDINGS, MOST_GROUPS, MOST_GROUPINGS = 8, 15, 6, 2
+MOST_YEARS, MOST_HOLDINGS, MOST_GROUPS, MOST_GROUPINGS = 10, 20, 6, 2
+FEWEST_BARS = 6  # With no more years than this, the table is enough.
+BACKSTEP = "A backstep is a join that lies below an earlier one, as Hausdorff linkage allows."
 
 
 class Memo(MemoText):
@@ -32,25 +35,26 @@ class Memo(MemoText):
 
     def sections(self) -> list[Section]:
         return [
-            Section("What it does", [self.strategy(), Note(self.account())]),
+            Section("What it does", [self.alarms(), self.strategy()]),
             Section("Return and risk", list(self._return_and_risk())),
             Section("Returns by year and month", list(self._returns())),
             Section("Latest holdings", list(self._holdings())),
             Section("Costs", [self.costs_sentence()]),
             Section("The method", list(self._method()), new_page=True),
+            Section("How it was tested", [self.account(), Note(self._versions())]),
         ]
 
     def _return_and_risk(self) -> Iterator[Block]:
-        yield from self.verdict()
+        yield self.verdict()
         yield self.headline_table(self.colours)
         yield self.caveats()
         growth = partial(performance.growth_chart, self.curves, self.colours)
         falls = partial(performance.drawdown_chart, self.curves, self.colours)
         start = f"{self.curves.iloc[0, 0]:,.0f}"
-        yield Row(
-            [picture("growth", f"What {start} grew to, after costs.", growth, height=1.9)],
-            [picture("drawdown", "The fall from the highest value so far.", falls, height=1.9)],
-        )
+        caption = f"What {start} grew to, after costs."
+        yield picture("growth", caption, growth, height=2.0, wide=True)
+        caption = "The fall from the highest value so far."
+        yield picture("drawdown", caption, falls, height=1.1, wide=True)
 
     def _returns(self) -> Iterator[Block]:
         years = performance.by_year(self.result, "return")[self.compared].rename(
@@ -58,11 +62,11 @@ class Memo(MemoText):
         )
         recent = years.tail(MOST_YEARS)
         partial_years = "The first and the last year may be partial."
-        if len(years) > len(recent):
+        if len(years) > FEWEST_BARS:
             draw = partial(performance.yearly_chart, years, self.colours)
             yield picture("yearly-returns", partial_years, draw, height=1.0, wide=True)
-            partial_years = f"The last {len(recent)} years."
-        caption = f"The months are those of {self.name}. {partial_years}"
+            partial_years = ""
+        caption = f"The months are those of {self.name}. {partial_years}".strip()
         yield monthly_table(self.curves.iloc[:, 0], recent, caption)
 
     def _holdings(self) -> Iterator[Block]:
@@ -73,7 +77,7 @@ class Memo(MemoText):
         groupings = informative_groupings(held)[:MOST_GROUPINGS]
         positions = holdings_table(held, groupings, MOST_HOLDINGS)
         totals: list[Block] = [_group_table(held, grouping) for grouping in groupings]
-        yield Row([positions], totals, shares=(3, 1)) if totals else positions
+        yield Row([positions], totals, shares=(5, 2)) if totals else positions
 
     def _method(self) -> Iterator[Block]:
         if self.variants:
@@ -81,7 +85,7 @@ class Memo(MemoText):
                 "The same strategy is run again with one part changed. A linkage is the rule for "
                 "how far apart two clusters of stocks are. Single linkage takes their closest two "
                 "stocks, and complete linkage their furthest two. Hausdorff linkage takes the "
-                "stock that is furthest from any in the other cluster. "
+                "stock whose nearest neighbour in the other cluster is furthest away. "
                 "An ungated run has no regime gate."
             )
         yield self.method_verdict()
@@ -89,6 +93,14 @@ class Memo(MemoText):
         panels = [panel for panel in (self._luck(), self._gate()) if panel]
         yield Row(*([panel] for panel in panels)) if panels else ""
         yield self._tree()
+
+    def _versions(self) -> str:
+        provenance = self.result.provenance
+        return (
+            f"Made by portclust {provenance['versions']['portclust']} from data with the hash "
+            f"{provenance['data']['sha256'][:12]}. A backtest is a simulation: nothing was traded. "
+            "For the appendix, run portclust report FOLDER --details."
+        )
 
     def _luck(self) -> Block:
         if not has_other_days(self.result):
@@ -123,14 +135,14 @@ class Memo(MemoText):
             if len(tree.tickers) > MOST_LEAVES
             else "A colour is a cluster."
         )
+        backstep = BACKSTEP if backsteps(tree.linkage).any() else ""
         return picture(
             "tree",
             f"The last tree, of {len(tree.tickers):,} stocks on {tree.date:%Y-%m-%d}, cut into "
             f"{tree.labels.max() + 1} clusters that give {len(tree.picks)} picks. The lower two "
-            f"branches join, the more alike their returns were. {leaves} A backstep is a join that "
-            "lies below an earlier one, as Hausdorff linkage allows.",
+            f"branches join, the more alike their returns were. {leaves} {backstep}".strip(),
             partial(cluster_dendrogram, tree.linkage, tree.tickers, tree.labels, tree.picks),
-            height=2.4,
+            height=2.6,
             wide=True,
         )
 

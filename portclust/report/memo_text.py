@@ -6,7 +6,7 @@ import pandas as pd
 
 from portclust._util.formatting import IRR, SUMMARY, cell, legend_for, with_ranges
 from portclust.report.description import account_paragraph, strategy_paragraph
-from portclust.report.page import NOWRAP, Block, Box, PageTable, alarms_first, table
+from portclust.report.page import NOWRAP, Box, PageTable, table
 from portclust.report.source import ResultLike, has_table, table_of
 from portclust.results.findings import in_words
 
@@ -45,11 +45,14 @@ class MemoText:
     def account(self) -> str:
         return account_paragraph(self.result.provenance)
 
-    def verdict(self) -> list[Block]:
-        """Any alarms, and then the return and the risk in sentences."""
-        method = self.method_verdict()
-        sentences = [line for line in self.record["verdict"] if line not in method]
-        return alarms_first(self.record["alarms"], sentences)
+    def alarms(self) -> Box:
+        """What has to be read before anything else, such as suspect prices or ruin."""
+        return Box("alarm", "", self.record["alarms"])
+
+    def verdict(self) -> list[str]:
+        """The return and the risk, in sentences."""
+        elsewhere = [*self.record["alarms"], *self.method_verdict()]
+        return [line for line in self.record["verdict"] if line not in elsewhere]
 
     def headline_table(self, colours: dict[str, str] | None = None) -> PageTable:
         """The strategy, its benchmark, and whatever else an investor could have held."""
@@ -86,9 +89,9 @@ class MemoText:
         cash = round(1 - weights.sum(), 2)
         rest = f", and {abs(cash):.0%} {'in cash' if cash > 0 else 'borrowed'}" if cash else ""
         named = [f"{ticker} {weight:.0%}" for ticker, weight in weights.head(largest).items()]
-        lead = "The largest: " if len(weights) > largest else ""
         count = f"{len(weights):,} position{'s' if len(weights) > 1 else ''}"
-        return f"{day} {count}{rest}." + (f" {lead}{in_words(named)}." if named else "")
+        lead = ". The largest were" if len(weights) > largest else ":"
+        return f"{day} {count}{rest}" + (f"{lead} {in_words(named)}." if named else ".")
 
     def costs_sentence(self) -> str:
         figures, kinds = self.summary.iloc[0], ""
@@ -98,7 +101,7 @@ class MemoText:
                 kinds = f" ({in_words(f'{kind} {share:.2%}' for kind, share in paid.items())})"
         return (
             f"Costs took {figures['costs']:.2%} of the account a year{kinds}, and every figure is "
-            f"after them. It replaced {figures['turnover']:.0%} of the account a year."
+            f"after them. Trading replaced {figures['turnover']:.0%} of the account a year."
         )
 
     def method_verdict(self) -> list[str]:

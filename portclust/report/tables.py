@@ -56,10 +56,11 @@ def best_trials(trials: pd.DataFrame, varied: list[str]) -> PageTable:
     figures = {name: form for name, form in SUMMARY.items() if name != "final_equity"}
     if starts_differ(trials):
         figures["shared_sharpe"] = ("Shared Sharpe", ".2f")
+    legend = legend_for(figures)
     return table(
         best.assign(**{name: levels(best[name]) for name in varied}),
         {"rank": ("Rank", ".0f")} | settings | figures,
-        f"The best {len(best)} of {len(trials):,} trials, chosen in hindsight. {legend_for(figures)}",
+        f"The best {len(best)} of {len(trials):,} trials, chosen in hindsight. {legend}",
     )
 
 

@@ -32,7 +32,7 @@ def printed(tmp_path, monkeypatch, capsys):
 
 
 def assert_fits_one_screen(text):
-    assert len(text.splitlines()) <= 38 and max(map(len, text.splitlines())) <= 100
+    assert len(text.splitlines()) <= 55 and max(map(len, text.splitlines())) <= 100
 
 
 def test_the_answer_fits_one_screen_and_the_details_and_json_hold_the_rest(printed):

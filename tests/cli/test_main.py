@@ -28,6 +28,7 @@ def test_the_sample_runs_into_a_new_dated_folder(run, tmp_path):
     tables = {"clusters", "equity", "evidence", "regimes", "summary", "trades", "weights"}
     tables |= {"blend_evidence", "offsets", "exposure", "yearly", "costs", "pick_correlations"}
     tables |= {"diversification", "shares", "periods", "by_regime", "contributions", "merges"}
+    tables |= {"holdings"}
     assert {file.name for file in folder.iterdir()} == {
         "report.html",
         "run.json",
@@ -113,7 +114,7 @@ def test_nothing_is_overwritten_without_force_and_force_spares_other_files(run, 
 
 
 def test_an_interrupted_save_leaves_nothing(run, tmp_path, monkeypatch):
-    def interrupt(*_):
+    def interrupt(*_, **__):
         raise KeyboardInterrupt
 
     monkeypatch.setattr(pc.Result, "report", interrupt)

@@ -1,3 +1,6 @@
+import re
+import shutil
+
 import pytest
 from matplotlib.figure import Figure
 
@@ -54,7 +57,7 @@ def clusters(prices, sectors):
 def folders(tmp_path_factory, prices, result, skill, capacity, clusters, regimes):
     """One of each kind, with its report."""
     root = tmp_path_factory.mktemp("folders")
-    result.save(root / "backtest", skill=skill, capacity=capacity)
+    result.save(root / "backtest", skill=skill, capacity=capacity, details=True)
     clusters.save(root / "clusters")
     regimes.save(root / "regimes")
     grid = {"picks": [3, 4], "name": ["<b>x</b>", "$A$"], "account": {"cost_bps": [0, 50]}}
@@ -65,6 +68,34 @@ def folders(tmp_path_factory, prices, result, skill, capacity, clusters, regimes
 @pytest.fixture(scope="session")
 def regimes(prices):
     return regime_history(prices["<b>x</b>"])
+
+
+@pytest.fixture(scope="session")
+def browser():
+    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
+        pytest.skip("There is no chromium on PATH")
+    from playwright.sync_api import sync_playwright
+
+    with sync_playwright() as playwright:
+        flags = ["--disable-background-networking"]
+        yield playwright.chromium.launch(executable_path=chromium, args=flags)
+
+
+@pytest.fixture(scope="session")
+def tab(browser):
+    return browser.new_page(offline=True)
+
+
+@pytest.fixture
+def printed_pages(tab):
+    """The number of A4 sheets that some HTML prints on."""
+
+    def count(html):
+        tab.emulate_media(media="print")
+        tab.set_content(html)
+        return len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4")))
+
+    return count
 
 
 @pytest.fixture

@@ -9,7 +9,7 @@ from matplotlib.path import Path
 import portclust as pc
 from portclust import plot
 from portclust.clustering.shapes import linkage_of, merges_table
-from portclust.report import performance, style, trading
+from portclust.report import performance, style, trading, trees
 from tests.markets import market
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
@@ -169,6 +169,24 @@ def test_a_large_tree_names_only_its_picks_and_none_overlap():
     boxes = [text.get_window_extent() for text in ax.texts]
     assert {text.get_text() for text in ax.texts} == set(tickers[:55])
     assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+
+
+@pytest.mark.parametrize("stocks", [31, 900])
+def test_a_tree_of_clusters_names_every_leaf_and_counts_every_stock(stocks):
+    returns = np.random.default_rng(0).normal(size=(40, stocks))
+    tree, tickers = pc.linkage(pc.correlation_distance(returns)), [f"S{i}" for i in range(stocks)]
+    labels, ax = pc.cut(tree, round(2 * stocks**0.5)), Figure((4.4, 3)).subplots()
+    trees.cluster_dendrogram(tree, tickers, labels, ["S7"], ax)
+    boxes, names = zip(*((t.get_window_extent(), t.get_text()) for t in ax.texts), strict=True)
+    assert all(box.count_overlaps(boxes) == 1 for box in boxes)
+    assert sum(1 + int(name.partition("+")[2] or 0) for name in names) == stocks
+    assert [t.get_text().split()[0] for t in ax.texts if t.get_weight() == "bold"] == ["S7"]
+    top, members = trees.top_of_tree(tree, len(names))
+    for clusters in (2, len(names) - 1):
+        ours = np.empty(stocks, int)
+        for group, label in zip(members, pc.cut(top, clusters), strict=True):
+            ours[group] = label
+        assert len(set(zip(ours, pc.cut(tree, clusters), strict=True))) == clusters
 
 
 def test_each_week_lies_in_its_own_voronoi_cell(regimes, ax):

@@ -39,7 +39,7 @@ def as_version_1(folder, tmp_path):
 
 @pytest.mark.parametrize("kind", ["backtest", "sweep"])
 def test_a_folder_gives_the_very_same_report(kind, folders):
-    same = pc.load(folders[kind]).report() == written(folders[kind])
+    same = pc.load(folders[kind]).report(details=True) == written(folders[kind])
     assert same  # A comparison of megabytes would take pytest minutes to explain.
 
 
@@ -58,7 +58,7 @@ def test_version_1_weeks_give_their_points(folders, regimes, tmp_path):
 def test_a_version_1_backtest_has_a_report():
     stored = pc.load(VERSION_1 / "backtest")
     page = stored.report()
-    shown = ["equity", "risk", "yearly-returns", "exposure", "holdings", "costs"]
+    shown = ["growth", "drawdown"]
     assert list(pictures(page)) == shown
     opening = page.split("<figure")[0]
     assert stored.run["findings"][0] in opening and "Survivorship" in opening

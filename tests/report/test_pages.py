@@ -1,6 +1,5 @@
 import io
 import re
-import shutil
 from html import unescape
 from types import SimpleNamespace
 
@@ -19,13 +18,15 @@ from portclust.report.sweep import sweep_page
 from tests.markets import market, ragged
 
 pytestmark = pytest.mark.filterwarnings("error::RuntimeWarning", "error::UserWarning")
-BACKTEST = [
-    "equity", "risk", "yearly-returns", "periods", "diversification", "forecasts", "clusters",
-    "tree", "exposure", "holdings", "contributions", "costs", "offsets",
+MEMO = ["growth", "drawdown", "yearly-returns", "offsets", "gate", "tree"]
+APPENDIX = [
+    "equity", "volatility", "diversification", "forecasts", "clusters", "exposure", "holdings",
+    "contributions", "turnover",
 ]  # fmt: skip
-GIVEN = ["relative", "factors", "sectors", "cost-kinds", "capacity", "random"]
+BACKTEST = [name for name in (*MEMO, *APPENDIX) if name != "yearly-returns"]  # of a few years
+GIVEN = ["relative", "sectors", "capacity", "random", "yearly-returns"]
 FIGURES = {
-    "backtest": [*BACKTEST, *GIVEN],
+    "backtest": [*BACKTEST, *GIVEN[:-1]],
     "clusters": ["flows-2018", "tree-2018", "correlations-2018", "linkages-2018", "scores"],
     "regimes": [
         "scatter", "index-walk-forward", "index-hindsight", "index-recent", "seeds", "durations",
@@ -64,16 +65,6 @@ def swept(trials, varied, yearly=YEARLY):
     return sweep_page(SimpleNamespace(record=record, trials=trials, yearly=yearly))
 
 
-@pytest.fixture(scope="module")
-def browser():
-    if not (chromium := shutil.which("chromium") or shutil.which("chromium-browser")):
-        pytest.skip("There is no chromium on PATH")
-    from playwright.sync_api import sync_playwright
-
-    with sync_playwright() as playwright:
-        yield playwright.chromium.launch(executable_path=chromium)
-
-
 @pytest.mark.parametrize("kind", FIGURES)
 def test_a_browser_shows_it_all_at_each_width_with_no_request(kind, folders, browser):
     file, tab, requests, errors = (
@@ -104,16 +95,11 @@ def test_a_browser_shows_it_all_at_each_width_with_no_request(kind, folders, bro
         assert tab.evaluate(OVERFLOWING) == [], (media, width)
 
 
-def test_the_report_opens_with_the_answer_and_folds_the_tests(folders, result, skill, capacity):
+def test_the_appendix_has_the_tests_and_the_studies(folders, result, skill, capacity):
     page = (folders["backtest"] / "report.html").read_text(encoding="utf-8")
-    opening, rest = map(words, page.split("<figure", 1))
-    days = skill.offsets.groupby("strategy")["sharpe"].get_group(result.name)
-    said = [*result.verdict, *result.caveats, f"{days.min():.2f} to {days.max():.2f}"]
-    places = [opening.index(line) for line in said[:-1]] + [opening.rindex(said[-1])]
-    assert places == sorted(places) and figures(page)[0] == "equity"
-    folded = words(page.split("<details>")[1].split("</details>")[0])
-    assert all(line in folded and line not in opening for line in result.findings)
-    assert skill.findings[0] in rest and capacity.attrs["finding"] in rest
+    memo, appendix = map(words, page.split("<h2>Appendix"))
+    assert all(line in appendix and line not in memo for line in result.findings)
+    assert skill.findings[0] in memo and capacity.attrs["finding"] in memo
 
 
 def test_suspect_prices_come_first_and_once():
@@ -199,28 +185,28 @@ RUNS = {
             {"name": "year", "picks": "all", "gate": lambda index: 0.5},
         ],
         {"market": market()["S00"], "baselines": "ward,equal-weight,low_volatility"},
-        [],
+        ["gate"],
     ),
     "two rows": (market(rows=262), [{}], {}, [*MEASURED, "offsets"]),
     "all cash": (
         market(),
         [{"exposure": {"upward": 0, "downward": 0, "no_trend": 0}}],
         {"baselines": "equal-weight", "sectors": {"S00": "a"}},
-        ["contributions"],
+        ["gate", "contributions"],
     ),
     "wiped out": (
         wiped_out(),
         [{"gate": False, "rebalance": "year"}],
         {"delisting_return": -1, "baselines": False},
-        MEASURED,
+        ["gate", *MEASURED],
     ),
     "ruined by a short": (
         squeezed(),
         [{"picks": "all", "max_short": 1, "gate": False, "covariance": "sample"}],
         {"baselines": False, "benchmark": market()["S00"]},
-        TREES,
+        ["gate", *TREES],
     ),
-    "monthly": (market(freq="ME", rows=100), [{"gate": False}], {}, ["offsets"]),
+    "monthly": (market(freq="ME", rows=100), [{"gate": False}], {}, ["offsets", "gate"]),
 }
 
 
@@ -228,7 +214,7 @@ RUNS = {
 def test_unusual_backtests_have_a_report(case):
     prices, strategies, account, lacking = RUNS[case]
     result = pc.backtest(prices, [pc.Strategy(**own) for own in strategies], **account)
-    page = result.report()
+    page = result.report(details=True)
     if case in ("wiped out", "ruined by a short"):
         assert result.equity.iloc[-1, 0] == pytest.approx(0, abs=1e-6)
     assert "ruined" not in case or "equity reached zero" in page.split("</ul>")[0]
@@ -263,6 +249,6 @@ def test_other_regime_models_have_a_page(rows, options):
     assert "next-week" in figures(regime_history(market(rows=rows), **options).report())
 
 
-def test_the_report_of_507_stocks_is_under_3_mb(reference):
+def test_the_report_of_507_stocks_is_under_1_mb(reference):
     page = pc.backtest(reference / "data/us_stocks_1990_2024.parquet").report()
-    assert figures(page) == BACKTEST and len(page.encode()) < 3e6
+    assert figures(page) == MEMO and len(page.encode()) < 1e6
