@@ -22,6 +22,7 @@ from portclust.report.performance import (
     gate_effect,
     growth,
     rolling_volatility,
+    savings,
     yearly_returns,
 )
 from portclust.report.skill import random_picks
@@ -69,6 +70,7 @@ __all__ = [
     "relative_drawdowns",
     "relative_equity",
     "rolling_volatility",
+    "savings",
     "sector_shares",
     "tree",
     "turnover",

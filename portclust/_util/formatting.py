@@ -17,11 +17,13 @@ SUMMARY = {
     "final_equity": ("Final value", ",.0f"),
 }
 IRR = {"irr": ("Money-weighted return", ".1%")}
+UNFILLED = {"unfilled": ("Left unfilled", ".0%")}
 # What the headings mean, where they do not say it themselves.
 MEANINGS = {
     "volatility": "Volatility: how much returns vary in a year.",
     "sharpe": "Sharpe ratio: the return above cash, for each unit of volatility.",
     "irr": "Money-weighted return: the yearly return on the money as it was paid in (IRR).",
+    "unfilled": "Left unfilled: the average share that orders which did not fill left in cash.",
     "range": "On other days: the Sharpe ratio's range as the trade day moves.",
     "turnover": "Turnover: the share of the account replaced in a year.",
     "exposure": "Invested: the average share in stocks.",
@@ -64,6 +66,12 @@ ORDERS = {
     "cost": ("Cost", ",.2f"),
     "participation": ("Of volume", ".2%"),
     "reason": ("Why", ""),
+}
+SIGNALS = {
+    "information_coefficient": ("Information coefficient", "+.3f"),
+    "t_value": ("t", "+.1f"),
+    "periods": ("Periods", ",.0f"),
+    "ceiling": ("Most that is credible", ".2f"),
 }
 EVIDENCE = {
     "measure": ("Measure", ""),
@@ -115,6 +123,6 @@ def p_text(p: float) -> str:
 def amount(value: float) -> str:
     """1,500 as it is, and 2,500,000 as 2.5M."""
     for unit, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
-        if value >= unit:
+        if abs(value) >= unit:
             return f"{value / unit:,.7g}{letter}"
     return f"{value:,.8g}"

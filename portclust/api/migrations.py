@@ -5,6 +5,7 @@ place. The files are never rewritten. To change the format, raise `FORMAT_VERSIO
 migration, and keep a folder of the outgoing version in tests/stored/.
 """
 
+import re
 from typing import Any
 
 import numpy as np
@@ -46,9 +47,14 @@ def _from_1_to_2(run: Record, tables: Tables) -> None:
 
 
 def _from_2_to_3(run: Record, tables: Tables) -> None:
-    """Version 3 added flows, and so the unit value. Without flows, that is the equity."""
+    """Version 3 added flows, and so the unit value. Without flows, that is the equity.
+
+    It also tells which sentences of the verdict are about the method.
+    """
     if run["kind"] == "backtest":
         tables["unit_value"] = tables["equity"].copy()
+        on_method = (line for line in run["verdict"] if re.search(r" linkage[,:]|^The gate", line))
+        run["method_verdict"] = list(on_method)
 
 
 MIGRATIONS = (_from_1_to_2, _from_2_to_3)
@@ -66,6 +72,9 @@ def _verdict(run: Record, equity: pd.DataFrame) -> Record:
     return {
         "description": f"{run['data']['tickers']:,} stocks, {dates[1]:%Y-%m-%d} to "
         f"{dates[-1]:%Y-%m-%d}",
+        "roles": dict.fromkeys(("hausdorff", "single", "complete", "average", "ward"), "linkage")
+        | {f"{name}-ungated": "ungated", name: "own"},
+        "benchmark": None,
         "alarms": first,
         "verdict": [*first, *run["findings"]],
         "caveats": [

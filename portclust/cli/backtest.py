@@ -128,10 +128,11 @@ def _print_answer(result: "Result", whole: bool) -> None:
     caveats = memo.caveats()
     if not whole and (more := len(caveats.lines) - MOST_CAVEATS) > 1:
         caveats = caveats._replace(lines=[*caveats.lines[:MOST_CAVEATS], f"And {more} more."])
+    facts = [memo.savings_sentence(), memo.holdings_sentence(), memo.costs_sentence()]
     terminal.print_heading(result.description)
     terminal.print_blocks([memo.alarms(), memo.strategy(), ""])
     terminal.print_blocks([memo.verdict(), "", memo.headline_table(), ""])
-    terminal.print_blocks([caveats, [memo.holdings_sentence(), memo.costs_sentence()], ""])
+    terminal.print_blocks([caveats, list(filter(None, facts)), ""])
     terminal.print_blocks([memo.method_verdict(), memo.method_table()])
 
 

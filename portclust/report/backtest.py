@@ -16,13 +16,20 @@ from portclust.report.page import Block, Section, grouped_table, page, settings_
 from portclust.report.performance import by_year, equity, risk_section
 from portclust.report.pictures import picture
 from portclust.report.skill import skill_section
-from portclust.report.source import ResultLike, has_table, table_of
+from portclust.report.source import ResultLike, has_table, rows_of, table_of
 from portclust.report.stress import stress_section
-from portclust.report.tables import holdings_table
+from portclust.report.tables import holdings_table, limits_table
 from portclust.report.trading import costs_section, holdings_section
 from portclust.results.findings import WORDS
 from portclust.studies.skill import Skill
 
+PAIRS = {
+    "second": ("Second", ""),
+    "correlation": ("Correlation", ".2f"),
+    "weight": ("Mean weight together", ".0%"),
+    "peak_weight": ("Most weight", ".0%"),
+    "share_of_time": ("Share of the time", ".0%"),
+}
 TESTS = {
     "evidence": "{name} less each of the others, tested on halves of the history. An interval that "
     "spans 0 is no reliable difference. The p-values are not adjusted for their number.",
@@ -65,7 +72,13 @@ def _appendix(memo: Memo) -> Iterator[Section]:
     yield holdings_section(result)
     if len(held := memo.holdings()):
         yield Section("Every holding", [holdings_table(held, informative_groupings(held))])
+    if has_table(result, "cancelling_pairs"):
+        pairs = table_of(result, "cancelling_pairs").set_index("first")
+        yield Section("Holdings that nearly cancel", [table(pairs, PAIRS)])
     yield costs_section(result)
+    if has_table(result, "limits"):
+        own = rows_of(table_of(result, "limits"), strategy=memo.name)
+        yield Section("Every limit", [limits_table(own)] if len(own) else [])
     yield offsets_section(result)
     notes = memo.record["remarks"] or ["Nothing was dropped, delisted or flagged as suspect."]
     yield Section("Data notes", [notes, "run.json lists every exclusion and fallback."])

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from portclust.errors import require_known
-from portclust.report.source import ResultLike, table_of
+from portclust.report.source import ResultLike, rows_of, table_of
 
 
 def period_names(history: ResultLike) -> list[str]:
@@ -19,9 +19,7 @@ def period_name(history: ResultLike, period: object) -> str:
 
 
 def in_period(history: ResultLike, table: str, name: str) -> pd.DataFrame:
-    """Format version 1 gives a year back as a number."""
-    rows = table_of(history, table)
-    return rows[rows["period"].astype(str) == name]
+    return rows_of(table_of(history, table), period=name)
 
 
 def numbers_in(history: ResultLike, name: str) -> pd.Series:

@@ -9,7 +9,6 @@ from pathlib import PurePath
 from string import Formatter
 from typing import Any
 
-from portclust.market.calendar import EXCHANGE_DAYS, MONTHS, SEVEN_DAYS, WEEKS, Frequency
 from portclust.results.findings import in_words
 from portclust.settings.account import Account
 from portclust.settings.base import Settings
@@ -17,8 +16,9 @@ from portclust.settings.files import plain
 from portclust.settings.strategy import Strategy
 
 MOST_ITEMS = 8  # of a list or a table that a setting holds
-FREQUENCIES = {each.name: each for each in (EXCHANGE_DAYS, SEVEN_DAYS, WEEKS, MONTHS)}
-ROW_UNITS = {EXCHANGE_DAYS: "trading days", SEVEN_DAYS: "days", WEEKS: "weeks", MONTHS: "months"}
+# What the rows of the prices are, by the least number of them in a year.
+ROW_UNITS = ((300, "days"), (100, "trading days"), (30, "weeks"), (0, "months"))
+DEFAULT_WINDOWS = {"weeks": "two years", "months": "five years"}  # and of days, a year
 SCHEDULES = {
     **{period: f"Each {period}" for period in ("week", "month", "quarter", "year")},
     "month_end": "At each month's end",
@@ -169,14 +169,15 @@ def written(value: Any, percent: bool = False, most: int = MOST_ITEMS) -> str:
 
 def row_unit(provenance: Mapping[str, Any]) -> str:
     """What the rows of the prices are, in the plural: "trading days", "weeks" and so on."""
-    return ROW_UNITS[_frequency(provenance)]
+    per_year = provenance["data"]["periods_per_year"]
+    return next(unit for least, unit in ROW_UNITS if per_year >= least)
 
 
 def strategy_paragraph(provenance: Mapping[str, Any], gated: bool) -> str:
     """What the first strategy does. `gated` is whether the regime gate was read at all."""
     words, rows = Paragraph(Strategy, provenance["strategy"]), row_unit(provenance)
     when = _schedule(words, rows)
-    window = f"{words.if_set('{lookback}') or _frequency(provenance).lookback} {rows}"
+    window = words.if_set(f"{{lookback}} {rows}") or DEFAULT_WINDOWS.get(rows, "year")
     if isinstance(words.values["weights"], Mapping):
         holding = [f"{when}, {_subject(words)} {words.fill('rebalances to {weights:%}')}."]
     else:
@@ -215,10 +216,6 @@ def account_paragraph(provenance: Mapping[str, Any]) -> str:
             inputs and f"Inputs: {inputs}.",
         ]
     )
-
-
-def _frequency(provenance: Mapping[str, Any]) -> Frequency:
-    return FREQUENCIES[provenance["data"]["frequency"]]
 
 
 def _subject(words: Paragraph) -> str:

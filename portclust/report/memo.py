@@ -6,6 +6,7 @@ from functools import partial
 
 import pandas as pd
 
+from portclust._util.formatting import SIGNALS
 from portclust.clustering.shapes import backsteps
 from portclust.report import performance
 from portclust.report.charts import colours_of, rows_height
@@ -14,13 +15,13 @@ from portclust.report.memo_text import MemoText
 from portclust.report.offsets import has_other_days, offsets
 from portclust.report.page import Block, Note, PageTable, Row, Section, each_as, table
 from portclust.report.pictures import NAMES_LEFT, picture
-from portclust.report.source import ResultLike, table_of
-from portclust.report.tables import holdings_table
+from portclust.report.source import ResultLike, has_table, rows_of, table_of
+from portclust.report.tables import holdings_table, limits_table
 from portclust.report.trees import MOST_LEAVES, cluster_dendrogram
 
 # What fits on the pages. The appendix and the saved tables have the rest.
-MOST_YEARS, MOST_HOLDINGS, MOST_GROUPS, MOST_GROUPINGS = 10, 20, 6, 2
-FEWEST_BARS = 6  # With no more years than this, the table is enough.
+MOST_YEARS, MOST_HOLDINGS, MOST_GROUPS, MOST_GROUPINGS = 10, 15, 5, 2
+MOST_LIMITS = 6
 BACKSTEP = "A backstep is a join that lies below an earlier one, as Hausdorff linkage allows."
 
 
@@ -31,15 +32,17 @@ class Memo(MemoText):
         super().__init__(result)
         colours = colours_of(result)
         self.colours = {self.labels.get(name, name): colours[name] for name in colours}
-        self.curves = performance.unit_values(result)[self.compared].rename(columns=self.labels)
+        self.curves = table_of(result, "unit_value")[self.compared].rename(columns=self.labels)
 
     def sections(self) -> list[Section]:
         return [
             Section("What it does", [self.alarms(), self.strategy()]),
             Section("Return and risk", list(self._return_and_risk())),
+            Section("Money paid in", list(self._savings())),
             Section("Returns by year and month", list(self._returns())),
             Section("Latest holdings", list(self._holdings())),
             Section("Costs", [self.costs_sentence()]),
+            Section("Limits", list(self._limits())),
             Section("The method", list(self._method()), new_page=True),
             Section("How it was tested", [self.account(), Note(self._versions())]),
         ]
@@ -51,10 +54,16 @@ class Memo(MemoText):
         growth = partial(performance.growth_chart, self.curves, self.colours)
         falls = partial(performance.drawdown_chart, self.curves, self.colours)
         start = f"{self.curves.iloc[0, 0]:,.0f}"
-        caption = f"What {start} grew to, after costs."
+        alone = ", without money paid in or out" if has_table(self.result, "flows") else ""
+        caption = f"What {start} grew to, after costs{alone}."
         yield picture("growth", caption, growth, height=2.0, wide=True)
         caption = "The fall from the highest value so far."
         yield picture("drawdown", caption, falls, height=1.1, wide=True)
+
+    def _savings(self) -> Iterator[Block]:
+        if sentence := self.savings_sentence():
+            draw = partial(performance.savings, self.result)
+            yield picture("savings", sentence, draw, height=1.3, wide=True)
 
     def _returns(self) -> Iterator[Block]:
         years = performance.by_year(self.result, "return")[self.compared].rename(
@@ -62,7 +71,7 @@ class Memo(MemoText):
         )
         recent = years.tail(MOST_YEARS)
         partial_years = "The first and the last year may be partial."
-        if len(years) > FEWEST_BARS:
+        if len(years) > len(recent):
             draw = partial(performance.yearly_chart, years, self.colours)
             yield picture("yearly-returns", partial_years, draw, height=1.0, wide=True)
             partial_years = ""
@@ -79,6 +88,19 @@ class Memo(MemoText):
         totals: list[Block] = [_group_table(held, grouping) for grouping in groupings]
         yield Row([positions], totals, shares=(5, 2)) if totals else positions
 
+    def _limits(self) -> Iterator[Block]:
+        if not has_table(self.result, "limits"):
+            return
+        own = rows_of(table_of(self.result, "limits"), strategy=self.name)
+        passed = own[own["passed"]]
+        if len(passed):
+            furthest = (passed["worst"] - passed["limit"]).abs().nlargest(MOST_LIMITS).index
+            more = f", and these are the {len(furthest)} furthest" * (len(passed) > len(furthest))
+            yield f"{len(passed):,} of its {len(own):,} limits were passed at some time{more}."
+            yield limits_table(passed.loc[furthest])
+        elif len(own):
+            yield "None of its limits was passed."
+
     def _method(self) -> Iterator[Block]:
         if self.variants:
             yield (
@@ -93,6 +115,12 @@ class Memo(MemoText):
         panels = [panel for panel in (self._luck(), self._gate()) if panel]
         yield Row(*([panel] for panel in panels)) if panels else ""
         yield self._tree()
+        if has_table(self.result, "signals"):
+            caption = (
+                "Information coefficient: the rank correlation of a table of your own data with "
+                "the next period's returns. More than is credible is a sign of look-ahead."
+            )
+            yield table(table_of(self.result, "signals"), SIGNALS, caption)
 
     def _versions(self) -> str:
         provenance = self.result.provenance
@@ -111,7 +139,7 @@ class Memo(MemoText):
             "that is smaller than the spread along one line may be chance.",
             partial(offsets, self.result),
             height=max(
-                1.5, rows_height(table_of(self.result, "offsets")["strategy"].nunique(), 0.2)
+                1.3, rows_height(table_of(self.result, "offsets")["strategy"].nunique(), 0.2)
             ),
             margins=NAMES_LEFT,
         )
@@ -124,7 +152,7 @@ class Memo(MemoText):
             "The regime gate's effect: the value with it, against the value without. The line "
             "rises while the gate helps.",
             partial(performance.gate_effect, self.result),
-            height=1.7,
+            height=1.5,
         )
 
     def _tree(self) -> Block:
@@ -142,7 +170,7 @@ class Memo(MemoText):
             f"{tree.labels.max() + 1} clusters that give {len(tree.picks)} picks. The lower two "
             f"branches join, the more alike their returns were. {leaves} {backstep}".strip(),
             partial(cluster_dendrogram, tree.linkage, tree.tickers, tree.labels, tree.picks),
-            height=2.6,
+            height=2.1,
             wide=True,
         )
 

@@ -4,7 +4,7 @@ from typing import Any
 
 import pandas as pd
 
-from portclust._util.formatting import IRR, SUMMARY, cell, legend_for, with_ranges
+from portclust._util.formatting import IRR, SUMMARY, UNFILLED, cell, legend_for, with_ranges
 from portclust.report.description import account_paragraph, strategy_paragraph
 from portclust.report.page import NOWRAP, Box, PageTable, table
 from portclust.report.source import ResultLike, has_table, table_of
@@ -28,13 +28,13 @@ class MemoText:
         self.record: dict[str, Any] = result.record
         self.summary = table_of(result, "summary")
         self.name = str(self.summary.index[0])
-        roles = self.record.get("roles", {})
+        roles = self.record["roles"]
         self.variants = [name for name in self.summary.index if roles.get(name) in METHOD_ROLES]
         """The same strategy with another linkage, or without the regime gate."""
         known = [name for name in (*INDEXES, "equal-weight") if name in self.summary.index[1:]]
         self.compared = [self.name, *known[:1]]
         """The strategy and its benchmark, or else equal weight."""
-        index = self.record.get("benchmark")
+        index = self.record["benchmark"]
         named = index and index not in self.summary.index and known and known[0] in INDEXES
         self.labels = {known[0]: index} if named else {}
         """The benchmark goes by its own name, such as SPY."""
@@ -59,11 +59,31 @@ class MemoText:
         names = dict.fromkeys([*self.compared, *self.summary.index.drop(self.variants)])
         figures = self.summary.loc[list(names)].rename(index=self.labels)
         formats = {name: SUMMARY[name] for name in HEADLINE}
-        formats |= IRR if has_flows(self.result) else {}
+        formats |= IRR if has_table(self.result, "flows") else {}
+        formats |= (
+            UNFILLED if "unfilled" in figures and figures["unfilled"].abs().max() >= 0.01 else {}
+        )
         return table(figures, formats, legend_for(formats), colours)
 
     def caveats(self) -> Box:
         return Box("caveats", "Before you trust it", self.record["caveats"])
+
+    def savings_sentence(self) -> str:
+        """What was paid in and taken out, and what came of it. It is empty without flows."""
+        if not has_table(self.result, "flows"):
+            return ""
+        flows, figures = table_of(self.result, "flows")[self.name], self.summary.iloc[0]
+        paid = table_of(self.result, "equity").iloc[0, 0] + flows.clip(lower=0).sum()
+        taken = -flows.clip(upper=0).sum()
+        moved = f"{paid:,.0f} was paid in" + (f" and {taken:,.0f} taken out" if taken else "")
+        end = (
+            f"{figures['final_equity']:,.0f} was left"
+            if taken
+            else f"it grew to {figures['final_equity']:,.0f}"
+        )
+        if day := exhausted_on(self.result):
+            end = f"withdrawals exhausted the account on {cell(day)}"
+        return f"With the starting capital, {moved}; {end}."
 
     def holdings(self) -> pd.DataFrame:
         """By ticker, largest first. A folder that has no positions gives its last targets."""
@@ -106,7 +126,7 @@ class MemoText:
 
     def method_verdict(self) -> list[str]:
         """The sentences on the other linkages and on the regime gate."""
-        return list(self.record.get("method_verdict", []))
+        return list(self.record["method_verdict"])
 
     def method_table(self, colours: dict[str, str] | None = None) -> PageTable:
         """The strategy beside its variants, with each Sharpe ratio's range over the trade days."""
@@ -119,6 +139,8 @@ class MemoText:
         return table(figures, formats, legend_for(formats.keys() - HEADLINE), colours)
 
 
-def has_flows(result: ResultLike) -> bool:
-    """Whether money was paid in or taken out after the start."""
-    return bool(result.provenance["account"].get("flows"))
+def exhausted_on(result: ResultLike) -> pd.Timestamp | None:
+    """The date on which a withdrawal took all that the first strategy had left, if one did."""
+    flows = table_of(result, "flows").iloc[:, 0]
+    last = flows.index[(flows < 0) & (table_of(result, "equity").iloc[:, 0][flows.index] <= 0)]
+    return last[0] if len(last) else None

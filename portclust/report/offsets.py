@@ -12,7 +12,7 @@ from portclust.report.charts import colours_of
 from portclust.report.description import row_unit
 from portclust.report.page import Section, grouped_table
 from portclust.report.source import ResultLike, has_table, table_of
-from portclust.results.findings import BLEND
+from portclust.results.scorecard import BLEND
 from portclust.studies.skill import Skill
 
 Figure = Literal["cagr", "volatility", "sharpe", "max_drawdown", "turnover", "pick_correlation"]

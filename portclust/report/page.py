@@ -63,6 +63,11 @@ class PageTable(NamedTuple):
             used += width
         return parts
 
+    def long_columns(self) -> set[int]:
+        """Those with text that may have to be broken or shortened."""
+        cells = (enumerate(row) for row in self.rows)
+        return {column for row in cells for column, text in row if len(text) > LONGEST_WORD}
+
     def _width(self, column: int) -> float:
         """Headings and text wrap between words, and figures never. A heading is bold."""
         texts = [row[column] for row in self.rows]

@@ -6,7 +6,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from portclust._util.arrays import returns_of
-from portclust._util.formatting import DOWNSIDE
+from portclust._util.formatting import DOWNSIDE, amount
 from portclust.errors import DataError
 from portclust.report import style
 from portclust.report.charts import (
@@ -18,9 +18,10 @@ from portclust.report.charts import (
     main_strategy,
 )
 from portclust.report.description import row_unit
+from portclust.report.memo_text import exhausted_on
 from portclust.report.page import Block, Section, each_as, table
 from portclust.report.pictures import picture
-from portclust.report.source import ResultLike, has_table, table_of
+from portclust.report.source import ResultLike, table_of
 from portclust.results import performance
 
 DOWNSIDE_LEGEND = (
@@ -37,17 +38,30 @@ def equity(result: ResultLike, ax: Axes | None = None) -> Axes:
 
 def growth(result: ResultLike, ax: Axes | None = None) -> Axes:
     """The unit value of each strategy: what its capital grew to, without money paid in or out."""
-    return growth_chart(unit_values(result), colours_of(result), ax)
+    return growth_chart(table_of(result, "unit_value"), colours_of(result), ax)
+
+
+def savings(result: ResultLike, ax: Axes | None = None) -> Axes:
+    """The first strategy's value, beside the money that was paid in less that taken out."""
+    name, worth = main_strategy(result), table_of(result, "equity").iloc[:, 0]
+    paid = worth.iloc[0] + table_of(result, "flows")[name].reindex(worth.index).fillna(0).cumsum()
+    ax = style.styled(ax, "Amount")
+    curves = pd.DataFrame({"value": worth, "paid in, less taken out": paid})
+    lines(ax, curves, dict(zip(curves, (style.BLUE, style.ORANGE), strict=True)))
+    if day := exhausted_on(result):
+        ax.plot(day.to_numpy(), 0, "X", color=style.RED, ms=8, zorder=4, clip_on=False)
+    ax.yaxis.set_major_formatter(lambda value, _: amount(value))
+    return ax
 
 
 def drawdowns(result: ResultLike, ax: Axes | None = None) -> Axes:
     """Each strategy's fall from its highest unit value so far."""
-    return drawdown_chart(unit_values(result), colours_of(result), ax)
+    return drawdown_chart(table_of(result, "unit_value"), colours_of(result), ax)
 
 
 def rolling_volatility(result: ResultLike, ax: Axes | None = None) -> Axes:
     """Each strategy's yearly volatility over half a year, or over a quarter of a short run."""
-    curves, per_year = unit_values(result), result.provenance["data"]["periods_per_year"]
+    curves, per_year = table_of(result, "unit_value"), result.provenance["data"]["periods_per_year"]
     rows = max(12, min(round(per_year / 2), len(curves) // 4))
     ax = style.styled(ax, f"Volatility over {rows} {row_unit(result.provenance)}")
     returns = pd.DataFrame(returns_of(curves.to_numpy()), curves.index[1:], curves.columns)
@@ -66,7 +80,7 @@ def yearly_returns(result: ResultLike, ax: Axes | None = None) -> Axes:
 
 def gate_effect(result: ResultLike, ax: Axes | None = None) -> Axes:
     """The strategy's unit value over that of its ungated twin, less 1: up while the gate helps."""
-    name, curves = main_strategy(result), unit_values(result)
+    name, curves = main_strategy(result), table_of(result, "unit_value")
     if not (twin := ungated_twin(result)):
         raise DataError("This needs a strategy with a gate, and the baseline 'ungated'.")
     ax = style.styled(ax, "Lead over the ungated run")
@@ -101,11 +115,6 @@ def yearly_chart(years: pd.DataFrame, colours: Colours, ax: Axes | None = None) 
     bars_and_dots(ax, years, colours)
     style.percent_axis(ax.yaxis)
     return ax
-
-
-def unit_values(result: ResultLike) -> pd.DataFrame:
-    """Dates by strategies. Without flows, the equity is the unit value."""
-    return table_of(result, "unit_value" if has_table(result, "unit_value") else "equity")
 
 
 def ungated_twin(result: ResultLike) -> str | None:

@@ -6,19 +6,10 @@ import pandas as pd
 
 from portclust.errors import DataError
 
-# Format version 1 gives these tables' labels back as a column.
-LABELS = {
-    "attribution": "step",
-    "break_even": "against",
-    "centres": "hindsight_class",
-    "overview": "period",
-    "ranks": "figure",
-    "seeds": "start",
-    "weeks": "date",
-}
 REMEDIES = {
     "capacity": "Pass the table from result.capacity(), or a folder that was saved with it.",
     "factors": "Give the backtest factors.",
+    "flows": "Give the backtest flows.",
     "random": "Pass result.skill(), or a folder that was saved with it.",
     "relative_equity": "Give the backtest a benchmark.",
 }
@@ -50,7 +41,7 @@ def table_of(source: object, name: str) -> pd.DataFrame:
     if not isinstance(table, pd.DataFrame) or (table.empty and name in REMEDIES):
         remedy = REMEDIES.get(name, "Pass a result that has it, or run the command again.")
         raise DataError(f"This needs the table '{name}', and {_named(source)} has none. {remedy}")
-    return table.set_index(LABELS[name]) if LABELS.get(name) in table else table
+    return table
 
 
 def in_memory_attribute(source: object, name: str, what: str) -> Any:
@@ -72,5 +63,5 @@ def rows_of(table: pd.DataFrame, **values: object) -> pd.DataFrame:
 def _named(source: object) -> str:
     run = getattr(source, "run", None)
     if isinstance(run, dict):
-        return f"this {run['kind']} folder of format version {run['format_version']}"
+        return f"this {run['kind']} folder"
     return f"this {type(source).__name__}"

@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import pandas as pd
 
 from portclust._util.formatting import SUMMARY, legend_for
-from portclust.report.page import PageTable, table
+from portclust.report.page import NOWRAP, PageTable, table
 from portclust.studies.skill import FIGURES, Skill
 
 TOP_TRIALS = 10
@@ -41,6 +41,20 @@ def holdings_table(held: pd.DataFrame, groupings: list[str], most: int | None = 
     texts = [name for name in ("name", *groupings) if name in held]
     formats = {name: (name.capitalize(), "") for name in texts} | {"weight": ("Weight", ".1%")}
     return table(held.fillna(dict.fromkeys(texts, "")), formats)._replace(dense=True)
+
+
+def limits_table(limits: pd.DataFrame) -> PageTable:
+    """Rows of `result.limits`: each limit beside the worst that the account reached."""
+    forms = ["{:.3g} days" if "days" in setting else "{:.1%}" for setting in limits["setting"]]
+    figures = {name: list(map(str.format, forms, limits[name])) for name in ("limit", "worst")}
+    shown = limits.assign(**figures, on=(limits["by"] + " " + limits["group"]).str.strip())
+    formats = {
+        "on": ("On", ""),
+        "limit": ("Limit", NOWRAP),
+        "worst": ("Worst reached", NOWRAP),
+        "date": ("Date", NOWRAP),
+    }
+    return table(shown.set_index("setting"), formats)._replace(dense=True)
 
 
 def by_account(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:

@@ -66,7 +66,7 @@ def test_the_memo_on_real_data_fits_one_screen(printed, reference):
     )
     answer = printed(line)
     assert_fits_one_screen(answer)
-    assert "Against SPY" in answer and "The factors cover only 2023-11-30 to 2026-01-30" in answer
+    assert "Against SPY" in answer and "The factors cover only 2023-12-01 to 2026-01-30" in answer
 
 
 def test_presets_and_files_run_side_by_side_under_the_same_flags(printed, tmp_path):

@@ -1,3 +1,5 @@
+from types import SimpleNamespace
+
 import matplotlib
 import numpy as np
 import pandas as pd
@@ -15,6 +17,11 @@ from tests.markets import market
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
 TRIALS = pd.DataFrame(
     {"picks": [10, 5, "all", 10, 5], "lag": [1, 1, 1, 1, 2], "sharpe": [1, 2, 3, 2, np.nan]}
+)
+DAYS = pd.date_range("2020-01-01", periods=4)
+SAVER = SimpleNamespace(
+    equity=pd.DataFrame({"mine": [100, 160, 50, 0]}, DAYS),
+    flows=pd.DataFrame({"mine": [50, -55]}, DAYS[1::2]),
 )
 POINTS = np.array([(3, 0), (9, 5), (2, 7), (5, 0)])
 TREE = pc.linkage(np.linalg.norm(POINTS[:, None] - POINTS, axis=2))
@@ -39,6 +46,7 @@ def test_each_figure_draws_on_the_axes_given(name, ax, result, skill, capacity, 
         "dendrogram": (TREE, list("abcd")),
         "random_picks": (skill,),
         "capacity": (capacity,),
+        "savings": (SAVER,),
         **dict.fromkeys(OF_CLUSTERS, (clusters,)),
         **dict.fromkeys(OF_REGIMES, (regimes,)),
     }
@@ -85,6 +93,12 @@ def test_figures_add_up_to_the_summary(result):
     assert np.allclose(worst, traders["relative_drawdown"])
     bars = drawn(plot.costs_by_kind, result).containers
     assert np.allclose(np.sum([bar.datavalues for bar in bars], axis=0), traders["costs"])
+
+
+def test_savings_show_what_was_paid_in_and_when_it_ran_out():
+    value, paid, end = drawn(plot.savings, SAVER).lines
+    assert list(value.get_ydata()) == [100, 160, 50, 0]
+    assert list(paid.get_ydata()) == [100, 150, 150, 95] and list(end.get_xdata()) == [DAYS[-1]]
 
 
 def test_relative_equity_covers_what_the_benchmark_covers(prices):

@@ -107,7 +107,7 @@ def test_what_a_folder_cannot_give_is_named(folders, prices, tmp_path, ax):
     weights = pc.load(pc.next_weights(prices).save(tmp_path / "weights"))
     unfinished = Stored(new["sweep"].run | {"finished": False}, {})
     for attempt, reason in (
-        (lambda: plot.tree(old, ax), "'merges', and this backtest folder of format version 1"),
+        (lambda: plot.tree(old, ax), "'merges', and this backtest folder"),
         (lambda: plot.diversification(old, ax), "'diversification'"),
         (lambda: plot.turnover(new["sweep"], ax), "'equity', and this sweep folder"),
         (lambda: plot.tree(new["backtest"], ax, date="2018"), "needs the prices"),

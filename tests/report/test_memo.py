@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import portclust as pc
+from portclust.market import calendar
 from portclust.report import performance
 from portclust.report.description import account_paragraph, strategy_paragraph
 from portclust.report.memo import informative_groupings
@@ -16,7 +17,8 @@ from portclust.report.tables import holdings_table
 from portclust.settings.files import plain
 from tests.options import OPTIONS, label
 
-DAILY = {"frequency": "exchange days"}
+FREQUENCIES = (calendar.EXCHANGE_DAYS, calendar.SEVEN_DAYS, calendar.WEEKS, calendar.MONTHS)
+DAILY = {"periods_per_year": 252}
 
 
 def words(html):
@@ -53,7 +55,7 @@ def test_the_charts_compare_the_strategy_with_one_other(result, prices):
 
 
 def test_the_months_compound_to_the_years(result):
-    months = performance.monthly_returns(performance.unit_values(result)[result.name])
+    months = performance.monthly_returns(result.unit_value[result.name])
     years = performance.by_year(result, "return")[result.name]
     assert np.allclose((1 + months).prod(axis=1) - 1, years)
 
@@ -81,6 +83,13 @@ def test_every_setting_that_is_not_at_its_default_changes_the_paragraph(options)
     for name in settings:
         if settings[name] != defaults[name]:
             assert described(**settings) != described(**settings | {name: defaults[name]}), name
+
+
+def test_the_default_window_is_told_in_years():
+    for frequency, years in zip(FREQUENCIES, (1, 1, 2, 5), strict=True):
+        text = strategy_paragraph({"strategy": {}, "data": frequency._asdict()}, gated=True)
+        assert frequency.lookback == years * frequency.periods_per_year
+        assert f"the past {({1: 'year', 2: 'two years', 5: 'five years'})[years]} (" in text
 
 
 def test_a_setting_that_no_sentence_states_is_listed():
