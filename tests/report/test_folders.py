@@ -61,7 +61,7 @@ def test_a_version_1_backtest_has_a_report():
     shown = ["growth", "drawdown"]
     assert list(pictures(page)) == shown
     opening = page.split("<figure")[0]
-    assert stored.run["findings"][0] in opening and "Survivorship" in opening
+    assert all(line in page for line in stored.run["findings"]) and "Survivorship" in opening
     assert "96,613" in opening
 
 
