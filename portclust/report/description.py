@@ -79,13 +79,13 @@ COSTS = (
     "a fee of {fee_bps} basis points a year",
 )
 INPUTS = (
-    "benchmark {benchmark}",
-    "market index {market}",
-    "index members {membership}",
-    "sectors {sectors}",
-    "listings {listings}",
-    "volume {volume}",
-    "factors {factors}",
+    "benchmark from {benchmark}",
+    "market index from {market}",
+    "index members from {membership}",
+    "sectors from {sectors:table}",
+    "listings from {listings:table}",
+    "volume from {volume}",
+    "factors from {factors}",
     "own data {data}",
 )
 
@@ -108,7 +108,10 @@ class Paragraph(Formatter):
         return text
 
     def fill(self, template: str) -> str:
-        """The template with each `{setting}` filled in. `{setting:%}` gives percentages."""
+        """The template with each `{setting}` filled in.
+
+        `{setting:%}` gives percentages, and `{setting:table}` does not spell a mapping out.
+        """
         text = self.vformat(template, (), self.values)
         for name in self._names(template):
             self.states(name, text)
@@ -137,6 +140,8 @@ class Paragraph(Formatter):
         return f"{text} Other settings: {'; '.join(others)}." if others else text
 
     def format_field(self, value: Any, format_spec: str) -> str:
+        if format_spec == "table" and isinstance(value, Mapping):
+            return "a table"
         return written(value, percent=format_spec == "%")
 
     def _names(self, template: str) -> list[str]:

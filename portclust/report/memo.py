@@ -44,7 +44,7 @@ class Memo(MemoText):
             Section("Costs", [self.costs_sentence()]),
             Section("Limits", list(self._limits())),
             Section("The method", list(self._method()), new_page=True),
-            Section("How it was tested", [self.account(), Note(self._versions())]),
+            Section("How it was tested", [Note(f"{self.account()} {self._versions()}")]),
         ]
 
     def _return_and_risk(self) -> Iterator[Block]:

@@ -136,7 +136,8 @@ class MemoText:
         formats = {name: formats[name] for name in METHOD if name in formats}
         if "range" in formats:
             formats["range"] = (formats["range"][0], NOWRAP)
-        return table(figures, formats, legend_for(formats.keys() - HEADLINE), colours)
+        legend = legend_for(formats.keys() - HEADLINE)
+        return table(figures, formats, legend, colours)._replace(dense=True)
 
 
 def exhausted_on(result: ResultLike) -> pd.Timestamp | None:
