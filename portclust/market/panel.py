@@ -16,6 +16,7 @@ from portclust.market.calendar import Frequency
 from portclust.market.liquidity import Liquidity
 from portclust.market.notes import Note
 from portclust.market.own_data import PointInTimeTable
+from portclust.market.pegs import pegged_variances
 from portclust.market.quotes import Exits
 from portclust.market.rates import MAX_AGE, ExchangeRates
 from portclust.market.side_files import SideFiles
@@ -110,6 +111,11 @@ class Panel:
         growth[0] = np.nan
         np.divide(self.closes[1:], self.closes[:-1], out=growth[1:])
         return np.log(growth, out=growth)
+
+    @cached_property
+    def pegged_variances(self) -> Floats:
+        """Rows by stocks: the usual variance of a stock whose volatility has collapsed, or 0."""
+        return pegged_variances(self.local_closes, self.periods_per_year)
 
     @cached_property
     def suspects(self) -> Any:
