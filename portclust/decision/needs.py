@@ -35,7 +35,7 @@ def tables_used(panel: Panel, strategy: Strategy) -> list[str]:
     ]
     used = []
     for setting, name, built_in in named:
-        if name is None or is_own(name):
+        if not isinstance(name, str) or is_own(name):
             continue
         if name in panel.data:
             used.append(name)
@@ -45,6 +45,8 @@ def tables_used(panel: Panel, strategy: Strategy) -> list[str]:
 
 
 def require_inputs(panel: Panel, strategy: Strategy) -> None:
+    if strategy.needs_window and 0 < (strategy.lookback or 0) < panel.return_days + 2:
+        raise SettingsError(f"lookback must be at least return_days + 2 = {panel.return_days + 2}.")
     tables = tables_used(panel, strategy)
     screens = {*(strategy.keep_lowest or ()), *(strategy.keep_highest or ())} - set(tables)
     if panel.liquidity is None and (strategy.max_volume_days or "volume" in screens):

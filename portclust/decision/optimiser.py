@@ -10,6 +10,7 @@ from numpy.lib.stride_tricks import sliding_window_view
 from portclust._util.arrays import Floats, Ints
 from portclust.decision import own_steps
 from portclust.decision.context import DecisionContext
+from portclust.decision.models import model_on
 from portclust.decision.own_steps import Offers
 from portclust.decision.state import NOTHING, Weights
 from portclust.decision.step import Reads, Step
@@ -61,6 +62,7 @@ class Optimiser(Step):
     max_short: float
     volatility_target: float | None
     max_leverage: float
+    estimates_risk: bool
 
     @cached_property
     def reads(self) -> Reads:
@@ -71,13 +73,6 @@ class Optimiser(Step):
     def weights_are_given(self) -> bool:
         """Whether the user states the weights, as a model portfolio or as a table in `data`."""
         return not is_own(self.weights) and self.weights not in OBJECTIVES
-
-    @cached_property
-    def estimates_risk(self) -> bool:
-        """Whether it needs the picks' returns over the window."""
-        return not (self.weights_are_given or self.weights == "equal") or bool(
-            self._limits_turnover or self._tracks or self.volatility_target or self.constraints
-        )
 
     def allocate(self, context: DecisionContext, picks: Ints, limits: Limits) -> Allocation:
         """It raises a LimitError if the limits cannot hold on these picks."""
@@ -92,14 +87,15 @@ class Optimiser(Step):
         held = context.account.held.rounded_up() if self._limits_turnover else NOTHING
         objective = self._objective(context, picks, allocator)
         weights = self._within_turnover(held, picks, allocator, objective)
-        scale = 1.0
+        # What a model leaves out, or gives to a holding that has gone, is cash.
+        scale = min(1.0, float(np.sum(objective))) if isinstance(self.weights, dict) else 1.0
         if self.volatility_target:
             risk = allocator.risk
             if weights.columns is not picks:
                 returns = context.view.overlapping_returns(weights.columns)
                 risk = self.risk_model.estimate(context, weights.columns, returns)
             volatility = (allocator.periods_per_year * risk.variance(weights.values)) ** 0.5
-            scale = min(self.max_leverage, self.volatility_target / (volatility or 1e-300))
+            scale = min(scale * self.max_leverage, self.volatility_target / (volatility or 1e-300))
         return Allocation(weights, scale, allocator.fallbacks)
 
     @cached_property
@@ -148,7 +144,7 @@ class Optimiser(Step):
         """An objective's name, or the weights that the user asks for."""
         asked, view = self.weights, context.view
         if isinstance(asked, dict):
-            return np.array([asked[ticker] for ticker in view.panel.tickers[picks]])
+            return model_on(view.panel, asked).of(picks)
         if is_own(asked):
             offers = _offers(context, picks, allocator)
             return own_steps.own_weights(asked, context, picks, offers, self.max_short > 0)

@@ -5,6 +5,7 @@ from functools import cached_property, reduce
 from operator import or_
 
 from portclust.decision.gate import OPEN, Gate, RegimeModel, RegimeSignal
+from portclust.decision.models import ModelScreen
 from portclust.decision.needs import asks_for
 from portclust.decision.optimiser import Optimiser, RiskModel
 from portclust.decision.rebalance import Chooser, Rebalance, WeightLimits
@@ -21,6 +22,7 @@ from portclust.decision.selection import (
 from portclust.decision.step import Reads, Step
 from portclust.decision.timing import Timing
 from portclust.market.panel import Panel
+from portclust.settings.models import is_model
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import OBJECTIVES, Strategy
 
@@ -94,6 +96,8 @@ def _selection(strategy: Strategy) -> Selection:
 def _screen(strategy: Strategy, selection: Selection, optimiser: Optimiser) -> Screen:
     filters = bool(strategy.keep_lowest or strategy.keep_highest)
     stickiness = strategy.stickiness if filters else 0.0
+    if is_model(strategy.weights):
+        return ModelScreen.of(strategy, stickiness=0.0, excludes_cash_like=False)
     if isinstance(selection, AllStocks) and optimiser.weights_are_given:
         needs_window = filters or optimiser.estimates_risk
         return TableScreen.of(

@@ -8,11 +8,13 @@ import numpy as np
 
 from portclust._util.arrays import Ints
 from portclust._util.days import YEAR, day_numbers, typical_gap, week_numbers
+from portclust.decision.models import first_complete_row
 from portclust.decision.needs import tables_used
 from portclust.errors import DataError, SettingsError
 from portclust.market import calendar
 from portclust.market.exchanges import last_sessions
 from portclust.market.panel import Panel
+from portclust.settings.models import is_model
 from portclust.settings.strategy import Strategy
 
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12, "month_end": 1, "quarter_end": 3}
@@ -43,6 +45,11 @@ def lookback_of(panel: Panel, strategy: Strategy) -> int:
     return strategy.lookback or panel.frequency.lookback
 
 
+def history_of(panel: Panel, strategy: Strategy) -> int:
+    """The rows that must come before the first trade day."""
+    return strategy.lag + (lookback_of(panel, strategy) if strategy.needs_window else 0)
+
+
 def period_rows(panel: Panel, strategy: Strategy) -> int:
     """The usual number of rows from one rebalance to the next."""
     every, per_year = strategy.rebalance, panel.frequency.periods_per_year
@@ -67,9 +74,11 @@ def covered_start(
             rows.append(int(panel.liquidity.volume.any(axis=1).argmax()) + strategy.lag)
         if strategy.tracks:
             begun = int(np.isfinite(panel.benchmark_levels).argmax())
-            rows.append(begun + lookback_of(panel, strategy) + strategy.lag)
+            rows.append(begun + history_of(panel, strategy))
+        if is_model(strategy.weights):
+            rows.append(first_complete_row(panel, strategy.weights) + history_of(panel, strategy))
     if max(rows) >= len(panel.dates):
-        raise DataError(f"The data or the benchmark begin too late for prices to {panel.date(-1)}.")
+        raise DataError(f"The data, the benchmark or a holding begin too late for prices to {panel.date(-1)}.")
     covered = panel.dates[max(rows)].date()
     return max(covered, start or covered) if max(rows) else start
 
@@ -79,7 +88,7 @@ def schedule(
 ) -> Schedule:
     """The trade days from `start` on. `first` is the first of them, whether it is due or not."""
     lookback, origin = lookback_of(panel, strategy), _origin(panel, strategy, start)
-    history = lookback + strategy.lag
+    history = history_of(panel, strategy)
     first = first_due(panel, strategy, start) if first is None else first
     if first is None or first < history:
         raise _no_trade_day(panel, strategy, start)
@@ -118,7 +127,7 @@ def turns_after(
 
 
 def _origin(panel: Panel, strategy: Strategy, start: dt.date | None) -> int:
-    history = lookback_of(panel, strategy) + strategy.lag
+    history = history_of(panel, strategy)
     origin = max(history, int(panel.days.searchsorted(day_numbers(start))) if start else 0)
     for hole in calendar.holes(panel.days, panel.frequency).tolist():
         if origin - history < hole <= origin:  # The first window begins after it.
@@ -167,6 +176,8 @@ def _no_trade_day(panel: Panel, strategy: Strategy, start: dt.date | None) -> Da
     span = f"{len(panel.dates):,} rows ({panel.date(0)} to {panel.date(-1)})"
     if first_due(panel, strategy.replace(rebalance_offset=0), start):
         return DataError(f"rebalance_offset moves every trade day past the end of the {span}.")
+    if not strategy.needs_window and not start:
+        return DataError(f"The {span} hold no trade day. Give more history, or rebalance sooner.")
     if first_due(panel, strategy, None):
         return DataError(f"The {span} hold no trade day from {start} on. Choose an earlier start.")
     return DataError(

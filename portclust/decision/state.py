@@ -144,6 +144,11 @@ class State(NamedTuple):
     traded: int = ALL
     """The one tranche that traded on that day, while the others kept their shares; or ALL."""
 
+    @property
+    def exposure(self) -> float:
+        """The share of equity that the gate allows in stocks: the mean over the tranches."""
+        return sum(tranche.exposure for tranche in self.tranches) / len(self.tranches)
+
     def target(self, panel: Panel, last: int) -> Weights:
         """The whole portfolio after the gate, at a row's prices. The rest is cash."""
         if len(self.tranches) == 1:

@@ -13,3 +13,4 @@ class Timing(Step):
     tranches: int
     lag: int
     lookback: int | None
+    needs_window: bool

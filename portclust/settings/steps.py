@@ -63,7 +63,7 @@ def _module(name: str) -> ModuleType:
 
 
 def _checked(step: Any) -> Any:
-    if not is_own(step):
+    if not is_own(step) or hasattr(step, "items"):
         raise PydanticCustomError("step", "It must be a function, an estimator or module:name")
     step = anchored(step, Path()) if isinstance(step, str) else step
     try:

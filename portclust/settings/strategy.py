@@ -25,6 +25,7 @@ from portclust.settings.kinds import (
     spelling,
     words_of,
 )
+from portclust.settings.models import Model, is_model
 from portclust.settings.presets import preset_file
 from portclust.settings.steps import Step, is_own, step_name
 
@@ -94,6 +95,9 @@ class Strategy(Settings):
     """Move each trade day this many rows later."""
     tranches: int = Field(default=1, ge=1, le=63)
     """Equal parts of the portfolio, each with its own picks, whose trade days are staggered."""
+    band: Fraction | None = None
+    """Skip a rebalance unless some weight is more than this from its new target: 0.05 is five
+    percentage points (default: always trade). With rebalance=1 it is checked daily."""
     lag: int = Field(default=1, ge=1)
     """Rows from the last price that a decision reads to its trade."""
     lookback: Annotated[int, Field(ge=3)] | None = None
@@ -122,8 +126,11 @@ class Strategy(Settings):
     ) = "least_volatile"
     """The stock that a chosen cluster gives; by data or a function, the one with the highest."""
 
-    weights: Objective | Annotated[str, _data_name(Objective), Mark.DATA] | Step = "min_variance"
-    """How the picks are weighted; by data, in proportion to it."""
+    weights: Objective | Annotated[str, _data_name(Objective), Mark.DATA] | Model | Step = (
+        "min_variance"
+    )
+    """How the picks are weighted: by an objective, or in proportion to a table in data. Or a model
+    portfolio, such as SPY=0.6,AGG=0.4, whose remainder is cash."""
     expected_returns: Annotated[str, Mark.DATA] | None = None
     """Yearly returns for mean_variance and max_sharpe (default: the window's means)."""
     covariance: Literal["ledoit_wolf", "sample", "oas", "exponential", "factor"] | Step = (
@@ -168,7 +175,8 @@ class Strategy(Settings):
     """The most by which volatility_target may scale the weights up."""
 
     gate: bool | Step = True
-    """Let the regime set the exposure."""
+    """Let the market's regime set the share of equity in stocks (default: on, but off for a model
+    portfolio or a strategy that tracks, unless exposure or gate_every is set)."""
     gate_every: Literal["rebalance", "week"] = "rebalance"
     """When the gate is read."""
     exposure: dict[str, Fraction] = Field(default_factory=dict, validate_default=True)
@@ -203,6 +211,8 @@ class Strategy(Settings):
         """Its name in results."""
         if self.name or self.clustered:
             return self.name or self.linkage
+        if is_model(self.weights):
+            return "model"
         selects = self.picks != "all" or is_own(self.selection)
         return step_name(self.selection if selects else self.weights)
 
@@ -215,6 +225,18 @@ class Strategy(Settings):
     def tracks(self) -> bool:
         """Whether its weights depend on the benchmark."""
         return self.weights == "min_tracking_error" or self.max_tracking_error is not None
+
+    @property
+    def estimates_risk(self) -> bool:
+        """Whether its weights depend on the picks' returns over the window."""
+        computed = is_own(self.weights) or (self.weights in OBJECTIVES and self.weights != "equal")
+        limits = self.max_turnover, self.turnover_penalty, self.volatility_target, self.constraints
+        return computed or self.tracks or any(limits)
+
+    @property
+    def needs_window(self) -> bool:
+        """Whether it needs a window of prices before its first trade, as all but a model do."""
+        return self.estimates_risk or not is_model(self.weights)
 
     @property
     def class_exposures(self) -> dict[str, float]:
@@ -249,6 +271,19 @@ class Strategy(Settings):
         for name in given.keys() - REGIME_OF.keys():
             raise ValueError(f"there is no regime '{name}'. {suggest(name, REGIME_OF)}")
         return DEFAULT_EXPOSURE | given
+
+    @model_validator(mode="after")
+    def _implied(self) -> Self:
+        """Defaults that follow from other settings. `given` leaves them out, so they stay so."""
+        asks_for_gate = self.model_fields_set & {"gate", "gate_every", "exposure"}
+        if (self.tracks or is_model(self.weights)) and not asks_for_gate:
+            vars(self)["gate"] = False
+        if is_model(self.weights):
+            for name in ("keep_lowest", "keep_highest", "selection", "picks"):
+                if getattr(self, name) not in (None, "distant", "all"):
+                    raise SettingsError(f"A model holds the stocks that it names. Leave out {name}.")
+            vars(self)["picks"] = "all"
+        return self
 
     @model_validator(mode="after")
     def _consistent(self) -> Self:

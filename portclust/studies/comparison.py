@@ -15,6 +15,7 @@ from portclust.errors import PortclustError, SettingsError
 from portclust.market.panel import Panel
 from portclust.results.benchmarks import covers_run
 from portclust.settings.account import DEFAULT_BASELINES, Account
+from portclust.settings.models import is_model
 from portclust.settings.strategy import Linkage, Strategy
 from portclust.trading.plan import Plan
 from portclust.trading.planner import Planner
@@ -44,7 +45,7 @@ def compare(
     for strategy in strategies:
         require_inputs(panel, strategy)
     start = covered_start(panel, strategies, account.start)
-    first = max(schedule(panel, strategy, start).first for strategy in strategies)
+    first = max(schedule(panel, strategy, start).first for _, strategy in entries.values())
     terms = account_terms(panel, account, first)
     runs = dict(run_entries(panel, [(terms, first, entries)], start, progress)[0])
     if account.baselines:
@@ -100,6 +101,7 @@ def run_entries(
 def whole_universe(strategy: Strategy, weights: str = "equal") -> Strategy:
     """Every eligible stock, on the strategy's own trade days, with no gate."""
     timing = Timing.of(strategy, tranches=1).settings
+    del timing["needs_window"]
     return Strategy(picks="all", weights=weights, gate=False, **timing)
 
 
@@ -127,13 +129,18 @@ def _baselines(strategy: Strategy, wanted: Sequence[str]) -> Iterator[tuple[str,
     for name in wanted:
         if name == "ungated":
             yield f"{strategy.label}-ungated", Entry(Role.UNGATED, strategy.replace(gate=False))
+        elif name == EQUAL_WEIGHT and is_model(strategy.weights):  # of its own holdings
+            share = sum(strategy.weights.values()) / len(strategy.weights)
+            equal = whole_universe(strategy).replace(weights=dict.fromkeys(strategy.weights, share))
+            yield name, Entry(Role.EQUAL, equal.replace(name=name))
         elif name == EQUAL_WEIGHT:
             yield name, Entry(Role.EQUAL, whole_universe(strategy))
         elif name == "min_variance":
             yield name, Entry(Role.RIVAL, whole_universe(strategy, name))
         elif name == "low_volatility":
             picks = None if strategy.picks == "all" else strategy.picks
-            yield name, Entry(Role.RIVAL, strategy.replace(name=name, selection=name, picks=picks))
+            like = whole_universe(strategy) if is_model(strategy.weights) else strategy
+            yield name, Entry(Role.RIVAL, like.replace(name=name, selection=name, picks=picks))
         elif strategy.picks != "all":
             other = strategy.replace(name=name, linkage=cast(Linkage, name), selection="distant")
             yield name, Entry(Role.LINKAGE, other)

@@ -104,7 +104,8 @@ class Plan:
 
     def view(self, row: int) -> View:
         """What the decision on a row knows."""
-        return View(self.panel, row, self.schedule.lag, self.schedule.lookback)
+        lag = self.schedule.lag  # Only a model starts before its window is full.
+        return View(self.panel, row, lag, min(self.schedule.lookback, row - lag))
 
     @cached_property
     def picks_key(self) -> Hashable:
