@@ -46,6 +46,13 @@ def one_from_each(returns, clusters, holdings):
     return held_first.drop_duplicates().index[:5]
 
 
+def patient(returns, holdings):
+    """It holds on until a position has outgrown the others."""
+    if len(holdings) and holdings.max() < 1.1 * holdings.mean():
+        return "hold"
+    return by_rank(returns) * 0 + 1 / returns.shape[1]
+
+
 def at_least_average(weights, tickers, data):
     values = data["alpha"].iloc[-1].fillna(0)
     return [values[tickers].to_numpy() @ weights >= values.mean()]
@@ -98,6 +105,9 @@ OPTIONS = [
     {"max_weight": {"S01": 0.1, "S02": 0.0}, "min_weight": {"S03": 0.1}, "sector_max": 0.35},
     {"group_max": {"sector": 0.4, "cluster": 0.3}, "group_min": {"sector": {"B": 0.3}}},
     {"max_volume_days": 0.2},
+    {"weights": {"S01": 0.5, "S02": 0.3, "S07": 0.1}, "band": 0.01, "rebalance": 2},
+    {"band": 0.2, "tranches": 2, "gate_every": "week"},
+    {"weights": patient},
     {"weights": "min_tracking_error"},
     {"max_tracking_error": 0.08},
     {"picks": "all", "max_short": 0.3, "volatility_target": 0.2, "max_leverage": 1.5},

@@ -16,7 +16,7 @@ from portclust.market.view import View
 def model_on(panel: Panel, weights: Mapping[str, float]) -> Weights:
     """A model's weights by column. A ticker without prices is refused."""
     if (key := (model_on, tuple(weights.items()))) not in panel.memo:
-        columns = np.array([panel.column(ticker) for ticker in weights])
+        columns = np.array([panel.column(panel.files.spelled(ticker)) for ticker in weights])
         if len(np.unique(columns)) < len(columns):
             raise SettingsError("weights names one stock twice, in two spellings.")
         order = columns.argsort()
@@ -34,7 +34,7 @@ class ModelScreen(Screen):
 
     weights: dict[str, float]
 
-    fewest = 1
+    fewest, needs_eligibility = 1, False
 
     def universe(self, view: View) -> Ints:
         panel = view.panel

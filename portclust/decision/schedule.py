@@ -78,7 +78,9 @@ def covered_start(
         if is_model(strategy.weights):
             rows.append(first_complete_row(panel, strategy.weights) + history_of(panel, strategy))
     if max(rows) >= len(panel.dates):
-        raise DataError(f"The data, the benchmark or a holding begin too late for prices to {panel.date(-1)}.")
+        raise DataError(
+            f"The data, the benchmark or a holding begin too late for prices to {panel.date(-1)}."
+        )
     covered = panel.dates[max(rows)].date()
     return max(covered, start or covered) if max(rows) else start
 

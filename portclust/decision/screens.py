@@ -22,6 +22,8 @@ class Screen(Step):
 
     fewest: ClassVar[int] = 2
     """With a smaller universe there is no portfolio to construct, and the pool is empty."""
+    needs_eligibility: ClassVar[bool] = True
+    """Whether a stock's prices must be good enough to estimate its risk."""
 
     @property
     def filters(self) -> bool:
@@ -80,7 +82,7 @@ class TableScreen(Screen):
     needs_window: bool
     """Whether another step estimates risk, so that a stock must have prices for the window."""
 
-    fewest = 1
+    fewest, needs_eligibility = 1, False
 
     def universe(self, view: View) -> Ints:
         panel = view.panel

@@ -10,6 +10,7 @@ import pandas as pd
 from portclust._util.arrays import Floats
 from portclust.files.flows import read_flows
 from portclust.files.lookups import read_by_ticker, read_delisting_returns
+from portclust.files.reader.words import match
 from portclust.files.series import read_cash_rate
 from portclust.files.side_files import read_beside
 from portclust.market.side_files import PerTicker
@@ -21,6 +22,9 @@ class SideFileReader:
 
     reading: Mapping[str, Any]
     tickers: pd.Index
+
+    def spelled(self, ticker: str) -> str:
+        return match([ticker], self.tickers)[0] or ticker
 
     def by_ticker(self, setting: PerTicker, source: Any) -> Floats:
         values = read_beside(self.reading, read_by_ticker, source, setting, self.tickers)

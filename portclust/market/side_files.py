@@ -12,6 +12,9 @@ PerTicker = Literal["cost_bps", "min_weight", "max_weight"]
 class SideFiles(Protocol):
     """Turns a setting's file, mapping or Series into values. Each panel has one, as `files`."""
 
+    def spelled(self, ticker: str) -> str:
+        """A ticker as the prices spell it, whatever its letter case and punctuation."""
+
     def by_ticker(self, setting: PerTicker, source: Any) -> Floats:
         """A value for each of the panel's stocks, or NaN where the source has none."""
 

@@ -8,6 +8,7 @@ import numpy as np
 from portclust._util.arrays import Floats
 from portclust.decision.needs import tables_used
 from portclust.files.reader.table import listed
+from portclust.decision.pipeline import rebalance_of
 from portclust.market.eligibility import ELIGIBLE, REASONS, SPARSE
 from portclust.market.notes import Note
 from portclust.results.figures import exit_weights
@@ -62,6 +63,8 @@ def universe_notes(runs: Sequence[Run]) -> Iterator[Note]:
     rows = np.array([row for row, tranche in plan.choices if tranche == 0])
     reasons = np.array([plan.view(row).exclusions() for row in rows.tolist()]).T
     yield from _coverage(runs, rows, reasons == ELIGIBLE)
+    if not rebalance_of(plan.strategy).scanner.screen.needs_eligibility:
+        return
     tickers = panel.tickers.tolist()
     for column in np.flatnonzero(reasons.all(axis=1) & (reasons >= SPARSE).any(axis=1)):
         why = REASONS[reasons[column].max()]

@@ -18,6 +18,7 @@ from portclust.errors import SettingsError
 from portclust.market.eligibility import ELIGIBLE, REASONS
 from portclust.market.view import View
 from portclust.settings.kinds import parse_day
+from portclust.settings.models import is_model
 from portclust.settings.steps import step_name
 from portclust.trading.plan import Plan
 
@@ -74,7 +75,8 @@ def explain(plan: Plan, ticker: str, date: Any) -> Explanation:
     tranche, choice = _choice_at(plan, date)
     view, reading, stock = plan.view(choice.row), plan.readings[choice.row], np.array([column])
     state = next(state for state in plan.states if state.row == choice.row)
-    excluded = ELIGIBLE if column in choice.pool else view.exclusions()[column]
+    judged = column not in choice.pool and not is_model(plan.strategy.weights)
+    excluded = view.exclusions()[column] if judged else ELIGIBLE
     found = Explanation(
         ticker=ticker,
         date=panel.dates[choice.row],
@@ -139,6 +141,8 @@ def _agglomerated(plan: Plan, view: View, choice: Choice) -> tuple[Floats, Float
 def _kept_out(plan: Plan, view: View, choice: Choice, column: int) -> str:
     screen = rebalance_of(plan.strategy).scanner.screen
     columns = screen.universe(view)
+    if is_model(plan.strategy.weights):
+        return "not one of the model's holdings that could be traded."
     if column not in columns:
         return "passed over as cash-like: its volatility is under a tenth of the median."
     ranks = screen.ranks(view, columns, choice.previous)

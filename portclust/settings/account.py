@@ -55,8 +55,6 @@ class Account(MarketSettings):
     """Starting equity."""
     flows: Annotated[float, Field(ge=-1e15, le=1e15)] | Source = 0.0
     """Money paid in each month (negative to withdraw), or a table or file of amounts by date."""
-    cash_rate: Annotated[float, Field(ge=-0.1, lt=1)] | Source = 0.0
-    """Yearly interest on cash, as a fraction (0.04), or a FRED or Ken French file."""
 
     delisting_return: Annotated[float, Field(ge=-1, le=10)] | Source = 0.0
     """The return on a delisted holding, or a file with one for each ticker."""

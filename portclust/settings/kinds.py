@@ -5,6 +5,7 @@ import re
 from collections.abc import Iterator, Mapping
 from contextlib import suppress
 from enum import Enum
+from numbers import Real
 from os import PathLike
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
@@ -13,6 +14,7 @@ from pydantic import AfterValidator, BeforeValidator, Field
 from pydantic.fields import FieldInfo
 from pydantic_core import PydanticCustomError
 
+from portclust.settings.models import model_weights
 from portclust.settings.sources import FileSpec
 
 
@@ -112,7 +114,14 @@ def file_and_column(path: Path) -> tuple[Path, str | None]:
     return (path.with_name(name), column) if name and column and not path.exists() else (path, None)
 
 
+def _is_a_weight(name: Any, value: Any) -> bool:
+    """As opposed to a level on a date, or a whole table under its name."""
+    return isinstance(name, str) and not begins_with_date(name) and isinstance(value, str | Real)
+
+
 def _index(value: Any) -> Any:
+    if hasattr(value, "items") and all(_is_a_weight(*entry) for entry in value.items()):
+        return model_weights(value)
     if not isinstance(value, str | PathLike):
         return _source(value)
     given = FileSpec.of(value)

@@ -20,7 +20,8 @@ class MarketSettings(Settings):
     market: Index | None = None
     """An index for the gate, also shown held throughout (default: the mean of all stocks)."""
     benchmark: Index | None = None
-    """The index to measure against and to track: a file, or FILE:TICKER (default: the market)."""
+    """What to measure against and to track: an index's file, FILE:TICKER, or a model portfolio
+    rebalanced monthly, as SPY=0.6,AGG=0.4 or FILE:SPY=0.6,AGG=0.4 (default: the market)."""
     membership: Source | None = None
     """Who is in the index when: spells, or a table of true and false. Only members are eligible."""
     exclude: tuple[str, ...] = ()
@@ -39,6 +40,8 @@ class MarketSettings(Settings):
     """Rows without a price after which a holding is delisted (default: about a month)."""
     periods_per_year: Annotated[float, Field(ge=1)] | None = None
     """Rows in a year (default: 252, 365, 52 or 12, inferred from the dates)."""
+    cash_rate: Annotated[float, Field(ge=-0.1, lt=1)] | Source = 0.0
+    """Yearly interest on cash, as a fraction (0.04), or a FRED or Ken French file."""
 
     currency: Annotated[str, AfterValidator(currency_code)] | None = None
     """The account's currency, such as EUR (default: the stocks', if they all have the same)."""

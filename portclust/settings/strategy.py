@@ -281,7 +281,9 @@ class Strategy(Settings):
         if is_model(self.weights):
             for name in ("keep_lowest", "keep_highest", "selection", "picks"):
                 if getattr(self, name) not in (None, "distant", "all"):
-                    raise SettingsError(f"A model holds the stocks that it names. Leave out {name}.")
+                    raise SettingsError(
+                        f"A model holds the stocks that it names. Leave out {name}."
+                    )
             vars(self)["picks"] = "all"
         return self
 

@@ -131,8 +131,8 @@ def _baselines(strategy: Strategy, wanted: Sequence[str]) -> Iterator[tuple[str,
             yield f"{strategy.label}-ungated", Entry(Role.UNGATED, strategy.replace(gate=False))
         elif name == EQUAL_WEIGHT and is_model(strategy.weights):  # of its own holdings
             share = sum(strategy.weights.values()) / len(strategy.weights)
-            equal = whole_universe(strategy).replace(weights=dict.fromkeys(strategy.weights, share))
-            yield name, Entry(Role.EQUAL, equal.replace(name=name))
+            equal = dict.fromkeys(strategy.weights, share)
+            yield name, Entry(Role.EQUAL, strategy.replace(name=name, weights=equal, gate=False))
         elif name == EQUAL_WEIGHT:
             yield name, Entry(Role.EQUAL, whole_universe(strategy))
         elif name == "min_variance":

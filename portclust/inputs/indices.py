@@ -1,0 +1,103 @@
+"""The market or the benchmark: one index, or a model portfolio that is rebalanced monthly."""
+
+import re
+from collections.abc import Callable, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.days import YEAR, day_numbers
+from portclust.decision.schedule import period_starts
+from portclust.errors import DataError, SettingsError, suggest
+from portclust.files.prices import read_prices
+from portclust.files.reader.words import match
+from portclust.files.series import read_cash_rate, read_market
+from portclust.files.side_files import read_beside
+from portclust.inputs.conversion import Conversion
+from portclust.market.quotes import confirmed_levels
+from portclust.settings.kinds import spelling
+from portclust.settings.market import MarketSettings
+from portclust.settings.models import is_model, model_name, model_weights
+from portclust.settings.reading import ReadOptions
+from portclust.settings.sources import FileSpec
+
+
+def index_levels(
+    setting: str,
+    settings: MarketSettings,
+    reading: Mapping[str, Any],
+    conversion: Conversion,
+    own_prices: Callable[[], pd.DataFrame],
+) -> pd.Series | None:
+    """The levels, in the account's currency, of the index that a setting names.
+
+    `own_prices` gives the converted price table, in which a model's tickers are sought unless they
+    follow a file's name.
+    """
+    source = getattr(settings, setting)
+    if source is None:
+        return None
+    if is_model(source):
+        weights, holdings = source, _columns(setting, own_prices(), list(source))
+    elif weights := _weights_after_name(setting, source):
+        others = tuple(option for option in source.options if option[0] not in weights)
+        file = replace(source, options=others).at(source.path)
+        table = _columns(setting, read_beside(reading, read_prices, file), list(weights))
+        converted = (conversion.of_index(setting, confirmed_levels(table[t])) for t in table)
+        holdings = pd.concat(converted, axis=1, sort=True)
+    else:
+        levels = confirmed_levels(read_beside(reading, read_market, source))
+        return conversion.of_index(setting, levels)
+
+    last = min(holdings[ticker].last_valid_index() for ticker in holdings)
+    holdings = holdings.dropna(how="all").ffill().dropna().loc[:last]
+    if holdings.empty:
+        raise DataError(f"The holdings of the {setting} never all have prices at once.")
+    cash = _cash_levels(settings, reading, holdings.index)
+    shares = np.array([*weights.values(), 1 - sum(weights.values())])
+    mixed = _rebalanced_monthly(np.column_stack([holdings, cash]), shares, holdings.index)
+    return pd.Series(mixed, holdings.index, name=model_name(weights))
+
+
+def _weights_after_name(setting: str, source: Any) -> dict[str, float]:
+    """Those in `funds.csv:SPY=0.6,AGG=0.4`."""
+    given = {
+        name: value
+        for name, value in (source.options if isinstance(source, FileSpec) else ())
+        if spelling(name) not in ReadOptions.model_fields and re.fullmatch(r"[-\d.]+ ?%?", value)
+    }
+    try:
+        return model_weights(given) if given else {}
+    except ValueError as error:
+        raise SettingsError(f"{setting} cannot be {source}: {error}") from None
+
+
+def _columns(setting: str, prices: pd.DataFrame, tickers: list[str]) -> pd.DataFrame:
+    found = match(tickers, prices.columns)
+    for ticker, column in zip(tickers, found, strict=True):
+        if column is None or prices[column].isna().all():
+            remedy = f"If it is in another file, name that first: FILE:{ticker}=WEIGHT."
+            remedy = suggest(ticker, prices.dropna(axis=1, how="all").columns, remedy)
+            raise DataError(f"The {setting} holds {ticker}, which has no prices. {remedy}")
+    return prices[found]
+
+
+def _cash_levels(
+    settings: MarketSettings, reading: Mapping[str, Any], dates: pd.Index
+) -> np.ndarray:
+    """What 1 in cash grows to, at the rate that was known on each date before."""
+    rates = settings.cash_rate
+    if not isinstance(rates, float):
+        known = read_beside(reading, read_cash_rate, rates).dropna()
+        rates = known.reindex(dates[:-1], method="ffill").fillna(0.0).to_numpy()
+    return np.append(1.0, (1 + rates) ** (np.diff(day_numbers(dates)) / YEAR)).cumprod()
+
+
+def _rebalanced_monthly(prices: np.ndarray, weights: np.ndarray, dates: pd.Index) -> np.ndarray:
+    """The value, from 100, of a mix that is restored at the close of each month's first row."""
+    starts = np.append(0, period_starts(day_numbers(dates), "month"))
+    month = starts.searchsorted(np.arange(len(prices))).clip(min=1) - 1
+    growth = prices / prices[starts[month]] @ weights
+    return 100 * growth[starts].cumprod()[month] * growth
