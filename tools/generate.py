@@ -22,7 +22,7 @@ from portclust.results.explanation import Explanation
 from portclust.settings.analysis import GLOBAL_SETTINGS, ClusterOptions, RegimeOptions
 from portclust.settings.base import Settings, explained
 from portclust.settings.groups import GROUPS
-from portclust.settings.kinds import Mark, alternatives, takes
+from portclust.settings.kinds import Mark, alternatives
 from portclust.settings.reading import ReadOptions
 from portclust.settings.strategy import FIELDS
 from portclust.studies.check import Findings
@@ -34,7 +34,7 @@ INTERNAL = ("_", "model_", "set_", "parameters", "described", "key")
 TYPES = {
     Mark.FILE: "Table",
     Mark.DATE: "dt.date | str | int",
-    Mark.STEP: "object",
+    Mark.STEP: "UserStep",
     Mark.DATA: "str",
     dict: "Mapping[str, Any]",
     tuple: "Sequence[Any] | Table",
@@ -46,6 +46,8 @@ import datetime as dt
 from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, Protocol, TypedDict
+
+from portclust.settings.steps import UserStep
 
 
 class Frame(Protocol):
@@ -91,9 +93,11 @@ def _type(field: FieldInfo) -> str:
             kinds.append(part.__name__)
         elif isinstance(part, Mark | type) and part in TYPES:
             kinds.append(TYPES[part])
+    if field is FIELDS["weights"]:  # A model portfolio may be a Series.
+        kinds.append("Frame")
     if isinstance(field.json_schema_extra, dict) and "bare" in field.json_schema_extra:
         kinds.insert(0, "bool")
-    return "Any" if takes(field, Mark.STEP) else " | ".join(dict.fromkeys(kinds))
+    return " | ".join(dict.fromkeys(kinds))
 
 
 def settings() -> Iterator[str]:

@@ -3,6 +3,7 @@
 import inspect
 from typing import Any
 
+from portclust.decision.bounds import WeightLimits
 from portclust.errors import SettingsError
 from portclust.market.own_data import no_such_table
 from portclust.market.panel import Panel
@@ -54,8 +55,7 @@ def require_inputs(panel: Panel, strategy: Strategy) -> None:
         raise SettingsError(f"{setting} needs the traded value (--volume).")
     if strategy.tracks and panel.benchmark is None:
         raise SettingsError("Tracking error needs an index to track (--benchmark).")
-    if (strategy.sector_min or strategy.sector_max) and not panel.sectors:
-        raise SettingsError("sector_min and sector_max need sectors for the tickers (--sectors).")
+    WeightLimits.of(strategy).bounds(panel)  # It refuses unknown groups.
     allows_shorts = isinstance(strategy.min_weight, float) and strategy.min_weight < 0
     if allows_shorts and not strategy.max_short:
         raise SettingsError("A min_weight below 0 needs max_short.")

@@ -19,7 +19,8 @@ from portclust.settings.steps import UserStep, is_own
 from portclust.settings.strategy import OBJECTIVES
 from portclust.weights.allocation import Allocator, Fallback, Tracking, Turnover
 from portclust.weights.covariance import Risk, estimate
-from portclust.weights.limits import DUST, TOLERANCE, Limits
+from portclust.weights.feasible_set import DUST, TOLERANCE
+from portclust.weights.limits import Limits
 
 
 class Allocation(NamedTuple):

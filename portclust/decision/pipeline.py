@@ -4,11 +4,12 @@ from collections.abc import Sequence
 from functools import cached_property, reduce
 from operator import or_
 
+from portclust.decision.bounds import WeightLimits
 from portclust.decision.gate import OPEN, Gate, RegimeModel, RegimeSignal
 from portclust.decision.models import ModelScreen
 from portclust.decision.needs import asks_for
 from portclust.decision.optimiser import Optimiser, RiskModel
-from portclust.decision.rebalance import Chooser, Rebalance, WeightLimits
+from portclust.decision.rebalance import Chooser, Rebalance
 from portclust.decision.rules import Rule, rules_of
 from portclust.decision.scan import Clustering, Distance, Scanner
 from portclust.decision.screens import Screen, TableScreen
@@ -68,13 +69,13 @@ def rebalance_of(strategy: Strategy) -> Rebalance:
     """The steps before the gate."""
     selection = _selection(strategy)
     optimiser = Optimiser.of(strategy, risk_model=RiskModel.of(strategy))
-    clustering = None
-    if strategy.clustered or asks_for(strategy, "clusters"):
+    limits, clustering = WeightLimits.of(strategy), None
+    if strategy.clustered or limits.needs_clusters or asks_for(strategy, "clusters"):
         clustering = Clustering.of(strategy, distance=Distance.of(strategy))
     one_from_each = strategy.clustered and isinstance(strategy.clusters, int)
     scanner = Scanner.of(
         strategy,
-        screen=_screen(strategy, selection, optimiser),
+        screen=_screen(strategy, selection, optimiser, clustering is not None),
         clustering=clustering,
         most_picks=strategy.clusters if one_from_each else None,
     )
@@ -82,7 +83,7 @@ def rebalance_of(strategy: Strategy) -> Rebalance:
         strategy,
         candidates=scanner,
         selection=selection,
-        limits=WeightLimits.of(strategy),
+        limits=limits,
         optimiser=optimiser,
     )
 
@@ -93,13 +94,15 @@ def _selection(strategy: Strategy) -> Selection:
     return AllStocks() if strategy.picks == "all" else SELECTIONS[strategy.selection].of(strategy)
 
 
-def _screen(strategy: Strategy, selection: Selection, optimiser: Optimiser) -> Screen:
+def _screen(
+    strategy: Strategy, selection: Selection, optimiser: Optimiser, clusters: bool
+) -> Screen:
     filters = bool(strategy.keep_lowest or strategy.keep_highest)
     stickiness = strategy.stickiness if filters else 0.0
     if is_model(strategy.weights):
         return ModelScreen.of(strategy, stickiness=0.0, excludes_cash_like=False)
     if isinstance(selection, AllStocks) and optimiser.weights_are_given:
-        needs_window = filters or optimiser.estimates_risk
+        needs_window = filters or clusters or optimiser.estimates_risk
         return TableScreen.of(
             strategy, stickiness=stickiness, excludes_cash_like=False, needs_window=needs_window
         )

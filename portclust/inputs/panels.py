@@ -14,12 +14,12 @@ from portclust.errors import DataError, SettingsError, suggest
 from portclust.files.membership import membership_mask, read_membership
 from portclust.files.prices import read_prices
 from portclust.files.reader.words import match
-from portclust.files.series import read_market
 from portclust.files.side_files import read_beside
 from portclust.files.tables import read_table
 from portclust.files.volume import read_traded_value
 from portclust.inputs.closing_times import closing_times
 from portclust.inputs.conversion import Conversion
+from portclust.inputs.indices import index_levels
 from portclust.inputs.listings import listings_of
 from portclust.inputs.side_files import SideFileReader
 from portclust.market.calendar import SAMPLE, trading_days
@@ -30,7 +30,7 @@ from portclust.market.mean_market import mean_market
 from portclust.market.notes import Note
 from portclust.market.own_data import PointInTimeTable, no_such_table
 from portclust.market.panel import Panel
-from portclust.market.quotes import LEAP, confirmed, confirmed_levels, filled
+from portclust.market.quotes import LEAP, confirmed, filled
 from portclust.market.suspects import survivorship
 from portclust.settings.market import MarketSettings
 
@@ -113,8 +113,14 @@ def panel_of(
         exits = exits._replace(prices=exits.prices * rates[exits.rows, exits.columns])
 
     members = _members(settings, reading, dates, tickers, start, notes)
-    market = _index("market", settings.market, reading, conversion)
-    benchmark = _index("benchmark", settings.benchmark, reading, conversion)
+
+    def own_prices() -> pd.DataFrame:
+        return pd.DataFrame(np.where(priced, closes, np.nan), dates, tickers)
+
+    market, benchmark = (
+        index_levels(setting, settings, reading, conversion, own_prices)
+        for setting in ("market", "benchmark")
+    )
     benchmark = market if benchmark is None else benchmark
     if market is None:
         market, omitted = mean_market(dates, tickers, closes, current, members)
@@ -157,15 +163,6 @@ def panel_of(
         files=SideFileReader(reading, tickers),
         notes=[*notes, *conversion.notes],
     )
-
-
-def _index(
-    setting: str, source: Any, reading: Mapping[str, Any], conversion: Conversion
-) -> pd.Series | None:
-    """An index's levels in the account's currency."""
-    if source is None:
-        return None
-    return conversion.of_index(setting, confirmed_levels(read_beside(reading, read_market, source)))
 
 
 def _on_rows(table: pd.DataFrame, accepted: Bools, dropped: Bools, mixed: bool) -> Iterator[Note]:

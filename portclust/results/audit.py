@@ -7,8 +7,8 @@ import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust.decision.needs import tables_used
-from portclust.files.reader.table import listed
 from portclust.decision.pipeline import rebalance_of
+from portclust.files.reader.table import listed
 from portclust.market.eligibility import ELIGIBLE, REASONS, SPARSE
 from portclust.market.notes import Note
 from portclust.results.figures import exit_weights

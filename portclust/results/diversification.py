@@ -76,6 +76,8 @@ def _expected_variance(run: Run, row: int, stocks: Ints, weights: Floats) -> flo
     """By the strategy's own estimator, if it is a built-in one, or else from the plain window."""
     strategy = run.decided.strategy
     returns = run.decided.view(row).overlapping_returns(stocks)
+    if len(returns) < 3 or np.isnan(returns[0]).any():  # Given weights need none.
+        return np.nan
     if run.role is Role.EQUAL or is_own(strategy.covariance):
         return float((returns @ weights).var(ddof=1))
     return estimate(returns, strategy.covariance, strategy.covariance_halflife).variance(weights)

@@ -5,6 +5,8 @@ from collections.abc import Mapping, Sequence
 from os import PathLike
 from typing import Any, Literal, Protocol, TypedDict
 
+from portclust.settings.steps import UserStep
+
 
 class Frame(Protocol):
     """A pandas object, or one like it."""
@@ -25,21 +27,38 @@ class StrategyKeywords(TypedDict, total=False):
     )
     rebalance_offset: int
     tranches: int
+    band: float | None
     lag: int
     lookback: int | None
     keep_lowest: Mapping[str, Any] | None
     keep_highest: Mapping[str, Any] | None
     pick_cash_like: bool
-    distance: Any
+    distance: Literal["pearson", "spearman", "residual"] | UserStep
     linkage: Literal["hausdorff", "single", "complete", "average", "ward"]
     clusters: Literal["auto"] | int | None
-    selection: Any
+    selection: Literal["distant", "low_volatility"] | UserStep
     picks: Literal["all"] | int | None
     stickiness: float
-    representative: Any
-    weights: Any
+    representative: Literal["least_volatile", "medoid", "momentum"] | str | UserStep
+    weights: (
+        Literal[
+            "min_variance",
+            "max_diversification",
+            "risk_parity",
+            "min_cvar",
+            "mean_variance",
+            "max_sharpe",
+            "min_tracking_error",
+            "equal",
+            "inverse_volatility",
+        ]
+        | str
+        | Mapping[str, Any]
+        | UserStep
+        | Frame
+    )
     expected_returns: str | None
-    covariance: Any
+    covariance: Literal["ledoit_wolf", "sample", "oas", "exponential", "factor"] | UserStep
     covariance_halflife: float | None
     risk_aversion: float
     cvar_level: float
@@ -51,13 +70,13 @@ class StrategyKeywords(TypedDict, total=False):
     sector_max: float | Mapping[str, Any] | None
     max_volume_days: float | None
     max_tracking_error: float | None
-    constraints: Any
+    constraints: UserStep | None
     max_turnover: float | None
     turnover_penalty: float
     max_short: float
     volatility_target: float | None
     max_leverage: float
-    gate: Any
+    gate: bool | UserStep
     gate_every: Literal["rebalance", "week"]
     exposure: Mapping[str, Any]
     regime_weeks: int
@@ -79,6 +98,7 @@ class AccountKeywords(TypedDict, total=False):
     volume: bool | Table | None
     delist_after: int | None
     periods_per_year: float | None
+    cash_rate: float | Table
     currency: str | None
     fx: bool | Sequence[Any] | Table | None
     listings: Table | None
@@ -87,7 +107,6 @@ class AccountKeywords(TypedDict, total=False):
     return_days: int | None
     capital: float
     flows: float | Table
-    cash_rate: float | Table
     delisting_return: float | Table
     cost_bps: float | Table
     impact: float | None
@@ -137,7 +156,7 @@ class CheckKeywords(TypedDict, total=False):
 class ClusterKeywords(TypedDict, total=False):
     period: Literal["year", "quarter", "month", "all"] | int
     detail: int
-    distance: Any
+    distance: Literal["pearson", "spearman", "residual"] | UserStep
     linkage: Literal["hausdorff", "single", "complete", "average", "ward"]
     clusters: Literal["auto"] | int | None
     start: dt.date | str | int | None
@@ -171,6 +190,7 @@ class SweepKeywords(TypedDict, total=False):
     rebalance: Any
     rebalance_offset: Any
     tranches: Any
+    band: Any
     lag: Any
     lookback: Any
     keep_lowest: Any
@@ -222,6 +242,7 @@ class SweepKeywords(TypedDict, total=False):
     volume: Any
     delist_after: Any
     periods_per_year: Any
+    cash_rate: Any
     currency: Any
     fx: Any
     listings: Any
@@ -230,7 +251,6 @@ class SweepKeywords(TypedDict, total=False):
     return_days: Any
     capital: Any
     flows: Any
-    cash_rate: Any
     delisting_return: Any
     cost_bps: Any
     impact: Any

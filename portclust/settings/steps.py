@@ -7,7 +7,7 @@ from collections.abc import Callable
 from functools import cache
 from pathlib import Path
 from types import ModuleType
-from typing import Annotated, Any, Protocol
+from typing import TYPE_CHECKING, Annotated, Any, Protocol
 
 from pydantic import AfterValidator
 from pydantic_core import PydanticCustomError
@@ -75,4 +75,7 @@ def _checked(step: Any) -> Any:
     return step
 
 
-Step = Annotated[Any, AfterValidator(_checked), Mark.STEP]
+if TYPE_CHECKING:
+    Step = UserStep
+else:
+    Step = Annotated[Any, AfterValidator(_checked), Mark.STEP]

@@ -12,7 +12,7 @@ from portclust.errors import SettingsError, suggest
 from portclust.settings.account import Account
 from portclust.settings.base import Settings
 from portclust.settings.files import in_file, read_toml
-from portclust.settings.group_limits import GroupLimits, by_group
+from portclust.settings.group_limits import CLUSTER, GroupLimits, by_group
 from portclust.settings.keywords import StrategyKeywords
 from portclust.settings.kinds import (
     FirstDay,
@@ -236,7 +236,8 @@ class Strategy(Settings):
     @property
     def needs_window(self) -> bool:
         """Whether it needs a window of prices before its first trade, as all but a model do."""
-        return self.estimates_risk or not is_model(self.weights)
+        clusters = CLUSTER in {**(self.group_min or {}), **(self.group_max or {})}
+        return self.estimates_risk or clusters or not is_model(self.weights)
 
     @property
     def class_exposures(self) -> dict[str, float]:

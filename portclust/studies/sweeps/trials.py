@@ -9,7 +9,7 @@ from typing import Any
 
 from portclust._util.sizes import MAX_CELLS
 from portclust.decision.needs import require_inputs, tables_used
-from portclust.decision.schedule import Schedule, covered_start, schedule
+from portclust.decision.schedule import Schedule, covered_start, history_of, schedule
 from portclust.decision.timing import Timing
 from portclust.errors import DataError, PortclustError, SettingsError
 from portclust.files.prices import read_prices
@@ -163,5 +163,5 @@ def _common_start(
     ]
     if not able:
         raise next(failure for failure in schedules if isinstance(failure, PortclustError))
-    ready = panel.dates[max(days.lookback + days.lag for _, days in able)].date()
+    ready = panel.dates[max(history_of(panel, strategy) for strategy, _ in able)].date()
     return max(ready, covered_start(panel, (strategy for strategy, _ in able), start) or ready)

@@ -1,0 +1,135 @@
+"""Model portfolios, bands, and steps that say "hold"."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+import portclust as pc
+from portclust.cli.main import main
+from tests.markets import market
+
+PRICES = market(6, 500)
+MIX = {"S00": 0.6, "S01": 0.4}
+
+
+def run(weights=MIX, prices=PRICES, account=(), **settings):
+    account = {"cost_bps": 0, "baselines": False} | dict(account)
+    return pc.backtest(prices, pc.Strategy(weights=weights, **settings), **account)
+
+
+def by_hand(weights, days, band=0.0, prices=PRICES):
+    """Equity from the first of the days on, and the days that traded."""
+    target = pd.Series(weights).reindex(prices.columns, fill_value=0.0).to_numpy()
+    shares, cash, equity, traded = 0 * target, 100_000.0, [], []
+    closes = prices.to_numpy()
+    for row in range(prices.index.get_loc(days[0]), len(prices)):
+        known = shares * closes[row - 1]
+        if prices.index[row] in days and abs(known / (cash + known.sum()) - target).max() > band:
+            value = cash + shares @ closes[row]
+            shares, cash = target * value / closes[row], value * (1 - target.sum())
+            traded.append(prices.index[row])
+        equity.append(cash + shares @ closes[row])
+    return equity, traded
+
+
+@pytest.mark.parametrize("weights", [MIX, {"S00": 0.5, "S03": 0.2}, {"S02": 1.0}])
+def test_a_model_needs_no_window_and_has_no_gate(weights):
+    result = run(weights)
+    months = PRICES.index[1:][np.diff(PRICES.index.month) != 0]
+    assert result.name == "model" and list(result.targets().index) == list(months)
+    np.testing.assert_allclose(result.equity["model"][1:], by_hand(weights, months)[0], rtol=1e-12)
+    assert result.regimes.empty and len(run(weights, gate=True).regimes)
+
+
+@pytest.mark.parametrize("band", [0.01, 0.05])
+def test_a_daily_band_trades_only_once_a_weight_has_drifted(band):
+    result, (equity, traded) = run(band=band, rebalance=1), by_hand(MIX, PRICES.index[1:], band)
+    assert 1 < len(traded) < 100 and list(result.targets().index) == traded
+    np.testing.assert_allclose(result.equity["model"][1:], equity, rtol=1e-12)
+
+
+def test_a_skipped_rebalance_leaves_the_picks_as_they_were():
+    seen = []
+
+    def calmest(returns, previous):
+        seen.append(previous)
+        return returns.tail(10).std().nsmallest(2).index
+
+    result = run("equal", selection=calmest, band=0.95, gate=False, lookback=20)
+    first = result.weights["ticker"].tolist()
+    assert len(result.targets()) == 1 and len(seen) > 10 and all(s == first for s in seen[1:])
+
+
+def test_a_band_does_not_hide_the_gate_among_small_weights():
+    settings = {"prices": market(40, 500), "picks": "all", "lookback": 20}
+    gated, banded = run("equal", **settings), run("equal", band=0.1, **settings)
+    changes = gated.regimes.set_index("date")["exposure"].diff().ne(0)
+    assert list(banded.targets().index) == list(changes.index[changes]) and changes.sum() > 2
+
+
+@pytest.mark.parametrize("setting", ["weights", "selection"])
+def test_a_users_step_can_say_hold(setting):
+    def once(returns, holdings):
+        first = returns.columns[:2] if setting == "selection" else returns.mean() * 0 + 1 / 3
+        return "hold" if len(holdings) else first
+
+    result = pc.backtest(PRICES, pc.Strategy(lookback=20, gate=False, **{setting: once}))
+    assert result.trades.query("strategy == @result.name")["date"].nunique() == 1
+    assert result.verdict
+
+
+def test_no_rule_for_estimating_risk_drops_a_holding():
+    prices = PRICES.assign(BILLS=100 + 0.01 * (np.arange(len(PRICES)) // 30))
+    mix = {"S00": 0.5, "S01": 0.3, "BILLS": 0.2}
+    table = {"data": {"mix": pd.DataFrame(mix, prices.index[::20])}}
+    for result in (run(mix, prices), run("mix", prices, table, picks="all", gate=False)):
+        np.testing.assert_allclose(result.targets()[list(mix)] - pd.Series(mix), 0, atol=1e-12)
+
+
+def test_a_model_starts_once_all_have_prices_and_a_delisted_share_is_cash():
+    prices = PRICES.copy()
+    prices.loc[:"2015-04-10", "S00"] = prices.loc["2016-03-01":, "S01"] = np.nan
+    targets = run(prices=prices).targets()
+    assert targets.index[0] == pd.Timestamp("2015-05-01")
+    assert targets.iloc[-1][["S00", "S01"]].tolist() == pytest.approx([0.6, 0.0])
+
+
+def test_a_model_as_the_benchmark_is_that_model_without_costs(tmp_path):
+    mix, account = {"S00": 0.5, "S01": 0.3}, {"cash_rate": 0.04, "flows": 500}
+    PRICES.to_csv(file := tmp_path / "funds.csv")
+    expected = run(mix, account=account | {"start": "2016-01"}).equity["model"]
+    for benchmark, stocks in ((mix, PRICES), (f"{file}:s00=50%,S01=0.3", PRICES.iloc[:, 2:])):
+        result = pc.backtest(stocks, benchmark=benchmark, **account)
+        np.testing.assert_allclose(result.equity["benchmark"], expected, rtol=1e-9)
+
+
+def test_a_model_is_a_flag_and_a_key_of_a_file(tmp_path):
+    PRICES.to_csv(prices := tmp_path / "prices.csv")
+    (file := tmp_path / "mix.toml").write_text("weights = { S00 = 0.6, S01 = 0.4 }")
+    flags = ["--weights", "s00=60%,S01=0.4", "--benchmark", "S02=0.5,S03=0.5", "--cost-bps", "0"]
+    main(["backtest", str(prices), *flags, "--out", str(tmp_path / "out")])
+    expected = pc.backtest(PRICES, pc.Strategy.from_toml(file), cost_bps=0).equity["model"]
+    np.testing.assert_allclose(pc.load(tmp_path / "out").equity["model"], expected, rtol=1e-9)
+
+
+@pytest.mark.parametrize(
+    ("settings", "message"),
+    [
+        ({"weights": {"S00": 60, "S01": 40}}, "60% is 0.6"),
+        ({"weights": {"S00": -0.1}}, "from 0 to 1"),
+        ({"weights": {}}, "at least one ticker"),
+        ({"weights": {"S000": 0.5}}, "Did you mean 'S00'"),
+        ({"picks": 3}, "Leave out picks"),
+        ({"account": {"benchmark": {"SPY": 1}}}, "FILE:SPY=WEIGHT"),
+    ],
+)
+def test_slips_are_named(settings, message):
+    with pytest.raises(pc.PortclustError, match=message):
+        run(**settings)
+
+
+def test_a_strategy_that_tracks_has_no_gate_unless_one_is_asked_for():
+    tracking = pc.Strategy(max_tracking_error=0.05)
+    assert tracking.gate is False and pc.Strategy(weights="min_tracking_error").gate is False
+    assert tracking.replace(gate=True).gate and tracking.replace(exposure={"downward": 0}).gate
+    assert tracking.replace(max_tracking_error=None).gate is True
