@@ -12,6 +12,7 @@ PARTS = (
     "scale",
     "options",
     "currencies",
+    "limits",
     "sweep",
     "reading",
     "report",

@@ -212,7 +212,7 @@ class Result:
         """Each limit that your strategies set, and the worst that the account reached at any close.
 
         The columns are strategy, setting, by (a grouping, or ticker), group, limit, worst, date and
-        passed (true if the account went past the limit). Weights are shares of the money in stocks.
+        breached (whether it went past the limit). Weights are shares of the money in stocks.
         """
         return limits_table(self._own)
 

@@ -1,11 +1,12 @@
 """How weights stand against a strategy's limits on stocks, groups and shorts."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from typing import NamedTuple
 
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints
+from portclust._util.text import listed
 from portclust.decision.bounds import Bounds, WeightLimits
 from portclust.market.panel import Panel
 from portclust.settings.group_limits import CLUSTER, EVERY_GROUP
@@ -33,7 +34,7 @@ class LimitUse(NamedTuple):
         return self.limit - self.worst if self.is_floor else self.worst - self.limit
 
     @property
-    def passed(self) -> bool:
+    def breached(self) -> bool:
         return self.excess > TOLERANCE
 
     @property
@@ -60,7 +61,15 @@ def breaches(
     labels = None if clusters is None else clusters[None]
     bounds = WeightLimits.of(strategy).bounds(panel)
     uses = limit_uses(bounds, stocks, weights[None, stocks] / total, labels)
-    return [use for use in uses if use.passed]
+    return [use for use in uses if use.breached]
+
+
+def on_unlabelled(panel: Panel, groupings: Iterable[str], stocks: Ints) -> Iterator[str]:
+    """A sentence for each grouping in which some of these stocks have no label."""
+    for name in dict.fromkeys(groupings):
+        if name in panel.groups and len(lacking := stocks[panel.groups[name][stocks] == ""]):
+            tickers = listed(panel.tickers[lacking].tolist())
+            yield f"Without a {name}, so counted as one more {name}: {tickers}."
 
 
 def limit_uses(

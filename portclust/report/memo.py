@@ -92,7 +92,7 @@ class Memo(MemoText):
         if not has_table(self.result, "limits"):
             return
         own = rows_of(table_of(self.result, "limits"), strategy=self.name)
-        passed = own[own["passed"]]
+        passed = own[own["breached"]]
         if len(passed):
             furthest = (passed["worst"] - passed["limit"]).abs().nlargest(MOST_LIMITS).index
             more = f", and these are the {len(furthest)} furthest" * (len(passed) > len(furthest))

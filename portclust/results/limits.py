@@ -18,7 +18,7 @@ from portclust.results.benchmarks import with_benchmark
 from portclust.results.performance import overlapping
 from portclust.trading.runs import Run
 
-COLUMNS = ["strategy", "setting", "by", "group", "limit", "worst", "date", "passed"]
+COLUMNS = ["strategy", "setting", "by", "group", "limit", "worst", "date", "breached"]
 BLOCK = 512  # rows of positions that are in memory at once
 IN_CASH = 0.01  # With a smaller share of equity meant for stocks, their weights mean nothing.
 
@@ -26,7 +26,7 @@ IN_CASH = 0.01  # With a smaller share of equity meant for stocks, their weights
 def limits_table(runs: Iterable[Run]) -> pd.DataFrame:
     """A row for each limit of each run's strategy. It leaves out caps on groups never held."""
     rows = [
-        (run.name, *use[:5], run.dates[use.row], use.passed)
+        (run.name, *use[:5], run.dates[use.row], use.breached)
         for run in runs
         for use in (*_of_positions(run), *_of_account(run))
         if np.isfinite(use.worst) and (use.worst or use.is_floor or not use.by)
@@ -36,13 +36,13 @@ def limits_table(runs: Iterable[Run]) -> pd.DataFrame:
 
 def on_limits(table: pd.DataFrame, name: str) -> Iterator[str]:
     """The caveat for a strategy that passed a limit, with the worst case of each setting."""
-    passed = table[(table["strategy"] == name) & table["passed"].astype(bool)]
-    if passed.empty:
+    breached = table[(table["strategy"] == name) & table["breached"].astype(bool)]
+    if breached.empty:
         return
-    excess = (passed["worst"] - passed["limit"]).abs()
+    excess = (breached["worst"] - breached["limit"]).abs()
     phrases = []
-    for row in excess.groupby([passed["setting"], passed["by"]], sort=False).idxmax():
-        _, setting, by, group, limit, worst, date, _ = passed.loc[row]
+    for row in excess.groupby([breached["setting"], breached["by"]], sort=False).idxmax():
+        _, setting, by, group, limit, worst, date, _ = breached.loc[row]
         form = "{:.3g} days" if setting == "max_volume_days" else "{:.1%}"
         subject = LimitUse(setting, by, group, limit, worst, 0).subject
         phrases.append(

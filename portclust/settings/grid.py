@@ -146,9 +146,12 @@ def _axes(settings: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]
     def listed(value: Any) -> bool:
         return isinstance(value, list | tuple | range) or type(value).__name__ == "ndarray"
 
+    def varies(value: Any) -> bool:
+        return any(map(varies, value.values())) if isinstance(value, Mapping) else listed(value)
+
     axes: dict[str, list[Any]] = {}
     for name, value in settings.items():
-        if isinstance(value, Mapping) and (name == "exposure" or any(map(listed, value.values()))):
+        if isinstance(value, Mapping) and (name == "exposure" or varies(value)):
             axes |= _axes(value, f"{name}.")
         elif listed(value) and not _one_list(prefix + name, value):
             axes[prefix + name] = value.tolist() if hasattr(value, "tolist") else list(value)

@@ -36,9 +36,9 @@ def test_the_worst_is_that_of_the_positions_at_every_close(result):
     for key, sums in expected.items():
         assert table.loc[key, "worst"] == pytest.approx(sums.max(), abs=1e-9)
         assert table.loc[key, "date"] == sums.idxmax()
-        assert table.loc[key, "passed"] == (sums.max() > table.loc[key, "limit"])
+        assert table.loc[key, "breached"] == (sums.max() > table.loc[key, "limit"])
     assert table.loc[("group_min", "A"), "worst"] == pytest.approx(sectors["A"].min(), abs=1e-9)
-    assert table.loc["max_volume_days", "passed"].tolist() == [False]
+    assert table.loc["max_volume_days", "breached"].tolist() == [False]
     assert 0 < table.loc["max_turnover", "worst"].item() < 0.55  # Half the account trades at once.
 
 
