@@ -94,9 +94,10 @@ def order_costs(run: Run) -> dict[str, Floats]:
 def yearly_costs(run: Run) -> dict[str, float]:
     """Each kind of cost, as a share of equity a year."""
     scale = _per_equity(run) / _funded_years(run)
-    shares = {kind: paid @ scale[run.fills.rows] for kind, paid in order_costs(run).items()}
-    shares |= {kind: run.fills.carry[kind] @ scale for kind in HOLDING_COSTS}
-    return {kind: float(share) for kind, share in shares.items()}
+    of_order = scale[run.fills.rows]
+    shares = {kind: paid * of_order for kind, paid in order_costs(run).items()}
+    shares |= {kind: run.fills.carry[kind] * scale for kind in HOLDING_COSTS}
+    return {kind: float(share.sum()) for kind, share in shares.items()}
 
 
 def _funded_years(run: Run) -> float:

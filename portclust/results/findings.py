@@ -5,7 +5,6 @@ from collections.abc import Iterable, Iterator, Mapping
 import numpy as np
 
 from portclust._util.formatting import p_text
-from portclust.results.scorecard import BLEND as BLEND
 from portclust.results.scorecard import Outcome, Scorecard
 from portclust.trading.runs import Role
 

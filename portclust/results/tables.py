@@ -124,9 +124,11 @@ def contributions_table(run: Run) -> pd.DataFrame:
     stocks, column = np.unique(fills.orders["stock"], return_inverse=True)
     values, spent = run.positions(stocks=stocks), fills.values + fills.fees
     per_equity = run.share_of_equity(np.ones(len(values) - 1), slice(-1))  # of the close before
+    # The sum of each row's change in value over equity, by parts, so as not to copy the values.
+    changes = np.einsum("t,ts->s", -np.diff(per_equity, prepend=0, append=0), values)
     columns = {
         "profit": values[-1] - np.bincount(column, spent, len(stocks)),
-        "contribution": per_equity @ np.diff(values, axis=0)
+        "contribution": changes
         - np.bincount(column, spent * per_equity[fills.rows - 1], len(stocks)),
     }
     table = pd.DataFrame(columns, run.panel.tickers[stocks].rename("ticker"))

@@ -51,6 +51,13 @@ class Fills(NamedTuple):
     def values(self) -> Floats:
         return self.size * self.orders["price"]
 
+    def positions(self, closes: Floats, rows: Ints, stocks: Ints) -> Floats:
+        """The values held at the `closes` of these rows of the panel: rows by `stocks`."""
+        values, shares = np.zeros((len(rows), len(stocks))), np.zeros(closes.shape[1])
+        stocks = np.array(stocks, np.int64)
+        _value_positions(self.orders, closes, rows, rows.argsort(), stocks, shares, values)
+        return values
+
 
 def execute(book: Book, history: History, first: int) -> Fills:
     """`first` is the row on which equity starts, the one before the first trade day."""
@@ -142,3 +149,24 @@ def _place(
             vacant[vacancies], slot_of[stock] = slot, -1
             vacancies += 1
     return width
+
+
+@kernel
+def _value_positions(
+    orders: np.ndarray,
+    closes: Floats,
+    rows: Ints,
+    in_time_order: Ints,
+    stocks: Ints,
+    shares: Floats,
+    values: Floats,
+) -> None:
+    """Replay the orders, and value the shares on each of the rows."""
+    done = 0
+    for k in in_time_order:
+        while done < len(orders) and orders[done].row <= rows[k]:
+            shares[orders[done].stock] = orders[done].shares
+            done += 1
+        for j in range(len(stocks)):
+            if shares[stocks[j]] != 0:
+                values[k, j] = shares[stocks[j]] * closes[rows[k], stocks[j]]

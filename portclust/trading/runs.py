@@ -135,17 +135,10 @@ class Run:
         return np.array(self.fills.carry["holdings"])
 
     def positions(self, rows: Ints | slice = EVERY, stocks: Ints | None = None) -> Floats:
-        """The values held at these closes, rows by stocks: all, or those in a rising list."""
-        orders, rows = self.fills.orders, np.arange(len(self.days))[rows]
+        """The values held at these closes, rows by stocks: all, or those listed."""
+        rows = np.arange(self.fills.first, len(self.panel.dates))[rows]
         stocks = np.arange(len(self.panel.tickers)) if stocks is None else stocks
-        needed, place = np.unique(rows, return_inverse=True)
-        # Each order stands on the first needed row from its own, until a later order replaces it.
-        latest = np.full((len(needed) + 1, len(self.panel.tickers)), -1)
-        cells = needed.searchsorted(self.fills.rows), orders["stock"]
-        np.maximum.at(latest, cells, np.arange(len(orders)))
-        shares = np.append(orders["shares"], 0.0)[np.maximum.accumulate(latest[:, stocks])[place]]
-        closes = self.panel.closes[np.ix_(rows + self.fills.first, stocks)]
-        return np.where(shares != 0, shares * closes, 0.0)
+        return self.fills.positions(self.panel.closes, rows, stocks)
 
     @property
     def unfilled(self) -> Floats:

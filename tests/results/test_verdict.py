@@ -34,7 +34,7 @@ def test_the_verdict_opens_with_return_and_risk_beside_the_benchmark():
 
 def test_a_benchmark_that_starts_late_is_compared_on_its_own_dates():
     result = run(baselines=[], benchmark=INDEX["2016":])
-    both = pd.concat([result.equity, INDEX], axis=1)["2016":]
+    both = pd.concat([result.equity, INDEX], axis=1, sort=True)["2016":]
     years = (both.index[-1] - both.index[0]).days / 365.25
     ours, theirs = (both.iloc[-1] / both.iloc[0]) ** (1 / years)
     assert "SPY (2016-01-01 to " in result.verdict[0]
