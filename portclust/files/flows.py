@@ -12,6 +12,7 @@ from portclust.files.reader.body import dated
 from portclust.files.reader.cells import holds_words, is_blank, read_numbers
 from portclust.files.reader.sources import open_table
 from portclust.files.reader.table import Table, as_text, matches
+from portclust.settings.kinds import parse_day
 from portclust.settings.reading import FileOptions
 
 AMOUNTS = ("amount", "flow", "flows", "cashflow")
@@ -25,7 +26,7 @@ def read_flows(source: Any, **options: Any) -> pd.Series:
     The source is a file, a DataFrame, a Series or a mapping. Amounts on one date add up.
     """
     if isinstance(source, Mapping):
-        source = pd.Series({str(date): amount for date, amount in source.items()}, name="amount")
+        source = pd.Series(list(source.values()), [_day(date) for date in source], name="amount")
     if isinstance(source, pd.Series | pd.DataFrame) and source.empty:
         raise DataError("flows is empty. Give amounts by date, or leave it out.")
     table = next(dated([open_table(source, FileOptions(**options).of(source))]))
@@ -43,6 +44,13 @@ def read_flows(source: Any, **options: Any) -> pd.Series:
     return pd.Series(amounts, pd.DatetimeIndex(table.days()), name="flow").groupby(level=0).sum()
 
 
+def _day(date: Any) -> str:
+    try:
+        return str(parse_day(date))
+    except ValueError as error:
+        raise DataError(f"flows cannot be dated '{date}': {error}.") from None
+
+
 def _amount_column(table: Table) -> int:
     if (named := table.find(AMOUNTS)) is not None:
         return named
@@ -54,7 +62,7 @@ def _amount_column(table: Table) -> int:
     if len(columns) != 1:
         found = listed([table.label(column) for column in columns]) or "none"
         raise table.error(
-            f"flows need one column of amounts beside the dates, negative for withdrawals. "
+            "flows need one column of amounts beside the dates, negative for withdrawals. "
             f"Found: {found}. {table.how_to_name('date', 'amount')}"
         )
     return columns[0]

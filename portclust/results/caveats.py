@@ -18,7 +18,7 @@ from portclust.trading.runs import Run
 SHORT_YEARS, CONCENTRATED, WIDE_RANGE = 10, 0.4, 0.1
 UNDERMINING = (
     "survivorship", "member_without_prices", "unconfirmed", "in_cash", "fallback", "delisted",
-    "size", "off_target", "setting", "coverage",
+    "size", "off_target", "setting", "coverage", "flows", "lots",
 )  # fmt: skip
 
 

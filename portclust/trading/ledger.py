@@ -33,6 +33,7 @@ class Ledger:
         self._book = Book.in_cash(terms.capital, first_trade, tranches, len(panel.tickers))
         self._history = History.blank(len(panel.dates), len(panel.tickers))
         self._history.days[first_trade - 1].equity = terms.capital
+        self._given_prices: Floats | None = None
         lots = terms.lots if terms.lots.any() else None
         flows = terms.flows_from(first_trade) if terms.flows.any() else None
         self._given = _market_of(panel, terms, first_trade), terms.costs, lots, flows
@@ -47,9 +48,8 @@ class Ledger:
         """
         ledger = cls(panel, terms, 1, len(panel.dates) - 1)
         now, stocks = ledger._book.now, ledger._book.stocks
-        stocks["shares"] = shares
-        stocks["price"] = np.nan_to_num(panel.closes[-1] if prices is None else prices)
-        stocks["value"] = shares * stocks["price"]
+        ledger._given_prices = panel.closes[-1] if prices is None else prices
+        stocks["shares"], stocks["value"] = shares, shares * ledger.prices
         held = np.flatnonzero(shares)
         ledger._history.held[: len(held)] = held
         now.holdings, now.cash, now.equity = len(held), cash, cash + stocks["value"].sum()
@@ -78,9 +78,8 @@ class Ledger:
     @property
     def prices(self) -> Floats:
         """The last closes, with 0 for a stock that has no value."""
-        if self.row < self.first_trade and self._book.stocks["price"].any():  # a real account's
-            return np.array(self._book.stocks["price"])
-        return np.nan_to_num(self.panel.closes[self.row])
+        given = self._given_prices
+        return np.nan_to_num(self.panel.closes[self.row] if given is None else given)
 
     def positions(self) -> Floats:
         """The value held in each stock at the last close, negative for a short."""

@@ -9,6 +9,7 @@ from typing import Any
 
 import numpy as np
 
+from portclust._util.arrays import Ints
 from portclust._util.compiled import helper
 from portclust.trading.costs import Costs, expected_cost, fillable
 from portclust.trading.records import LOTS, NO_OBSTACLE, Book
@@ -45,27 +46,35 @@ def round_down(stock: Any, costs: Costs, row: int, column: int, lot: float) -> N
 @helper
 def round_up_together(book: Book, costs: Costs, spare: float) -> None:
     """Spend the cash that rounding down has left, out of `spare`, on one more lot of each stock."""
-    now, left_over = book.now, 0.0
+    now, left_over, count = book.now, 0.0, 0
     for place in range(now.waiting):
         stock = book.stocks[book.queue[place]]
         left_over += (stock.exact - stock.after) * stock.price
-    while True:
-        best, furthest = -1, -np.inf
-        for place in range(now.waiting):
-            stock = book.stocks[book.queue[place]]
-            if stock.rounded_up != stock.after:
-                past_halfway = (stock.exact - (stock.after + stock.rounded_up) / 2) * stock.price
-                if past_halfway > furthest:
-                    best, furthest = book.queue[place], past_halfway
-        if best < 0:
-            return
-        stock = book.stocks[best]
+        if stock.rounded_up != stock.after:
+            stock.priority = (stock.exact - (stock.after + stock.rounded_up) / 2) * stock.price
+            book.scratch[count], count = book.queue[place], count + 1
+    _sort_by_priority(book.stocks, book.scratch, count)
+    for place in range(count):
+        column = book.scratch[place]
+        stock = book.stocks[column]
         step = (stock.rounded_up - stock.after) * stock.price
-        needed = cash_needed(stock, costs, now.row, best, stock.rounded_up)
-        needed -= cash_needed(stock, costs, now.row, best, stock.after)
+        needed = cash_needed(stock, costs, now.row, column, stock.rounded_up)
+        needed -= cash_needed(stock, costs, now.row, column, stock.after)
         if needed <= spare and (stock.exact - stock.after) * stock.price + left_over > step:
             stock.after, spare, left_over = stock.rounded_up, spare - needed, left_over - step
-        stock.rounded_up = stock.after
+
+
+@helper
+def _sort_by_priority(stocks: Any, columns: Ints, count: int) -> None:
+    """Highest first. It is Shell's sort, because numpy's would allocate."""
+    gap = count
+    while gap > 1:
+        gap = gap // 3 + 1
+        for end in range(gap, count):
+            column, place = columns[end], end
+            while place >= gap and stocks[columns[place - gap]].priority < stocks[column].priority:
+                columns[place], place = columns[place - gap], place - gap
+            columns[place] = column
 
 
 @helper

@@ -63,6 +63,7 @@ STOCK = _record(
         "exact",  # the position after today's order, before it is rounded to lots
         "after",  # the same, after rounding
         "rounded_up",  # the same, with one more lot
+        "priority",  # for that lot: the value by which `exact` is past halfway to it
     ),
 )
 # What one tranche asks for of one stock: its last target weight, and the shares, in fractions.

@@ -7,8 +7,6 @@ import numpy as np
 from portclust.decision.state import ALL, NO_STOCKS, State
 from portclust.trading.records import Targets
 
-__all__ = ["Targets", "targets_of"]
-
 
 def targets_of(states: Sequence[State]) -> Targets:
     """One target for each state, with the weights of the tranches that it moves."""

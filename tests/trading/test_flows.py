@@ -162,7 +162,7 @@ def test_a_file_of_flows_is_read_as_people_keep_it(tmp_path):
     result = backtest(flows=file)
     paid = pd.Series(result.run().flows, result.run().dates.astype(str))
     assert paid[paid != 0].to_dict() == {"2015-06-15": 2000, "2015-09-01": -250}
-    assert any("before the first trade day" in line for line in result.remarks)
+    assert any("before the first trade day" in line for line in result.caveats)
     file.write_text("Date,Type,Amount\n2015-06-15,Deposit,500\n2015-09-01,Withdrawal,250\n")
     with pytest.raises(pc.DataError, match=r"row 3.*minus sign"):
         backtest(flows=file)
@@ -186,7 +186,7 @@ def test_whole_shares_equal_a_plain_ledger_of_largest_remainders():
                 shares[ticker] += equity[-1] - shares @ price >= price[ticker]
             cash = equity[-1] - shares @ price
     np.testing.assert_allclose(run.fills.equity, equity, rtol=1e-9)
-    assert any("not the quotes of the time" in line for line in result.remarks)
+    assert any("not the quotes of the time" in line for line in result.caveats)
 
 
 @pytest.mark.parametrize("seed", range(6))
