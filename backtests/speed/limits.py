@@ -12,11 +12,11 @@ CAPS = ({"country": 0.4, "sector": 0.25}, {"country": 0.25, "sector": 0.15})
 
 
 def rows() -> Iterator[Row]:
-    prices = pc.read_prices(reference("global_stocks_2015_2025.parquet"))
+    prices = pc.read_prices(reference("data/global_stocks_2015_2025.parquet"))
     account = pc.Account(
         currency="EUR",
-        fx=reference("fx/eurofxref-hist.zip"),
-        listings=reference("global_listings.csv"),
+        fx=reference("data/fx/eurofxref-hist.zip"),
+        listings=reference("data/global_listings.csv"),
         baselines=False,
     )
     for name, strategy in (("Default", pc.Strategy()), ("`steady`", pc.Strategy.preset("steady"))):

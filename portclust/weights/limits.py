@@ -9,7 +9,7 @@ import numpy as np
 from portclust._util.arrays import Floats
 from portclust.errors import LimitError
 from portclust.weights import simplex
-from portclust.weights.feasible_set import DUST, TOLERANCE, FeasibleSet, TurnoverConstraint  # noqa: F401
+from portclust.weights.feasible_set import FeasibleSet, TurnoverConstraint
 from portclust.weights.linear_limits import LinearLimits
 
 
