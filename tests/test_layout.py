@@ -44,6 +44,13 @@ def test_imports_run_one_way():
             assert LEVEL[other.split(".")[1]] <= LEVEL[module.split(".")[1]], (module, other)
 
 
+def test_the_core_reads_no_files():
+    core = {"clustering", "regimes", "weights", "market", "decision", "trading", "results"}
+    for module, imported in GRAPH.items():
+        if module.split(".")[1] in core:
+            assert not [name for name in imported if name.startswith("portclust.files")], module
+
+
 def test_only_execution_and_its_portfolio_know_vectorbt():
     knowing = [name for name in GRAPH if any(n.split(".")[0] == "vectorbt" for n in GRAPH[name])]
     assert sorted(knowing) == ["portclust.trading.execution", "portclust.trading.portfolio"]

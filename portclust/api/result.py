@@ -18,6 +18,7 @@ from portclust.files.output import write_folder
 from portclust.market.notes import Note
 from portclust.results import audit, benchmarks, caveats, stress, tables, verdict
 from portclust.results.cancelling import cancelling_pairs, on_cancelling
+from portclust.results.currencies import currencies_table, on_currencies
 from portclust.results.description import description
 from portclust.results.diversification import diversification
 from portclust.results.evidence import evidence_table, p_values
@@ -44,7 +45,7 @@ TABLES = (
     "summary", "evidence", "blend_evidence", "offsets", "equity", "exposure", "yearly", "costs",
     "weights", "trades", "clusters", "regimes", "pick_correlations", "diversification", "shares",
     "periods", "by_regime", "contributions", "factors", "relative_equity", "merges", "holdings",
-    "unit_value", "flows", "signals", "cancelling_pairs", "limits",
+    "unit_value", "flows", "signals", "cancelling_pairs", "limits", "currencies",
 )  # fmt: skip
 # These are saved only if they have rows.
 OPTIONAL = (
@@ -55,6 +56,7 @@ OPTIONAL = (
     "signals",
     "cancelling_pairs",
     "limits",
+    "currencies",
 )
 
 
@@ -180,6 +182,15 @@ class Result:
         return tables.contributions_table(self._first)
 
     @cached_property
+    def currencies(self) -> pd.DataFrame:
+        """What each foreign currency did to the first strategy. It is empty if none was held.
+
+        `weight` is its mean share of equity, `return` what its exchange rate added a year, and
+        `risk_share` that rate's part of the strategy's variance. All are fractions.
+        """
+        return currencies_table(self._first)
+
+    @cached_property
     def holdings(self) -> pd.DataFrame:
         """The first strategy's positions at the last close, by ticker and largest first.
 
@@ -298,7 +309,8 @@ class Result:
         spans, held = self._benchmark, self.runs.get(self._held_benchmark)
         beside = spans.side_by_side(self._first, held) if spans else None
         answer = verdict.answer(self._scorecard, beside, self.factors)
-        return [*self.alarms, *answer, *self.method_verdict]
+        currencies = on_currencies(self.currencies, self.panel.currency)
+        return [*self.alarms, *answer, *currencies, *self.method_verdict]
 
     @cached_property
     def method_verdict(self) -> list[str]:
@@ -310,6 +322,7 @@ class Result:
         """Whatever undermines the verdict."""
         baselines = {n: own for n, own in self._run_notes.items() if self.runs[n] not in self._own}
         return [
+            *(note.message for note in self.panel.notes if note.kind == "exchanges"),
             *caveats.on_baselines(baselines),
             *caveats.on_partial_cover(self._first, self._benchmark, self._factors),
             *on_cancelling(self.cancelling_pairs),

@@ -29,7 +29,7 @@ _SMALL_UNITS = spaced("JPY HKD CNY INR KRW TWD SEK NOK DKK CZK HUF ISK THB IDR P
 
 
 def read_rates(sources: Sequence[Any], **options: Any) -> dict[Pair, pd.Series]:
-    """Each pair's rates by date. Where sources share a pair and a date, the first one wins."""
+    """Each pair's rates by date, or NaN. Where sources share a pair and a date, the first wins."""
     found: dict[Pair, pd.Series] = {}
     for source in sources:
         name = str(source) if is_file(source) else "fx"
@@ -47,7 +47,7 @@ def _pairs(table: pd.DataFrame, name: str) -> Iterator[tuple[Pair, pd.Series]]:
     pairs = {label: pair for label in table if (pair := _pair(label.upper()))}
     codes = {label: label.upper() for label in table if re.fullmatch("[A-Za-z]{3}", label)}
     if codes:  # The ECB's layout: the units of each currency that one euro costs.
-        ones = [code for label, code in codes.items() if (table[label].dropna() == 1).all()]
+        ones = [code for label, code in codes.items() if _is_one(table[label])]
         base = ones[0] if ones else "EUR"
         if ones or base not in codes.values():
             pairs |= {label: (base, code) for label, code in codes.items() if code != base}
@@ -56,7 +56,11 @@ def _pairs(table: pd.DataFrame, name: str) -> Iterator[tuple[Pair, pd.Series]]:
             f"{name}: the names {listed(table.columns.tolist(), 6)} do not say which rates "
             "these are. Name each column by its pair: EURUSD is the dollars that one euro costs."
         )
-    return ((pair, table[label].dropna()) for label, pair in pairs.items())
+    return ((pair, table[label]) for label, pair in pairs.items())
+
+
+def _is_one(rates: pd.Series) -> bool:
+    return not (abs(rates.to_numpy() - 1) > 0).any()
 
 
 def _pair(label: str) -> Pair | None:
@@ -76,6 +80,6 @@ def _require_direction(base: str, quote: str, rates: pd.Series, name: str) -> No
     too_high = base in _SMALL_UNITS and quote in _LARGE_UNITS and rates.min() > 1
     if too_low or too_high:
         raise DataError(
-            f"{name}: {rates.name} would say that 1 {base} costs {rates.iloc[-1]:.4g} {quote}, so "
+            f"{name}: {rates.name} would say that 1 {base} costs {rates.median():.4g} {quote}, so "
             f"it is the other way round. Name each column by its pair: this one is {quote}{base}."
         )

@@ -7,9 +7,9 @@ from itertools import pairwise
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Floats, Ints
+from portclust._util.arrays import Floats, Ints, read_only
 from portclust._util.days import day_numbers
-from portclust.market.quotes import confirmed_levels
+from portclust.market.quotes import confirmed
 
 MAX_AGE = 10  # days for which a rate stands
 MAX_LEGS = 3  # pairs in a cross rate
@@ -31,13 +31,15 @@ class ExchangeRates:
     """Dated rates of currency pairs, and the cross rates that follow from them.
 
     `pairs` maps (base, quote) to a Series by date: ("EUR", "USD") is the dollars that a euro costs.
+    A value that leaps and is not confirmed by the next counts as none, as for prices.
     """
 
     def __init__(self, pairs: Mapping[tuple[str, str], pd.Series]) -> None:
         self._legs: dict[str, dict[str, tuple[Ints, Floats]]] = {}
         for (base, quote), series in sorted(pairs.items()):
-            series = confirmed_levels(series)
-            days, rates = day_numbers(series.index), series.to_numpy()
+            rates = series.to_numpy()
+            valid = confirmed(read_only(rates[:, None]))[:, 0]
+            days, rates = day_numbers(series.index)[valid], rates[valid]
             if len(days):
                 self._legs.setdefault(base, {})[quote] = days, rates
                 self._legs.setdefault(quote, {})[base] = days, 1 / rates

@@ -23,6 +23,11 @@ from portclust.report.trading import costs_section, holdings_section
 from portclust.results.findings import WORDS
 from portclust.studies.skill import Skill
 
+CURRENCIES = {
+    "weight": ("Mean weight", ".0%"),
+    "return": ("Return a year from its rate", "+.2%"),
+    "risk_share": ("Share of variance", ".1%"),
+}
 PAIRS = {
     "second": ("Second", ""),
     "correlation": ("Correlation", ".2f"),
@@ -75,6 +80,8 @@ def _appendix(memo: Memo) -> Iterator[Section]:
     if has_table(result, "cancelling_pairs"):
         pairs = table_of(result, "cancelling_pairs").set_index("first")
         yield Section("Holdings that nearly cancel", [table(pairs, PAIRS)])
+    if has_table(result, "currencies"):
+        yield Section("Currencies", [table(table_of(result, "currencies"), CURRENCIES)])
     yield costs_section(result)
     if has_table(result, "limits"):
         own = rows_of(table_of(result, "limits"), strategy=memo.name)

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from portclust._util.arrays import Floats
+from portclust._util.text import listed
 from portclust.decision.needs import tables_used
 from portclust.decision.pipeline import rebalance_of
-from portclust.files.reader.table import listed
 from portclust.market.eligibility import ELIGIBLE, REASONS, SPARSE
 from portclust.market.notes import Note
 from portclust.results.figures import exit_weights
@@ -22,7 +22,7 @@ NO_SECTOR_NOTE = "Without a sector, so counted as one more sector"
 # The kinds of note that are given word for word. Any other is counted, or left to `Result.notes`.
 PLAIN = (
     "reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin", "offsets",
-    "off_target", "flows", "lots", "exhausted",
+    "off_target", "flows", "lots", "exhausted", "exchanges",
 )  # fmt: skip
 COVERED = 0.995  # a table with values for this share of the stocks needs no remark
 

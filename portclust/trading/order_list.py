@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Bools, Floats
+from portclust._util.text import listed
 from portclust.decision.state import ALL, Holdings, Weights
 from portclust.errors import DataError
-from portclust.files.reader.table import listed
 from portclust.market.panel import Panel
 from portclust.trading.costs import usual_volume
 from portclust.trading.live import Decision

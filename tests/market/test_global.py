@@ -1,5 +1,8 @@
 """Currencies, listings, holidays and closing times, on made-up prices with real calendars."""
 
+import shlex
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -235,3 +238,53 @@ def test_each_command_takes_the_settings(tmp_path, monkeypatch, capsys):
     assert "Exchanges: XTKS 3, XNYS 3, XLON 2, XETR 1." in capsys.readouterr().out
     grid = {"lookback": [20, 40], "account": {"currency": "EUR", "fx": ["a.csv", "b.csv"]}}
     assert len(pc.sweep("p.csv", grid, workers=1).trials) == 2
+
+
+def test_currencies_explain_all_of_a_run_whose_local_prices_stand_still(tmp_path):
+    still = PRICES * 0 + 50 + np.random.default_rng(0).normal(0, 1e-7, PRICES.shape)
+    result = pc.backtest(still, pc.Strategy(**EQUAL), cost_bps=0, baselines=False, **EUROS)
+    table, run = result.currencies, result.runs[result.name]
+    expected = {"JPY": 3 / 9, "USD": 3 / 9, "GBP": 2 / 9}
+    assert table["weight"].to_dict() == pytest.approx(expected, abs=0.01)
+    assert table["return"].sum() == pytest.approx(run.returns.sum() / run.years, abs=1e-6)
+    assert table["risk_share"].sum() == pytest.approx(1, abs=1e-3)
+    assert any("made up 100% of its variance" in line for line in result.verdict)
+    stored = pc.load(result.save(tmp_path / "run", report=False))
+    pd.testing.assert_frame_equal(stored.currencies, table)
+    pegged = pc.backtest(PRICES, pc.Strategy(**EQUAL), **EUROS | {"fx": RATES * 0 + RATES.mean()})
+    assert pegged.currencies[["return", "risk_share"]].abs().max(axis=None) < 1e-12
+
+
+@pytest.fixture
+def real(reference, monkeypatch):
+    monkeypatch.chdir(reference / "data")
+    return pc.read_prices("global_stocks_2015_2025.parquet")
+
+
+def test_the_ecbs_and_freds_rates_agree(real):
+    prices = real.loc[:"2025-07", ~real.columns.str.endswith(".HK")].loc["2021-06":].iloc[:, ::6]
+    fred = [f"fx/DEX{pair}.csv" for pair in ("USEU", "JPUS", "USUK", "SZUS")]
+    ecb, fed = (
+        pc.backtest(prices, pc.Strategy(**EQUAL), currency="EUR", fx=fx, baselines=False).equity
+        for fx in ("fx/eurofxref-hist.zip", fred)
+    )
+    assert 0 < (ecb / fed - 1).abs().mean(axis=None) < 0.005
+
+
+def test_time_zones_hide_neither_twins_nor_risk(real):
+    euros = {"currency": "EUR", "fx": "fx/eurofxref-hist.zip", "baselines": ["equal-weight"]}
+    result = pc.backtest(real, pc.Strategy(clusters=40, rebalance="quarter"), **euros)
+    labels = result.clusters.query("strategy == 'hausdorff'")
+    labels = labels.pivot_table("cluster", "date", "ticker")
+    pairs = pd.read_csv("global_listings.csv").dropna(subset="same_as")
+    pairs = pairs[pairs["same_as"].str.endswith(".T")]
+    assert (labels[pairs["ticker"]].to_numpy() == labels[pairs["same_as"]].to_numpy()).mean() > 0.9
+    monthly = result.equity["equal-weight"].pct_change(21).std() * (260 / 21) ** 0.5
+    assert result.summary.loc["equal-weight", "volatility"] == pytest.approx(monthly, rel=0.05)
+
+
+def test_the_guides_memo_runs(real, tmp_path):
+    page = (Path(__file__).parents[2] / "docs/global.md").read_text(encoding="utf-8")
+    words = shlex.split(page.split("```")[1].replace("\\\n", " "))[2:-1]
+    assert main([*words, str(tmp_path / "memo"), "--start", "2024", "--no-report"]) == 0
+    assert set(pc.load(tmp_path / "memo").currencies.index) <= {"USD", "JPY", "GBP", "CHF", "HKD"}
