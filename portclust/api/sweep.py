@@ -6,24 +6,22 @@ from os import PathLike
 from typing import Any, Unpack
 
 from portclust._util.progress import Progress, silent
-from portclust._util.threads import cores, single_blas_thread
+from portclust._util.threads import single_blas_thread
 from portclust.api.sweep_result import Sweep
-from portclust.errors import PortclustError, SettingsError
+from portclust.errors import PortclustError
 from portclust.files.output import Contents, Destination
 from portclust.results.provenance import versions
 from portclust.settings.account import TRIAL_SETTINGS, Account
-from portclust.settings.grid import read_grid
+from portclust.settings.grid import Grid, read_grid
 from portclust.settings.keywords import SweepKeywords
 from portclust.settings.signatures import takes_settings
 from portclust.settings.strategy import Strategy, checked_account
 from portclust.studies.sweeps.dispatch import dispatch
 from portclust.studies.sweeps.jobs import Outcome
-from portclust.studies.sweeps.pools import Pool, ProcessPool
 from portclust.studies.sweeps.store import Store
-from portclust.studies.sweeps.trials import SweepPlan, Trial, prepare
+from portclust.studies.sweeps.trials import SweepPlan, prepare
+from portclust.studies.sweeps.workers import Workers
 
-# Trade days x stocks x trials below which starting processes takes longer than the work.
-WORTH_PROCESSES = 1_500_000
 TABLES = ("assessment", "yearly", "trials")
 Named = Strategy | str | PathLike[str]
 
@@ -88,14 +86,26 @@ def sweep(
     >>> ideas.trials["strategy"].tolist()
     ['steady', 'hausdorff']
     """
-    if workers is not None and workers < 1:
-        raise SettingsError(f"workers must be at least 1, not {workers}.")
     checked = read_grid(grid, strategy, **checked_account(account, {}).given() | dict(settings))
+    with Workers(workers, scheduler, checked.trials) as starting:
+        return run_sweep(prices, checked, starting, out, force, report, progress)
+
+
+def run_sweep(
+    prices: Any,
+    grid: Grid,
+    workers: Workers,
+    out: str | PathLike[str] | None,
+    force: bool,
+    report: bool,
+    progress: Progress,
+) -> Sweep:
+    """`sweep`, for a caller that has checked the grid and started the workers already."""
     with nullcontext() if out is None else Destination(out, force) as folder:
-        plan = prepare(prices, checked)
+        plan = prepare(prices, grid)
         store = Store(folder, _manifest(plan), _file_names(plan, report))
         with single_blas_thread():
-            result = _run(plan, store, workers, scheduler, progress)
+            result = _run(plan, store, workers, progress)
             record = result.record
         if folder:
             store.finish(record, _contents(result, report))
@@ -112,9 +122,7 @@ def _manifest(plan: SweepPlan) -> dict[str, Any]:
     }
 
 
-def _run(
-    plan: SweepPlan, store: Store, workers: int | None, scheduler: str | None, progress: Progress
-) -> Sweep:
+def _run(plan: SweepPlan, store: Store, workers: Workers, progress: Progress) -> Sweep:
     store.outcomes |= {
         t.number: {"trial": t.number, "error": t.error} for t in plan.trials if t.error
     }
@@ -125,26 +133,13 @@ def _run(
 
     if left := [trial for trial in plan.trials if trial.number not in store.outcomes]:
         record([])
-        with closing(_pool(plan, left, workers, scheduler)) as pool:
+        days = sum(len(trial.schedule.turns) for trial in left if trial.schedule)
+        with closing(workers.pool(days * max(len(plan.panels[0].tickers), 50))) as pool:
+            pool.load(plan.panels)
             dispatch(left, pool, record)
     if all("error" in outcome for outcome in store.outcomes.values()):
         raise PortclustError(f"Every trial failed. The first: {store.outcomes[0]['error']}")
     return Sweep(plan, store.outcomes)
-
-
-def _pool(plan: SweepPlan, left: list[Trial], workers: int | None, scheduler: str | None) -> Pool:
-    if scheduler is not None:
-        try:
-            from portclust.studies.sweeps.cluster import ClusterPool
-        except ImportError:
-            raise SettingsError(
-                'A scheduler needs the extra dask: pip install ".[dask]".'
-            ) from None
-        return ClusterPool(plan.panels, scheduler)
-    if workers is None:
-        days = sum(len(trial.schedule.turns) for trial in left if trial.schedule)
-        workers = cores() if days * max(len(plan.panels[0].tickers), 50) > WORTH_PROCESSES else 1
-    return ProcessPool(plan.panels, workers) if workers > 1 else Pool(plan.panels)
 
 
 def _file_names(plan: SweepPlan, report: bool) -> list[str]:

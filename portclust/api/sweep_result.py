@@ -83,7 +83,7 @@ class Sweep:
         # Trade days differ with the schedule, and a trial must not win by starting after a crash.
         table["shared_sharpe"] = np.nan
         for scenario in self._plan.scenarios:
-            returns, cash, panel = self._shared(scenario)
+            returns, cash, panel = self._shared[scenario]
             excess = excess_returns(returns.to_numpy(), cash[:, None], panel.return_days)
             per_year = panel.periods_per_year / panel.return_days
             table.loc[returns.columns, "shared_sharpe"] = sharpe(excess, per_year)
@@ -165,10 +165,10 @@ class Sweep:
 
     def returns(self, account: str | None = None) -> pd.DataFrame:
         """Dates by trials for an account (default: the first), over the dates that all have."""
-        settings = {scenario.label: scenario for scenario in self._plan.scenarios}
+        scenarios = {scenario.label: scenario for scenario in self._plan.scenarios}
         if account is not None:
-            require_known("account", account, settings)
-        return self._shared(settings[account or next(iter(settings))])[0]
+            require_known("account", account, scenarios)
+        return self._shared[scenarios[account or next(iter(scenarios))]][0].copy(deep=False)
 
     def _alarms(self) -> list[str]:
         """What undermines the ranking."""
@@ -195,7 +195,11 @@ class Sweep:
             "before you trust the ranking."
         ]
 
-    def _shared(self, scenario: Scenario) -> tuple[pd.DataFrame, Floats, Panel]:
+    @cached_property
+    def _shared(self) -> dict[Scenario, tuple[pd.DataFrame, Floats, Panel]]:
+        return {scenario: self._on_shared_dates(scenario) for scenario in self._plan.scenarios}
+
+    def _on_shared_dates(self, scenario: Scenario) -> tuple[pd.DataFrame, Floats, Panel]:
         """A scenario's returns and those of cash, on the dates that its trials share."""
         panel = self._plan.panels[scenario.panel]
         own = (self._outcomes[t.number] for t in self._plan.trials if t.scenario is scenario)
@@ -211,7 +215,7 @@ class Sweep:
         for scenario in self._plan.scenarios:
             own = self.trials[self.trials["account"] == scenario.label]
             for best in own.index[own["rank"] == 1]:
-                returns, cash, panel = self._shared(scenario)
+                returns, cash, panel = self._shared[scenario]
                 returns = returns.drop(columns=own.index[_is_uninvested(own)])
                 cost, years_of = float(scenario.terms.costs.spread.mean()), scenario.terms.years
                 figures, yearly = assess(

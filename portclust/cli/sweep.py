@@ -8,9 +8,9 @@ from portclust.cli import terminal
 from portclust.settings.account import TRIAL_SETTINGS, Account
 from portclust.settings.grid import read_grid
 from portclust.settings.strategy import Strategy
+from portclust.studies.sweeps.workers import Workers
 
 SHOWN = 5
-_PASSED_ON = ("grid", "strategy", "out", "workers", "scheduler", "force")
 
 
 def add_arguments(parser: ArgumentParser) -> None:
@@ -33,15 +33,15 @@ def run(arguments: Namespace) -> None:
     settings |= shared.flags_of(arguments, Strategy)
     grid = read_grid(arguments.grid, arguments.strategy, **settings)  # before the slow imports
     shared.reserve(arguments, arguments.out)
-    prices = shared.prices_of(arguments)
-    if volumes := grid.account.get("volume"):
-        settings["volume"] = [shared.volume_of(arguments, volume, prices) for volume in volumes]
-    from portclust.api.sweep import sweep
+    with Workers(arguments.workers, arguments.scheduler, grid.trials) as workers:
+        prices = shared.prices_of(arguments)
+        if volumes := grid.account.get("volume"):
+            grid.account["volume"] = [shared.volume_of(arguments, each, prices) for each in volumes]
+        from portclust.api.sweep import run_sweep
 
-    how = {name: getattr(arguments, name) for name in _PASSED_ON}
-    with terminal.progress() as progress:
-        report = not arguments.no_report
-        result = sweep(prices, report=report, progress=progress, **how, **settings)
+        saving = arguments.out, arguments.force, not arguments.no_report
+        with terminal.progress() as progress:
+            result = run_sweep(prices, grid, workers, *saving, progress)
 
     terminal.note(*result.remarks)
     if arguments.json:

@@ -26,6 +26,11 @@ class Grid(NamedTuple):
     strategies: dict[str, Strategy]
     """By label, the strategies that the other axes vary. With none, they vary the default."""
 
+    @property
+    def trials(self) -> int:
+        """The number of combinations."""
+        return math.prod(map(len, [*self.decision.values(), *self.account.values()]))
+
     def strategy(self, values: Mapping[str, Any]) -> Strategy:
         """The strategy that has one of each of the `decision` axes' values."""
         changes = nested(values)
@@ -136,8 +141,7 @@ def _checked(
             axes[name] = list(distinct.values())
     if strategies:
         grid.decision[STRATEGY] = list(strategies)
-    trials = math.prod(map(len, [*grid.decision.values(), *grid.account.values()]))
-    if trials > MAX_TRIALS:
+    if (trials := grid.trials) > MAX_TRIALS:
         raise SettingsError(f"The grid has {trials:,} trials, and the limit is {MAX_TRIALS:,}.")
     return grid
 

@@ -18,24 +18,24 @@ TIMEOUT = 15  # seconds to wait for the scheduler, and for its first worker
 
 
 class ClusterPool(Pool):
+    """The workers of the dask scheduler at `address`."""
+
     crashes = (distributed.KilledWorker,)
 
-    def __init__(self, panels: list[Panel], address: str) -> None:
+    def __init__(self, address: str) -> None:
         try:
             self._client = distributed.Client(address, timeout=TIMEOUT, set_as_default=False)
         except (OSError, ValueError) as error:
             raise SettingsError(f"No dask scheduler answers at {address}: {error}") from None
-        self._name = f"portclust-{uuid.uuid4().hex}"
+        self._address, self._name = address, f"portclust-{uuid.uuid4().hex}"
+
+    def load(self, panels: list[Panel]) -> None:
         try:
             self._client.wait_for_workers(1, timeout=TIMEOUT)
             self._client.register_plugin(_Prices(panels, portclust.__version__), name=self._name)
-        except BaseException as error:
-            self.close()
-            if not isinstance(error, Exception):
-                raise
-            raise SettingsError(
-                f"The scheduler at {address} has no worker that can run this portclust: {error}"
-            ) from None
+        except Exception as error:
+            problem = f"has no worker that can run this portclust: {error}"
+            raise SettingsError(f"The scheduler at {self._address} {problem}") from None
         self.workers = sum(self._client.nthreads().values())
 
     def submit(self, job: Job) -> Any:

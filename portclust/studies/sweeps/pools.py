@@ -1,20 +1,31 @@
-"""Where jobs run: in this process, or in processes on this machine."""
+"""Where jobs run: in this process, or in processes on this machine.
+
+This module imports no numerical library, so workers can start before a command's own imports.
+"""
 
 import gc
 import os
 import pickle
+import shutil
 import threading
 from collections.abc import Callable, Collection, Iterable, Sequence
 from concurrent.futures import FIRST_COMPLETED, Future, wait
 from contextlib import suppress
+from functools import cache
+from importlib import import_module
 from multiprocessing import Pipe
-from typing import Any
+from pathlib import Path
+from tempfile import mkdtemp
+from typing import TYPE_CHECKING, Any
 
 from portclust._util.threads import single_blas_thread
-from portclust.market.panel import Panel
+from portclust.files.locks import as_output_error
 
-Job = Callable[[Sequence[Panel]], Any]
-_panels: list[Panel] = []  # in a worker process
+if TYPE_CHECKING:
+    from portclust.market.panel import Panel
+
+Job = Callable[[Sequence["Panel"]], Any]
+_PANELS = "panels.pickle"
 
 
 class Pool:
@@ -23,10 +34,12 @@ class Pool:
     workers = 1
     crashes: tuple[type[BaseException], ...] = ()
 
-    def __init__(self, panels: list[Panel]) -> None:
+    def load(self, panels: list["Panel"]) -> None:
+        """Make the prices available to every worker, before the first job."""
         self._panels = panels
 
     def submit(self, job: Job) -> Any:
+        """The future of `job(panels)`."""
         future: Future[Any] = Future()
         future.set_result(job(self._panels))
         return future
@@ -36,54 +49,72 @@ class Pool:
         return wait(futures, return_when=FIRST_COMPLETED).done
 
     def close(self) -> None:
-        """Let go of the workers."""
+        """Let go of the workers. It can be repeated."""
 
 
 class ProcessPool(Pool):
-    def __init__(self, panels: list[Panel], workers: int) -> None:
+    """Processes that start importing at once, and later read the panels from one temporary file."""
+
+    def __init__(self, workers: int) -> None:
         from loky import BrokenProcessPool
 
         self.workers, self.crashes = workers, (BrokenProcessPool,)
-        self._pickled = pickle.dumps(panels)  # As bytes, which a worker takes before its imports.
+        self._folder = Path(mkdtemp(prefix="portclust-"))  # Only this user can read it.
         self._lifeline, self._held_end = Pipe(duplex=False)
         self._executor = self._start()
 
+    def load(self, panels: list["Panel"]) -> None:
+        with as_output_error(self._folder), (self._folder / _PANELS).open("wb") as file:
+            pickle.dump(panels, file, pickle.HIGHEST_PROTOCOL)
+
     def submit(self, job: Job) -> Any:
         try:
-            return self._executor.submit(_run, job)
+            return self._executor.submit(_run, self._folder, job)
         except self.crashes:  # One dead worker breaks them all.
-            self.close()
+            self._executor.shutdown(kill_workers=True)
             self._executor = self._start()
-            return self._executor.submit(_run, job)
+            return self._executor.submit(_run, self._folder, job)
 
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)
+        shutil.rmtree(self._folder, ignore_errors=True)
 
     def _start(self) -> Any:
         from loky import ProcessPoolExecutor
 
-        one_thread = dict.fromkeys(
-            ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1"
+        limits = ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS")
+        executor = ProcessPoolExecutor(
+            self.workers,
+            initializer=_start_worker,
+            initargs=(self._lifeline, self._folder),
+            env=dict.fromkeys(limits, "1"),
         )
-        arguments = (self._pickled, self._lifeline)
-        return ProcessPoolExecutor(
-            self.workers, initializer=_start_worker, initargs=arguments, env=one_thread
-        )
+        executor.submit(int)  # The processes start with the first task.
+        return executor
 
 
-def _start_worker(_pickled: bytes, lifeline: Any) -> None:
+def _start_worker(lifeline: Any, folder: Path) -> None:
+    threading.Thread(target=_exit_with_parent, args=(lifeline, folder), daemon=True).start()
     gc.set_threshold(200_000)  # Importing the libraries makes many objects, and no garbage.
-    threading.Thread(target=_exit_with_parent, args=(lifeline,), daemon=True).start()
-    _panels[:] = pickle.loads(_pickled)
+    for module in ("portclust.studies.sweeps.jobs", "portclust.weights.routes"):
+        import_module(module)
+    gc.freeze()
 
 
-def _exit_with_parent(lifeline: Any) -> None:
+def _exit_with_parent(lifeline: Any, folder: Path) -> None:
     """Nothing is ever sent: on any system, the pipe breaks when the sweep's own process dies."""
     with suppress(EOFError, OSError):
         lifeline.recv_bytes()
+    shutil.rmtree(folder, ignore_errors=True)
     os._exit(1)
 
 
-def _run(job: Job) -> Any:
+@cache
+def _panels_in(folder: Path) -> Any:
+    with (folder / _PANELS).open("rb") as file:
+        return pickle.load(file)
+
+
+def _run(folder: Path, job: Job) -> Any:
     with single_blas_thread():
-        return job(_panels)
+        return job(_panels_in(folder))
