@@ -9,6 +9,7 @@ PARTS = (
     "linkage",
     "objectives",
     "costs",
+    "models",
     "scale",
     "options",
     "currencies",

@@ -1,8 +1,9 @@
 """One strategy, decided and traded."""
 
+from collections.abc import Callable
 from dataclasses import dataclass, replace
 from enum import Enum, auto
-from functools import cached_property
+from functools import cached_property, partial
 
 import numpy as np
 import pandas as pd
@@ -66,7 +67,9 @@ class Run:
         ledger = plan.ledger or Ledger(
             plan.panel, terms, plan.strategy.tranches, plan.schedule.first
         )
-        return cls(name, role, plan.panel, terms, plan, *_traded(ledger, plan.targets))
+        fills = ledger.finish(plan.targets)
+        unit_value = _unit_value(fills, terms, partial(cls.of, name, role, plan))
+        return cls(name, role, plan.panel, terms, plan, fills, unit_value)
 
     @property
     def decided(self) -> Plan:
@@ -202,22 +205,22 @@ def hold(name: str, index: pd.Series, panel: Panel, terms: Terms, first_trade: i
     terms = terms._replace(costs=Costs(spread=np.zeros(1)), lots=np.zeros(1))
     zero = np.zeros(1, np.int64)
     targets = Targets(zero + first_trade, zero + ALL, np.array([0, 1]), zero, zero, np.ones(1))
-    ledger = Ledger(alone, terms, 1, first_trade)
-    return Run(name, Role.HELD, alone, terms, None, *_traded(ledger, targets))
+    fills = Ledger(alone, terms, 1, first_trade).finish(targets)
+    unit_value = _unit_value(
+        fills, terms, lambda other: hold(name, index, panel, other, first_trade)
+    )
+    return Run(name, Role.HELD, alone, terms, None, fills, unit_value)
 
 
-def _traded(ledger: Ledger, targets: Targets) -> tuple[Fills, Floats]:
-    """The fills and the unit value.
+def _unit_value(fills: Fills, terms: Terms, run_under: Callable[[Terms], Run]) -> Floats:
+    """While withdrawals leave the account empty, it follows the same run without flows.
 
-    While withdrawals leave the account empty, the unit value follows the same targets in an account
-    without flows, as a fund's price goes on after an investor has left.
+    So does a fund's price go on after an investor has left, and all runs stay comparable.
     """
-    fills, terms = ledger.finish(targets), ledger.terms
     if not terms.flows.any():
-        return fills, fills.equity
+        return fills.equity
     growth = growth_of(fills.equity, fills.carry["flow"])
-    if np.isnan(growth).any():
-        terms = terms._replace(flows=np.zeros(len(terms.flows)))
-        plain = Ledger(ledger.panel, terms, ledger.tranches, ledger.first_trade).finish(targets)
-        growth = np.where(np.isnan(growth), 1 + returns_of(plain.equity), growth)
-    return fills, terms.capital * np.append(1.0, growth).cumprod()
+    if (empty := np.isnan(growth)).any() and not fills.ruined:
+        plain = run_under(terms._replace(flows=np.zeros(len(terms.flows))))
+        growth[empty] = 1 + plain.returns[empty]
+    return terms.capital * np.append(1.0, np.nan_to_num(growth, nan=1.0)).cumprod()

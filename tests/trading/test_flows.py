@@ -4,12 +4,14 @@ import bt
 import numpy as np
 import pandas as pd
 import pytest
+from scipy.optimize import brentq
 
 import portclust as pc
 from tests.markets import market, ragged, traded_value
 
 PRICES = market(6, 300)
 EQUAL = pc.Strategy(picks="all", weights="equal", gate=False, lookback=40)
+MIX = pc.Strategy(weights={"S00": 0.6, "S01": 0.4})
 GATED = pc.Strategy(lookback=40, picks=3, gate=lambda market: 0.6 if len(market) % 2 else 1.0)
 LONG_SHORT = EQUAL.replace(
     weights=lambda returns: {"S00": -0.3, "S01": 0.8, "S02": 0.5}, max_short=0.3
@@ -41,8 +43,7 @@ class Monthly(bt.Algo):
 
 
 def test_monthly_savings_give_the_equity_of_bt():
-    mix = EQUAL.replace(weights=lambda returns: {"S00": 0.6, "S01": 0.4}, max_weight=1)
-    run = backtest(mix, flows=1000, cost_bps=0).run()
+    run = backtest(MIX, flows=1000, cost_bps=0).run()
     algos = bt.algos
     steps = [algos.RunMonthly(), algos.RunAfterDate(run.dates[0]), Monthly()]
     steps += [algos.WeighSpecified(S00=0.6, S01=0.4), algos.Rebalance()]
@@ -67,6 +68,42 @@ def test_flows_between_rebalances_equal_a_plain_ledger(cost):
             shares = shares + flow / (1 + np.sign(flow) * cost) * gaps / gaps.sum() / price
         equity.append(shares @ price)
     np.testing.assert_allclose(run.fills.equity[1:], equity, rtol=1e-9)
+
+
+@pytest.mark.parametrize("flow", [1000, -1000])
+def test_a_mix_with_a_daily_band_costs_and_flows_equals_a_plain_ledger(flow):
+    run = backtest(MIX.replace(band=0.02, rebalance=1), flows=flow, cost_bps=20).run()
+    weights, shares, equity, drifted = np.array([0.6, 0.4]), np.zeros(2), [1e5], True
+    closes = PRICES.loc[run.dates[1:], ["S00", "S01"]].to_numpy()
+    for price, paid in zip(closes, run.flows[1:], strict=True):
+        held = shares * price
+        money = (held.sum() or 1e5) + paid
+        if drifted:
+            left = brentq(
+                lambda x, h=held, m=money: x + 0.002 * abs(weights * x - h).sum() - m, 0, money
+            )
+            shares = weights * left / price
+        elif paid:
+            gaps = (np.sign(paid) * (weights * money - held)).clip(0)
+            shares = shares + paid / (1 + np.sign(paid) * 0.002) * gaps / gaps.sum() / price
+        equity.append(shares @ price)
+        drifted = abs(shares * price / equity[-1] - weights).max() > 0.02
+    assert len(run.plan.states) > 3
+    np.testing.assert_allclose(run.fills.equity, equity, rtol=1e-9)
+
+
+def test_flows_and_lots_look_no_further_ahead_and_are_the_same_alone_and_in_company():
+    terms = {"flows": pd.Series(np.resize([9000, -7000], len(MID_MONTH)), MID_MONTH), "lot_size": 5}
+    strategy = GATED.replace(band=0.05)
+    whole = pc.backtest(PRICES, strategy, baselines=["ungated"], **terms)
+    for row in (118, 201):
+        cut = backtest(strategy, PRICES[:row], **terms).equity.iloc[:, 0]
+        np.testing.assert_array_equal(cut, whole.equity.iloc[: len(cut), 0])
+    alone = backtest(strategy.replace(gate=False), **terms)
+    np.testing.assert_array_equal(alone.equity.iloc[:, 0], whole.equity.iloc[:, 1])
+    (trial,) = pc.sweep(PRICES, [strategy], **terms).trials.to_dict("records")
+    for figure in ("cagr", "irr", "final_equity"):
+        assert trial[figure] == pytest.approx(whole.summary[figure].iloc[0], rel=1e-12)
 
 
 @pytest.mark.parametrize("amount", [5000, -4000])
@@ -130,6 +167,15 @@ def test_withdrawals_exhaust_the_account_and_a_deposit_opens_it_again():
     np.testing.assert_allclose(run.returns[empty], plain.returns[empty], atol=1e-12)
 
 
+@pytest.mark.parametrize("reads_ledger", [{"band": 0.03}, {"max_turnover": 0.2}])
+def test_a_strategy_that_reads_its_empty_account_goes_on_investing(reads_ledger):
+    terms = {"volume": traded_value(PRICES), "impact": 0}
+    run = backtest(EQUAL.replace(**reads_ledger), PRICES, flows=-30_000, **terms).run()
+    plain = backtest(EQUAL.replace(**reads_ledger), PRICES, **terms).run()
+    assert run.exhausted
+    np.testing.assert_allclose(run.returns[-100:], plain.returns[-100:], atol=1e-12)
+
+
 def test_baselines_and_indices_get_the_same_flows():
     index = PRICES.mean(axis=1).rename("INDEX")
     runs = pc.backtest(PRICES, GATED, flows=500, market=index, benchmark=index).runs
@@ -172,7 +218,7 @@ def test_a_file_of_flows_is_read_as_people_keep_it(tmp_path):
 
 
 def test_whole_shares_equal_a_plain_ledger_of_largest_remainders():
-    mix = EQUAL.replace(weights=lambda returns: {"S00": 0.5, "S01": 0.3, "S02": 0.2}, max_weight=1)
+    mix = MIX.replace(weights={"S00": 0.5, "S01": 0.3, "S02": 0.2})
     result = backtest(mix, lot_size=1, flows=300, capital=20_000, cost_bps=0)
     run, targets = result.run(), result.targets().reindex(columns=PRICES.columns, fill_value=0)
     shares, cash, equity = 0 * PRICES.iloc[0], 20_000, []
