@@ -114,6 +114,8 @@ def _of_stocks(
     limits = np.broadcast_to(given, len(bounds.tickers))[stocks]
     excess = np.nan_to_num(limits - held if is_floor else held - limits, nan=-np.inf)
     row, k = divmod(int(excess.argmax()), len(stocks))
+    if excess[row, k] == -np.inf:  # No stock with a bound was held.
+        return LimitUse(setting, "ticker", "", 0.0, np.inf if is_floor else -np.inf, 0, is_floor)
     ticker = bounds.tickers[stocks[k]]
     return LimitUse(setting, "ticker", ticker, float(limits[k]), float(held[row, k]), row, is_floor)
 

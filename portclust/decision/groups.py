@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints
-from portclust.errors import SettingsError, suggest
+from portclust.errors import LimitError, SettingsError, suggest
 from portclust.settings.group_limits import CLUSTER, EVERY_GROUP
 from portclust.weights.linear_limits import Label, LinearLimits
 
@@ -56,6 +56,12 @@ def group_rows(
         else:
             upper_settings[values < upper], upper = limit.setting, np.fmin(upper, values)
     labels = list(map(Label, [grouping] * m, names, lower_settings, upper_settings))
+    for row in np.flatnonzero(lower > upper):
+        label = labels[row]
+        raise LimitError(
+            f"{label.lower_setting} {lower[row]:g} is above {label.upper_setting} {upper[row]:g} "
+            f"for {label.name}."
+        )
     members = (np.arange(m)[:, None] == group_of).astype(np.float64)
     return LinearLimits(labels, members, lower, upper)
 

@@ -156,7 +156,7 @@ def _axes(settings: Mapping[str, Any], prefix: str = "") -> dict[str, list[Any]]
     axes: dict[str, list[Any]] = {}
     for name, value in settings.items():
         if isinstance(value, Mapping) and (name == "exposure" or varies(value)):
-            axes |= _axes(value, f"{name}.")
+            axes |= _axes(value, f"{prefix}{name}.")
         elif listed(value) and not _one_list(prefix + name, value):
             axes[prefix + name] = value.tolist() if hasattr(value, "tolist") else list(value)
         else:

@@ -7,6 +7,7 @@ import pytest
 from sklearn.covariance import ledoit_wolf
 
 import portclust as pc
+from portclust.settings.grid import combinations, read_grid
 from tests.groups import LISTINGS
 from tests.markets import market
 from tests.options import SECTORS
@@ -67,6 +68,13 @@ def test_overlapping_groups_agree_with_a_plain_script():
         np.testing.assert_allclose(found.reindex(names, fill_value=0), w.value, atol=1e-6)
 
 
+def test_a_grid_varies_one_groups_limit():
+    grid = read_grid({"group_max": {"sector": {"A": [0.1, 0.2], "*": 0.5}, "cluster": 0.4}})
+    assert [grid.strategy(values).group_max for values in combinations(grid.decision)] == [
+        {"sector": {"A": cap, "*": 0.5}, "cluster": 0.4} for cap in (0.1, 0.2)
+    ]
+
+
 def test_sector_max_is_short_for_group_max():
     long = run(SECTORS, group_max={"sector": 0.35}, group_min={"Sector.a": 0.33}).targets()
     assert long.equals(run(SECTORS, sector_max=0.35, sector_min={"A": 0.33}).targets())
@@ -90,6 +98,7 @@ def test_clusters_are_limited_whatever_the_selection(settings):
             {"group_min": {"country.USA": 0.4}},
             "no stock is in the country 'USA'. Did you mean 'US'",
         ),
+        ({"group_min": {"sector": 0.1}, "sector_max": {"A": 0}}, "above sector_max 0 for sector A"),
         ({"group_max": 0.4}, "Name the grouping"),
         ({"group_max": {"country": 40}}, "at most 1"),
         ({"group_max": {"country": "40%"}}, "5% is 0.05"),

@@ -65,8 +65,9 @@ def test_tracking_error_and_shorts_are_as_realised():
     assert worst["max_short"] == pytest.approx(shorts.max(), rel=1e-3)  # One purchase is halted.
 
 
-def test_without_limits_there_are_no_rows():
-    assert pc.backtest(PRICES, pc.Strategy(lookback=60), baselines=False).limits.empty
+@pytest.mark.parametrize("limits", [{}, {"max_weight": {"S00": 0}}])
+def test_without_a_limit_on_what_was_held_there_are_no_rows(limits):
+    assert pc.backtest(PRICES, pc.Strategy(lookback=60, **limits), baselines=False).limits.empty
 
 
 def test_any_weights_can_be_checked(result):
