@@ -79,6 +79,7 @@ OPTIONS = [
     {"clusters": "auto", "stickiness": 0},
     {"clusters": 7, "picks": 5, "min_weight": 0.05, "max_weight": 0.3},
     {"selection": "low_volatility", "gate": False},
+    {"selection": "least_risk", "covariance": "factor", "tranches": 2, "sector_max": 0.4},
     {"picks": "all", "sector_max": 0.4, "sector_min": {"A": 0.3}},
     *({"weights": objective} for objective in OBJECTIVES),
     {"weights": "mean_variance", "risk_aversion": 20, "covariance": "oas"},

@@ -25,6 +25,7 @@ from portclust.results.evidence import evidence_table, p_values
 from portclust.results.explanation import Explanation, Tree, explain, tree_at
 from portclust.results.figures import figures, summary_figures, yearly_costs
 from portclust.results.findings import findings
+from portclust.results.forecasts import forecast_bias, forecast_sentence
 from portclust.results.holdings import holdings_table
 from portclust.results.limits import limits_table, on_limits
 from portclust.results.provenance import provenance
@@ -45,10 +46,11 @@ TABLES = (
     "summary", "evidence", "blend_evidence", "offsets", "equity", "exposure", "yearly", "costs",
     "weights", "trades", "clusters", "regimes", "pick_correlations", "diversification", "shares",
     "periods", "by_regime", "contributions", "factors", "relative_equity", "merges", "holdings",
-    "unit_value", "flows", "signals", "cancelling_pairs", "limits", "currencies",
+    "unit_value", "flows", "signals", "cancelling_pairs", "limits", "currencies", "forecast_bias",
 )  # fmt: skip
 # These are saved only if they have rows.
 OPTIONAL = (
+    "forecast_bias",
     "factors",
     "relative_equity",
     "merges",
@@ -227,6 +229,16 @@ class Result:
         """
         return limits_table(self._own)
 
+    @cached_property
+    def forecast_bias(self) -> pd.DataFrame:
+        """For each strategy with a `volatility_target`: how well its forecasts of risk held.
+
+        `bias_before` is its realised volatility over the plain forecast, and `bias_after` over the
+        forecast as corrected by its own record; 1 is right. `capped` is the share of the time in
+        which `max_leverage` kept it below its `target`. All are before the regime gate.
+        """
+        return forecast_bias(self._own)
+
     # ---- Histories
 
     @cached_property
@@ -310,7 +322,8 @@ class Result:
         beside = spans.side_by_side(self._first, held) if spans else None
         answer = verdict.answer(self._scorecard, beside, self.factors)
         currencies = on_currencies(self.currencies, self.panel.currency)
-        return [*self.alarms, *answer, *currencies, *self.method_verdict]
+        target = forecast_sentence(self.forecast_bias, self.name)
+        return [*self.alarms, *answer, *target, *currencies, *self.method_verdict]
 
     @cached_property
     def method_verdict(self) -> list[str]:

@@ -5,20 +5,20 @@ from typing import NamedTuple, cast
 
 import numpy as np
 import pandas as pd
-from numpy.lib.stride_tricks import sliding_window_view
 
 from portclust._util.arrays import Floats, Ints
 from portclust.decision import own_steps
 from portclust.decision.context import DecisionContext
 from portclust.decision.models import model_on
 from portclust.decision.own_steps import Offers
-from portclust.decision.state import NOTHING, Weights
+from portclust.decision.risk_model import RiskModel
+from portclust.decision.state import NOTHING, ForecastRecord, Weights
 from portclust.decision.step import Reads, Step
-from portclust.market.alignment import active_returns
+from portclust.decision.volatility_target import record_after
 from portclust.settings.steps import UserStep, is_own
 from portclust.settings.strategy import OBJECTIVES
 from portclust.weights.allocation import Allocator, Fallback, Tracking, Turnover
-from portclust.weights.covariance import Risk, estimate
+from portclust.weights.covariance import Risk
 from portclust.weights.feasible_set import DUST, TOLERANCE
 from portclust.weights.limits import Limits
 
@@ -29,23 +29,8 @@ class Allocation(NamedTuple):
     scale: float
     """What the volatility target multiplies them by."""
     fallbacks: list[Fallback]
-
-
-class RiskModel(Step):
-    """The covariance estimator."""
-
-    covariance: str | UserStep
-    covariance_halflife: float | None
-
-    @cached_property
-    def reads(self) -> Reads:
-        return own_steps.reads_of(self.covariance)
-
-    def estimate(self, context: DecisionContext, columns: Ints, returns: Floats) -> Risk:
-        """The covariance per row of `returns`, which are those of the stocks in `columns`."""
-        if is_own(self.covariance):
-            return Risk.of(own_steps.own_covariance(self.covariance, context, columns, returns))
-        return estimate(returns, cast(str, self.covariance), self.covariance_halflife)
+    record: ForecastRecord | None = None
+    """Of the forecasts behind the volatility target."""
 
 
 class Optimiser(Step):
@@ -68,12 +53,19 @@ class Optimiser(Step):
     @cached_property
     def reads(self) -> Reads:
         reads = self.risk_model.reads | (Reads.LEDGER if self._limits_turnover else Reads.MARKET)
+        reads |= Reads.STATE if self.volatility_target else Reads.MARKET
         return reads | own_steps.reads_of(self.weights) | own_steps.reads_of(self.constraints)
 
     @cached_property
     def weights_are_given(self) -> bool:
         """Whether the user states the weights, as a model portfolio or as a table in `data`."""
         return not is_own(self.weights) and self.weights not in OBJECTIVES
+
+    def record_in_cash(self, context: DecisionContext) -> ForecastRecord | None:
+        """The volatility target's record, carried through a day on which nothing is picked."""
+        if not self.volatility_target:
+            return None
+        return record_after(context.view, context.state.last_choice, 0.0)
 
     def allocate(self, context: DecisionContext, picks: Ints, limits: Limits) -> Allocation:
         """It raises a LimitError if the limits cannot hold on these picks."""
@@ -90,14 +82,17 @@ class Optimiser(Step):
         weights = self._within_turnover(held, picks, allocator, objective)
         # What a model leaves out, or gives to a holding that has gone, is cash.
         scale = min(1.0, float(np.sum(objective))) if isinstance(self.weights, dict) else 1.0
-        if self.volatility_target:
-            risk = allocator.risk
-            if weights.columns is not picks:
-                returns = context.view.overlapping_returns(weights.columns)
-                risk = self.risk_model.estimate(context, weights.columns, returns)
-            volatility = (allocator.periods_per_year * risk.variance(weights.values)) ** 0.5
-            scale = min(scale * self.max_leverage, self.volatility_target / (volatility or 1e-300))
-        return Allocation(weights, scale, allocator.fallbacks)
+        if not self.volatility_target:
+            return Allocation(weights, scale, allocator.fallbacks)
+        risk = allocator.risk
+        if weights.columns is not picks:
+            risk = self.risk_model.of_stocks(context, weights.columns)
+        record = record_after(
+            context.view, context.state.last_choice, risk.variance(weights.values)
+        )
+        volatility = (allocator.periods_per_year * record.corrected) ** 0.5
+        scale = min(scale * self.max_leverage, self.volatility_target / (volatility or 1e-300))
+        return Allocation(weights, scale, allocator.fallbacks, record)
 
     @cached_property
     def _limits_turnover(self) -> bool:
@@ -114,10 +109,11 @@ class Optimiser(Step):
                 np.empty((0, len(picks))), Risk.independent(np.ones(len(picks))), limits
             )
         per_year, returns = view.panel.periods_per_year, view.returns(picks)
-        overlapping = returns if view.panel.return_days == 1 else view.overlapping_returns(picks)
         allocator = Allocator(
             returns,
-            self.risk_model.estimate(context, picks, overlapping),
+            self.risk_model.of_stocks(
+                context, picks, returns if view.panel.return_days == 1 else None
+            ),
             limits,
             per_year,
             (1 + rate) ** (1 / per_year) - 1,
@@ -128,9 +124,7 @@ class Optimiser(Step):
             expected = view.values(self.expected_returns, picks)
             allocator.expected_returns = np.where(np.isnan(expected), rate, expected)
         if self._tracks:
-            active = active_returns(view.panel, view.last, view.lookback, picks)
-            active = _summed(active, view.panel.return_days)
-            risk = self.risk_model.estimate(context, picks, active)
+            risk = self.risk_model.of_active(context, picks)
             allocator.tracking = Tracking(risk, self.max_tracking_error)
         if self.constraints is not None:
             offers = _offers(context, picks, allocator)
@@ -182,11 +176,6 @@ class Optimiser(Step):
         columns = np.union1d(held.columns, picks)
         values = (1 - share) * held.of(columns) + (share + (1 - share) * spare) * wanted.of(columns)
         return Weights(columns, np.where(np.abs(values) > DUST, values, 0.0)).normalised()
-
-
-def _summed(returns: Floats, days: int) -> Floats:
-    """The sums over each run of so many rows, scaled to one row."""
-    return sliding_window_view(returns, days, axis=0).sum(axis=2) / days**0.5
 
 
 def _offers(context: DecisionContext, picks: Ints, allocator: Allocator) -> Offers:

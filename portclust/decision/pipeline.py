@@ -8,14 +8,16 @@ from portclust.decision.bounds import WeightLimits
 from portclust.decision.gate import OPEN, Gate, RegimeModel, RegimeSignal
 from portclust.decision.models import ModelScreen
 from portclust.decision.needs import asks_for
-from portclust.decision.optimiser import Optimiser, RiskModel
+from portclust.decision.optimiser import Optimiser
 from portclust.decision.rebalance import Chooser, Rebalance
+from portclust.decision.risk_model import RiskModel
 from portclust.decision.rules import Rule, rules_of
 from portclust.decision.scan import Clustering, Distance, Scanner
 from portclust.decision.screens import Screen, TableScreen
 from portclust.decision.selection import (
     AllStocks,
     DistantClusters,
+    LeastRisk,
     LowVolatility,
     Selection,
     UserSelection,
@@ -29,6 +31,7 @@ from portclust.settings.strategy import OBJECTIVES, Strategy
 
 SELECTIONS: dict[str, type[Selection]] = {
     "distant": DistantClusters,
+    "least_risk": LeastRisk,
     "low_volatility": LowVolatility,
 }
 

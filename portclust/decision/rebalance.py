@@ -75,7 +75,8 @@ class Rebalance(Chooser):
         if not len(picks):
             why = "nothing was picked" if len(pool) else self.scanner.screen.why_empty(view)
             note = Note("in_cash", f"In cash: {why}.", view.panel.date(view.row), cause=why)
-            return Choice(view.row, picks, NOTHING, 1.0, pool, context.labels, previous, (note,))
+            choice = Choice(view.row, picks, NOTHING, 1.0, pool, context.labels, previous, (note,))
+            return choice._replace(record=self.optimiser.record_in_cash(context))
 
         bounds = self.limits.bounds(view.panel)
         liquid, room = self._liquid(context, picks)
@@ -84,7 +85,7 @@ class Rebalance(Chooser):
             allocation = self.optimiser.allocate(context, picks, limits)
         except LimitError as error:
             context, picks, allocation = self._retry(context, candidates, picks, liquid, error)
-        weights, scale, fallbacks = allocation
+        weights, scale, fallbacks, record = allocation
         intended = scale
         if liquid is not None:
             sizes = np.abs(weights.of(picks))
@@ -103,6 +104,7 @@ class Rebalance(Chooser):
             _noted(fallbacks, view.panel.date(view.row)) if fallbacks else (),
             reshaped=picks is not selected and not np.array_equal(picks, selected),
             liquidity_scale=scale / intended,
+            record=record,
         )
 
     def _retry(

@@ -9,10 +9,12 @@ from portclust._util.arrays import Bools, Floats, Ints
 from portclust.clustering.picks import calmest_order, distant_order
 from portclust.decision import own_steps
 from portclust.decision.context import DecisionContext
+from portclust.decision.risk_model import RiskModel
 from portclust.decision.scan import Candidates
 from portclust.decision.step import Reads, Step
 from portclust.market.view import View
 from portclust.settings.steps import UserStep, is_own
+from portclust.weights.least_risk import least_risk_order
 
 # From a mask of the pool's stocks that may not be taken, and a count, to positions in the pool.
 Ranking = Callable[[Bools | None, int], Ints]
@@ -72,6 +74,33 @@ class LowVolatility(RankedSelection):
         view, pool = context.view, candidates.pool
         held = view.panel.among(pool, context.previous)
         return partial(lowest_first, view.volatility[pool], held, self.stickiness)
+
+
+class LeastRisk(RankedSelection):
+    """The few stocks that have the least variance together, when equally weighted."""
+
+    stickiness: float
+    covariance: str | UserStep
+    covariance_halflife: float | None
+
+    @cached_property
+    def risk_model(self) -> RiskModel:
+        return RiskModel(self.covariance, self.covariance_halflife)
+
+    @cached_property
+    def reads(self) -> Reads:
+        return Reads.PICKS | self.risk_model.reads
+
+    def ranking(self, context: DecisionContext, candidates: Candidates) -> Ranking:
+        risk = self.risk_model.of_stocks(context, candidates.pool)
+        held = context.view.panel.among(candidates.pool, context.previous)
+
+        def order(barred: Bools | None, count: int) -> Ints:
+            """The best set of one size is not part of the best larger set, so it gives no more."""
+            count = min(count, candidates.wanted)
+            return least_risk_order(risk, count, held, self.stickiness, barred)
+
+        return order
 
 
 class DistantClusters(RankedSelection):

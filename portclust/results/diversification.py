@@ -11,13 +11,14 @@ import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
 from portclust.decision.bounds import NO_SECTOR
+from portclust.decision.context import DecisionContext
+from portclust.decision.risk_model import RiskModel
 from portclust.decision.schedule import period_rows
 from portclust.decision.state import Choice
 from portclust.results.holdings import weights_held
 from portclust.results.performance import overlapping
 from portclust.settings.steps import is_own
 from portclust.trading.runs import Role, Run
-from portclust.weights.covariance import estimate
 
 FEWEST_ROWS = 12
 RETURNS_APART = 4  # a period holds at least so many returns that do not overlap
@@ -74,13 +75,10 @@ def diversification(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 def _expected_variance(run: Run, row: int, stocks: Ints, weights: Floats) -> float:
     """By the strategy's own estimator, if it is a built-in one, or else from the plain window."""
-    strategy = run.decided.strategy
-    returns = run.decided.view(row).overlapping_returns(stocks)
-    if len(returns) < 3 or np.isnan(returns[0]).any():  # Given weights need none.
-        return np.nan
-    if run.role is Role.EQUAL or is_own(strategy.covariance):
-        return float((returns @ weights).var(ddof=1))
-    return estimate(returns, strategy.covariance, strategy.covariance_halflife).variance(weights)
+    view, risk_model = run.decided.view(row), RiskModel.of(run.decided.strategy)
+    if run.role is Role.EQUAL or is_own(risk_model.covariance):
+        return float((view.overlapping_returns(stocks) @ weights).var(ddof=1))
+    return risk_model.of_stocks(DecisionContext(view, stocks, 0.0), stocks).variance(weights)
 
 
 def _groupings(choice: Choice, stocks: Ints, sectors: Any) -> Iterator[tuple[str, Ints, Any]]:

@@ -10,7 +10,9 @@ from portclust._util.arrays import Floats, Ints
 from portclust._util.threads import single_blas_thread
 from portclust.clustering.matrices import of_square
 from portclust.clustering.trees import agglomerate
+from portclust.decision.context import DecisionContext
 from portclust.decision.pipeline import rebalance_of
+from portclust.decision.risk_model import RiskModel
 from portclust.decision.scan import Distance
 from portclust.decision.selection import DistantClusters
 from portclust.decision.state import Choice
@@ -21,6 +23,7 @@ from portclust.settings.kinds import parse_day
 from portclust.settings.models import is_model
 from portclust.settings.steps import step_name
 from portclust.trading.plan import Plan
+from portclust.weights.least_risk import swap_effects
 
 
 @dataclass
@@ -100,6 +103,8 @@ def explain(plan: Plan, ticker: str, date: Any) -> Explanation:
         found.reason = "eligible, but the selection did not pick it."
     if column in choice.pool and choice.labels is not None and plan.strategy.clustered:
         _in_clusters(found, plan, view, choice, column)
+    if column in choice.pool and plan.strategy.selection == "least_risk":
+        found.reason += _best_swap(plan, view, choice, column)
     if column in choice.pool and choice.reshaped:
         found.reason += " The limits on weights changed this day's picks."
     return found
@@ -153,6 +158,27 @@ def _kept_out(plan: Plan, view: View, choice: Choice, column: int) -> str:
         if not rank <= 1
     ]
     return f"kept out by a screen: {', and '.join(failed)}."
+
+
+def _best_swap(plan: Plan, view: View, choice: Choice, column: int) -> str:
+    """What the best swap of this stock, into the picks or out of them, would do to their risk."""
+    pool, picks, risk_model = choice.pool, choice.picks, RiskModel.of(plan.strategy)
+    picked = np.isin(pool, picks)
+    if picked.all() or risk_model.reads_state or risk_model.reads_ledger:
+        return ""
+    risk = risk_model.of_stocks(DecisionContext(view, choice.previous, 0.0, pool=pool), pool)
+    weights = picked / len(picks)
+    involved = ((picks == column)[:, None] | (pool == column)) & ~picked
+    effects = np.where(involved, swap_effects(risk, weights), np.inf)
+    out, into = divmod(int(effects.argmin()), len(pool))
+    variances = risk.variance(weights) + np.array([0.0, effects[out, into]])
+    now, then = np.sqrt(view.panel.periods_per_year * variances)
+    sticks = then < now and picks[out] in choice.previous and not choice.reshaped
+    return (
+        f" Equally weighted, the picks have a volatility of {now:.2%}. At best, with "
+        f"{view.panel.tickers[pool[into]]} in place of {view.panel.tickers[picks[out]]}, it would "
+        f"be {then:.2%}{', which gains too little to overcome stickiness' * bool(sticks)}."
+    )
 
 
 def _in_clusters(found: Explanation, plan: Plan, view: View, choice: Choice, column: int) -> None:

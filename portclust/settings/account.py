@@ -29,6 +29,7 @@ Baseline = Literal[
     "ward",
     "ungated",
     "equal-weight",
+    "least_risk",
     "low_volatility",
     "min_variance",
 ]

@@ -115,8 +115,8 @@ class Strategy(Settings):
     """The distance between clusters."""
     clusters: Literal["auto"] | AtLeastTwo | None = None
     """Clusters to cut the tree into; auto cuts at its widest gap (default: 2 x picks)."""
-    selection: Literal["distant", "low_volatility"] | Step = "distant"
-    """Pick from mutually distant clusters, or simply the least volatile stocks."""
+    selection: Literal["distant", "least_risk", "low_volatility"] | Step = "distant"
+    """Pick from mutually distant clusters, the least risky set, or the least volatile stocks."""
     picks: Literal["all"] | AtLeastTwo | None = None
     """Stocks to pick (default: the square root of the number eligible, rounded up)."""
     stickiness: float = Field(default=0.1, ge=0, le=1000)
@@ -170,7 +170,7 @@ class Strategy(Settings):
     max_short: float = Field(default=0.0, ge=0, le=10)
     """The greatest sum of short weights; 0.3 is 130/30."""
     volatility_target: Annotated[float, Field(gt=0, le=2)] | None = None
-    """Scale the weights to this expected yearly volatility, as a fraction."""
+    """Scale the weights to this yearly volatility, as a fraction, learning from past errors."""
     max_leverage: float = Field(default=1.0, ge=1, le=10)
     """The most by which volatility_target may scale the weights up."""
 

@@ -137,9 +137,10 @@ def _baselines(strategy: Strategy, wanted: Sequence[str]) -> Iterator[tuple[str,
             yield name, Entry(Role.EQUAL, whole_universe(strategy))
         elif name == "min_variance":
             yield name, Entry(Role.RIVAL, whole_universe(strategy, name))
-        elif name == "low_volatility":
+        elif name in ("least_risk", "low_volatility"):
             picks = None if strategy.picks == "all" else strategy.picks
             like = whole_universe(strategy) if is_model(strategy.weights) else strategy
+            like = like.replace(covariance="factor") if name == "least_risk" else like
             yield name, Entry(Role.RIVAL, like.replace(name=name, selection=name, picks=picks))
         elif strategy.picks != "all":
             other = strategy.replace(name=name, linkage=cast(Linkage, name), selection="distant")

@@ -94,6 +94,14 @@ def best_swap(risk: Risk, weights: Floats, allowed: Bools) -> Swap | None:
     return None if slot == EMPTY else Swap(int(held[slot]), int(stock))
 
 
+def swap_effects(risk: Risk, weights: Floats) -> Floats:
+    """Shaped (holdings, n): the change in variance if a holding's weight went to another stock."""
+    (held,) = weights.nonzero()
+    sizes, variances, covariances = weights[held, None], risk.variances, risk.covariances(weights)
+    spreads = variances + variances[held, None] - 2 * risk.weight * risk.common_rows(held)
+    return sizes * (sizes * spreads + 2 * (covariances - covariances[held, None]))
+
+
 def _least_gain(risk: Risk) -> float:
     return LEAST_GAIN * risk.average_variance
 
