@@ -36,7 +36,7 @@ class StrategyKeywords(TypedDict, total=False):
     distance: Literal["pearson", "spearman", "residual"] | UserStep
     linkage: Literal["hausdorff", "single", "complete", "average", "ward"]
     clusters: Literal["auto"] | int | None
-    selection: Literal["distant", "low_volatility"] | UserStep
+    selection: Literal["distant", "least_risk", "low_volatility"] | UserStep
     picks: Literal["all"] | int | None
     stickiness: float
     representative: Literal["least_volatile", "medoid", "momentum"] | str | UserStep
