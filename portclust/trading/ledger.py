@@ -107,7 +107,9 @@ def _market_of(panel: Panel, terms: Terms, first_trade: int) -> Market:
     calendar = np.zeros(len(panel.dates), CALENDAR)
     calendar["years"], calendar["cash_return"] = terms.years, terms.cash_returns
     calendar["cash_rate"][1:] = terms.cash_rates[:-1]
-    rows, stocks, prices = (field[panel.exits.rows >= first_trade] for field in panel.exits)
+    rows, stocks, prices = panel.exits
+    later = rows >= first_trade
+    rows, stocks, prices = rows[later], stocks[later], prices[later]
     exits = np.full(len(rows) + 1, -1, EXIT)
     exits["row"][:-1], exits["stock"][:-1] = rows, stocks
     exits["price"][:-1] = prices * terms.recovery[stocks]
