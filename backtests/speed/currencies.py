@@ -10,12 +10,12 @@ from backtests.speed.timing import Row, best_of
 
 
 def rows() -> Iterator[Row]:
-    prices = pc.read_prices(reference("global_stocks_2015_2025.parquet"))
+    prices = pc.read_prices(reference("data/global_stocks_2015_2025.parquet"))
     one_market = prices.rename(columns=lambda ticker: ticker.replace(".", "_"))
     in_euros = {
         "currency": "EUR",
-        "fx": reference("fx/eurofxref-hist.zip"),
-        "listings": reference("global_listings.csv"),
+        "fx": reference("data/fx/eurofxref-hist.zip"),
+        "listings": reference("data/global_listings.csv"),
     }
     for name, strategy in (("Default", pc.Strategy()), ("`steady`", pc.Strategy.preset("steady"))):
         ours = best_of(partial(_summary, prices, strategy, **in_euros), 4)[0]

@@ -40,12 +40,16 @@ class Listings:
 
     @cached_property
     def venues(self) -> np.ndarray | None:
-        """A label for the stocks that keep the same days, or None if all of them do."""
-        labels = np.where(self.exchanges != "", self.exchanges, self.quoted_in).tolist()
-        if len(set(labels)) < 2:
+        """A label for the stocks that keep the same days, or None if nothing shows two kinds.
+
+        It is the exchange's calendar. A stock without one goes with the others in its currency.
+        """
+        listed = list(zip(self.exchanges.tolist(), self.quoted_in.tolist(), strict=True))
+        if len(set(listed)) < 2:
             return None
-        venues = [calendar_of(label) or label for label in labels]
-        return np.array(venues) if len(set(venues)) > 1 else None
+        homes = {code: calendar_of(name) for name, code in listed if code and calendar_of(name)}
+        venues = [calendar_of(name) or homes.get(code) or code for name, code in listed]
+        return np.array(venues) if len(set(venues) - {""}) > 1 else None
 
 
 def listings_of(prices: pd.DataFrame, settings: MarketSettings) -> Listings:

@@ -19,12 +19,13 @@ from portclust._util.arrays import Bools, Ints
 from portclust._util.days import day_numbers, typical_gap, week_numbers, weekdays
 from portclust.market.calendar import DAILY
 
-# Exchanges that the library lacks, and one that keeps the same days and about the same hours.
+# Exchanges that keep another's days and about its hours, so that they count as one market.
 _SAME_DAYS = {
     "XNSE": "XBOM", "XSHE": "XSHG", "BJSE": "XSHG", "XKOS": "XKRX", "ROCO": "XTAI", "XATH": "ASEX",
     "XNGS": "XNYS", "XNMS": "XNYS", "XNCM": "XNYS", "IEXG": "XNYS", "XCNQ": "XTSE", "NEOE": "XTSE",
-    "XBER": "XFRA", "XMUN": "XFRA", "XHAN": "XHAM", "XVTX": "XSWX", "MTAA": "XMIL", "XJPX": "XTKS",
+    "XVTX": "XSWX", "MTAA": "XMIL", "XJPX": "XTKS",
     "XMSM": "XDUB", "MISX": "XMOS", "AIMX": "XLON", "BMEX": "XMAD", "NSE": "XBOM",
+    **dict.fromkeys(["XFRA", "XDUS", "XHAM", "XSTU", "XBER", "XMUN", "XHAN", "FWB"], "XETR"),
 }  # fmt: skip
 _EARLIEST = "1970-01-01"  # The library's rules for holidays begin here.
 _LISTED_UNTIL = 2035  # Sessions are listed once, to this year or a later one that is asked for.

@@ -141,7 +141,7 @@ class Panel:
         return TRADING if self.frequency.daily else 1
 
     @property
-    def yardstick(self) -> pd.Series:
+    def benchmark_or_market(self) -> pd.Series:
         """The benchmark, or without one, the market."""
         return self.market if self.benchmark is None else self.benchmark
 

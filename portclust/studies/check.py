@@ -15,6 +15,7 @@ from portclust.inputs.closing_times import closing_times
 from portclust.inputs.conversion import Conversion
 from portclust.inputs.listings import Listings, listings_of
 from portclust.market.calendar import (
+    MEMORY,
     Frequency,
     other_spacing,
     other_weeks,
@@ -111,7 +112,10 @@ def check(source: Any, **options: Unpack[CheckKeywords]) -> Findings:
     priced = ~np.isnan(values)
     frequency, _, doubts = closing_times(listings, settings, days, priced, 0, accepted)
     holiday = on_holiday(days, priced, listings.venues if frequency.daily else None)
-    missing = ~priced if holiday is None else ~priced & ~holiday
+    missing = ~priced
+    if holiday is not None:  # It is no gap, and does not end a run of one price.
+        missing &= ~holiday
+        values = np.where(holiday, traded.ffill().to_numpy(), values)
     begun = np.logical_or.accumulate(priced)
     unfinished = np.logical_or.accumulate(priced[::-1])[::-1]
     repeated = np.zeros_like(priced)
@@ -134,10 +138,17 @@ def check(source: Any, **options: Unpack[CheckKeywords]) -> Findings:
         stale=_runs(traded, repeated, least=STALE_ROWS, before=1),
         gaps=_runs(traded, begun & unfinished & missing, least=1, before=0),
         dropped=prices.index[calendar.dropped],
-        late=list(prices.columns[~priced[0]]),
+        late=list(prices.columns[_starts_late(priced, listings.venues)]),
         ended=ended,
         warnings=warnings,
     )
+
+
+def _starts_late(priced: np.ndarray, venues: np.ndarray | None) -> np.ndarray:
+    """An exchange may be shut on the first rows, so a stock is set against its own exchange."""
+    first = pd.Series(priced.argmax(axis=0))
+    opens = 0 if venues is None else first.groupby(venues).transform("min").clip(upper=MEMORY)
+    return (first > opens).to_numpy()
 
 
 def _on_listings(listings: Listings) -> Iterator[str]:

@@ -81,7 +81,7 @@ def _class_for(run: Run) -> type[vbt.Portfolio]:
 
     It is a class for one run, since vectorbt makes copies from the constructor's arguments alone.
     """
-    levels = pd.Series(levels_on(run.panel.yardstick, run.days))
+    levels = pd.Series(levels_on(run.panel.benchmark_or_market, run.days))
     levels.iloc[0] = np.nan  # It is bought at the first trade day's close, as the stocks are.
     benchmark = levels.bfill().ffill().to_numpy()
 

@@ -96,6 +96,9 @@ def test_one_market_and_converted_prices_are_left_alone():
         alone = panel(prices := plain.set_axis(names, axis=1))
         assert np.array_equal(alone.closes, prices.sort_index(axis=1))
         assert (alone.return_days, alone.periods_per_year) == (1, 252)
+    with_a_coin = panel(plain.set_axis(["AGG", "BTC-USD", "GLD", "SPY"], axis=1))
+    german = panel(plain.set_axis(["A.DE", "B.DE", "C.F", "D.MU"], axis=1))
+    assert with_a_coin.periods_per_year == german.periods_per_year == 252
     assert np.allclose(panel(plain.add_suffix(".L"), currency="GBP").closes, plain / 100)
     assert np.array_equal(panel(fx=False).closes, PRICES.ffill(), equal_nan=True)
     with pytest.raises(pc.DataError, match="account is in EUR"):
@@ -135,6 +138,16 @@ def test_volume_and_indices_are_converted():
     assert any("taken to be in EUR" in note.message for note in unnamed.notes)
 
 
+def test_the_regimes_of_one_series_are_in_the_accounts_currency():
+    local = PRICES[["7201.T"]].dropna()
+    converted, expected = (
+        pc.regime_history(table, random_starts=0, **settings).features
+        for table, settings in ((local, EUROS), (in_euros(local), {"fx": False}))
+    )
+    pd.testing.assert_frame_equal(converted, expected)
+    pc.regime_history(local, random_starts=0)
+
+
 def test_a_holiday_drops_no_row_and_no_stock():
     """Tokyo was shut for six days in 2019's Golden Week. One stock alone is on Xetra."""
     found = panel(delist_after=3, **EUROS)
@@ -144,6 +157,9 @@ def test_a_holiday_drops_no_row_and_no_stock():
         assert (exclusions(found, last, 10) == ELIGIBLE).all()
     checked = pc.check(PRICES, **EUROS)
     assert checked.gaps.empty and checked.dropped.empty and not checked.warnings
+    assert not pc.check(PRICES.loc["2019-04-29":], **EUROS).late
+    suspended = PRICES.assign(**{"7201.T": PRICES["7201.T"] * 0 + 50})
+    assert len(pc.check(suspended, **EUROS).stale) == 1
 
 
 def test_stale_frozen_and_suspect_prices_are_judged_in_local_terms():

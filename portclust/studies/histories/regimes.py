@@ -30,7 +30,7 @@ from portclust.studies.histories.seeds import compare, random_fits
 LABELS = ("walk_forward", "hindsight")
 REGIMES = ("upward", "no_trend", "downward")
 WEEKS_A_YEAR = 52
-TWINS = ["INDEX.1", "INDEX.2"]
+TWIN = " (again)"  # ends the name of the copy of a single series
 CAUTION = "Hindsight labels are fitted on the whole sample: for description only, never to trade."
 
 
@@ -40,8 +40,10 @@ def index_panel(prices: Any, account: Account) -> Panel:
     if table.shape[1] > 1:
         return build_panel(table, account)
     index = table.iloc[:, 0]
-    twins = pd.DataFrame(dict.fromkeys(TWINS, index))
-    twins.attrs = table.attrs
+    twins = pd.DataFrame({index.name: index, f"{index.name}{TWIN}": index})
+    # Only the market is read, and it is converted as any index is. So the twins need no rates.
+    converted = dict.fromkeys(twins, account.currency or "")
+    twins.attrs = {"portclust": table.attrs["portclust"] | {"currencies": converted}}
     return build_panel(twins, account.replace(market=index, membership=None))
 
 
@@ -95,7 +97,9 @@ class Weeks:
     @property
     def description(self) -> str:
         dates, stocks = self.closes.index, self.panel.tickers.tolist()
-        name = self.closes.name if stocks == TWINS else f"The mean of {len(stocks):,} stocks"
+        name = (
+            self.closes.name if stocks[-1].endswith(TWIN) else f"The mean of {len(stocks):,} stocks"
+        )
         return f"{name}, {len(dates):,} weeks from {dates[0]:%Y-%m-%d} to {dates[-1]:%Y-%m-%d}"
 
     @property
