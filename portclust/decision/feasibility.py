@@ -191,7 +191,7 @@ class _ByLinearPrograms(FeasibilityCheck):
         return False
 
     def _keep(self, reserve: Bools) -> None:
-        self._reserve, self.missing = reserve, np.count_nonzero(reserve)
+        self._reserve, self.missing = reserve, int(np.count_nonzero(reserve))
 
     def _reserve_beside(self, stock: int, places: int) -> Bools | None:
         """A reserve for the taken stocks, which now include this one. The last often serves."""
@@ -224,7 +224,7 @@ class _ByLinearPrograms(FeasibilityCheck):
     def _small_reserve(self) -> Bools | None:
         best, places = None, len(self.taken)
         while (reserve := self._reserve_within(places)) is not None:
-            best, places = reserve, np.count_nonzero(reserve) - 1
+            best, places = reserve, int(reserve.sum()) - 1
         return best
 
     def _exact_reserve(self, places: int) -> Bools | None:
@@ -262,8 +262,9 @@ class _ByLinearPrograms(FeasibilityCheck):
 
     def _relaxed(self, picked: Bools, barred: Bools) -> simplex.Solution:
         self._relaxations += 1
-        bounds = self._least_z * picked, 1.0 - (barred & ~picked)
-        return simplex.solve(1.0 - picked, *bounds, self._scaled, self._row_lower, self._row_upper)
+        cost, upper = (~picked).astype(float), (picked | ~barred).astype(float)
+        lower = self._least_z * picked
+        return simplex.solve(cost, lower, upper, self._scaled, self._row_lower, self._row_upper)
 
     def _replaceable_by(self, stock: int) -> Bools:
         """The stocks in the same groups, with bounds that are no wider."""

@@ -126,7 +126,19 @@ class Rebalance(Chooser):
                 return then, others, self.optimiser.allocate(then, others, limits)
             except LimitError as failure:
                 error = failure
+        error = self._conflict_in_pool(context, liquid) or error
         raise LimitError(f"{error} {self._remedy(context, liquid)}".strip())
+
+    def _conflict_in_pool(
+        self, context: DecisionContext, liquid: Floats | None
+    ) -> LimitError | None:
+        """A conflict that no picks could escape. Only a stock that is picked has a min_weight."""
+        limits = self._limits(context, context.pool, None, liquid)
+        try:
+            limits._replace(lower=np.minimum(limits.lower, 0)).require_possible(len(context.pool))
+        except LimitError as error:
+            return error
+        return None
 
     def _remedy(self, context: DecisionContext, liquid: Floats | None) -> str:
         """What the user can change, when no picks were found that meet the limits."""
@@ -164,7 +176,7 @@ class Rebalance(Chooser):
             yield context, picks, None
             return
         bounds = self.limits.bounds(context.view.panel)
-        count, fixed = len(picks), self.scanner.picks is not None
+        first, count, fixed = context, len(picks), self.scanner.picks is not None
         while True:
             pool, ranking = context.pool, self.selection.ranking(context, candidates)
             for cap in dict.fromkeys([bounds.default_cap(count), None]):
@@ -176,7 +188,10 @@ class Rebalance(Chooser):
             count = math.ceil(count * WIDENING)
             candidates = self._candidates(context, count)
             context = _with(context, candidates)
-        yield context, picks if fixed else context.pool, None  # Its failure names the limits.
+        has_floor = isinstance(bounds.lower, float) and bounds.lower > 0
+        yield first, picks, None
+        if not (fixed or has_floor):
+            yield context, context.pool, None
 
     def _liquid(self, context: DecisionContext, picks: Ints) -> tuple[Floats | None, float]:
         """Liquidity's cap on each stock's weight, and the share of the account that has room.

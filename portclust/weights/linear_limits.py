@@ -90,7 +90,7 @@ class LinearLimits(NamedTuple):
         positive, negative = np.maximum(self.matrix, 0), np.minimum(self.matrix, 0)
         floors = np.maximum(self.lower, positive @ lower + negative @ upper)
         ceilings = np.minimum(self.upper, positive @ upper + negative @ lower)
-        for row in np.flatnonzero(floors > ceilings + simplex.FEASIBLE):
+        for row in np.flatnonzero(floors > ceilings + simplex.FEASIBLE).tolist():
             label, count = self.labels[row], np.count_nonzero(self.matrix[row])
             low = label.lower_setting if floors[row] == self.lower[row] else "min_weight"
             high = label.upper_setting if ceilings[row] == self.upper[row] else "max_weight"
@@ -107,7 +107,7 @@ class LinearLimits(NamedTuple):
     def _binding(self, found: simplex.Solution, lower: Floats, upper: Floats) -> list[str]:
         """Each setting that has a dual, with the names of its rows that do."""
         groups: dict[str, list[str]] = {}
-        for row in np.flatnonzero(np.abs(found.row_duals) > BINDS):
+        for row in np.flatnonzero(np.abs(found.row_duals) > BINDS).tolist():
             grouping, group, lower_setting, upper_setting = self.labels[row]
             setting = lower_setting if found.row_duals[row] > 0 else upper_setting
             groups.setdefault(f"{setting} for {grouping}", []).append(group)

@@ -83,9 +83,10 @@ def test_sector_max_is_short_for_group_max():
 @pytest.mark.parametrize("settings", [{}, {"picks": "all"}, {"selection": "low_volatility"}])
 def test_clusters_are_limited_whatever_the_selection(settings):
     result = run(group_max={"cluster": 0.15}, **settings)
-    held = result.weights.merge(result.clusters[["date", "ticker", "cluster"]])
-    assert held.groupby(["date", "cluster"])["weight"].sum().max() == pytest.approx(0.15)
-    np.testing.assert_allclose(held.groupby("date")["weight"].sum(), 1)
+    choices = result.runs[result.name].plan.choices.values()
+    sums = [np.bincount(each.labels, each.weights.of(each.pool)) for each in choices]
+    assert max(map(max, sums)) == pytest.approx(0.15)
+    np.testing.assert_allclose(list(map(sum, sums)), 1)
     assert result.limits["worst"].item() > 0.15
 
 
@@ -104,6 +105,8 @@ def test_clusters_are_limited_whatever_the_selection(settings):
         ({"group_max": {"country": "40%"}}, "5% is 0.05"),
         ({"group_max": {"cluster": {"3": 0.1}}}, "one number for all"),
         ({"group_max": {"country": 0.3}}, r"country \(DE, JP, US\) leaves room for only 90.0%"),
+        ({"group_max": {"country": 0.3}, "min_weight": 0.1}, "country .* room for only 90.0%"),
+        ({"group_max": {"country": 0.3, "sector": 0.2}, "picks": 3}, r"\(DE, JP, US\) leaves"),
         (
             {"group_min": {"country.US": 0.7}, "group_max": {"sector": 0.2}, "picks": 4},
             "Raise picks",
