@@ -42,24 +42,13 @@ from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run
 if TYPE_CHECKING:
     from portclust.trading.portfolio import vbt
 
-TABLES = (
-    "summary", "evidence", "blend_evidence", "offsets", "equity", "exposure", "yearly", "costs",
-    "weights", "trades", "clusters", "regimes", "pick_correlations", "diversification", "shares",
-    "periods", "by_regime", "contributions", "factors", "relative_equity", "merges", "holdings",
-    "unit_value", "flows", "signals", "cancelling_pairs", "limits", "currencies", "forecast_bias",
-)  # fmt: skip
-# These are saved only if they have rows.
-OPTIONAL = (
-    "forecast_bias",
-    "factors",
-    "relative_equity",
-    "merges",
-    "flows",
-    "signals",
-    "cancelling_pairs",
-    "limits",
-    "currencies",
-)
+
+class saved_table(cached_property[pd.DataFrame]):
+    """A table that is made when it is first asked for, and that `save` writes."""
+
+
+class optional_table(saved_table):
+    """One that is written only if it has rows."""
 
 
 class ShownSkill(Skill):
@@ -113,12 +102,12 @@ class Result:
 
     # ---- Figures
 
-    @cached_property
+    @saved_table
     def summary(self) -> pd.DataFrame:
         """A row of figures for each strategy. A p-value is for its difference from the first."""
         return self._figures.join(p_values(self._evidence, list(self.runs)))
 
-    @cached_property
+    @saved_table
     def evidence(self) -> pd.DataFrame:
         """How the first strategy differs from each other, with 95% intervals and p-values."""
         if not self._constant:
@@ -126,12 +115,12 @@ class Result:
         more = evidence_table({self.name: [self._first], CONSTANT_EXPOSURE: [self._constant]})
         return pd.concat([self._evidence, more], ignore_index=True) if len(self._evidence) else more
 
-    @cached_property
+    @saved_table
     def offsets(self) -> pd.DataFrame:
         """Each strategy's figures on other trade days, and as `offset` "blend", their blend's."""
         return self._offsets.table()
 
-    @cached_property
+    @saved_table
     def blend_evidence(self) -> pd.DataFrame:
         """As `evidence`, between the blends of trade days."""
         moved = self._offsets.runs
@@ -141,49 +130,49 @@ class Result:
             blends[CONSTANT_EXPOSURE] = [self._constant, *later]
         return evidence_table(blends)
 
-    @cached_property
+    @saved_table
     def costs(self) -> pd.DataFrame:
         """Strategies by spread, impact, commission, borrowing, financing and fee: yearly shares."""
         rows = [yearly_costs(run) for run in self.runs.values()]
         return pd.DataFrame(rows, pd.Index(list(self.runs), name="strategy"))
 
-    @cached_property
+    @saved_table
     def yearly(self) -> pd.DataFrame:
         """Each calendar year: year, strategy, return, turnover, costs."""
         return tables.yearly_table(self.runs.values())
 
-    @cached_property
+    @optional_table
     def factors(self) -> pd.DataFrame:
         """strategy, factor, loading, t_value; `alpha` is yearly. It is empty without factors."""
         names = [] if self._factor_returns is None else list(self._factor_returns)
         return benchmarks.factors_table(self.runs.values(), names, self._factors)
 
-    @property
+    @saved_table
     def diversification(self) -> pd.DataFrame:
         """After each rebalance: the diversification ratio, bets, and volatility beside forecast."""
         return self._diversification[0]
 
-    @property
+    @saved_table
     def shares(self) -> pd.DataFrame:
         """Shares by sector and by cluster: date, strategy, by, group, weight, risk."""
         return self._diversification[1]
 
-    @cached_property
+    @saved_table
     def periods(self) -> pd.DataFrame:
         """Return and pick correlation in the index's five worst falls, and in named periods."""
         return stress.periods_table(list(self.runs.values()), self.account.periods or {})
 
-    @cached_property
+    @saved_table
     def by_regime(self) -> pd.DataFrame:
         """Return, volatility and pick correlation by the regime that the gate had read."""
         return stress.regimes_outcome(list(self.runs.values()))
 
-    @cached_property
+    @saved_table
     def contributions(self) -> pd.DataFrame:
         """What each of the first strategy's holdings gained or lost, best first."""
         return tables.contributions_table(self._first)
 
-    @cached_property
+    @optional_table
     def currencies(self) -> pd.DataFrame:
         """What each foreign currency did to the first strategy. It is empty if none was held.
 
@@ -192,7 +181,7 @@ class Result:
         """
         return currencies_table(self._first)
 
-    @cached_property
+    @saved_table
     def holdings(self) -> pd.DataFrame:
         """The first strategy's positions at the last close, by ticker and largest first.
 
@@ -201,16 +190,17 @@ class Result:
         """
         return holdings_table(self._first)
 
-    @cached_property
+    @optional_table
     def signals(self) -> pd.DataFrame:
         """For each table of `data` that is read: its rank correlation with the next returns.
 
         The columns are information_coefficient, t_value, periods, stocks, ceiling (the most that
         a real signal keeps) and alarm (whether it is reliably above that: a sign of look-ahead).
         """
-        return signals_table(self._own)
+        readers = ((run.decided.strategy, run.decided.schedule) for run in self._own)
+        return signals_table(self.panel, readers)
 
-    @cached_property
+    @optional_table
     def cancelling_pairs(self) -> pd.DataFrame:
         """Pairs of the first strategy's holdings that nearly cancel, and so act as cash.
 
@@ -220,7 +210,7 @@ class Result:
         with single_blas_thread():
             return cancelling_pairs(self._first)
 
-    @cached_property
+    @optional_table
     def limits(self) -> pd.DataFrame:
         """Each limit that your strategies set, and the worst that the account reached at any close.
 
@@ -229,7 +219,7 @@ class Result:
         """
         return limits_table(self._own)
 
-    @cached_property
+    @optional_table
     def forecast_bias(self) -> pd.DataFrame:
         """For each strategy with a `volatility_target`: how well its forecasts of risk held.
 
@@ -241,13 +231,13 @@ class Result:
 
     # ---- Histories
 
-    @cached_property
+    @saved_table
     def equity(self) -> pd.DataFrame:
         """Each account's value: dates by strategies, from the close before the first trade day."""
         curves = {name: run.fills.equity for name, run in self.runs.items()}
         return pd.DataFrame(curves, self._first.dates)
 
-    @cached_property
+    @saved_table
     def unit_value(self) -> pd.DataFrame:
         """What the starting capital alone has grown to: dates by strategies.
 
@@ -255,51 +245,51 @@ class Result:
         """
         return pd.DataFrame({n: run.unit_value for n, run in self.runs.items()}, self._first.dates)
 
-    @cached_property
+    @optional_table
     def flows(self) -> pd.DataFrame:
         """Money paid in, or if negative, taken out: the dates that had any, by strategies."""
         table = pd.DataFrame({n: run.flows for n, run in self.runs.items()}, self._first.dates)
         return table[table.any(axis=1)]
 
-    @cached_property
+    @optional_table
     def relative_equity(self) -> pd.DataFrame:
         """Unit value over the benchmark, from 1: dates by strategies. It is empty without one."""
         if self._benchmark is None:
             return pd.DataFrame()
         return benchmarks.relative_equity(self._planned.values(), self._benchmark)
 
-    @cached_property
+    @saved_table
     def exposure(self) -> pd.DataFrame:
         """The share of equity in stocks, net of shorts: dates by strategies."""
         return pd.DataFrame({n: run.exposure for n, run in self.runs.items()}, self._first.dates)
 
-    @cached_property
+    @saved_table
     def weights(self) -> pd.DataFrame:
         """Targets other than zero, after the gate: date, strategy, ticker, weight."""
         return tables.weights_table(self.runs.values())
 
-    @cached_property
+    @saved_table
     def trades(self) -> pd.DataFrame:
         """Every fill: date, strategy, ticker, shares, price, value, cost, reason, cost by kind."""
         return tables.trades_table(self.runs.values())
 
-    @cached_property
+    @saved_table
     def clusters(self) -> pd.DataFrame:
         """Each trade day's pool: date, strategy, ticker, cluster, picked, tranche."""
         return tables.clusters_table(self.runs.values())
 
-    @cached_property
+    @optional_table
     def merges(self) -> pd.DataFrame:
         """The last trade day's tree, step by step. It is empty if that day had none."""
         tree = self.tree()
         return merges_table(tree.linkage, tree.tickers) if tree else pd.DataFrame()
 
-    @cached_property
+    @saved_table
     def regimes(self) -> pd.DataFrame:
         """Each reading of the gate: date, class, regime, exposure."""
         return tables.regimes_table(self._first.decided)
 
-    @cached_property
+    @saved_table
     def pick_correlations(self) -> pd.DataFrame:
         """The picks' mean correlation over the following quarter: trade days by strategies."""
         return tables.correlations_table(self.runs.values())
@@ -340,12 +330,12 @@ class Result:
             *caveats.on_partial_cover(self._first, self._benchmark, self._factors),
             *on_cancelling(self.cancelling_pairs),
             *on_limits(self.limits, self.name),
-            *caveats.on_notes(self.notes, self.name),
+            *caveats.on_notes(self.notes, self._first),
             *caveats.on_luck(self._scorecard, self._first),
             *caveats.on_sectors(self.shares, self.name),
             *audit.digest(self._offsets.notes),
             *caveats.on_periods(self.account.periods or {}, self.periods),
-            *caveats.on_unknown_income(self._first, self._factor_returns),
+            *caveats.on_unknown_income(self._first, self.account, self._factor_returns),
         ]
 
     @cached_property
@@ -409,8 +399,8 @@ class Result:
     ) -> pd.DataFrame:
         """A strategy at each amount of capital: capital, cagr, sharpe, costs and more.
 
-        `lead_over_NAME` is its lead in Sharpe ratio over each other run at that size, and
-        `attrs["finding"]` says where each lead is gone.
+        `lead_over_NAME` is its lead in Sharpe ratio over each other run at that size, or NaN if
+        orders went unfilled. `attrs["finding"]` says where each lead is gone.
         """
         return capacity_table(self._comparison, self._planned_run(name).name, sizes, progress)
 
@@ -470,8 +460,12 @@ class Result:
 
         `details` adds the appendix to the report. Every table is saved with or without it.
         """
-        empty = [name for name in OPTIONAL if getattr(self, name).empty]
-        written = {name: getattr(self, name) for name in TABLES if name not in empty}
+        written = {
+            name: getattr(self, name)
+            for name, kind in vars(Result).items()
+            if isinstance(kind, saved_table)
+            and not (isinstance(kind, optional_table) and getattr(self, name).empty)
+        }
         record = self.record
         if skill:
             written, record["skill_findings"] = written | skill.tables(), skill.findings

@@ -13,6 +13,7 @@ from portclust.market.panel import Panel
 from portclust.results.audit import digest
 from portclust.results.performance import excess_returns, sharpe
 from portclust.results.shortfall import MATERIAL
+from portclust.results.signals import look_ahead_alarms, signals_table
 from portclust.results.verdict import MOVED
 from portclust.settings.files import toml_text
 from portclust.settings.strategy import Strategy
@@ -172,14 +173,28 @@ class Sweep:
 
     def _alarms(self) -> list[str]:
         """What undermines the ranking."""
+        return [*self._on_unfilled(), *self._on_look_ahead, *self._on_suspects()]
+
+    def _on_unfilled(self) -> list[str]:
         if not (count := _is_uninvested(self.trials).sum()):
-            return self._on_suspects()
+            return []
         return [
             f"{count:,} of the {len(self.trials):,} trials left {MATERIAL:.0%} or more of the "
             "account unfilled, in cash, so they have no rank and are not assessed. A backtest of "
-            "one names the cause.",
-            *self._on_suspects(),
+            "one names the cause."
         ]
+
+    @cached_property
+    def _on_look_ahead(self) -> list[str]:
+        """For each table of `data` that is too good to be true, with any of the accounts."""
+        ran = [t for t in self._plan.trials if "error" not in self._outcomes[t.number]]
+        tables = []
+        for number, panel in enumerate(self._plan.panels):
+            own = (t for t in ran if panel.data and t.scenario.panel == number)
+            readers = ((t.strategy, t.schedule) for t in own if t.strategy and t.schedule)
+            tables.append(signals_table(panel, readers))
+        alarming = pd.concat(table[table["alarm"].astype(bool)] for table in tables)
+        return list(look_ahead_alarms(alarming[~alarming.index.duplicated()]))
 
     def _on_suspects(self) -> list[str]:
         """Any trial that a wrong price moved may have changed the ranking."""

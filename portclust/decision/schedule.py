@@ -14,6 +14,7 @@ from portclust.errors import DataError, SettingsError
 from portclust.market import calendar
 from portclust.market.exchanges import last_sessions
 from portclust.market.panel import Panel
+from portclust.market.view import View
 from portclust.settings.models import is_model
 from portclust.settings.strategy import Strategy
 
@@ -33,6 +34,10 @@ class Schedule(NamedTuple):
     @property
     def first(self) -> int:
         return next(iter(self.turns))
+
+    def view(self, panel: Panel, row: int) -> View:
+        """What the decision on a row knows. Only a model starts before its window is full."""
+        return View(panel, row, self.lag, min(self.lookback, row - self.lag))
 
 
 def period_starts(days: Ints, period: str) -> Ints:

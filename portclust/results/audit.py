@@ -6,7 +6,8 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from portclust._util.arrays import Floats
-from portclust._util.text import listed
+from portclust.decision.bounds import WeightLimits
+from portclust.decision.compliance import on_unlabelled
 from portclust.decision.needs import tables_used
 from portclust.decision.pipeline import rebalance_of
 from portclust.market.eligibility import ELIGIBLE, REASONS, SPARSE
@@ -17,7 +18,7 @@ from portclust.results.shortfall import off_target_notes
 from portclust.trading.records import AFTER_HALT, DELISTED
 from portclust.trading.runs import Run
 
-LARGE_ORDER = 0.1  # of the usual traded value
+LARGE_ORDER = 0.1  # of ADV, the average daily traded value
 NO_SECTOR_NOTE = "Without a sector, so counted as one more sector"
 # The kinds of note that are given word for word. Any other is counted, or left to `Result.notes`.
 PLAIN = (
@@ -29,9 +30,9 @@ COVERED = 0.995  # a table with values for this share of the stocks needs no rem
 
 def run_notes(run: Run) -> list[Note]:
     """A run's fallbacks, exits, suspect moves, large and unfilled orders, and ruin."""
-    chosen = (note for choice in run.decided.choices.values() for note in choice.notes)
-    notes = (*chosen, *_exits(run), *suspect_notes(run), *_size(run), *_ruin(run))
-    notes += tuple(off_target_notes(run))
+    notes = [note for choice in run.decided.choices.values() for note in choice.notes]
+    for find in (_exits, suspect_notes, _size, _ruin, off_target_notes):
+        notes += find(run)
     return [note._replace(strategy=run.name) for note in notes]
 
 
@@ -51,7 +52,7 @@ def suspect_notes(run: Run) -> Iterator[Note]:
             yield Note("suspect_move", why, panel.date(move.row), move.ticker, value=effect)
 
 
-def compounded(notes: Iterable[Note]) -> float:
+def suspect_effect(notes: Iterable[Note]) -> float:
     """The fraction by which the suspect moves among some notes changed the final unit value."""
     effects = np.array([note.value or 0.0 for note in notes if note.kind == "suspect_move"])
     return float((1 + effects).clip(min=0).prod()) - 1  # A short can lose more than there is.
@@ -90,7 +91,7 @@ def setting_notes(run: Run) -> Iterator[Note]:
 
 
 def digest(notes: Sequence[Note]) -> list[str]:
-    """A sentence or so for each kind of note that could change a reader's mind."""
+    """Notes summed up in sentences, by kind and strategy. Those that say nothing are left out."""
     groups: dict[tuple[str, str | None], list[Note]] = {}
     for note in notes:
         if not (note.kind == "coverage" and (note.value or 0.0) >= COVERED):
@@ -124,7 +125,7 @@ def _summed_up(kind: str, notes: list[Note]) -> str | None:
         "resumed": f"delisted holdings whose prices resume: {count}; "
         f"the run left out {values.sum():+z.2%} of equity.",
         "suspect_move": f"suspect moves in stocks held: {count}, which changed final equity by "
-        f"about {compounded(notes):+z.1%}. The largest is {example}; see portclust check.",
+        f"about {suspect_effect(notes):+z.1%}. The largest is {example}; see portclust check.",
     }.get(kind)
 
 
@@ -147,12 +148,12 @@ def _exits(run: Run) -> Iterator[Note]:
 
 
 def participation(run: Run) -> Floats:
-    """Each fill's share of its stock's usual traded value."""
+    """Each fill's share of its stock's ADV (average daily traded value)."""
     assert run.panel.liquidity
     orders = run.fills.orders
-    usual = run.panel.liquidity.volume[orders["row"] - 1, orders["stock"]]
+    adv = run.panel.liquidity.volume[orders["row"] - 1, orders["stock"]]
     traded = np.abs(run.fills.values) * (orders["reason"] < DELISTED)
-    return np.divide(traded, usual, out=np.zeros(len(orders)), where=usual > 0)
+    return np.divide(traded, adv, out=np.zeros(len(orders)), where=adv > 0)
 
 
 def _size(run: Run) -> Iterator[Note]:
@@ -161,8 +162,8 @@ def _size(run: Run) -> Iterator[Note]:
     shares, traded = participation(run), np.abs(run.fills.values)
     if (large := traded[shares > LARGE_ORDER * (1 + 1e-9)].sum() / traded.sum()) > 0.01:
         why = (
-            f"{large:.0%} of the value traded is in fills above {LARGE_ORDER:.0%} of the usual "
-            f"volume, and the largest is {shares.max():.0%} of it. See max_participation."
+            f"{large:.0%} of the value traded is in fills above {LARGE_ORDER:.0%} of average "
+            f"daily volume, and the largest is {shares.max():.0%} of it. See max_participation."
         )
         yield Note("size", why, value=large)
 
@@ -200,6 +201,6 @@ def _coverage(runs: Sequence[Run], rows: np.ndarray, eligible: np.ndarray) -> It
             f"eligible stocks on average ({shares.min():.0%} at least).",
             value=float(shares.mean()),
         )
-    lacking = [t for t in panel.tickers[ever] if t not in panel.sectors] if panel.sectors else []
-    if lacking:
-        yield Note("coverage", f"{NO_SECTOR_NOTE}: {listed(lacking)}.")
+    limited = (name for run in runs for name in WeightLimits.of(run.decided.strategy).by_grouping)
+    for sentence in on_unlabelled(panel, ["sector", *limited], np.flatnonzero(ever)):
+        yield Note("coverage", sentence)

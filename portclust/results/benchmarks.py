@@ -39,6 +39,11 @@ class SideBySide(NamedTuple):
     dates: str | None = None
     """The first date and the last, if they are not those of the whole run."""
 
+    @property
+    def label(self) -> str:
+        """What a sentence calls it: its name, unless that is a list such as a model's weights."""
+        return "the benchmark" if ", " in self.name else self.name
+
 
 class Spans(NamedTuple):
     """The spans that a run shares with a benchmark or with factors."""

@@ -8,11 +8,13 @@ import pandas as pd
 
 from portclust.decision.bounds import NO_SECTOR
 from portclust.market.notes import Note
-from portclust.results.audit import compounded, digest
+from portclust.results.audit import digest, suspect_effect
 from portclust.results.benchmarks import RISK_FREE, Spans
 from portclust.results.findings import in_words
 from portclust.results.scorecard import Scorecard
 from portclust.results.verdict import MOVED
+from portclust.settings.account import Account
+from portclust.settings.models import is_model
 from portclust.trading.runs import Run
 
 SHORT_YEARS, CONCENTRATED, WIDE_RANGE = 10, 0.4, 0.1
@@ -24,7 +26,7 @@ UNDERMINING = (
 
 def on_baselines(notes: Mapping[str, Sequence[Note]]) -> Iterator[str]:
     """Suspect prices, or ruin, in what a strategy is set against. `notes` are by baseline."""
-    effects = {name: compounded(own) for name, own in notes.items()}
+    effects = {name: suspect_effect(own) for name, own in notes.items()}
     if moved := [f"{name} by {e:+.1%}" for name, e in effects.items() if abs(e) > MOVED]:
         yield f"Suspect prices changed the final equity of {in_words(moved)}: see portclust check."
     if ruined := [name for name, own in notes.items() if any(n.kind == "ruin" for n in own)]:
@@ -43,20 +45,28 @@ def on_luck(card: Scorecard, run: Run) -> Iterator[str]:
     ratios = card.sharpes(card.name)
     if len(ratios) > 1 and np.ptp(ratios) >= WIDE_RANGE:
         remedy = " Trading in tranches narrows that." if run.decided.strategy.tranches == 1 else ""
+        later = ", which also start it later," if run.years < SHORT_YEARS else ""
         yield (
-            f"Luck: on other trade days its Sharpe ratio runs from {ratios.min():.2f} to "
+            f"Luck: on other trade days{later} its Sharpe ratio runs from {ratios.min():.2f} to "
             f"{ratios.max():.2f}.{remedy}"
         )
     if run.years < SHORT_YEARS and len(ratios):
+        span = f"{run.years:.1f} years" if run.years >= 1 else f"{np.ptp(run.days)} days"
         yield (
-            f"A short span: over {run.years:.2g} years, a Sharpe ratio is known only to within "
+            f"A short span: over {span}, a Sharpe ratio is known only to within "
             f"about {1.96 / run.years**0.5:.1f}."
         )
 
 
-def on_notes(notes: Sequence[Note], name: str) -> list[str]:
-    """The notes on the data, and on the strategy of that name, that undermine its result."""
-    own = (note for note in notes if note.strategy in (None, name) and note.kind in UNDERMINING)
+def on_notes(notes: Sequence[Note], run: Run) -> list[str]:
+    """The notes on the data, and on a run, that undermine its result.
+
+    A model portfolio picks nothing from the table, so it gains nothing from who survived.
+    """
+    kinds = set(UNDERMINING) - (
+        {"survivorship"} if is_model(run.decided.strategy.weights) else set()
+    )
+    own = (note for note in notes if note.strategy in (None, run.name) and note.kind in kinds)
     return digest([note._replace(strategy=None) for note in own])
 
 
@@ -76,12 +86,19 @@ def on_periods(named: Mapping[str, tuple[dt.date, dt.date]], periods: pd.DataFra
     return [f"The period {name} lies outside the run." for name in named if name not in reported]
 
 
-def on_unknown_income(run: Run, factors: pd.DataFrame | None) -> Iterator[str]:
-    """Interest and dividends that the inputs may lack, and that nothing here can supply."""
+def on_unknown_income(run: Run, account: Account, factors: pd.DataFrame | None) -> Iterator[str]:
+    """Interest and dividends that the inputs may lack, and that nothing here can supply.
+
+    A benchmark that is made of the prices themselves has their dividends.
+    """
     if factors is not None and RISK_FREE not in factors and not run.cash_returns.any():
         yield "With no cash_rate, and no RF among the factors, alpha includes interest on cash."
     index = run.panel.benchmark
-    if index is not None and index.name not in run.panel.tickers:
+    if (
+        index is not None
+        and index.name not in run.panel.tickers
+        and not is_model(account.benchmark)
+    ):
         yield (
             f"If {index.name} is a price index, without dividends, the comparison flatters the "
             "strategy by their yield."

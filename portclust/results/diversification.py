@@ -4,6 +4,7 @@ It reads the future, to measure a result; no decision sees it.
 """
 
 from collections.abc import Iterator, Sequence
+from functools import lru_cache
 from typing import Any
 
 import numpy as np
@@ -24,6 +25,7 @@ FEWEST_ROWS = 12
 RETURNS_APART = 4  # a period holds at least so many returns that do not overlap
 OUTSIDE = "outside the pool"
 FIGURES = ["ratio", "bets", "effective_holdings", "expected_volatility", "realised_volatility"]
+SHARES = ["date", "strategy", "by", "group", "weight", "risk"]
 
 
 def diversification(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
@@ -63,14 +65,22 @@ def diversification(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
             parts = weights / weights.sum(), weights * (whole @ later) / variance
             for by, groups, names in _groupings(choice, stocks, sectors):
                 held = np.bincount(groups).nonzero()[0]
-                sums = (np.bincount(groups, part)[held].tolist() for part in parts)
-                sums_by_group = zip(names[held], *sums, strict=True)
-                shares += [(choice.row, run.name, by, *row) for row in sums_by_group]
-    columns = ["date", "strategy", *FIGURES], ["date", "strategy", "by", "group", "weight", "risk"]
-    one, other = map(pd.DataFrame, (figures, shares), (None, None), columns)
+                sums = (np.bincount(groups, part)[held] for part in parts)
+                shares.append(((choice.row, run.name, by), names[held], *sums))
+    one, other = pd.DataFrame(figures, columns=["date", "strategy", *FIGURES]), _stacked(shares)
     for table in (one, other):
         table["date"] = panel.dates[table["date"].to_numpy(int)]
     return one, other
+
+
+def _stacked(shares: list[tuple[Any, ...]]) -> pd.DataFrame:
+    """Each entry has a (row, strategy, by), and arrays of its groups, weights and risks."""
+    if not shares:
+        return pd.DataFrame(columns=SHARES)
+    keys, *columns = zip(*shares, strict=True)
+    owners = np.arange(len(keys)).repeat([len(groups) for groups in columns[0]])
+    table = pd.DataFrame(keys, columns=SHARES[:3]).take(owners).reset_index(drop=True)
+    return table.assign(**dict(zip(SHARES[3:], map(np.concatenate, columns), strict=True)))
 
 
 def _expected_variance(run: Run, row: int, stocks: Ints, weights: Floats) -> float:
@@ -89,4 +99,9 @@ def _groupings(choice: Choice, stocks: Ints, sectors: Any) -> Iterator[tuple[str
         count = int(choice.labels.max()) + 1
         place = choice.pool.searchsorted(stocks).clip(max=len(choice.pool) - 1)
         groups = np.where(choice.pool[place] == stocks, choice.labels[place], count)
-        yield "cluster", groups, np.array([*map(str, range(count)), OUTSIDE], object)
+        yield "cluster", groups, _cluster_names(count)
+
+
+@lru_cache(maxsize=64)
+def _cluster_names(count: int) -> np.ndarray:
+    return np.array([*map(str, range(count)), OUTSIDE], object)

@@ -20,6 +20,9 @@ FIGURES = (
     "down_capture",
     "relative_drawdown",
 )
+# Long lags make errors too small. Kiefer and Vogelsang's (2005) critical value for a 5% test grows
+# by about this many times the lags' share of the rows.
+LONG_LAGS = 1.5
 
 
 def against_benchmark(
@@ -61,7 +64,7 @@ def factor_loadings(
     The errors are Newey and West's: Bartlett weights over `newey_west_lags`, with no correction
     for small samples. A factor that is constant, or a mix of others, has no loading, and nor have
     those that it is confused with. A perfect fit has no t-values. If the inputs are overlapping
-    returns of `return_days` rows, there are that many times as many lags.
+    returns of `return_days` rows, there are that many times as many lags, and errors allow for it.
     """
     design = np.column_stack([np.ones(len(excess)), factors])
     known = np.isfinite(excess) & np.isfinite(design).all(axis=1)
@@ -79,9 +82,9 @@ def factor_loadings(
     residuals = excess - design @ fitted
     loadings[told_apart] = fitted[told_apart]
     if residuals.std() > ROUNDING:
-        errors = _newey_west_errors(
-            inverse * residuals[:, None], return_days * newey_west_lags(rows)
-        )
+        lags, usual_lags = return_days * newey_west_lags(rows), newey_west_lags(rows)
+        errors = _newey_west_errors(inverse * residuals[:, None], lags)
+        errors *= 1 + LONG_LAGS * (lags - usual_lags) / rows
         np.divide(loadings, errors, out=t_values, where=errors > 0)
     loadings[0] *= periods_per_year / return_days
     return loadings, t_values

@@ -3,17 +3,21 @@
 It reads the future, to measure a result; no decision sees it.
 """
 
-from collections.abc import Iterator, Sequence
+import math
+from collections.abc import Iterable, Iterator
 
 import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats
 from portclust.decision.needs import tables_used
-from portclust.trading.runs import Run
+from portclust.decision.schedule import Schedule
+from portclust.market.panel import Panel
+from portclust.settings.strategy import Strategy
 
 COLUMNS = ["information_coefficient", "t_value", "periods", "stocks", "ceiling", "alarm"]
 FEWEST_STOCKS = 3
+MOST_PERIODS = 1000  # Of more, an even sample says as much.
 # The best known signals keep a monthly information coefficient of about 0.05, and none keeps twice
 # that. Over longer periods it may be up to twice as high again.
 MONTHLY_CEILING, LONGEST_MONTHS = 0.1, 4
@@ -23,18 +27,18 @@ LASTING_SHARE = 0.6
 CONFIDENCE = 0.999
 
 
-def signals_table(runs: Sequence[Run]) -> pd.DataFrame:
-    """A row for each table of `data` that any of the runs reads, on that run's trade days.
+def signals_table(panel: Panel, readers: Iterable[tuple[Strategy, Schedule]]) -> pd.DataFrame:
+    """A row for each table of `data` that a strategy reads, on its first reader's trade days.
 
     `information_coefficient` is the mean rank correlation, among the eligible stocks, between the
     values that a decision knew and the returns from its trade day's close to the next's. `alarm`
     is true if its size is above `ceiling`, the most that a real signal keeps, beyond all chance.
     """
     rows: dict[str, tuple[float, float, int, float, float, bool]] = {}
-    for run in runs:
-        for name in tables_used(run.panel, run.decided.strategy):
+    for strategy, schedule in readers:
+        for name in tables_used(panel, strategy):
             if name not in rows:
-                rows[name] = _assessed(run, name)
+                rows[name] = _assessed(panel, schedule, name)
     return pd.DataFrame(list(rows.values()), pd.Index(list(rows), "str", name="table"), COLUMNS)
 
 
@@ -49,22 +53,24 @@ def look_ahead_alarms(signals: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _assessed(run: Run, name: str) -> tuple[float, float, int, float, float, bool]:
+def _assessed(
+    panel: Panel, schedule: Schedule, name: str
+) -> tuple[float, float, int, float, float, bool]:
     from scipy.special import stdtrit
 
-    plan, panel = run.decided, run.panel
-    starts = [row for row, tranche in plan.choices if tranche == 0]
-    ends = [*starts[1:], len(panel.dates) - 1]
+    rows = [row for row, due in schedule.turns.items() if 0 in due] + [len(panel.dates) - 1]
+    step = math.ceil(len(rows) / MOST_PERIODS)
+    starts, ends = rows[:-1:step], rows[1::step]
     values = np.full((len(starts), len(panel.tickers)), np.nan)
     for known, row in zip(values, starts, strict=True):
-        view = plan.view(row)
+        view = schedule.view(panel, row)
         known[view.eligible] = view.values(name, view.eligible)
     coefficients, stocks = _rank_correlations(values, panel.closes[ends] / panel.closes[starts])
     if not (periods := len(coefficients)):
         return np.nan, np.nan, 0, np.nan, np.nan, False
 
     mean, by_chance = coefficients.mean(), np.mean(1 / (stocks - 1)) ** 0.5
-    months = 12 * (ends[-1] - starts[0]) / len(starts) / panel.periods_per_year
+    months = 12 * np.mean(np.subtract(ends, starts)) / panel.periods_per_year
     ceiling = max(
         MONTHLY_CEILING * np.clip(months, 1, LONGEST_MONTHS) ** 0.5, LASTING_SHARE * by_chance
     )

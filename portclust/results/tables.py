@@ -18,6 +18,8 @@ Columns = dict[str, Any]
 
 
 def weights_table(runs: Iterable[Run]) -> pd.DataFrame:
+    """date, strategy, ticker, weight: each target other than zero, as a share of equity."""
+
     def columns(run: Run) -> Columns:
         rows, (stocks, weights) = run.decided.weights
         alive = slice(rows.searchsorted(run.fills.ruined, "right") if run.fills.ruined else None)
@@ -27,6 +29,7 @@ def weights_table(runs: Iterable[Run]) -> pd.DataFrame:
 
 
 def targets_table(run: Run) -> pd.DataFrame:
+    """A run's target weights as trade days by all tickers, with 0 for a stock not wanted."""
     plan = run.decided
     days, (rows, (stocks, weights)) = plan.targets.rows, plan.weights
     wide = np.zeros((len(days), len(plan.panel.tickers)))
@@ -36,6 +39,8 @@ def targets_table(run: Run) -> pd.DataFrame:
 
 
 def trades_table(runs: Iterable[Run]) -> pd.DataFrame:
+    """Every fill, with its reason and its costs by kind. Amounts are in the account's currency."""
+
     def columns(run: Run) -> Columns:
         fills, orders = run.fills, run.fills.orders
         every = {
@@ -74,12 +79,13 @@ def clusters_table(runs: Iterable[Run]) -> pd.DataFrame:
             "tranche": tranches[owner],
         }
 
-    distinct = distinct_choosers(runs)
-    parts = {run: columns(run.decided) for run in distinct if run.decided.strategy.clustered}
+    distinct = _with_distinct_picks(runs)
+    parts = {run: columns(run.decided) for run in distinct if _has_clusters(run.decided)}
     return _stacked(parts) if parts else _stacked({distinct[0]: columns(distinct[0].decided)})[:0]
 
 
 def regimes_table(plan: Plan) -> pd.DataFrame:
+    """date, class, regime, exposure: each reading of the regime gate."""
     readings = {row: reading for row, reading in plan.readings.items() if reading.name}
     return pd.DataFrame(
         {
@@ -92,7 +98,7 @@ def regimes_table(plan: Plan) -> pd.DataFrame:
 
 
 def correlations_table(runs: Iterable[Run]) -> pd.DataFrame:
-    """Trade days by strategies."""
+    """The picks' mean correlation over the following quarter: trade days by strategies."""
 
     def series(plan: Plan) -> pd.Series:
         dates = plan.panel.dates[[row for row, _ in plan.choices]]
@@ -135,13 +141,18 @@ def contributions_table(run: Run) -> pd.DataFrame:
     return table.sort_values("contribution", ascending=False, kind="stable")
 
 
-def distinct_choosers(runs: Iterable[Run]) -> list[Run]:
+def _with_distinct_picks(runs: Iterable[Run]) -> list[Run]:
     """The first of the runs that share each set of picks."""
     firsts: dict[object, Run] = {}
     for run in runs:
         if run.plan:
             firsts.setdefault(run.plan.picks_key, run)
     return list(firsts.values())
+
+
+def _has_clusters(plan: Plan) -> bool:
+    """For its picks, or only for its limits."""
+    return plan.strategy.clustered or any(c.labels is not None for c in plan.choices.values())
 
 
 def _stacked(parts: Mapping[Run, Columns]) -> pd.DataFrame:

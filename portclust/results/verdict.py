@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from portclust.market.notes import Note
-from portclust.results.audit import compounded
+from portclust.results.audit import suspect_effect
 from portclust.results.benchmarks import SideBySide
 from portclust.results.findings import IDLE_GATE, SAME_PICKS, WORDS, in_words
 from portclust.results.scorecard import Outcome, Scorecard
@@ -32,7 +32,7 @@ def alarms(name: str, notes: Sequence[Note]) -> list[str]:
     """What has to be said first about one run's notes: suspect prices that moved it, and ruin."""
     lines = [f"{name}: {note.message}" for note in notes if note.kind in ("ruin", "exhausted")]
     suspects = [note for note in notes if note.kind == "suspect_move"]
-    if abs(effect := compounded(suspects)) > MOVED:
+    if abs(effect := suspect_effect(suspects)) > MOVED:
         worst = max(suspects, key=lambda note: abs(note.value or 0.0))
         lines.insert(
             0,
@@ -51,9 +51,9 @@ def answer(card: Scorecard, benchmark: SideBySide | None, factors: pd.DataFrame)
     equal = [SideBySide(name, ours, card.of(name)) for name in card.others(Role.EQUAL)]
     beside = benchmark or next(iter(equal), None)
     yield from _return_and_risk(card, beside)
-    if benchmark and not np.isnan(ours["information_ratio"]):
+    if benchmark and not np.isnan(ours["information_ratio"] + ours["beta"]):
         yield (
-            f"Against {benchmark.name}, its information ratio was "
+            f"Against {benchmark.label}, its information ratio was "
             f"{ours['information_ratio']:z.2f}, with a beta of {ours['beta']:z.2f} and a tracking "
             f"error of {ours['tracking_error']:.1%}."
         )
@@ -64,7 +64,7 @@ def answer(card: Scorecard, benchmark: SideBySide | None, factors: pd.DataFrame)
     alike: dict[str, list[str]] = {}
     for other in [*card.others(Role.HELD), *card.others(Role.OWN, Role.EQUAL, Role.RIVAL)]:
         if beside and other in (beside.name, beside.run):
-            alike.setdefault(_differences(card, other), []).append(beside.name)
+            alike.setdefault(_differences(card, other), []).append(beside.label)
         elif card.roles[other] is not Role.HELD:
             label = f"{other} ({card.of(other)['cagr']:z.1%} a year)"
             alike.setdefault(_differences(card, other), []).append(label)
@@ -96,15 +96,14 @@ def _return_and_risk(card: Scorecard, beside: SideBySide | None) -> Iterator[str
     ours, theirs = (beside.ours, beside.theirs) if beside else (whole_run, {})
     growth = f"{card.name} returned {ours['cagr']:z.1%} a year"
     if beside:
-        lead, rival = ours["cagr"] - theirs["cagr"], f"{beside.name} ({theirs['cagr']:z.1%})"
-        by = f"{'beat' if lead > 0 else 'trailed'} {beside.name} by {_points(lead)} a year"
-        growth += f", and {by} ({beside.name} returned {theirs['cagr']:z.1%})"
-        if round(lead, 3) == 0:
-            growth = f"{card.name} returned {ours['cagr']:z.1%} a year, as much as {rival}"
+        lead = ours["cagr"] - theirs["cagr"]
+        by = f"{'beat' if lead > 0 else 'trailed'} {beside.label} by {_points(lead)} a year"
+        outcome = by if round(lead, 3) else f"kept level with {beside.label}"
+        growth += f", and {outcome} ({beside.name} returned {theirs['cagr']:z.1%})"
         if beside.dates:
-            growth = f"On the dates that it shares with {beside.name} ({beside.dates}), {growth}"
+            growth = f"On the dates that it shares with {beside.label} ({beside.dates}), {growth}"
     yield f"{growth}."
-    yield f"{_risks(ours, theirs, beside.name if beside else '')}{_cash(whole_run['exposure'])}."
+    yield f"{_risks(ours, theirs, beside.label if beside else '')}{_cash(whole_run['exposure'])}."
     if abs(whole_run["irr"] - whole_run["cagr"]) > 1e-7:
         yield (
             "Money paid in or taken out counts as no gain or loss. Allowing for when it was, the "
@@ -156,8 +155,8 @@ def _differences(
     for measure in measures:
         alike.setdefault(card.outcome(other, measure), []).append(WORDS[measure])
     phrases = []
-    for outcome, words in alike.items():
+    for outcome, words in sorted(alike.items(), key=lambda item: item[0] is Outcome.UNKNOWN):
         what = in_words(words, "or" if outcome in (Outcome.UNCLEAR, Outcome.UNKNOWN) else "and")
         article = "a " if what == WORDS["sharpe"] else ""
         phrases.append(PHRASES[outcome].format(a=article, what=what))
-    return " and ".join(phrases)
+    return ", and ".join(phrases) if Outcome.UNKNOWN in alike else " and ".join(phrases)

@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 import statsmodels.api as sm
 
+from portclust.results.performance import overlapping
 from portclust.results.relative import FIGURES, against_benchmark, factor_loadings
 
 
@@ -101,3 +102,11 @@ def test_a_perfect_fit_has_no_t_values_and_too_few_rows_no_loadings():
     loadings, t_values = factor_loadings(factors[:, 1], factors, 252)
     assert loadings == pytest.approx([0, 0, 1, 0], abs=1e-9) and np.isnan(t_values).all()
     assert np.isnan(factor_loadings(excess[:4], factors[:4], 252)).all()
+
+
+@pytest.mark.parametrize("days", [3, 21])
+def test_the_test_of_alpha_keeps_its_size_on_overlapping_returns(days):
+    factors, own = np.random.default_rng(0).normal(0, 0.01, (2, 1250, 300))
+    ours, theirs = overlapping(0.5 * factors + own, days).T, overlapping(factors, days).T
+    t_values = [factor_loadings(*pair, 252, days)[1][0] for pair in zip(ours, theirs, strict=True)]
+    assert 0.025 <= np.mean(np.abs(t_values) > 1.96) <= 0.08

@@ -98,6 +98,12 @@ def test_the_information_coefficient_is_spearmans_and_a_misdated_table_raises_an
     assert signals(PRICES, PRICES / PRICES.shift(-63)).signals.at["mine", "alarm"]
 
 
+def test_a_sweep_raises_the_same_alarm():
+    grid, data = {"lookback": [20, 30], "keep_highest": [{"mine": 0.5}]}, PRICES.shift(-21) / PRICES
+    found = pc.sweep(PRICES, grid, data={"mine": data}, workers=1).findings
+    assert found[0].startswith("The data 'mine' probably has look-ahead")
+
+
 @pytest.mark.parametrize("stocks", [3, 5, 12])
 @pytest.mark.parametrize("rows", [90, 620])
 def test_slow_honest_tables_raise_no_alarm(stocks, rows):

@@ -99,5 +99,4 @@ def _wide(layout: Layout) -> Matrix:
     if is_summary(tickers[last], values, last):
         table.notes.append(f"{tickers.pop(last)!r} sums up the others and was left out.")
         values = np.delete(values, last, axis=1)
-    table.notes.append("A wide table, with a column for each ticker.")
     return replace(layout, tickers=tickers).matrix(values)

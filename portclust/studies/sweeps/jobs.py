@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 from portclust.decision.schedule import Schedule
 from portclust.errors import PortclustError
 from portclust.market.panel import Panel
-from portclust.results.audit import compounded, suspect_notes
+from portclust.results.audit import suspect_effect, suspect_notes
 from portclust.results.figures import figures
 from portclust.settings.strategy import Strategy
 from portclust.trading.plan import Plan
@@ -63,4 +63,4 @@ def describe(error: Exception) -> str:
 
 
 def _outcome(run: Run) -> Outcome:
-    return figures(run) | {"suspects": compounded(suspect_notes(run)), "returns": run.returns}
+    return figures(run) | {"suspects": suspect_effect(suspect_notes(run)), "returns": run.returns}
