@@ -1,5 +1,7 @@
 """The ledger's day, compiled: interest, delistings, the flow, the target, the orders, the close."""
 
+import numpy as np
+
 from portclust._util.arrays import Floats
 from portclust._util.compiled import helper, kernel
 from portclust.trading.costs import Costs, cost_rates, holding_costs
@@ -34,11 +36,12 @@ def run_days(
     flows: Floats | None,
     targets: Targets,
     last: int,
+    band: float,
 ) -> bool:
     """Carry on to the close of row `last`. Stop early, with False, if the orders need more room.
 
     `lots` (by stock) and `flows` (by row) are None if there are none, and numba then leaves their
-    code out.
+    code out. It also stops at a close where a weight is `band` from the first tranche's target.
     """
     now, target = book.now, 0
     while now.row <= last and not now.ruined:
@@ -89,6 +92,10 @@ def run_days(
             day.written_off, now.cash, now.ruined = -now.cash, 0.0, row
         day.holdings, day.equity = now.holdings, now.equity
         now.row += 1
+        for column in range(len(book.stocks) if band < np.inf else 0):
+            gap = book.stocks[column].value - book.claims[0, column].weight * now.equity
+            if abs(gap) >= band * now.equity:
+                return True
     return True
 
 

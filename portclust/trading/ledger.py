@@ -85,13 +85,14 @@ class Ledger:
         """The value held in each stock at the last close, negative for a short."""
         return np.array(self._book.stocks["value"])
 
-    def advance(self, targets: Targets | None, last: int) -> None:
+    def advance(self, targets: Targets | None, last: int, band: float = np.inf) -> None:
         """Carry on to the close of row `last`, trading the targets whose days come on the way.
 
-        Other targets are ignored, so a later one must be passed again.
+        Other targets are ignored, so a later one must be passed again. With a `band`, an account of
+        one tranche stops early, at the first close where a weight is that far from its target.
         """
         targets = targets or NO_TARGETS
-        while not run_days(self._book, self._history, *self._given, targets, int(last)):
+        while not run_days(self._book, self._history, *self._given, targets, int(last), band):
             orders = self._history.orders
             room = np.empty(2 * len(orders) + len(targets.stocks) + 4 * len(self.terms.lots), ORDER)
             room[: len(orders)] = orders

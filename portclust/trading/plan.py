@@ -18,9 +18,10 @@ from portclust.errors import LimitError, SolverError
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.settings.strategy import Strategy
+from portclust.trading.idle_days import IdleDays
 from portclust.trading.ledger import Ledger
 from portclust.trading.records import Targets
-from portclust.trading.targets import targets_of
+from portclust.trading.targets import targets_of, whole_targets
 from portclust.trading.terms import Terms
 
 
@@ -59,9 +60,13 @@ class Plan:
         if pipeline.reads_ledger:
             self.ledger = Ledger(panel, terms, pipeline.timing.tranches, schedule.first)
         self._traded = 0  # states that the ledger has seen
+        self._idle_days = IdleDays.of(panel, strategy, pipeline, self.readings)
+        self._resumes = 0  # the first row that needs a decision
 
     def decide(self, view: View) -> None:
         """Make the decision for the view's row, which is the next of `rows`."""
+        if view.row < self._resumes:
+            return
         before, due = (
             self.states[-1] if self.states else None,
             self.schedule.turns.get(view.row, ()),
@@ -78,6 +83,19 @@ class Plan:
             for tranche in due if before else (0,):
                 if (choice := after.tranches[tranche].choice).row == view.row:
                     self.choices[view.row, tranche] = choice
+        if self._idle_days and self.ledger:
+            self._resumes = self._idle_days.skip(self.ledger, self.states[-1], view.row)
+
+    @property
+    def skips_days(self) -> bool:
+        """Whether most of its rows need no decision, so that it is best made by `decide_alone`."""
+        return self._idle_days is not None
+
+    def decide_alone(self) -> None:
+        """Make all the decisions, with views that no other plan shares."""
+        for row in self.rows:
+            if row >= self._resumes:
+                self.decide(self.view(row))
 
     def holdings(self, last: int) -> Holdings | None:
         """The ledger at the close of a row, or None if no step reads it."""
@@ -123,9 +141,7 @@ class Plan:
         if self.pipeline.timing.tranches == 1:
             targets = self.targets
             return targets.rows.repeat(np.diff(targets.starts)), Weights(*targets[-2:])
-        parts = [state.target(self.panel, state.row - self.schedule.lag) for state in self.states]
-        rows = self.targets.rows.repeat([len(part.columns) for part in parts])
-        return rows, Weights(*map(np.concatenate, zip(*parts, strict=True)))
+        return whole_targets(self.states, self.panel, self.schedule.lag)
 
     def under(self, terms: Terms) -> "Plan":
         """The plan for an account with other costs or capital. It is decided again if need be."""
@@ -147,6 +163,5 @@ class Plan:
     ) -> "Plan":
         other = Plan(self.panel, terms, self.strategy, pipeline, self.schedule, reading)
         with single_blas_thread():
-            for row in other.rows:
-                other.decide(other.view(row))
+            other.decide_alone()
         return other

@@ -4,7 +4,9 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from portclust.decision.state import ALL, NO_STOCKS, State
+from portclust._util.arrays import Ints
+from portclust.decision.state import ALL, NO_STOCKS, State, Weights
+from portclust.market.panel import Panel
 from portclust.trading.records import Targets
 
 
@@ -30,3 +32,29 @@ def targets_of(states: Sequence[State]) -> Targets:
         stocks=np.concatenate(stocks)[held],
         weights=scaled[held],
     )
+
+
+def whole_targets(states: Sequence[State], panel: Panel, lag: int) -> tuple[Ints, Weights]:
+    """`State.drifted` for every state at once: each entry's trade day, and the entries end to end."""
+    tranches = [tranche for state in states for tranche in state.tranches]
+    rows, count = np.array([state.row for state in states]), len(states[0].tranches)
+    capital, invested, valued = np.array([(t.capital, t.invested, t.valued) for t in tranches]).T
+    owner = np.repeat(np.arange(len(tranches)), [len(t.weights.columns) for t in tranches])
+    columns, weights = map(np.concatenate, zip(*(t.weights for t in tranches), strict=True))
+    state = owner // count
+    since, last = valued.astype(np.int64)[owner], rows[state] - lag
+
+    bought = (capital * invested)[owner] * weights
+    values = bought * panel.closes[last, columns] / panel.closes[since, columns]
+    worth = (capital + np.bincount(owner, values - bought, len(tranches))).clip(0)
+    totals = worth.reshape(-1, count).sum(axis=1)
+    # Delistings are numbered by stock and then by row, so a search counts those within a span.
+    exits = np.sort(panel.exits.columns * len(panel.dates) + panel.exits.rows)
+    before, by_now = exits.searchsorted(columns * len(panel.dates) + [since, last], "right")
+    values[before < by_now] = 0.0
+
+    cells, place = np.unique(state * len(panel.tickers) + columns, return_inverse=True)
+    values, (state, columns) = np.bincount(place, values), np.divmod(cells, len(panel.tickers))
+    held = (values != 0) & (totals[state] != 0)
+    state = state[held]
+    return rows[state], Weights(columns[held], values[held] / totals[state])

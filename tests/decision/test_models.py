@@ -6,7 +6,8 @@ import pytest
 
 import portclust as pc
 from portclust.cli.main import main
-from tests.markets import market
+from portclust.trading.idle_days import IdleDays
+from tests.markets import market, ragged, traded_value
 
 PRICES = market(6, 500)
 MIX = {"S00": 0.6, "S01": 0.4}
@@ -46,6 +47,37 @@ def test_a_daily_band_trades_only_once_a_weight_has_drifted(band):
     result, (equity, traded) = run(band=band, rebalance=1), by_hand(MIX, PRICES.index[1:], band)
     assert 1 < len(traded) < 100 and list(result.targets().index) == traded
     np.testing.assert_allclose(result.equity["model"][1:], equity, rtol=1e-12)
+
+
+@pytest.mark.parametrize(
+    ("settings", "account"),
+    [
+        ({"rebalance": 1}, {"flows": -700, "lot_size": 10, "cost_bps": 30, "cash_rate": 0.05}),
+        ({"rebalance": "week", "lag": 3, "gate": True}, {"flows": 900}),
+        ({"rebalance": 1, "lag": 2}, {"volume": traded_value(PRICES), "max_participation": 0.002}),
+        ({"gate": True, "gate_every": "week"}, {"flows": -9000}),
+    ],
+)
+def test_skipping_the_days_inside_the_band_changes_nothing(settings, account, monkeypatch):
+    prices = PRICES.copy()
+    prices.iloc[100:110, 0] = prices.iloc[400:, 2] = np.nan
+    model = {"S00": 0.5, "S01": 0.3, "S02": 0.1}
+    quick = run(model, prices, account, band=0.02, **settings)
+    monkeypatch.setattr(IdleDays, "of", lambda *_: None)
+    plain = run(model, prices, account, band=0.02, **settings)
+    assert quick.run().plan.skips_days and not plain.run().plan.skips_days
+    pd.testing.assert_frame_equal(quick.trades, plain.trades, check_exact=True)
+    pd.testing.assert_frame_equal(quick.weights, plain.weights, check_exact=True)
+
+
+def test_the_targets_of_tranches_at_once_are_those_of_each_state():
+    strategy = pc.Strategy(lookback=40, tranches=3, lag=2, gate_every="week")
+    plan = pc.backtest(ragged(), strategy, delist_after=2, baselines=False).run().plan
+    rows, (columns, values) = plan.weights
+    for state in plan.states:
+        expected = state.target(plan.panel, state.row - 2)
+        np.testing.assert_array_equal(columns[rows == state.row], expected.columns)
+        np.testing.assert_allclose(values[rows == state.row], expected.values, rtol=1e-12)
 
 
 def test_a_skipped_rebalance_leaves_the_picks_as_they_were():
