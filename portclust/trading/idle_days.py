@@ -50,7 +50,9 @@ class IdleDays(NamedTuple):
         exposures = [reading.exposure for reading in readings.values()]
         gate_moves = np.array(list(readings))[1:][np.diff(exposures) != 0]
         exits = panel.exits.rows[panel.among(panel.exits.columns, model_on(panel, model).columns)]
-        return cls(rules[0].band, strategy.lag, gate_moves, int(exits.min(initial=len(panel.dates))))
+        return cls(
+            rules[0].band, strategy.lag, gate_moves, int(exits.min(initial=len(panel.dates)))
+        )
 
     def skip(self, ledger: Ledger, state: State, row: int) -> int:
         """Carry the ledger on from the decision on `row`. Return the next row that may trade."""

@@ -35,7 +35,7 @@ def targets_of(states: Sequence[State]) -> Targets:
 
 
 def whole_targets(states: Sequence[State], panel: Panel, lag: int) -> tuple[Ints, Weights]:
-    """`State.drifted` for every state at once: each entry's trade day, and the entries end to end."""
+    """`State.drifted` for all the states at once, end to end, and the trade day of each entry."""
     tranches = [tranche for state in states for tranche in state.tranches]
     rows, count = np.array([state.row for state in states]), len(states[0].tranches)
     capital, invested, valued = np.array([(t.capital, t.invested, t.valued) for t in tranches]).T
