@@ -10,6 +10,8 @@ from .api.load import load as load
 from .api.next_weights import NextWeights as NextWeights
 from .api.next_weights import next_weights as next_weights
 from .api.result import Result as Result
+from .api.review import Review as Review
+from .api.review import review as review
 from .api.sweep import sweep as sweep
 from .api.sweep_result import Sweep as Sweep
 from .clustering.distances import correlation_distance as correlation_distance
@@ -19,6 +21,7 @@ from .errors import DataError as DataError
 from .errors import LimitError as LimitError
 from .errors import OutputError as OutputError
 from .errors import PortclustError as PortclustError
+from .errors import ReconciliationError as ReconciliationError
 from .errors import SettingsError as SettingsError
 from .errors import SolverError as SolverError
 from .errors import StepError as StepError

@@ -16,6 +16,15 @@ class DataError(PortclustError, ValueError):
     """The data cannot be read without guessing, or cannot support the job."""
 
 
+class ReconciliationError(DataError):
+    """A live account's records disagree, so no orders were made."""
+
+    def __init__(self, message: str, breaks: dict[str, str] | None = None) -> None:
+        super().__init__(message)
+        self.breaks = breaks or {}
+        """Each break's description, by the name that `accept` takes."""
+
+
 class LimitError(PortclustError):
     """Weight limits cannot all hold. The message names them."""
 

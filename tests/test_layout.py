@@ -16,6 +16,7 @@ LAYERS = [
     "results",
     "inputs",
     "studies",
+    "live",
     "report",
     "api",
     "cli plugins plot __init__ __main__",

@@ -73,6 +73,13 @@ SIGNALS = {
     "periods": ("Periods", ",.0f"),
     "ceiling": ("Most that is credible", ".2f"),
 }
+REVIEW = {
+    "total_return": ("Time-weighted return", ".2%"),
+    "cagr": ("The same a year", ".2%"),
+    "irr": ("Money-weighted, a year", ".2%"),
+    "final_equity": ("Final equity", ",.0f"),
+}
+ATTRIBUTION = {"return": ("Return", "+.2%"), "cause": ("What it is", "")}
 EVIDENCE = {
     "measure": ("Measure", ""),
     "difference": ("Difference", "+.3f"),

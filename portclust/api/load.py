@@ -68,6 +68,10 @@ class Stored:
         kind = self.run["kind"]
         if not self.run.get("finished", True):
             raise DataError("The sweep is not finished. Run its command again to resume it.")
+        if kind == "review":
+            from portclust.report.review import review_page
+
+            return review_page(self.run, self.tables)
         if kind == "backtest":
             return self._backtest_page(details)
         pages: dict[str, Callable[[Stored], str]] = {

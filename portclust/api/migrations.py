@@ -51,6 +51,8 @@ def _from_2_to_3(run: Record, tables: Tables) -> None:
 
     It also tells which sentences of the verdict are about the method.
     """
+    if run["kind"] == "weights" and "orders" in tables and run.get("cash_after") is not None:
+        _snapshot(run, tables)
     if run["kind"] == "backtest":
         tables["unit_value"] = tables["equity"].copy()
         on_method = (line for line in run["verdict"] if re.search(r" linkage[,:]|^The gate", line))
@@ -98,6 +100,24 @@ def _state(run: Record, weights: pd.Series) -> Record:
         "capital": 1.0,
     }
     return dict.fromkeys(("date", "traded_on", "origin"), date) | {"tranches": [tranche]}
+
+
+def _snapshot(run: Record, tables: Tables) -> None:
+    """A live run's holdings, from its orders. The shares of a stock without an order are NaN."""
+    orders, weights = (tables[name].set_index("ticker") for name in ("orders", "weights"))
+    known = orders[["held", "shares", "price"]].rename(columns={"shares": "ordered"})
+    table = known.join(weights, how="outer").fillna({"ordered": 0.0, "weight": 0.0})
+    table["share_value"] = table["price"].fillna(0.0)
+    table = table.assign(pending=False, priced=True, filled=0.0, own_trade=0.0)
+    costs = float(orders["cost"].sum()) if "cost" in orders else 0.0
+    tables["holdings"] = table.reset_index()
+    run["snapshot"] = {
+        "trade_date": run["trade_date"],
+        "price_date": run["last_price_date"],
+        "cash": run["cash_after"] + float(orders["value"].sum()) + costs,
+        "costs": costs,
+        "unit": 1.0,
+    } | dict.fromkeys(("foreign_cash", "flow", "transfer", "dividends_due"), 0.0)
 
 
 def _yearly(equity: pd.DataFrame, trades: pd.DataFrame) -> pd.DataFrame:

@@ -2,7 +2,8 @@
 
 import datetime as dt
 import math
-from collections.abc import Iterator
+from collections.abc import Sequence
+from contextlib import nullcontext
 from dataclasses import dataclass, field
 from os import PathLike
 from pathlib import Path
@@ -11,36 +12,22 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
-from portclust._util.days import day_numbers, weekdays
 from portclust._util.progress import Progress, silent
-from portclust.api.load import load
-from portclust.decision.needs import tables_used
-from portclust.decision.schedule import lookback_of
-from portclust.errors import DataError, OutputError, SettingsError
-from portclust.files.holdings import read_holdings
+from portclust.api.journals import completed, previous_day, recalled
+from portclust.errors import SettingsError
 from portclust.files.output import write_folder
-from portclust.files.prices import read_prices
-from portclust.files.reader.table import listed
-from portclust.files.side_files import read_beside
-from portclust.inputs.panels import panel_of, up_to, with_volume
-from portclust.market.calendar import SAMPLE, frequency_at, trading_days
-from portclust.market.last_prices import doubtful_prices, suspects_among, why_stale
-from portclust.market.panel import Panel
-from portclust.results.audit import NO_SECTOR_NOTE, digest
+from portclust.live.day import Request, run_day
+from portclust.live.journal import Journal
+from portclust.live.market import PriceFiles, first_needed, price_table, trade_day
+from portclust.live.memory import Memory
+from portclust.live.previous import Previous
+from portclust.live.snapshot import Snapshot
 from portclust.results.provenance import provenance
 from portclust.settings.account import Account
-from portclust.settings.files import plain
 from portclust.settings.keywords import AccountKeywords
-from portclust.settings.kinds import parse_day
+from portclust.settings.kinds import items_of
 from portclust.settings.signatures import takes_settings
-from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy, checked_account, checked_strategy
-from portclust.trading.live import Decision, decide_live
-from portclust.trading.live_orders import Position
-from portclust.trading.memory import Memory
-from portclust.trading.order_list import holdings_of, order_list, position_of
-
-OF_THE_PAST = ("survivorship", "market_move")  # notes that say nothing about the next trade
 
 
 @dataclass
@@ -48,27 +35,39 @@ class NextWeights:
     """What `next_weights` returns. It is also the next call's `previous`."""
 
     weights: pd.Series
-    """By ticker, after the gate. The rest is cash."""
+    """The target by ticker, as shares of equity, after the regime gate. The rest is cash."""
     trade_date: dt.date
     """The day at whose close to trade."""
     last_price_date: dt.date
-    """That of the last prices read."""
+    """The date of the last prices read."""
     regime: str | None
-    """None without a gate."""
+    """The market's regime on that date, or None without a gate."""
     exposure: float
-    """The gate's."""
+    """The share of equity that the regime gate allows in stocks today, from 0 to 1."""
     orders: pd.DataFrame | None
-    """By ticker, sales first: action, shares, price, value, held, target, reason, cost, and with
-    volume, participation."""
+    """By ticker, grouped by exchange with sales first: action, shares, price (the local quote),
+    value, held, target, reason, cost, with volume participation, and broker_symbol, exchange and
+    currency (the quote's). Value and cost are in the account's currency. None without holdings."""
     cash_after: float | None
-    """After the orders and their costs, at the last prices."""
+    """The cash after the orders and their costs, at the last prices."""
     notes: list[str]
     """What to know before trading."""
     provenance: dict[str, Any] = field(repr=False)
+    """The settings, a hash of the data, and the versions of the libraries."""
     memory: Memory = field(repr=False)
     """Each tranche's picks, weights and dates."""
     overdue: bool = False
     """Whether the trade date was the default one, and is already past."""
+    tranches: tuple[int, ...] = ()
+    """The tranches whose turn it is, counted from 1."""
+    made_up_for: tuple[dt.date, ...] = ()
+    """The rebalance days that were missed, and that this one makes up for."""
+    next_trade_date: dt.date | None = None
+    """The next day on which to run. It allows for holidays where the exchange is known."""
+    schedule: str = field(default="", repr=False)
+    """The last three in sentences."""
+    snapshot: Snapshot | None = field(default=None, repr=False)
+    """The holdings, the cash and the orders, which the next call is reconciled with."""
 
     def _repr_html_(self) -> str:
         from portclust.report.notebook import weights_html
@@ -77,13 +76,22 @@ class NextWeights:
 
     @property
     def heading(self) -> list[str]:
-        """The dates and the regime, in sentences."""
+        """The dates, the regime and whose turn it is, in sentences."""
         regime = f"Regime {self.regime}" if self.regime else "No gate"
         past = ", which is already past" if self.overdue else ""
         remedy = " Bring the prices up to date." if self.overdue else ""
+        exposure, invested = f"{self.exposure:.0%}", f"{self.weights.sum():.0%}"
+        if invested == exposure:
+            share = f"exposure {exposure}"
+        else:
+            allowed = (
+                f" (the gate reads {exposure} today)" if self.regime or self.exposure < 1 else ""
+            )
+            share = f"the target invests {invested}{allowed}"
         return [
             f"Trade on {self.trade_date}{past}, from prices up to {self.last_price_date}.{remedy}",
-            f"{regime}; exposure {self.exposure:.0%}.",
+            f"{regime}; {share}.",
+            self.schedule,
         ]
 
     @property
@@ -91,29 +99,39 @@ class NextWeights:
         """Its plain values, as run.json holds them."""
         dates = {"trade_date": str(self.trade_date), "last_price_date": str(self.last_price_date)}
         names = ("overdue", "regime", "exposure", "cash_after", "notes")
-        return dates | {name: getattr(self, name) for name in names}
+        turn = {
+            "tranches": list(self.tranches),
+            "made_up_for": list(map(str, self.made_up_for)),
+            "next_trade_date": self.next_trade_date and str(self.next_trade_date),
+        }
+        return dates | {name: getattr(self, name) for name in names} | turn
 
     def save(self, folder: str | PathLike[str], *, force: bool = False) -> Path:
-        """Write weights.csv, any orders.csv, and the state that `previous` reads."""
+        """Write weights.csv, any orders.csv, and the state and holdings that `previous` reads."""
         tables = {"weights": self.weights.reset_index()}
-        if self.orders is not None:
+        record = self.provenance | self.facts | {"state": self.memory.state}
+        if self.orders is not None and self.snapshot:
             tables["orders"] = self.orders.reset_index()
+            tables["holdings"] = self.snapshot.positions.reset_index()
+            record["snapshot"] = self.snapshot.facts
         if self.memory.market is not None:
             tables["market"] = self.memory.market.rename_axis("date").to_frame("level")
-        record = self.provenance | self.facts | {"state": self.memory.state}
         return write_folder(folder, force, "weights", record, tables)
 
 
 @takes_settings(Account)
 def next_weights(
-    prices: Any,
+    prices: Any = None,
     strategy: Strategy | None = None,
     *,
     trade_date: dt.date | str | None = None,
     holdings: Any = None,
     cash: float | None = None,
+    journal: str | PathLike[str] | None = None,
     previous: NextWeights | str | PathLike[str] | None = None,
+    flow: float = 0.0,
     cash_buffer: float | None = None,
+    accept: str | Sequence[str] = (),
     accept_prices: bool = False,
     account: Account | None = None,
     progress: Progress = silent,
@@ -121,29 +139,37 @@ def next_weights(
 ) -> NextWeights:
     """What to hold after trading on `trade_date`, from the prices before it.
 
-    The strategy's state comes from `previous`, or else from `holdings`. With neither, the
-    backtest is replayed to find it.
+    The strategy's state comes from `journal` or `previous`, or else from `holdings`. With none, the
+    backtest is replayed to find it. The holdings are first reconciled with the prices and with the
+    last run, and any break raises `ReconciliationError`.
 
     Parameters
     ----------
     prices
-        Anything that `read_prices` takes.
+        Anything that `read_prices` takes. By default the journal's files.
     strategy
-        By default `Strategy()`.
+        By default the journal's, or else `Strategy()`.
     trade_date
-        By default the next day of the week on which the market opens.
+        By default the next day on which the market opens.
     holdings
-        A file, or shares by ticker. With it or with `cash`, there are orders too.
+        A broker's export, or shares by ticker. With it or with `cash`, there are orders too.
     cash
-        It may be negative. By default, that in the holdings file.
+        In the account's currency; it may be negative. By default, that in the holdings file.
+    journal
+        A folder that keeps the account's settings and each day's state, holdings and orders. The
+        day is written to it, in place of any earlier run for the same day.
     previous
-        The last trade day's result, or its folder.
+        The last trade day's result, or its folder. It can start a journal.
+    flow
+        Deposits less withdrawals since the last run, which the cash already shows.
     cash_buffer
         The share of equity that the orders leave in cash (default: 3% of the value traded).
+    accept
+        The names of the breaks that you have checked: tickers, settings, or words such as cash.
     accept_prices
         Go on with last prices that are old, that lack many stocks, or that have just leapt.
     account
-        The settings below as one object. A keyword overrides it.
+        The settings below as one object. A keyword overrides it, and both override the journal's.
     progress
         Called with a task's name, the steps done and the steps in all.
 
@@ -155,203 +181,98 @@ def next_weights(
     Examples
     --------
     >>> prices = pc.sample_prices()
-    >>> may = pc.next_weights(prices, trade_date="2022-05-02", cash=100_000)
+    >>> may = pc.next_weights(prices, trade_date="2022-05-02", cash=100_000, journal="acct")
     >>> held = may.orders["target"]
     >>> june = pc.next_weights(
-    ...     prices, trade_date="2022-06-01", previous=may, holdings=held, cash=may.cash_after
+    ...     prices, trade_date="2022-06-01", holdings=held, cash=may.cash_after, journal="acct"
     ... )
     """
-    strategy, account = checked_strategy(strategy), checked_account(account, settings)
-    if cash is not None and not (isinstance(cash, int | float | np.number) and math.isfinite(cash)):
-        raise SettingsError(f"cash must be a number, not {cash!r}.")
-    if cash_buffer is not None and not (
-        isinstance(cash_buffer, int | float | np.number) and 0 <= cash_buffer < 1
-    ):
-        raise SettingsError(f"cash_buffer must be a share from 0 to below 1, not {cash_buffer!r}.")
-    memory, notes = _recall(previous, strategy)
-    table = _read_from(prices, _first_needed(prices, memory, strategy, account))
-    day = _trade_day(table, account, trade_date)
-    if memory and memory.state["date"] >= f"{day:%Y-%m-%d}":
-        raise SettingsError(
-            f"previous is for {memory.state['date']}, which is not before the trade date, "
-            f"{day:%Y-%m-%d}. Give that of the trade day before, or newer prices."
+    _check_amounts(cash=cash, flow=flow, cash_buffer=cash_buffer)
+    book, account = journal and Journal(journal), checked_account(account, settings)
+    if isinstance(previous, NextWeights):
+        last = Previous(previous.provenance | previous.facts, previous.memory, previous.snapshot)
+    else:
+        last = recalled(previous)
+    if holdings is None and cash is None and (book or flow):
+        raise SettingsError(f"{'A journal' if book else 'flow'} needs the holdings, or the cash.")
+
+    with book.locked() if book else nullcontext():
+        latest = None
+        if book:
+            latest = book.latest() or (last.record if last else None)
+            prices, strategy, account = completed(latest, prices, strategy, account)
+            if cash_buffer is None and latest and "journal" in latest:
+                cash_buffer = latest["journal"]["cash_buffer"]
+        if prices is None:
+            raise SettingsError("Give the prices.")
+        strategy, memory = checked_strategy(strategy), last.memory if last and not book else None
+        table = price_table(prices, first_needed(prices, memory, strategy, account))
+        day, replaced = trade_day(table, account, trade_date), None
+        if book:
+            last, replaced = previous_day(book, f"{day:%Y-%m-%d}", last)
+        request = Request(
+            prices=prices,
+            table=table,
+            strategy=strategy,
+            account=account,
+            day=day,
+            date_given=trade_date is not None,
+            holdings=holdings,
+            cash=cash,
+            flow=float(flow or 0),
+            cash_buffer=cash_buffer,
+            accept=[str(name) for name in items_of(accept or ())],
+            accept_prices=accept_prices,
+            last=last,
+            settings_of=latest or (last.record if last else None),
+            replaced=replaced,
+            in_journal=bool(book),
         )
-    eve = (day - pd.Timedelta(days=1)).date()
-    if account.end and account.end < min(eve, table.index[-1].date()):
-        notes.append(f"end hides the prices after {account.end}.")
-    table, replay = up_to(table, min(account.end or eve, eve)), not memory and holdings is None
-    today = account if replay else account.model_copy(update={"start": eve})
-    today = with_volume(today, prices, table)
-    panel = panel_of(table, today, next_day=day)
-    if stale := why_stale(panel, table, trade_date is not None):
-        if not accept_prices:
-            raise DataError(f"{stale} Bring them up to date, or pass --accept-prices.")
-        notes.append(stale)
-    trades, doubtful = holdings is not None or cash is not None, doubtful_prices(panel)
-    if trades and doubtful.any() and not accept_prices:  # No other order may rest on them either.
-        table = table.copy()
-        table.loc[panel.dates[-2], doubtful] = np.nan
-        panel = panel_of(table, today, next_day=day)
-    if memory and account.market is None:
-        panel.market = memory.joined(panel.market)
+        found = _result(request, progress)
+        if book:
+            kept = (latest or {}).get("journal", {})
+            founded_on = previous if isinstance(previous, str | PathLike) else None
+            found.provenance["journal"] = {
+                "strategy": book.kept(strategy),
+                "account": book.kept(account),
+                "prices": PriceFiles.of(prices) or kept.get("prices"),
+                "cash_buffer": cash_buffer,
+                "accepted": request.accept,
+                "previous": str(Path(founded_on).resolve()) if founded_on else kept.get("previous"),
+            }
+            found.save(book.folder / str(found.trade_date), force=True)
+    return found
 
-    now = None
-    if trades:
-        held, cash = _held(panel, holdings, cash, notes)
-        now = position_of(panel, held, cash)
-    real = holdings_of(panel, now, strategy.max_short > 0) if now else None
-    decision = decide_live(panel, strategy, account, memory, real, replay, progress)
-    row = len(panel.dates) - 1
-    target = decision.after.target(panel, row - strategy.lag)
-    notes += [_source(panel, strategy, memory, replay), *decision.notes]
-    choices = {id(t.choice.notes): t.choice for t in decision.after.tranches if t.choice.row == row}
-    notes += [note.message for choice in choices.values() for note in choice.notes]
 
-    doubtful = ~panel.priced[-2] | (doubtful & (not accept_prices))
-    orders = cash_after = None
-    if now:
-        orders, cash_after, said = order_list(panel, now, decision, target, doubtful, cash_buffer)
-        notes += said
-    elif doubted := panel.tickers[target.columns[doubtful[target.columns]]].tolist():
-        notes.append(f"The price of {panel.date(-2)} is missing or doubtful: {listed(doubted)}.")
-    notes = [*_on_the_inputs(panel, strategy, decision, now), *notes]
-    mean_market = panel.market.iloc[:-1] if account.market is None else None
+def _check_amounts(**amounts: Any) -> None:
+    for name, amount in amounts.items():
+        is_number = isinstance(amount, int | float | np.number) and math.isfinite(amount)
+        if name == "cash_buffer" and amount is not None and not (is_number and 0 <= amount < 1):
+            raise SettingsError(f"{name} must be a share from 0 to below 1, not {amount!r}.")
+        if amount is not None and not is_number:
+            raise SettingsError(f"{name} must be a number, not {amount!r}.")
+
+
+def _result(request: Request, progress: Progress) -> NextWeights:
+    today, day = run_day(request, progress), request.day.date()
+    panel, decision, orders = today.panel, today.decision, today.orders
+    weights = pd.Series(decision.weights, panel.tickers.rename("ticker"), name="weight")
+    mean_market = panel.market.iloc[:-1] if request.account.market is None else None
     return NextWeights(
-        weights=pd.Series(
-            target.values, panel.tickers[target.columns].rename("ticker"), name="weight"
-        ),
-        trade_date=day.date(),
+        weights=weights[weights != 0],
+        trade_date=day,
         last_price_date=panel.dates[-2].date(),
         regime=decision.reading.regime,
         exposure=decision.reading.exposure,
-        orders=orders,
-        cash_after=cash_after,
-        notes=[*digest([n for n in panel.notes if n.kind not in OF_THE_PAST]), *notes],
-        provenance=provenance(panel, decision.terms, [strategy], account),
+        orders=orders.table if orders else None,
+        cash_after=orders.cash_after if orders else None,
+        notes=today.notes,
+        provenance=provenance(panel, decision.terms, [request.strategy], request.account),
         memory=Memory.of(panel, decision.after, decision.origin, mean_market),
-        overdue=trade_date is None and day.date() < dt.date.today(),
+        overdue=not request.date_given and day < dt.date.today(),
+        tranches=tuple(tranche + 1 for tranche in decision.due),
+        made_up_for=tuple(map(dt.date.fromisoformat, decision.made_up)),
+        next_trade_date=decision.next_day,
+        schedule=decision.summary,
+        snapshot=today.snapshot,
     )
-
-
-def _recall(previous: Any, strategy: Strategy) -> tuple[Memory | None, list[str]]:
-    """The memory, and a note if it is another strategy's."""
-    if previous is None:
-        return None, []
-    if isinstance(previous, NextWeights):
-        memory, record = previous.memory, previous.provenance
-    elif not isinstance(previous, str | PathLike):
-        raise SettingsError("previous must be the result of next_weights, or its folder.")
-    else:
-        stored = load(previous)
-        record, tables = stored.run, stored.tables
-        if record.get("kind") != "weights":
-            raise OutputError(f"{previous} holds no result of portclust weights.")
-        if "state" in record:
-            memory = Memory(
-                record["state"], tables["market"]["level"] if "market" in tables else None
-            )
-        else:
-            weights = tables["weights"].set_index("ticker")["weight"]
-            facts = record["trade_date"], record["exposure"], strategy.tranches
-            memory = Memory.of_weights(weights, *facts)
-    ours = plain(dict(strategy))
-    changed = [name for name, value in record["strategy"].items() if ours.get(name) != value]
-    return memory, [f"previous had other settings: {listed(changed)}."] if changed else []
-
-
-def _first_needed(prices: Any, memory: Memory | None, strategy: Strategy, account: Account) -> int:
-    """With a memory, the earlier rows of a frame that is already in order do not matter."""
-    dates = getattr(prices, "index", None)
-    remembers_market = memory and (memory.market is not None or account.market is not None)
-    if not (memory and remembers_market and isinstance(dates, pd.DatetimeIndex)):
-        return 0
-    if dates.tz or not dates.is_monotonic_increasing or is_own(strategy.gate):
-        return 0
-    if memory.earliest <= dates[0] or (dates != dates.normalize()).any() or dates.has_duplicates:
-        return 0
-    known = int(dates.searchsorted(memory.earliest))
-    window = strategy.lookback or frequency_at(day_numbers(dates), known).lookback
-    return max(0, known - 2 * (window + strategy.lag) - SAMPLE)
-
-
-def _read_from(prices: Any, row: int) -> pd.DataFrame:
-    """Stocks that left before the row stay known, since settings may name them."""
-    if not row or prices.ndim != 2 or prices.columns.nlevels > 1:
-        return read_prices(prices)
-    recent = prices.iloc[row:]
-    gone = recent.isna().all().to_numpy()
-    table = read_prices(recent.loc[:, ~gone] if gone.any() else recent)
-    return table.reindex(columns=table.columns.union(prices.columns[gone].astype(str)))
-
-
-def _trade_day(table: pd.DataFrame, account: Account, wanted: Any) -> pd.Timestamp:
-    if wanted is not None:
-        try:
-            day = pd.Timestamp(parse_day(wanted))
-        except ValueError as error:
-            raise SettingsError(f"trade_date cannot be '{wanted}': {error}.") from None
-        if day <= table.index[0]:
-            raise DataError(f"There are no prices before the trade date, {day:%Y-%m-%d}.")
-        return day
-    known = up_to(table, account.end).iloc[-2 * SAMPLE :]
-    days = day_numbers(known.index)
-    days = days[trading_days(days, known.notna().to_numpy()).kept]
-    sessions = np.bincount(weekdays(days[-30:]), minlength=7)
-    daily = frequency_at(days, len(days)).daily and sessions.max() > 1
-    weekmask = sessions > 1 if daily else np.arange(7) < 5
-    return pd.Timestamp(np.busday_offset(known.index[-1].date(), 1, "backward", weekmask))
-
-
-def _held(
-    panel: Panel, source: Any, cash: float | None, notes: list[str]
-) -> tuple[dict[str, float], float]:
-    if panel.reading["from_returns"]:
-        raise DataError(
-            "Orders in shares need quoted prices, but these were compounded from returns."
-        )
-    held, own_cash = dict[str, float](), None
-    if source is not None:
-        statement = read_beside(panel.reading, read_holdings, source, panel.tickers)
-        if len(statement.cash) > 1:
-            raise DataError(f"The holdings have cash in {listed(list(statement.cash))}.")
-        held, own_cash = statement.shares, next(iter(statement.cash.values()), None)
-    if unknown := [ticker for ticker in held if ticker not in panel.tickers]:
-        notes.append(f"Held without any prices, and left untouched: {listed(unknown)}.")
-    if owed := [ticker for ticker in unknown if held[ticker] < 0]:
-        notes.append(f"What is owed on {listed(owed)} is not known. Take it off the cash.")
-    if cash is None and own_cash is None:
-        notes.append("No cash was given (--cash), so the orders assume none.")
-    return held, float((own_cash or 0.0) if cash is None else cash)
-
-
-def _on_the_inputs(
-    panel: Panel, strategy: Strategy, decision: Decision, now: Position | None
-) -> Iterator[str]:
-    """What may be wrong or old among the inputs of the stocks that were or are picked, or held."""
-    states = filter(None, (decision.before, decision.after))
-    picks = [tranche.choice.picks for state in states for tranche in state.tranches]
-    stocks = np.unique(np.concatenate([*picks, *([now.shares.nonzero()[0]] if now else [])]))
-    if moves := suspects_among(panel, stocks, lookback_of(panel, strategy)):
-        yield f"Suspect prices sway these weights: {listed(moves, 5)}. See portclust check."
-    for name in tables_used(panel, strategy):
-        days = panel.data[name].days
-        latest = days[days <= panel.days[-1 - strategy.lag]][-1]
-        yield f"The latest of the data '{name}' is known from {np.datetime64(int(latest), 'D')}."
-    if panel.sectors and (strategy.sector_min or strategy.sector_max):
-        lacking = [ticker for ticker in panel.tickers[stocks] if ticker not in panel.sectors]
-        yield from [f"{NO_SECTOR_NOTE}: {listed(lacking)}."] if lacking else ()
-
-
-def _source(panel: Panel, strategy: Strategy, memory: Memory | None, replay: bool) -> str:
-    """Where the state came from."""
-    if memory:
-        lost = sorted(memory.tickers.difference(panel.tickers))
-        unpriced = f" Its {listed(lost)} no longer have any prices." if lost else ""
-        return f"The state is that of {memory.state['date']}.{unpriced}"
-    if replay:
-        return (
-            "Without previous or holdings, the backtest was replayed to guess the previous picks. "
-            "Next time, pass this result as previous."
-        )
-    split = ", split evenly among the tranches" if strategy.tranches > 1 else ""
-    return f"The previous picks are the holdings{split}. Next time, also pass this as previous."

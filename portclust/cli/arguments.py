@@ -135,8 +135,12 @@ def strategy_of(arguments: Namespace) -> tuple[Strategy, Account]:
     return strategy, account
 
 
-def add_prices(parser: ArgumentParser, text: str = "Price files or a folder") -> None:
-    described = f"{text} (default: the bundled sample)."
+def add_prices(
+    parser: ArgumentParser,
+    text: str = "Price files or a folder",
+    default: str = "the bundled sample",
+) -> None:
+    described = f"{text} (default: {default})."
     parser.add_argument("prices", nargs="*", metavar="PRICES", help=described)
     add_settings(parser, ReadOptions, "reading prices")
 

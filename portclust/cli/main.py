@@ -21,6 +21,7 @@ COMMANDS = {
     "clusters": "Show the clusters period by period, and which stocks moved.",
     "regimes": "Label the weeks of an index or a universe by regime.",
     "weights": "Show what to hold on the next trade day, and the orders to get there.",
+    "review": "Set a live account's journal beside its model, and explain the gap.",
     "sweep": "Try a grid of settings, and say how far to trust the best.",
 }
 

@@ -1,5 +1,6 @@
 """Opening a folder that portclust wrote. A table that is not as it was written is refused."""
 
+from collections.abc import Collection
 from pathlib import Path
 from typing import Any
 
@@ -17,13 +18,17 @@ DAMAGED = (
 )
 
 
-def open_folder(folder: Path) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
-    """The content of run.json, and the tables by name, as their format version wrote them."""
+def open_folder(
+    folder: Path, only: Collection[str] | None = None
+) -> tuple[dict[str, Any], dict[str, pd.DataFrame]]:
+    """The content of run.json, and all the tables or `only` some, as they were written."""
     run = read_manifest(folder)
     read = _checked_table if has_checksums(run) else _unchecked_table
     tables = {}
     for name in (name for name in run["files"] if name.endswith(".csv")):
         file = folder / name
+        if only is not None and file.stem not in only:
+            continue
         try:
             table = read(run, file, locate(folder, name).read_bytes())
         except OSError as error:

@@ -19,7 +19,6 @@ from portclust.trading.records import AFTER_HALT, DELISTED
 from portclust.trading.runs import Run
 
 LARGE_ORDER = 0.1  # of ADV, the average daily traded value
-NO_SECTOR_NOTE = "Without a sector, so counted as one more sector"
 # The kinds of note that are given word for word. Any other is counted, or left to `Result.notes`.
 PLAIN = (
     "reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin", "offsets",

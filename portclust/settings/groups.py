@@ -4,6 +4,11 @@ from portclust.settings.strategy import FIELDS
 
 COMMON = "common settings"
 _COMMON = ("start", "end", "capital", "cost_bps", "picks", "weights", "membership", "benchmark")
+# Settings that only a backtest's results depend on. Any other may change a live account's orders.
+NOT_FOR_ORDERS = (
+    "name", "capital", "flows", "delisting_return", "fee_bps", "borrow_bps", "financing_bps",
+    "baselines", "factors", "periods",
+)  # fmt: skip
 _TOPICS = {
     "name": "name and timing",
     "keep_lowest": "picks",

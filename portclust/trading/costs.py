@@ -86,6 +86,3 @@ def holding_costs(
     if cash < 0:
         financing = -cash * ((1 + rate + costs.financing) ** years - (1 + rate) ** years)
     return shorts * costs.borrow * years, financing, equity * costs.fee * years
-
-
-usual_volume = adv

@@ -151,8 +151,9 @@ def test_previous_must_be_earlier_and_have_the_same_tranches():
     first = pc.next_weights(PRICES, SHORT, trade_date="2016-03-01")
     with pytest.raises(pc.SettingsError, match="not before the trade date"):
         pc.next_weights(PRICES, SHORT, trade_date="2016-03-01", previous=first)
-    with pytest.raises(pc.SettingsError, match="has 1 tranches"):
-        pc.next_weights(PRICES, SHORT.replace(tranches=2), previous=first)
+    two = pc.next_weights(PRICES[:"2016-03-10"], SHORT.replace(tranches=2), previous=first)
+    with pytest.raises(pc.SettingsError, match="has 2 tranches"):
+        pc.next_weights(PRICES, SHORT, previous=two)
     notes = pc.next_weights(PRICES, SHORT.replace(picks=6), previous=first).notes
     assert "previous had other settings: picks." in notes
 

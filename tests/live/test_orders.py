@@ -68,9 +68,8 @@ def test_the_orders_say_why():
     first = pc.next_weights(PRICES[:"2016-01"], strategy, cash=1e6, exclude=["S00"])
     assert set(first.orders["reason"]) == {"new pick"}
     held = {"holdings": first.orders["target"], "cash": first.cash_after, "previous": first}
-    drifted = pc.next_weights(PRICES[:"2016-02"], strategy, exclude=["S01"], **held).orders[
-        "reason"
-    ]
+    swapped = {"exclude": ["S01"], "accept": "exclude"}
+    drifted = pc.next_weights(PRICES[:"2016-02"], strategy, **swapped, **held).orders["reason"]
     assert drifted[drifted != "drift"].to_dict() == {"S00": "new pick", "S01": "dropped"}
     gated = pc.next_weights(PRICES[:"2016-03"], strategy, exclude=["S00"], **held).orders
     assert set(gated["reason"]) == {"gate"}
@@ -125,7 +124,8 @@ OUTSIDER = MARCH.pct_change().std().idxmax()
 def test_under_a_turnover_cap_cash_buys_the_picks_and_not_a_leftover(shares, tranches):
     strategy, held = SHORT.replace(max_turnover=0.1, tranches=tranches), {OUTSIDER: shares}
     for previous in (None, pc.next_weights(PRICES[:"2016-02"], strategy)):
-        found = pc.next_weights(MARCH, strategy, holdings=held, cash=1e5, previous=previous)
+        today = {"holdings": held, "cash": 1e5, "previous": previous, "accept": "previous"}
+        found = pc.next_weights(MARCH, strategy, **today)
         values = after(found, held, MARCH)
         assert 0 <= values[OUTSIDER] < 1e4 and values.max() < 0.51e5 and values.sum() > 0.7e5
 

@@ -1,5 +1,6 @@
 """A strategy's state between live runs: by ticker and by date, so that the prices may change."""
 
+from collections.abc import Mapping
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -7,7 +8,7 @@ import pandas as pd
 
 from portclust._util.arrays import Ints
 from portclust._util.days import YEAR, day_numbers
-from portclust.decision.state import Choice, State, Tranche, Weights
+from portclust.decision.state import Choice, ForecastRecord, State, Tranche, Weights
 from portclust.errors import SettingsError
 from portclust.market.panel import Panel
 
@@ -34,26 +35,27 @@ class Memory(NamedTuple):
                 "weights": named(tranche.weights),
                 "exposure": float(tranche.exposure),
                 "capital": float(tranche.capital),
+                "record": tranche.choice.record and tranche.choice.record._asdict(),
             }
             for tranche in state.tranches
         ]
         dates = {"date": panel.date(-1), "traded_on": panel.date(state.row)}
         return cls(dates | {"origin": _date(panel, origin), "tranches": tranches}, market)
 
-    @classmethod
-    def of_weights(cls, weights: pd.Series, date: str, exposure: float, tranches: int) -> "Memory":
-        """From the weights alone, which is all that a folder of format version 1 holds."""
-        shares = (weights / weights.sum()).to_dict()
-        tranche = {
-            **dict.fromkeys(("chosen_on", "valued_on"), date),
-            **dict.fromkeys(("chosen", "weights"), shares),
-            "picks": list(shares),
-            "scale": float(weights.sum() / exposure) if exposure else 1.0,
-            "exposure": exposure,
-            "capital": 1.0,
-        }
-        dates = dict.fromkeys(("date", "traded_on", "origin"), date)
-        return cls(dates | {"tranches": [tranche] * tranches}, None)
+    def renamed(self, names: Mapping[str, str]) -> "Memory":
+        """With each of these tickers under its new name."""
+
+        def each(tranche: dict[str, Any]) -> dict[str, Any]:
+            picks = [names.get(ticker, ticker) for ticker in tranche["picks"]]
+            weights = {
+                key: {names.get(ticker, ticker): weight for ticker, weight in tranche[key].items()}
+                for key in ("chosen", "weights")
+            }
+            return tranche | weights | {"picks": picks}
+
+        return self._replace(
+            state=self.state | {"tranches": list(map(each, self.state["tranches"]))}
+        )
 
     @property
     def earliest(self) -> pd.Timestamp:
@@ -71,11 +73,15 @@ class Memory(NamedTuple):
         return _row(panel, self.state[key])
 
     def recalled(self, panel: Panel, tranches: int) -> State:
-        """A stock that has no prices any more, or that is now excluded, has become cash."""
-        if (count := len(self.state["tranches"])) != tranches:
+        """A stock that has no prices any more, or that is now excluded, has become cash.
+
+        A single tranche is split evenly among any number of them.
+        """
+        stored = self.state["tranches"]
+        if (count := len(stored)) not in (1, tranches):
             raise SettingsError(
                 f"previous has {count} tranches, and the strategy has {tranches}. To change their "
-                "number, leave previous out once, and give the holdings."
+                "number, give the holdings and accept tranches."
             )
 
         def columns(tickers: list[str], row: int) -> tuple[Ints, np.ndarray]:
@@ -89,10 +95,12 @@ class Memory(NamedTuple):
             return Weights(found, np.array(list(named.values()), np.float64)[order])
 
         recalled = []
-        for each in self.state["tranches"]:
+        for each in stored * (tranches // count):
             chosen, valued = (max(0, _row(panel, each[k])) for k in ("chosen_on", "valued_on"))
             picks = columns(each["picks"], -1)[0]
+            record = ForecastRecord(**each["record"]) if each.get("record") else None
             choice = Choice(chosen, picks, weights(each["chosen"], chosen), each["scale"])
+            choice = choice._replace(record=record)
             held = weights(each["weights"], valued)
             recalled.append(Tranche(choice, held, each["exposure"], each["capital"], valued))
         return State(max(0, self.row(panel, "traded_on")), tuple(recalled))

@@ -1,0 +1,148 @@
+"""One day of a real account: from its statement and its last run to its orders and its snapshot."""
+
+from collections.abc import Iterator
+from typing import Any, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.arrays import Bools
+from portclust._util.text import listed
+from portclust.decision.state import Holdings, Weights
+from portclust.live.breaks import Break
+from portclust.live.decision import Decision
+from portclust.live.market import Eve
+from portclust.live.order_list import OrderList
+from portclust.live.previous import Previous
+from portclust.live.reconciliation import Reconciled, date_breaks, reconcile
+from portclust.live.snapshot import COLUMNS, Snapshot
+from portclust.live.valuation import Valuation, in_hundredths, statement_of, value_account
+from portclust.market.panel import Panel
+from portclust.settings.strategy import Strategy
+
+UNFINISHED = 1e-6  # An order is complete if less than this share of the equity is left of it.
+
+
+class LiveAccount(NamedTuple):
+    """An account's statement, valued, and reconciled with its last run if that kept holdings."""
+
+    panel: Panel
+    now: Valuation
+    last: Previous | None
+    since: Reconciled | None
+    flow: float
+    breaks: list[Break]
+    notes: list[str]
+
+    @classmethod
+    def of(
+        cls, eve: Eve, holdings: Any, cash: float | None, last: Previous | None, flow: float
+    ) -> "LiveAccount":
+        panel, statement = eve.panel, statement_of(eve.panel, holdings)
+        last, renamed = last.renamed(panel, statement) if last else (None, [])
+        snapshot = last.snapshot if last else None
+        now = value_account(
+            panel, statement, cash, snapshot.unit if snapshot else 1.0, eve.doubtful
+        )
+        since = reconcile(panel, now, snapshot, flow) if snapshot else None
+        dated = list(date_breaks(panel, now, snapshot))
+        breaks = [*dated, *now.breaks, *(since.breaks if since else [])]
+        return cls(
+            panel, now, last, since, flow, breaks, [*statement.notes, *renamed, *_notes(panel, now)]
+        )
+
+    def holdings(self, strategy: Strategy) -> Holdings:
+        """At the last prices that the decision reads, and in the panel's unit of money.
+
+        The positions that must be closed are left out, so that no limit on turnover keeps them.
+        """
+        panel, values = self.panel, self.now.values / self.now.unit
+        values *= np.nan_to_num(
+            panel.closes[max(-1 - strategy.lag, -len(panel.dates))] / panel.closes[-2]
+        )
+        allowed = (values != 0) if strategy.max_short else (values > 0)
+        stocks = np.flatnonzero(allowed & ~panel.excluded)
+        equity = self.now.cash / self.now.unit + float(values.sum())
+        return Holdings(equity, Weights(stocks, values[stocks]))
+
+    @property
+    def pending(self) -> Bools | None:
+        """The stocks whose last orders did not fill or were left for later. None if unknown."""
+        if not (self.since and self.last and self.last.snapshot):
+            return None
+        unfilled = self.since.trades["unfilled"].abs() > UNFINISHED * self.now.equity
+        left = self.last.snapshot.positions["pending"]
+        return np.asarray(self.panel.tickers.isin([*unfilled.index[unfilled], *left.index[left]]))
+
+    def unpriced_breaks(self, wanted: Bools, all_new: bool) -> Iterator[Break]:
+        """Holdings that have lost their prices, or may be cash or a `wanted` stock by another name.
+
+        Any other that the last run knew has been settled. With `all_new`, each is a break once.
+        """
+        panel, unheld = self.panel, self.now.shares == 0
+        then = self.last.snapshot.positions["priced"] if self.last and self.last.snapshot else {}
+        for name, other in self.now.statement.others.iterrows():
+            price = other["price"] if other["price"] > 0 else other["value"] / other["shares"]
+            alike = np.isclose(price, panel.local_closes[-1], rtol=2e-3, atol=0.0051) & wanted
+            alike |= panel.tickers == other["resembles"]
+            left = "If accepted, it is left untouched, and outside the equity."
+            if name in then and not then[name]:
+                continue
+            if twins := panel.tickers[alike & unheld].tolist():
+                text = f"It has no prices, but may be {twins[0]}, which would then be bought twice."
+                text += f" If so, give it as the broker_symbol of {twins[0]} in --listings."
+            elif price == 1:
+                text = "It has no prices and stands at 1.00. If it is a cash fund, name it CASH."
+            elif name in then or all_new:
+                text = "It has no prices. They may have been left out, or be under another ticker."
+            else:
+                continue
+            yield Break(str(name), f"{text} {left}")
+
+    def snapshot(self, decision: Decision, orders: OrderList) -> Snapshot:
+        panel, now, since = self.panel, self.now, self.since
+        columns = {
+            "held": now.shares,
+            "ordered": orders.shares,
+            "price": np.where(panel.current[-2], now.quotes, np.nan),
+            "share_value": now.share_values,
+            "weight": decision.weights,
+            "pending": orders.pending,
+            "priced": True,
+        }
+        table = pd.DataFrame(columns, panel.tickers)
+        trades = since.trades[["filled", "own_trade"]] if since else table[[]]
+        table = (
+            table.join(trades).reindex(columns=list(COLUMNS)).fillna({"filled": 0, "own_trade": 0})
+        )
+        table = table[table[["held", "ordered", "weight", "filled", "own_trade"]].any(axis=1)]
+        others = now.statement.others
+        worth = (others["value"] / others["shares"]).fillna(others["price"]).fillna(0.0)
+        outside = pd.DataFrame({"held": others["shares"], "share_value": worth})
+        positions = pd.concat([table, outside.reindex(columns=list(COLUMNS), fill_value=0)])
+        return Snapshot(
+            positions=positions.astype(COLUMNS).rename_axis("ticker"),
+            trade_date=panel.date(-1),
+            price_date=panel.date(-2),
+            cash=now.cash,
+            foreign_cash=now.foreign_cash,
+            costs=float(orders.table["cost"].sum()),
+            flow=self.flow,
+            transfer=since.transfer if since else 0.0,
+            dividends_due=since.dividends_due if since else 0.0,
+            unit=now.unit,
+        )
+
+
+def _notes(panel: Panel, now: Valuation) -> Iterator[str]:
+    others = now.statement.others["shares"]
+    if len(others):
+        yield f"Held without any prices, and left untouched: {listed(others.index.tolist())}."
+    if owed := others.index[others < 0].tolist():
+        yield f"What is owed on {listed(owed)} is not known. Take it off the cash."
+    if not now.cash_is_stated:
+        yield "No cash was given (--cash), so the orders assume none."
+    if now.unit != 1:
+        yield "The prices are in hundredths, such as pence. Values and cash are in the whole unit."
+    elif in_hundredths(panel):
+        yield "Like the prices, the cash is taken to be in pence or cents. If not, set --currency."

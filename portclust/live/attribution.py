@@ -1,0 +1,103 @@
+"""An account's return beside its model's, and the parts of the gap between them.
+
+Each period runs from one trade day's close to the next, and the last to the last prices in the
+journal. Within it, each part is what one difference in the positions earned. What is left is the
+prices at which orders filled, and the costs. A period's parts are scaled by the account's growth
+before it and the model's after it (Frongello's linking), so that they add up to the gap exactly.
+"""
+
+from collections.abc import Sequence
+from itertools import pairwise
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.arrays import Floats
+from portclust._util.days import day_numbers
+from portclust.live.snapshot import Snapshot
+from portclust.trading.runs import Run
+
+PARTS = ("cash and rounding", "missed or unfilled", "own trades", "prices and costs")
+OTHER_TARGET = 0.1  # Weights that differ from the model's by more, in all, were decided otherwise.
+
+
+def periods_of(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
+    """A row for each day's mark: the account's `equity`, the `flow` in it, and for the period that
+    ends there the returns of the `account` and the `model`, the PARTS of their difference, and
+    whether the day's target was `off_model`.
+    """
+    panel = model.panel
+    closes = np.nan_to_num(panel.closes, nan=0.0)
+    eves = [int(panel.days.searchsorted(day_numbers(d.price_date), "right")) - 1 for d in days]
+    marks = [int(panel.days.searchsorted(day_numbers(day.trade_date))) for day in days[:-1]]
+    marks.append(max(eves[-1], marks[-1]))
+
+    def growth(since: int, until: int) -> Floats:
+        return np.divide(
+            closes[until], closes[since], where=closes[since] > 0, out=1 + 0 * closes[0]
+        )
+
+    def by_stock(values: pd.Series) -> Floats:
+        return values.reindex(panel.tickers, fill_value=0.0).to_numpy(float)
+
+    def valued(number: int, shares: str) -> Floats:
+        """At the day's mark."""
+        positions = days[number].positions
+        values = by_stock(positions[shares] * positions["share_value"])
+        return values * growth(eves[number], marks[number])
+
+    def equity_of(number: int) -> float:
+        positions = days[number].positions
+        gone = positions[positions["priced"] & ~positions.index.isin(panel.tickers)]
+        unpriced_now = float(gone["held"] @ gone["share_value"])
+        return days[number].cash + float(valued(number, "held").sum()) + unpriced_now
+
+    equity = [equity_of(number) for number in range(len(days))]
+    rows = np.array(marks) - model.fills.first
+    costs = np.bincount(model.fills.rows, model.fills.fees, len(model.days))
+    before_costs = model.unit_value[rows] + costs[rows]
+    before_costs[-1] = model.unit_value[rows[-1]]
+    model_weights = model.positions(rows) / model.unit_value[rows, None]
+
+    periods, own = [{"equity": equity[0], "flow": 0.0}], np.zeros(len(panel.tickers))
+    for number, (day, following) in enumerate(pairwise(days)):
+        start, end = marks[number], marks[number + 1]
+        earned, back = (growth(start, end) - 1) / equity[number], growth(start, eves[number + 1])
+        held, ordered = valued(number, "held"), valued(number, "ordered")
+        filled, traded = (by_stock(following.positions[c]) / back for c in ("filled", "own_trade"))
+        kept_own = np.where(ordered == 0, own, 0.0)  # An order takes a stock back to its target.
+        aimed = equity[number] * model_weights[number]
+        target = equity[number] * by_stock(day.positions["weight"])
+        off_model = np.abs(target - aimed).sum() > OTHER_TARGET * equity[number]
+        target = target if off_model else aimed
+
+        flow = following.flow + following.transfer
+        account = (equity[number + 1] - flow) / equity[number] - 1
+        returned = before_costs[number + 1] / before_costs[number] - 1
+        missed = (filled - ordered + target - aimed) @ earned
+        targets = model.decided.targets.rows
+        if (
+            (start < targets) & (targets < end)
+        ).any():  # The model traded on a day that was missed.
+            missed += aimed @ earned - (
+                before_costs[number + 1] / model.unit_value[rows[number]] - 1
+            )
+        parts = [
+            (held + ordered - kept_own - target) @ earned,
+            missed,
+            (kept_own + traded) @ earned,
+        ]
+        parts.append(account - returned - sum(parts))
+        figures = {"equity": equity[number + 1], "flow": flow, "off_model": off_model}
+        returns = {"account": account, "model": returned}
+        periods.append(figures | returns | dict(zip(PARTS, parts, strict=True)))
+        own = (kept_own + traded) * growth(start, end)
+    table = pd.DataFrame(periods, panel.dates[marks].rename("date"))
+    return table.assign(off_model=table["off_model"].eq(True)).fillna(0.0)
+
+
+def linked(periods: pd.DataFrame) -> pd.DataFrame:
+    """Each part's share of the gap in total return so far, on each date."""
+    grown = (1 + periods["account"]).cumprod().shift(fill_value=1.0)
+    model = (1 + periods["model"]).cumprod()
+    return periods[list(PARTS)].mul(grown / model, axis=0).cumsum().mul(model, axis=0)

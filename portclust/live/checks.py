@@ -1,0 +1,68 @@
+"""What may be wrong with the data of the stocks that are held or picked."""
+
+from collections.abc import Iterator
+
+import numpy as np
+
+from portclust._util.arrays import Floats
+from portclust._util.text import listed
+from portclust.decision.bounds import WeightLimits
+from portclust.decision.compliance import on_unlabelled
+from portclust.decision.needs import tables_used
+from portclust.decision.schedule import lookback_of
+from portclust.live.breaks import Break
+from portclust.live.decision import Decision
+from portclust.live.last_prices import suspects_among
+from portclust.market import eligibility
+from portclust.market.panel import Panel
+from portclust.settings.strategy import Strategy
+
+DEFECTS = (
+    eligibility.YOUNG,
+    eligibility.SPARSE,
+    eligibility.FLAT,
+    eligibility.FROZEN,
+    eligibility.NO_VOLUME,
+)
+
+
+def defective_data(
+    panel: Panel, strategy: Strategy, decision: Decision, held: Floats, ordered: Floats
+) -> Iterator[Break]:
+    """The holdings that are sold because a fault in their data kept them from being picked."""
+    last, row = len(panel.dates) - 1 - strategy.lag, len(panel.dates) - 1
+    fresh = [t.choice.picks for t in decision.after.tranches if t.choice.row == row]
+    if not fresh:
+        return
+    reasons = eligibility.exclusions(panel, last, min(last, lookback_of(panel, strategy)))
+    if not strategy.needs_window:
+        reasons[np.isin(reasons, DEFECTS)] = eligibility.ELIGIBLE
+        if panel.liquidity is not None:
+            reasons[(panel.liquidity.volume[last] == 0) & ~panel.excluded] = eligibility.NO_VOLUME
+    faults = np.where(np.isin(reasons, DEFECTS), np.array(eligibility.REASONS, object)[reasons], "")
+    for name in tables_used(panel, strategy):
+        absent = np.isnan(panel.data[name].values).all(axis=0) & (reasons == eligibility.ELIGIBLE)
+        faults[absent] = f"the data '{name}' have no value for it"
+    sold = (held * ordered < 0) & (faults != "")
+    sold[np.concatenate(fresh)] = False
+    for stock in np.flatnonzero(sold).tolist():
+        text = (
+            f"It would be sold only because {faults[stock]}. Complete its data, or accept the sale."
+        )
+        yield Break(panel.tickers[stock], text)
+
+
+def input_notes(
+    panel: Panel, strategy: Strategy, decision: Decision, held: Floats | None
+) -> Iterator[str]:
+    """What may be wrong or old among the inputs of the stocks that were or are picked, or held."""
+    states = filter(None, (decision.before, decision.after))
+    picks = [tranche.choice.picks for state in states for tranche in state.tranches]
+    stocks = np.unique(np.concatenate([*picks, *([] if held is None else held.nonzero())]))
+    if moves := suspects_among(panel, stocks, lookback_of(panel, strategy)):
+        yield f"Suspect prices sway these weights: {listed(moves, 5)}. See portclust check."
+    for name in tables_used(panel, strategy):
+        days = panel.data[name].days
+        latest = days[days <= panel.days[-1 - strategy.lag]][-1]
+        yield f"The latest of the data '{name}' is known from {np.datetime64(int(latest), 'D')}."
+    yield from on_unlabelled(panel, WeightLimits.of(strategy).by_grouping, stocks)
