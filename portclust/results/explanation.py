@@ -28,10 +28,11 @@ from portclust.weights.least_risk import swap_effects
 
 @dataclass
 class Explanation:
-    """It prints as sentences. `distances` are to the chosen clusters, named by their picks.
+    """Why a stock was or was not held on a date, from `Result.explain`. It prints as sentences.
 
-    `weight` is in the whole portfolio. The rest is about the tranche that was last rebalanced,
-    and `tranches` gives the stock's weight within each.
+    `distances` are to the chosen clusters, named by their picks. `weight` is in the whole
+    portfolio. The rest is about the tranche that was last rebalanced, and `tranches` gives the
+    stock's weight within each.
     """
 
     ticker: str

@@ -104,7 +104,9 @@ def _source(value: Any) -> Any:
         raise PydanticCustomError("source", "It must be a file or a pandas object")
     file = FileSpec.of(value)
     if not file.path.exists():
-        raise ValueError("there is no such file")
+        form = ". Its options follow a colon, as in FILE:ticker=COLUMN,date=COLUMN"
+        has_options = re.search("[:=]", file.path.name)
+        raise ValueError(f"there is no such file{form if has_options else ''}")
     return file.at(file.path.resolve())
 
 

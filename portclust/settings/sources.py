@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any, Self
 
 OPTIONS_BEGIN = re.compile(r":\s*(?=\w[\w -]*=)")
-_NEXT_OPTION = re.compile(r",\s*(?=\w[\w -]*=)")
+_NEXT_OPTION = re.compile(r"[,;]\s*(?=\w[\w -]*=)")
 
 
 @dataclass(frozen=True)

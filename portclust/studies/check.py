@@ -36,7 +36,10 @@ STALE_ROWS = 20  # equal prices in a row
 
 @dataclass(frozen=True)
 class Findings:
-    """Nothing here has been corrected: `prices` is the table as `read_prices` gives it."""
+    """What `check` found in a table of prices: how it was read, and its suspect values.
+
+    Nothing has been corrected: `prices` is the table as `read_prices` gives it.
+    """
 
     prices: pd.DataFrame
     notes: list[str]
