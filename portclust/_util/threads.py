@@ -89,4 +89,6 @@ def _limit() -> Any:
 
 @cache
 def _blas() -> ThreadpoolController:
+    import scipy.linalg.cython_blas  # noqa: F401  (scipy has a BLAS of its own, which must be found)
+
     return ThreadpoolController().select(user_api="blas")

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
-from numpy.typing import ArrayLike
+from numpy.typing import ArrayLike, NDArray
 
 from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import kernel
@@ -17,30 +17,40 @@ INFINITY = int(np.array(np.inf).view(np.uint64))  # NaNs and negative numbers ha
 TILE, POINTS_PER_THREAD = 64, 1000
 
 
-class Triangles(NamedTuple):
-    """The bits of both halves of a distance matrix, and where each row starts in them."""
+Keys = NDArray[np.int32]
+"""Correlation distances as whole numbers: 1 - correlation, times KEY_SCALE.
 
-    upper: Ints
-    lower: Ints
+They sort as the distances do, to 2e-9 in the correlation, which is all that single, complete and
+Hausdorff linkage need. They take no square root, and half the memory.
+"""
+KEY_SCALE = 2.0**29
+
+
+class Triangles(NamedTuple):
+    """Both halves of a distance matrix, as keys or floats' bits, and where each row starts."""
+
+    upper: np.ndarray
+    lower: np.ndarray
     starts: Ints
 
 
-def of_square(distances: Floats) -> Triangles:
+def of_square(matrix: Floats | Keys) -> Triangles:
     """A view of a matrix that is known to be symmetric, finite and not negative."""
-    n, bits = len(distances), distances.reshape(-1).view(np.int64)
-    return Triangles(bits, bits, _row_starts(n))
+    flat = matrix.reshape(-1)
+    bits = flat if flat.dtype == np.int32 else flat.view(np.int64)
+    return Triangles(bits, bits, _row_starts(len(matrix)))
+
+
+def as_distances(values: np.ndarray) -> Floats:
+    """Distances from keys, from floats' bits, or from themselves."""
+    return (
+        np.sqrt(values * (2 / KEY_SCALE)) if values.dtype == np.int32 else values.view(np.float64)
+    )
 
 
 @lru_cache(maxsize=64)
 def _row_starts(n: int) -> Ints:
     return np.arange(0, n * n, n)[None].repeat(2, axis=0)
-
-
-def part(square: Floats, points: Ints) -> Floats:
-    """A copy of the rows and columns of some points."""
-    smaller = np.empty((len(points), len(points)))
-    _gather(square, points, smaller)
-    return smaller
 
 
 def checked(distances: ArrayLike) -> Triangles:
@@ -83,14 +93,6 @@ def _points_in(condensed: int) -> int:
     if n * (n - 1) // 2 != condensed:
         raise DataError(f"{condensed} distances are not the pairs of any number of points.")
     return n
-
-
-@kernel
-def _gather(square: Floats, points: Ints, smaller: Floats) -> None:
-    for i in range(len(points)):
-        row, copy = square[points[i]], smaller[i]
-        for j in range(len(points)):
-            copy[j] = row[uint64(points[j])]
 
 
 @kernel

@@ -6,8 +6,10 @@ changes. So the input is only read, a merge writes O(N) numbers, and a cluster's
 neighbour is sought again only when its turn comes and that neighbour is gone. Nothing assumes
 that merge heights rise, which for Hausdorff linkage they need not.
 
-Floats that are not negative sort as their bits do, and integer minima vectorise, so distances
-are handled as `bits`. Unsigned indices spare numba's test for negative ones.
+Integer minima vectorise, so distances are handled as `bits`: 32-bit keys, or the 64 bits of floats,
+which sort as the floats do if those are not negative. The kernel is compiled for each on first
+use, and average and Ward linkage need the floats. Unsigned indices spare numba's test for
+negative ones.
 """
 
 from typing import Any
@@ -15,34 +17,37 @@ from typing import Any
 import numpy as np
 from numba import uint64
 
-from portclust._util.arrays import Floats, Ints
+from portclust._util.arrays import Ints
 from portclust._util.compiled import helper, kernel
 
 HAUSDORFF, SINGLE, COMPLETE, AVERAGE, WARD = range(5)
 # numpy's integers, because numba compiles a function again for each literal that it is passed.
 ZERO: Any = np.int64(0)
 ONE: Any = np.int64(1)
-NEVER: Any = np.int64(2**63 - 1)  # the birth of an empty slot; the distance to no neighbour
+NEVER: Any = np.int64(2**63 - 1)  # the distance to no neighbour
+EMPTY: Any = np.int32(2**31 - 1)  # the birth of an empty slot
 FAR, NEAR = 0, 1
 BLOCK = 256
 
 
 @helper
-def _least(bits: Ints, births: Ints, before: int) -> int:
+def _least(bits: Any, births: Any, before: int) -> int:
     """The first position of the least distance to a cluster born before `before`, or -1."""
-    best, position = NEVER, -1
+    kind, born = bits.dtype.type, np.int32(before)
+    none = kind(np.iinfo(bits.dtype).max)
+    best, position = none, -1
     for start in range(0, len(bits), BLOCK):
-        least = NEVER
+        least = none
         for i in range(uint64(start), uint64(min(start + BLOCK, len(bits)))):
-            least = min(least, (bits[i] | -np.int64(births[i] >= before)) & NEVER)
+            least = min(least, max(bits[i], none if births[i] >= born else kind(0)))
         if least < best:
             best, position = least, start
     if position < 0:
         return -1
-    first = NEVER
+    first = EMPTY
     for i in range(uint64(position), uint64(min(position + BLOCK, len(bits)))):
-        passed_over = (bits[i] != best) | (births[i] >= before)
-        first = min(first, (np.int64(i) | -np.int64(passed_over)) & NEVER)
+        found = (bits[i] == best) & (births[i] < born)
+        first = min(first, np.int32(i) if found else EMPTY)
     return first
 
 
@@ -76,13 +81,19 @@ def _join(method: int, to_a: int, to_b: int, a: int, b: int, c: int, apart: floa
 
 @helper
 def _absorb(
-    method: int, row: Ints, at: int, far: Ints, near: Ints, a: int, b: int, apart: float
+    method: int, row: Any, at: int, far: Any, near: Any, a: int, b: int, apart: float
 ) -> None:
     """Join a stretch of another cluster's distances into a row. With a = 0, start the row."""
     ours, least = row[FAR, at:], row[NEAR, at:]
     if a == 0:
         for i in range(len(far)):
             ours[i] = far[i]
+    elif method == SINGLE:
+        for i in range(len(far)):
+            ours[i] = min(ours[i], far[i])
+    elif method < AVERAGE:
+        for i in range(len(far)):
+            ours[i] = max(ours[i], far[i])
     else:
         for i in range(len(far)):
             ours[i] = _join(method, ours[i], far[i], a, b, ONE, apart)
@@ -93,30 +104,31 @@ def _absorb(
 
 @kernel
 def merge(
-    upper: Ints,
-    lower: Ints,
+    upper: Any,
+    lower: Any,
     starts: Ints,
     method: int,
-    tree: Floats,
+    tree: Ints,
     counts: Ints,
     labels: Ints,
-    between: Ints,
-    rows: Ints,
-    pairs: Ints,
-    state: Ints,
+    between: Any,
+    rows: Any,
+    pairs: Any,
+    lines: Any,
+    state: Any,
     queue: Ints,
 ) -> None:
-    """Fill `tree`, and at each of the falling `counts`, the `labels` and distances `between`.
+    """Fill `tree`, and at each of the falling `counts`, the `labels` and the bits `between` them.
 
     From i to j is `upper[starts[0, i] + j]` for j > i and `lower[starts[1, i] + j]` for j < i.
-    The last four arrays are work space. A cluster of several points has a shelf s:
+    The last five arrays are work space. A cluster of several points has a shelf s:
     `rows[s, FAR]` is its distance to each older cluster, and `rows[s, NEAR]` its least distance
     to each point. `pairs[s, t]` runs from shelf to shelf, and is directed for Hausdorff linkage.
     """
     n = starts.shape[1]
     births, shelf, node, size, slot_of = state[0], state[1], state[2], state[3], state[4]
-    shelves, grouped, group, inward, slots = state[5], state[6], state[7], state[8], state[9]
-    to_young, to_old, back = state[10], state[11], state[12]
+    shelves, grouped, group, slots = state[5], state[6], state[7], state[8]
+    inward, to_young, to_old, back = lines[0], lines[1], lines[2], lines[3]
     for i in range(n):
         births[i], shelf[i], node[i], size[i] = 0, -1, i, 1
         queue[i, 0] = queue[i, 1] = queue[n + i, 0] = queue[n + i, 1] = NEVER
@@ -134,7 +146,7 @@ def merge(
         if cuts < len(counts) and counts[cuts] == n - step:
             k = 0
             for i in range(n):
-                if births[i] != NEVER:
+                if births[i] != EMPTY:
                     labels[cuts, i], slots[k], k = k, i, k + 1
             for i in range(in_groups):
                 labels[cuts, grouped[i]] = labels[cuts, slot_of[group[i]]]
@@ -154,9 +166,9 @@ def merge(
         if births[old] >= max(births[young], 1):
             stale, end = young, young + 1
             continue
-        height = np.int64(queue[1, 0]).view(np.float64)
+        height = np.int64(queue[1, 0]).view(np.float64)  # Only Ward linkage reads it.
         tree[step, 0], tree[step, 1] = min(node[a], node[b]), max(node[a], node[b])
-        tree[step, 2], tree[step, 3] = height, size[a] + size[b]
+        tree[step, 2], tree[step, 3] = queue[1, 0], size[a] + size[b]
 
         # The union takes over the shelf of the younger part, or a free one.
         fresh, absorbed = shelf[young] < 0, shelf[old]
@@ -214,6 +226,6 @@ def merge(
 
         step += 1
         births[a], shelf[a], node[a] = step, s, n + step - 1
-        births[b], size[a] = NEVER, size_a + size_b
+        births[b], size[a] = EMPTY, size_a + size_b
         _enter(queue, b, NEVER, NEVER)
         stale, end = a, a + 1

@@ -8,8 +8,8 @@ import numpy as np
 
 from portclust._util.arrays import Bools, Floats, Ints
 from portclust._util.compiled import kernel
-from portclust.clustering.matrices import Triangles
-from portclust.clustering.trees import Partition, agglomerate, widest_gap
+from portclust.clustering.matrices import Keys, Triangles, as_distances
+from portclust.clustering.trees import Partition, agglomerate, partitions_into, widest_gap
 
 Clusters = int | Literal["auto"] | None
 CASH_LIKE = 0.1
@@ -39,16 +39,20 @@ def partitions(
     automatic = "auto" in [clusters for _, clusters in requests]
     tree = agglomerate(distances, linkage)[0] if automatic else NO_TREE
     counts = [cluster_count(n, picks, clusters, tree) for picks, clusters in requests]
-    cuts = agglomerate(distances, linkage, counts, whole=False)[1]
+    cuts = partitions_into(distances, linkage, counts)
     return [cuts[count] for count in counts]
 
 
 def representative_scores(
-    rule: object, labels: Ints, distances: Floats, volatility: Floats, growth: Callable[[], Floats]
+    rule: object,
+    labels: Ints,
+    distances: Floats | Keys,
+    volatility: Floats,
+    growth: Callable[[], Floats],
 ) -> Floats:
     """A score for each stock. The lowest in a cluster represents it."""
     if rule == "medoid":
-        return distances.sum(axis=1, where=labels[:, None] == labels)
+        return as_distances(distances).sum(axis=1, where=labels[:, None] == labels)
     return -growth() if rule == "momentum" else volatility
 
 

@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from portclust._util.arrays import Floats, Ints
 from portclust.clustering import merging
-from portclust.clustering.matrices import Triangles, checked
+from portclust.clustering.matrices import Triangles, as_distances, checked
 from portclust.errors import DataError, SettingsError, suggest
 
 METHODS = {
@@ -18,6 +18,8 @@ METHODS = {
     "average": merging.AVERAGE,
     "ward": merging.WARD,
 }
+COMPARING = tuple(name for name, code in METHODS.items() if code < merging.AVERAGE)
+"""The linkages that only compare distances, and so can work on keys."""
 
 
 class Partition(NamedTuple):
@@ -97,25 +99,44 @@ def widest_gap(tree: Floats, fewest: int, most: int) -> int:
 
 
 def agglomerate(
-    distances: Triangles, method: str, counts: Iterable[int] = (), whole: bool = True
+    distances: Triangles, method: str, counts: Iterable[int] = ()
 ) -> tuple[Floats, dict[int, Partition]]:
-    """The tree, and its partition into each count of clusters. Unless `whole`, it ends there."""
-    n = distances.starts.shape[1]
+    """The tree, and its partition into each count of clusters."""
+    merges, cuts = _merged(distances, method, counts, 1)
+    tree = merges.astype(np.float64)
+    tree[:, 2] = as_distances(merges[:, 2].astype(distances.upper.dtype))
+    return tree, cuts
+
+
+def partitions_into(distances: Triangles, method: str, counts: list[int]) -> dict[int, Partition]:
+    """Only the partitions, so the merging stops at the fewest clusters."""
+    return _merged(distances, method, counts, min(counts))[1]
+
+
+def _merged(
+    distances: Triangles, method: str, counts: Iterable[int], last_count: int
+) -> tuple[Ints, dict[int, Partition]]:
+    n, bits = distances.starts.shape[1], distances.upper.dtype
+    assert bits == np.int64 or method in COMPARING, "Keys cannot be averaged."
     falling = sorted(set(counts), reverse=True)
-    widest, shelves = max(falling, default=0), n // 2
-    tree = np.empty((n - (1 if whole else falling[-1]), 4))
-    labels = np.empty((len(falling), n), np.int64)
-    between = np.zeros((len(falling), widest, widest))
+    widest, shelves = falling[0] if falling else 0, n // 2
+    merges, labels = np.empty((n - last_count, 4), np.int64), np.empty((len(falling), n), np.int64)
+    between = np.zeros((len(falling), widest, widest), bits)
+    line = 64 // bits.itemsize
     merging.merge(
         *distances,
         METHODS[method],
-        tree,
+        merges,
         np.array(falling, np.int64),
         labels,
-        between.view(np.int64),
-        np.empty((shelves, 2, n), np.int64),  # The pages of unused shelves are never touched.
-        np.empty((shelves, (shelves | 15) + 9), np.int64),  # An odd count of cache lines a row.
-        np.zeros((13, n), np.int64),
+        between,
+        np.empty((shelves, 2, n), bits),  # The pages of unused shelves are never touched.
+        np.empty((shelves, (shelves // line + 1 | 1) * line), bits),  # an odd count of cache lines
+        np.zeros((4, n), bits),
+        np.empty((9, n), np.int32),
         np.empty((2 * n, 2), np.int64),
     )
-    return tree, {k: Partition(labels[i], between[i, :k, :k].copy()) for i, k in enumerate(falling)}
+    return merges, {
+        count: Partition(labels[i], as_distances(np.ascontiguousarray(between[i, :count, :count])))
+        for i, count in enumerate(falling)
+    }

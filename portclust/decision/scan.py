@@ -11,9 +11,10 @@ from typing import Literal, NamedTuple, cast
 from portclust._util.arrays import Floats, Ints
 from portclust._util.sizes import MAX_ELIGIBLE
 from portclust.clustering.distances import distance_matrix
-from portclust.clustering.matrices import of_square
+from portclust.clustering.matrices import Keys, of_square
 from portclust.clustering.picks import Clusters, partitions, pick_count, representative_scores
-from portclust.clustering.trees import Partition
+from portclust.clustering.trees import COMPARING, Partition
+from portclust.decision.correlations import RollingCorrelations, fresh_keys
 from portclust.decision.own_steps import own_distance
 from portclust.decision.screens import Screen
 from portclust.decision.step import Reads, Step
@@ -41,11 +42,7 @@ class Distance(Step):
 
     def matrix(self, view: View, stocks: Ints) -> Floats:
         """The square matrix of distances between the stocks in these columns."""
-        if len(stocks) > MAX_ELIGIBLE:
-            raise DataError(
-                f"{len(stocks):,} stocks are eligible on {view.panel.date(view.row)}, and the "
-                f"limit is {MAX_ELIGIBLE:,}. Narrow the universe, with membership or a screen."
-            )
+        _require_size(view, stocks)
         if is_own(self.distance):
             return own_distance(self.distance, view, stocks)
         returns = view.overlapping_log_returns().take(stocks, axis=1)
@@ -59,6 +56,20 @@ class Clustering(Step):
     linkage: str
     clusters: Clusters
     representative: str | UserStep
+
+    @cached_property
+    def uses_keys(self) -> bool:
+        """Whether its tree can be built on whole-number keys, which is faster."""
+        return self.distance.distance == "pearson" and self.linkage in COMPARING
+
+    def matrix(
+        self, view: View, pool: Ints, rolling: RollingCorrelations | None = None
+    ) -> Floats | Keys:
+        """The square matrix on which the pool's tree is built."""
+        if not self.uses_keys:
+            return self.distance.matrix(view, pool)
+        _require_size(view, pool)
+        return rolling.keys(view, pool) if rolling else fresh_keys(view, pool)
 
 
 class Scanner(Step):
@@ -104,34 +115,49 @@ class Request(NamedTuple):
     """The number of picks for which the tree is cut."""
 
 
-def scan(view: View, scanners: Iterable[tuple[Scanner, Ints]]) -> None:
+def scan(
+    view: View, scanners: Iterable[tuple[Scanner, Ints]], rolling: RollingCorrelations | None = None
+) -> None:
     """Leave in the view each scanner's candidates, given its previous picks."""
     requests: dict[Hashable, Request] = {}
     for scanner, previous in scanners:
         if (key := scanner.key(previous)) not in requests:
             requests[key] = scanner.request(view, previous)
-    view.memo.update(zip(requests, _clustered(view, list(requests.values())), strict=True))
+    found = _clustered(view, list(requests.values()), rolling)
+    view.memo.update(zip(requests, found, strict=True))
 
 
-def _clustered(view: View, requests: list[Request]) -> list[Candidates]:
+def _clustered(
+    view: View, requests: list[Request], rolling: RollingCorrelations | None = None
+) -> list[Candidates]:
     """Each distinct matrix and tree is made once."""
     found = [Candidates(request.pool, request.wanted) for request in requests]
-    trees: dict[tuple[Distance, bytes], dict[str, list[tuple[int, Clustering]]]] = {}
+    matrices: dict[Hashable, dict[str, list[tuple[int, Clustering]]]] = {}
     for number, (pool, _, clustering, _) in enumerate(requests):
         if clustering and len(pool) > 1:
-            by_linkage = trees.setdefault((clustering.distance, pool.tobytes()), {})
-            by_linkage.setdefault(clustering.linkage, []).append((number, clustering))
+            key = clustering.distance, clustering.uses_keys, pool.tobytes()
+            matrices.setdefault(key, {}).setdefault(clustering.linkage, []).append(
+                (number, clustering)
+            )
 
-    for (distance, _), by_linkage in trees.items():
-        pool = requests[next(iter(by_linkage.values()))[0][0]].pool
-        matrix, volatility = distance.matrix(view, pool), view.volatility[pool]
+    for trees in matrices.values():
+        number, clustering = next(iter(trees.values()))[0]
+        pool = requests[number].pool
+        matrix, volatility = clustering.matrix(view, pool, rolling), view.volatility[pool]
         triangles, growth = of_square(matrix), partial(view.growth, pool)
-        for linkage, users in by_linkage.items():
+        for linkage, users in trees.items():
             sizes = [(requests[number].cut_for, each.clusters) for number, each in users]
-            for (number, each), cut in zip(
-                users, partitions(triangles, linkage, sizes), strict=True
-            ):
+            cuts = partitions(triangles, linkage, sizes)
+            for (number, each), cut in zip(users, cuts, strict=True):
                 rule = each.representative
                 scores = representative_scores(rule, cut.labels, matrix, volatility, growth)
                 found[number] = Candidates(pool, requests[number].wanted, scores, cut)
     return found
+
+
+def _require_size(view: View, stocks: Ints) -> None:
+    if len(stocks) > MAX_ELIGIBLE:
+        raise DataError(
+            f"{len(stocks):,} stocks are eligible on {view.panel.date(view.row)}, and the limit is "
+            f"{MAX_ELIGIBLE:,}. Narrow the universe, with membership or a screen."
+        )

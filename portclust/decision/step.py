@@ -4,7 +4,9 @@ from collections.abc import Hashable
 from dataclasses import dataclass, fields
 from enum import Flag, auto
 from functools import cached_property
+from threading import Lock
 from typing import Any, Self, dataclass_transform
+from weakref import WeakValueDictionary
 
 from portclust.settings.base import hashable
 from portclust.settings.strategy import Strategy
@@ -23,9 +25,30 @@ class Reads(Flag):
     """The account's real positions or equity. Its work is never shared."""
 
 
+class _Interned(type):
+    """Makes equal values one object, so that comparing and hashing them costs nothing."""
+
+    def __call__(cls, *given: Any, **named: Any) -> Any:
+        step = super().__call__(*map(_copied, given), **_copied(named))
+        key = cls, hashable(tuple(step.settings.values()))
+        with _INTERNING:
+            return _STEPS.setdefault(key, step)
+
+
+def _copied(value: Any) -> Any:
+    """A caller's dict may change later."""
+    return (
+        {name: _copied(item) for name, item in value.items()} if isinstance(value, dict) else value
+    )
+
+
+_STEPS: WeakValueDictionary[Hashable, "Step"] = WeakValueDictionary()
+_INTERNING = Lock()
+
+
 @dataclass_transform(frozen_default=True, eq_default=False)
 @dataclass(frozen=True, eq=False)
-class Step:
+class Step(metaclass=_Interned):
     """A subclass is a frozen dataclass, whose fields are named after the settings that it reads.
 
     A step never sees the `Strategy`, so two equal steps cannot act differently. That is what makes
@@ -58,17 +81,3 @@ class Step:
     @cached_property
     def reads_ledger(self) -> bool:
         return Reads.LEDGER in self.reads
-
-    @cached_property
-    def _value(self) -> Hashable:
-        return type(self), hashable(tuple(self.settings.values()))
-
-    @cached_property
-    def _hash(self) -> int:
-        return hash(self._value)
-
-    def __eq__(self, other: object) -> bool:
-        return isinstance(other, Step) and self._value == other._value
-
-    def __hash__(self) -> int:
-        return self._hash

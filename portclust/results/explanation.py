@@ -13,7 +13,6 @@ from portclust.clustering.trees import agglomerate
 from portclust.decision.context import DecisionContext
 from portclust.decision.pipeline import rebalance_of
 from portclust.decision.risk_model import RiskModel
-from portclust.decision.scan import Distance
 from portclust.decision.selection import DistantClusters
 from portclust.decision.state import Choice
 from portclust.errors import SettingsError
@@ -136,10 +135,11 @@ def _choice_at(plan: Plan, date: Any) -> tuple[int, Choice]:
 
 def _agglomerated(plan: Plan, view: View, choice: Choice) -> tuple[Floats, Floats]:
     """A choice's tree, and the distances between its clusters."""
-    assert choice.labels is not None
+    clustering = rebalance_of(plan.strategy).scanner.clustering
+    assert clustering and choice.labels is not None
     count = int(choice.labels.max()) + 1
     with single_blas_thread():
-        distances = Distance.of(plan.strategy).matrix(view, choice.pool)
+        distances = clustering.matrix(view, choice.pool)
     tree, cuts = agglomerate(of_square(distances), plan.strategy.linkage, [count])
     return tree, cuts[count].between
 

@@ -1,29 +1,21 @@
 """Making many strategies' plans at once. Threads scan the coming dates while these are decided."""
 
-from collections.abc import Hashable, Iterable, Iterator
-from functools import partial
+from collections.abc import Hashable
+from contextlib import closing
 
-import numpy as np
-
-from portclust._util.arrays import Ints
 from portclust._util.progress import Progress, silent
-from portclust._util.threads import cores, single_blas_thread, thread_pool
+from portclust._util.threads import single_blas_thread
 from portclust.decision.needs import require_inputs
 from portclust.decision.pipeline import compile_strategy
-from portclust.decision.scan import Scanner, scan
 from portclust.decision.schedule import Schedule
 from portclust.market.panel import Panel
 from portclust.market.view import View
-from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy
 from portclust.trading.plan import Plan
+from portclust.trading.scans import scanned_views
 from portclust.trading.terms import Terms
 
-THREAD_MEMORY = 1.5e9  # bytes for the matrices of all threads together
-WORTH_THREADS = 64  # with fewer stocks, threads mostly wait for the GIL
-AHEAD = 66  # the most trade days in a batch of scans
-
-Requests = dict[int, list[tuple[Scanner, Ints]]]  # by row
+REPORT_EVERY = 32  # rows between reports of progress
 
 
 class Planner:
@@ -56,11 +48,11 @@ class Planner:
                 for plan in plans:
                     for row in plan.rows:
                         deciding.setdefault(row, []).append(plan)
-                rows, done = sorted(deciding), 0
-                for views in _scanned(self._panel, plans, rows, threads, go_on):
-                    progress("Deciding", done, len(rows))
-                    done += len(views)
-                    for view in views:
+                rows = sorted(deciding)
+                with closing(scanned_views(plans, rows, threads)) as views:
+                    for done, view in enumerate(views):
+                        if done % REPORT_EVERY == 0:
+                            progress("Deciding", done, len(rows))
                         self._decide(deciding[view.row], view, go_on)
 
     def _decide(self, plans: list[Plan], view: View, go_on: bool) -> None:
@@ -72,61 +64,3 @@ class Planner:
                 if not go_on:
                     raise
                 self.failures[plan] = error
-
-
-def _scanned(
-    panel: Panel, plans: list[Plan], rows: list[int], threads: bool, go_on: bool
-) -> Iterator[list[View]]:
-    """Views with the plans' candidates in them. Each batch must be decided before the next."""
-    view_of = plans[0].view
-    scanners = {plan: s for plan in plans if (s := plan.pipeline.chooser.scanner) and s.clustering}
-    if not scanners:  # There is nothing to do ahead.
-        yield from (list(map(view_of, batch)) for batch in _batches(rows, []))
-        return
-
-    listed = max(1, int(np.count_nonzero(panel.priced[rows], axis=1).max()))
-    affordable = int(THREAD_MEMORY / (22 * listed**2))
-    # A user's own distance is never called from a thread.
-    threads &= not any(is_own(plan.strategy.distance) for plan in scanners)
-    workers = max(1, min(cores(), affordable)) if threads and listed >= WORTH_THREADS else 1
-    path_dependent = [plan for plan, scanner in scanners.items() if scanner.reads]
-    panel.log_returns  # noqa: B018  (computed once, before threads race for it)
-    with thread_pool(workers) as pool:
-        begun: Iterable[View] = ()
-        for batch in _batches(rows, path_dependent):
-            if path_dependent:  # Their screens need the picks of the batch before.
-                yield list(begun)
-                begun = ()
-            requests = {row: _requests(scanners, row) for row in batch}
-            each = pool.map if workers > 1 and len(batch) > 1 else map
-            earlier, begun = begun, each(partial(_scan, requests, go_on), map(view_of, batch))
-            yield list(earlier)  # Meanwhile, the threads go on.
-        yield list(begun)
-
-
-def _requests(scanners: dict[Plan, Scanner], row: int) -> list[tuple[Scanner, Ints]]:
-    due = (plan for plan in scanners if row in plan.schedule.turns)
-    return [(scanners[plan], plan.previous_picks(row)) for plan in due]
-
-
-def _scan(requests: Requests, go_on: bool, view: View) -> View:
-    try:
-        scan(view, requests[view.row])
-    except Exception:  # Each plan then meets the failure by itself.
-        if not go_on:
-            raise
-    return view
-
-
-def _batches(rows: list[int], path_dependent: list[Plan]) -> Iterator[list[int]]:
-    """Runs of rows, none of which has a screen that needs the picks of another."""
-    needed: dict[int, int] = {}
-    for plan in path_dependent:
-        for row, previous in plan.previous_turns():
-            needed[row] = max(previous, needed.get(row, -1))
-    first = 0
-    for place, row in enumerate(rows):
-        if place - first == AHEAD or needed.get(row, -1) >= rows[first]:
-            yield rows[first:place]
-            first = place
-    yield rows[first:]

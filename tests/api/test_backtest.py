@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 import portclust as pc
-from portclust.decision import scan
+from portclust.decision import correlations
 from tests.ledger import ledger
 from tests.markets import market, ragged, signal, traded_value
 
@@ -109,8 +109,8 @@ def test_several_strategies_start_together_and_are_tested_in_pairs():
 
 
 def test_several_strategies_share_their_distances(monkeypatch):
-    calls, real = [], scan.distance_matrix
-    monkeypatch.setattr(scan, "distance_matrix", lambda *given: calls.append(1) or real(*given))
+    calls, real = [], correlations.fresh_keys
+    monkeypatch.setattr(correlations, "fresh_keys", lambda *given: calls.append(1) or real(*given))
     changes = [{}, {"picks": 3}, {"weights": "risk_parity"}, {"rebalance": "quarter"}]
     result = pc.backtest(market(), [pc.Strategy(lookback=60, **each) for each in changes])
     assert len(calls) == len(result.targets())

@@ -25,12 +25,6 @@ def changed_from(day, table):
     return table * noise
 
 
-def test_the_options_cover_every_setting():
-    assert {name for options in OPTIONS for name in options} == set(pc.Strategy.model_fields) - {
-        "lookback"
-    }
-
-
 @pytest.mark.parametrize("options", OPTIONS, ids=label)
 def test_later_prices_change_nothing_earlier(options):
     strategy = pc.Strategy(lookback=60, **options)

@@ -13,7 +13,7 @@ from distributed import Client, LocalCluster
 from matplotlib.figure import Figure
 
 import portclust as pc
-from portclust.decision import gate, scan
+from portclust.decision import correlations, gate, scan
 from portclust.results.figures import figures
 from portclust.studies.sweeps.assessment import assess
 from tests.markets import market, ragged, signal, traded_value
@@ -189,9 +189,9 @@ def test_shared_work_is_done_once(monkeypatch):
 
         monkeypatch.setattr(module, name, count)
 
-    counted(scan, "distance_matrix"), counted(scan, "partitions"), counted(gate, "fit_regimes")
+    counted(correlations, "fresh_keys"), counted(scan, "partitions"), counted(gate, "fit_regimes")
     days = len(pc.sweep(PRICES, GRID, workers=1).returns().resample("MS"))
-    assert calls == {"distance_matrix": 2 * days, "partitions": 4 * days, "fit_regimes": days}
+    assert calls == {"fresh_keys": 2 * days, "partitions": 4 * days, "fit_regimes": days}
 
 
 def test_processes_and_a_cluster_give_the_same_file(swept, cluster, tmp_path):
