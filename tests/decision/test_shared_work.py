@@ -47,7 +47,7 @@ def test_alone_as_a_baseline_beside_its_twin_and_in_a_sweep(options):
     gated = pc.Strategy(lookback=60, **options).replace(gate=options.get("gate") or True, name="a")
     ungated = gated.replace(gate=False, name="b")
     together = pc.backtest(PRICES, gated, baselines=["ungated"], **ACCOUNT).equity
-    swept = pc.sweep(PRICES, [ungated, gated], workers=1, **ACCOUNT).trials.set_index("name")
+    swept = pc.sweep(PRICES, [ungated, gated], workers=1, **ACCOUNT).trials.set_index("strategy")
     for strategy, name in ((gated, "a"), (ungated, "a-ungated")):
         alone = pc.backtest(PRICES, strategy, baselines=False, **ACCOUNT).equity[strategy.name]
         np.testing.assert_array_equal(together[name], alone)
