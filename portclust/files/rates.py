@@ -9,7 +9,7 @@ import pandas as pd
 from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.prices import read_prices
-from portclust.files.reader.words import spaced
+from portclust.files.reader.words import CURRENCIES, spaced
 from portclust.settings.sources import is_file
 
 Pair = tuple[str, str]  # base and quote: ("EUR", "USD") is the dollars that a euro costs
@@ -44,9 +44,9 @@ def read_rates(sources: Sequence[Any], **options: Any) -> dict[Pair, pd.Series]:
 
 def _pairs(table: pd.DataFrame, name: str) -> Iterator[tuple[Pair, pd.Series]]:
     table.attrs = {}  # pandas would copy them for each column.
-    pairs = {label: pair for label in table if (pair := _pair(label.upper()))}
+    pairs = {label: pair for label in table if (pair := pair_of(label.upper()))}
     codes = {label: label.upper() for label in table if re.fullmatch("[A-Za-z]{3}", label)}
-    if codes:  # The ECB's layout: the units of each currency that one euro costs.
+    if set(codes.values()) & set(CURRENCIES):  # The ECB's layout: units per euro.
         ones = [code for label, code in codes.items() if _is_one(table[label])]
         base = ones[0] if ones else "EUR"
         if ones or base not in codes.values():
@@ -63,7 +63,8 @@ def _is_one(rates: pd.Series) -> bool:
     return not (abs(rates.to_numpy() - 1) > 0).any()
 
 
-def _pair(label: str) -> Pair | None:
+def pair_of(label: str) -> Pair | None:
+    """The pair that a name in capitals stands for, if any."""
     if label[:3] == "DEX" and label[3:5] in _FRED and label[5:] in _FRED:
         return _FRED[label[5:]], _FRED[label[3:5]]
     if named := _PAIR.fullmatch(label):

@@ -9,12 +9,12 @@ import pandas as pd
 from portclust._util.arrays import Floats, Ints
 from portclust._util.days import day_numbers
 from portclust._util.text import listed
-from portclust.errors import DataError, SettingsError
+from portclust.errors import DataError, SettingsError, suggest
 from portclust.files.listings import rows_for
-from portclust.files.rates import read_rates
+from portclust.files.rates import pair_of, read_rates
 from portclust.files.side_files import read_beside
 from portclust.inputs.listings import Listings
-from portclust.inputs.yahoo_symbols import UNITED_STATES, could_be_american, venues_of
+from portclust.inputs.yahoo_symbols import UNITED_STATES, could_be_american, index_currency
 from portclust.market.calendar import frequency_at
 from portclust.market.notes import Note
 from portclust.market.rates import MAX_AGE, ExchangeRates, currency_and_unit
@@ -42,8 +42,8 @@ class Conversion:
     ) -> None:
         self._listings, self._settings = listings, settings
         self.notes: list[Note] = []
-        pairs = read_beside(reading, read_rates, list(settings.fx)) if settings.fx else {}
-        self.rates = ExchangeRates(pairs)
+        sources = settings.fx if isinstance(settings.fx, tuple) else ()
+        self.rates = ExchangeRates(read_beside(reading, read_rates, sources))
         codes = self._quote_codes().tolist()
         self.currencies, self.units = map(
             np.array, zip(*map(currency_and_unit, codes), strict=True)
@@ -87,11 +87,10 @@ class Conversion:
         """An index in the account's currency, on those of its own dates that have a rate."""
         name = str(levels.name)
         stated = "".join(rows_for(self._listings.table, [name]).get("currency", []))
-        code = stated or venues_of([name])[0].quoted_in
+        code = stated or index_currency(name)
         if not code and (self._settings.fx or self._settings.fx is False):
-            is_ticker = name.isupper() and could_be_american(name) and name not in _NOT_TICKERS
-            code = UNITED_STATES.quoted_in if is_ticker and self._settings.fx else ""
-            taken = code or self.currency or "the account's currency"
+            code = self._likeliest_currency(name)
+            taken = code or "the account's currency"
             self._note(
                 f"The {setting} {name} is taken to be in {taken}. If it is not, give it a row in "
                 "listings, with its currency."
@@ -110,6 +109,14 @@ class Conversion:
             )
         return converted.dropna()
 
+    def _likeliest_currency(self, index: str) -> str:
+        """Dollars for a US ticker. Any other index is in the stocks' currency, if they have one."""
+        is_ticker = index.isupper() and could_be_american(index) and index not in _NOT_TICKERS
+        if is_ticker and self._settings.fx:
+            return UNITED_STATES.quoted_in
+        found = set(self.currencies.tolist())
+        return found.pop() if len(found) == 1 else self.currency or ""
+
     def _quote_codes(self) -> np.ndarray:
         """The currency or minor unit that each stock's prices are in."""
         listings, settings = self._listings, self._settings
@@ -123,12 +130,23 @@ class Conversion:
         if not unknown.any():
             return codes
         if not known and not settings.fx:
+            if settings.currency:
+                self._note(
+                    f"The prices are taken to be in {settings.currency} already. If they are not, "
+                    "give exchange rates (--fx); if they are, --no-fx says so."
+                )
             return np.full(len(codes), settings.currency or "")
         strangers = listings.tickers[unknown].tolist()
         if known <= {"USD"} and (not settings.fx or all(map(could_be_american, strangers))):
             if settings.fx:
                 self._note("Tickers without a suffix or a currency in listings are taken as USD.")
             return np.full(len(codes), "USD")
+        if rates := [
+            ticker for ticker in strangers if ticker.startswith("DEX") and pair_of(ticker)
+        ]:
+            raise DataError(
+                f"{listed(rates)} came in as prices. Put --fx before each file of rates."
+            )
         raise DataError(
             f"The currency of {listed(strangers, 6)} is unknown. Give it in listings (--listings "
             "FILE, with the columns ticker and currency), or say that the prices are already "
@@ -152,6 +170,9 @@ class Conversion:
                 f"Prices are in {', '.join(each)}. Say which currency the account is in, as in "
                 "--currency EUR."
             )
+        if self.currency not in self.rates.currencies:
+            close = suggest(self.currency, self.rates.currencies, "Give rates that include it.")
+            raise DataError(f"fx has no rate for {self.currency}, the account's currency. {close}")
         pairs = zip(self._foreign, each, strict=True)
         if lacking := [text for code, text in pairs if not self.rates.links(code, self.currency)]:
             raise DataError(

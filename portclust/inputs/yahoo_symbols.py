@@ -4,6 +4,8 @@ import re
 from collections.abc import Collection
 from typing import NamedTuple
 
+from portclust.files.reader.words import CURRENCIES
+
 
 class Venue(NamedTuple):
     exchange: str = ""
@@ -36,7 +38,9 @@ _INDICES = _table("""
     FTSE XLON GBP, FTMC XLON GBP, GDAXI XETR EUR, FCHI XPAR EUR, STOXX XETR EUR, STOXX50E XETR EUR,
     AEX XAMS EUR, IBEX XMAD EUR, SSMI XSWX CHF, OMX XSTO SEK, N225 XTKS JPY, HSI XHKG HKD,
     KS11 XKRX KRW, TWII XTAI TWD, STI XSES SGD, AXJO XASX AUD, NSEI XNSE INR, BSESN XBOM INR,
-    GSPTSE XTSE CAD, BVSP BVMF BRL, MXX XMEX MXN
+    GSPTSE XTSE CAD, BVSP BVMF BRL, MXX XMEX MXN, SP500 XNYS USD, SPX XNYS USD, DAX XETR EUR,
+    CAC XPAR EUR, CAC40 XPAR EUR, SX5E XETR EUR, SXXP XETR EUR, SMI XSWX CHF, UKX XLON GBP,
+    FTSE100 XLON GBP, NKY XTKS JPY, NIKKEI225 XTKS JPY, TOPIX XTKS JPY, NIFTY XNSE INR
 """)
 _USUAL_CURRENCY = {v.exchange: v.quoted_in for key, v in SUFFIXES.items() if key != "IL"}
 _CANADA = {"TO", "CN", "NE"}
@@ -47,6 +51,13 @@ def venues_of(tickers: Collection[str]) -> list[Venue]:
     suffixes = {_suffix(ticker) for ticker in tickers}
     has_venture = bool(suffixes & _CANADA) or suffixes == {"V"}  # Otherwise .V is a share class.
     return [Venue() if _suffix(t) == "V" and not has_venture else _venue(t) for t in tickers]
+
+
+def index_currency(name: str) -> str:
+    """The currency that an index's name shows, as in ^N225, DAX, EXS1.DE or World_EUR, or ""."""
+    if named := re.search(rf"[\W_]({'|'.join(CURRENCIES)})\W*$", name.upper()):
+        return named[1]
+    return _INDICES.get(re.sub(r"[\W_]", "", name.upper()), _venue(name)).quoted_in
 
 
 def usual_currency(exchange: str) -> str:

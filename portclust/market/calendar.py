@@ -60,7 +60,7 @@ def trading_days(days: Ints, priced: Bools, venues: np.ndarray | None = None) ->
         always_open, on_exchange = _kinds(days, priced)
         mixed = (recent & always_open).any(axis=1) & (recent & on_exchange).any(axis=1)
         recent[mixed] &= on_exchange[mixed]
-    kept = ~recent.any(axis=1) & priced.any(axis=1)  # There is nothing yet to judge them by.
+    kept: Any = ~recent.any(axis=1) & priced.any(axis=1)  # There is nothing yet to judge them by.
     for own in [slice(None)] if venues is None else venues == np.unique(venues)[:, None]:
         voters = np.count_nonzero(recent[:, own], axis=1)
         present = np.count_nonzero(recent[:, own] & priced[:, own], axis=1)

@@ -64,6 +64,7 @@ def test_every_layout_of_rates_gives_the_same_prices(tmp_path):
         ({}, r"JPY \(7201.T, 7202.T and 1 more\).*--fx FILE.*already converted \(--no-fx"),
         ({"fx": RATES}, "which currency the account is in"),
         (EUROS | {"fx": RATES[["USD", "GBP"]]}, "no rate from JPY .* to EUR"),
+        (EUROS | {"currency": "EUT"}, "Did you mean 'EUR'"),
         (EUROS | {"fx": 1 / RATES}, "other way round.*JPYEUR"),
         (EUROS | {"fx": RATES.add_prefix("rate ")}, "Name each column by its pair"),
         (EUROS | {"fx": RATES.loc["2019-03":]}, "set start=2019-03-01"),
@@ -136,6 +137,17 @@ def test_volume_and_indices_are_converted():
     unnamed = panel(benchmark=index.rename(None), **EUROS)
     assert unnamed.benchmark.iloc[-1] == index.iloc[-1]
     assert any("taken to be in EUR" in note.message for note in unnamed.notes)
+
+
+@pytest.mark.parametrize(
+    ("name", "currency"),
+    [("index", "USD"), ("DAX", "EUR"), ("^N225", "JPY"), ("World (GBP)", "GBP")],
+)
+def test_an_index_has_the_currency_of_its_name_or_else_of_the_stocks(name, currency):
+    found = panel(PRICES[["AAA", "BBB"]], benchmark=PRICES["CCC"].rename(name), **EUROS)
+    assert found.benchmark.iloc[-1] == pytest.approx(
+        PRICES["CCC"].iloc[-1] * found.rate(currency, -1)
+    )
 
 
 def test_the_regimes_of_one_series_are_in_the_accounts_currency():
