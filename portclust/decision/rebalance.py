@@ -200,7 +200,7 @@ class Rebalance(Chooser):
         """
         if not self.max_volume_days:
             return None, 1.0
-        view, equity = context.view, max(context.account.equity, 1e-300)
+        view, equity = context.view, max(context.account.equity, 1e-9)
         caps = self.max_volume_days * view.adv(np.arange(len(view.panel.tickers))) / equity
         among = context.pool if isinstance(self.selection, RankedSelection) else picks
         budget = len(picks if self.scanner.picks else among)

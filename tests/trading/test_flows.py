@@ -167,7 +167,9 @@ def test_withdrawals_exhaust_the_account_and_a_deposit_opens_it_again():
     np.testing.assert_allclose(run.returns[empty], plain.returns[empty], atol=1e-12)
 
 
-@pytest.mark.parametrize("reads_ledger", [{"band": 0.03}, {"max_turnover": 0.2}])
+@pytest.mark.parametrize(
+    "reads_ledger", [{"band": 0.03}, {"max_turnover": 0.2}, {"max_volume_days": 9}]
+)
 def test_a_strategy_that_reads_its_empty_account_goes_on_investing(reads_ledger):
     terms = {"volume": traded_value(PRICES), "impact": 0}
     run = backtest(EQUAL.replace(**reads_ledger), PRICES, flows=-30_000, **terms).run()
