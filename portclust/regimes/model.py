@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 
 from portclust._util.arrays import Floats, Ints, read_only
-from portclust._util.compiled import kernel
+from portclust._util.compiled import kernel, summing_kernel
 from portclust.regimes.jumps import fit_states
 
 CLASSES = ("upward", "low_upward", "low_downward", "downward", "no_trend")
@@ -78,15 +78,43 @@ def _by_returns(points: Floats, penalty: float) -> Regimes | None:
 
 def _by_risk(points: Floats, penalty: float) -> Regimes | None:
     """Two states of standardised points. The one with more downside risk is downward."""
-    points = np.asfortranarray(points)  # Sums down a column are then many times faster.
-    mean, spread = points.mean(axis=0), units(points, "risk")
-    stormy = points[:, -1] > np.median(points[:, -1])
-    if not spread.all() or not stormy.any():
+    columns, n = np.array(points.T, np.float64, order="C"), len(points)
+    middle = np.partition(columns[-1], (n - 1) // 2)[(n - 1) // 2]  # the lower median
+    work = np.zeros((4, len(columns)))
+    if not _standardise_and_seed(columns, middle, work):
         return None
-    scaled, halves = (points - mean) / spread, np.array([~stormy, stormy], np.float64)
-    seeds = halves @ scaled / halves.sum(axis=1, keepdims=True)
+    mean, spread, seeds = work[0], work[1], work[2:]
+    scaled = columns.T
     states, centres = fit_states(scaled, seeds, penalty)
     if states.min() == states.max():
         return Regimes(states, centres * spread + mean, ("no_trend", "no_trend"))
     classes = ("upward", "downward") if centres[0, -1] <= centres[1, -1] else ("downward", "upward")
     return Regimes(states, centres * spread + mean, classes)
+
+
+@summing_kernel
+def _standardise_and_seed(columns: Floats, median: float, work: Floats) -> bool:
+    """Standardise each feature's row in place. Is there any spread in all of them?
+
+    `work` gets their means and deviations, and then the mean point of the calm weeks and of the
+    stormy ones, whose last feature is above its `median`.
+    """
+    n, risk = columns.shape[1], columns[-1]
+    for feature in range(len(columns)):  # The last is changed last.
+        values, total, squares, stormy, count = columns[feature], 0.0, 0.0, 0.0, 0
+        for week in range(n):
+            total += values[week]
+        mean = total / n
+        for week in range(n):
+            deviation = values[week] - mean
+            squares += deviation * deviation
+            stormy += deviation if risk[week] > median else 0.0
+            count += risk[week] > median
+        spread = np.sqrt(squares / n)
+        if not spread > 0 or not count:
+            return False
+        for week in range(n):
+            values[week] = (values[week] - mean) / spread
+        work[0, feature], work[1, feature] = mean, spread
+        work[2, feature], work[3, feature] = -stormy / spread / (n - count), stormy / spread / count
+    return True
