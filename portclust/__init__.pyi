@@ -6,6 +6,7 @@ from .api.histories import ClusterHistory as ClusterHistory
 from .api.histories import RegimeHistory as RegimeHistory
 from .api.histories import cluster_history as cluster_history
 from .api.histories import regime_history as regime_history
+from .api.load import Stored as Stored
 from .api.load import load as load
 from .api.next_weights import NextWeights as NextWeights
 from .api.next_weights import next_weights as next_weights
@@ -27,11 +28,21 @@ from .errors import SolverError as SolverError
 from .errors import StepError as StepError
 from .files.prices import read_prices as read_prices
 from .files.sample import sample_prices as sample_prices
+from .live.memory import Memory as Memory
+from .live.snapshot import Snapshot as Snapshot
+from .market.notes import Note as Note
 from .plugins.estimators import DistantClusterSelector as DistantClusterSelector
 from .plugins.estimators import HausdorffClustering as HausdorffClustering
 from .plugins.estimators import RegimeKMeans as RegimeKMeans
+from .regimes.model import Regimes as Regimes
+from .results.explanation import Explanation as Explanation
+from .results.explanation import Tree as Tree
 from .settings.account import Account as Account
 from .settings.strategy import Strategy as Strategy
+from .studies.check import Findings as Findings
 from .studies.check import check as check
+from .studies.histories.periods import Period as Period
+from .studies.skill import Skill as Skill
+from .trading.runs import Run as Run
 
 __version__: str

@@ -16,21 +16,19 @@ from typing import Any, Literal, get_args, get_origin
 from pydantic.fields import FieldInfo
 
 import portclust as pc
-from portclust.api.load import Stored
 from portclust.plugins import skfolio, vectorbt
-from portclust.results.explanation import Explanation
 from portclust.settings.analysis import GLOBAL_SETTINGS, ClusterOptions, RegimeOptions
 from portclust.settings.base import Settings, explained
 from portclust.settings.groups import GROUPS
 from portclust.settings.kinds import Mark, alternatives
 from portclust.settings.reading import ReadOptions
 from portclust.settings.strategy import FIELDS
-from portclust.studies.check import Findings
-from portclust.studies.skill import Skill
 
 ROOT = Path(__file__).parents[1]
 MARKER = "<!-- tools/generate.py writes the rest of this page. -->\n"
-INTERNAL = ("_", "model_", "set_", "parameters", "described", "key")
+INTERNAL = ("_", "model_", "set_", "parameters", "described", "key", "market_settings")
+# These can be passed on, but what they hold may change in any release.
+OPAQUE = ("Memory", "Run", "Snapshot")
 TYPES = {
     Mark.FILE: "Table",
     Mark.DATE: "dt.date | str | int",
@@ -116,24 +114,22 @@ def reference() -> Iterator[str]:
         "Functions": {n: v for n, v in public.items() if inspect.isfunction(v) and "." not in n},
         "Classes": {n: v for n, v in public.items() if inspect.isclass(v) and n not in errors},
     }
-    returned = [Stored, Findings, Explanation, Skill]
     plugins = [skfolio.HausdorffTree, skfolio.StrategyOptimizer, vectorbt.order_arguments]
     sections = {title: {f"pc.{n}": v for n, v in own.items()} for title, own in sections.items()}
-    sections["Other results"] = {kind.__name__: kind for kind in returned}
     sections["Plugins"] = {f"{each.__module__}.{each.__name__}": each for each in plugins}
     for title, objects in sections.items():
         yield f"\n## {title}\n"
         for name, value in sorted(objects.items()):
             yield f"\n### `{name}`\n\n{_markdown(inspect.getdoc(value) or '')}\n"
-            if inspect.isclass(value):
-                yield from _listed(_members(value), _attributes(value))
+            if inspect.isclass(value) and value.__name__ not in OPAQUE:
+                yield from _listed(members(value), attributes_of(value))
     yield "\n## Figures\n"
     yield from _listed((n, v) for n, v in public.items() if n.startswith("plot."))
     yield "\n## Errors\n"
     yield from _listed(errors.items())
 
 
-def _members(kind: type) -> Iterator[tuple[str, Any]]:
+def members(kind: type) -> Iterator[tuple[str, Any]]:
     for owner in (base for base in kind.__mro__ if base.__module__.startswith("portclust")):
         for name in vars(owner):
             member = getattr(kind, name, None)
@@ -144,7 +140,7 @@ def _members(kind: type) -> Iterator[tuple[str, Any]]:
                 yield name, member
 
 
-def _attributes(kind: type) -> Iterator[tuple[str, str]]:
+def attributes_of(kind: type) -> Iterator[tuple[str, str]]:
     """Those that are followed by a docstring. Settings have their own page."""
     (declared,) = ast.parse(inspect.getsource(kind)).body
     for first, second in pairwise([] if issubclass(kind, Settings) else declared.body):

@@ -89,6 +89,8 @@ def _value(field: FieldInfo, given: Any) -> Any:
         return text
     may_be_file = takes(field, Mark.FILE)
     is_file = may_be_file and (os.path.exists(text) or "=" not in str(FileSpec.of(text).path))  # noqa: PTH110
+    if may_be_file and not is_file and os.path.isfile(name := text.partition(",")[0]):  # noqa: PTH113
+        raise SettingsError(f"A file's options follow a colon: '{name}:{text[len(name) + 1 :]}'.")
     if "=" in text and (takes(field, dict) or may_be_file) and not is_file:
         texts = given if isinstance(given, list) else [given]
         pairs = (entry.partition("=") for each in texts for entry in _entries(field, each))
