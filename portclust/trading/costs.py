@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 
 from portclust._util.arrays import Floats
-from portclust._util.compiled import helper, kernel
+from portclust._util.compiled import helper
 
 ORDER_COSTS = ("spread", "impact", "commission")
 HOLDING_COSTS = ("borrowing", "financing", "fee")
@@ -39,7 +39,7 @@ def total(records: np.ndarray, kinds: tuple[str, ...]) -> Floats:
     return reduce(np.add, (records[kind] for kind in kinds))
 
 
-@kernel
+@helper
 def adv(costs: Costs, row: int, stock: int) -> float:
     """The average daily traded value (ADV) before a row. If there is none now, the last."""
     for before in range(min(row, len(costs.volume)) - 1, -1, -1):
@@ -48,7 +48,7 @@ def adv(costs: Costs, row: int, stock: int) -> float:
     return np.inf
 
 
-@kernel
+@helper
 def fillable(costs: Costs, row: int, stock: int, value: float) -> float:
     """How much of an order of this size a row may fill."""
     if costs.participation == np.inf:
@@ -68,7 +68,7 @@ def cost_rates(costs: Costs, row: int, stock: int, value: float) -> tuple[float,
     return spread, impact, commission
 
 
-@kernel
+@helper
 def expected_cost(costs: Costs, row: int, stock: int, value: float) -> float:
     """What a whole order of this size costs, if each row fills as much of it as this one."""
     if value == 0:

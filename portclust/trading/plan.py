@@ -61,12 +61,9 @@ class Plan:
             self.ledger = Ledger(panel, terms, pipeline.timing.tranches, schedule.first)
         self._traded = 0  # states that the ledger has seen
         self._idle_days = IdleDays.of(panel, strategy, pipeline, self.readings)
-        self._resumes = 0  # the first row that needs a decision
 
     def decide(self, view: View) -> None:
         """Make the decision for the view's row, which is the next of `rows`."""
-        if view.row < self._resumes:
-            return
         before, due = (
             self.states[-1] if self.states else None,
             self.schedule.turns.get(view.row, ()),
@@ -83,8 +80,6 @@ class Plan:
             for tranche in due if before else (0,):
                 if (choice := after.tranches[tranche].choice).row == view.row:
                     self.choices[view.row, tranche] = choice
-        if self._idle_days and self.ledger:
-            self._resumes = self._idle_days.skip(self.ledger, self.states[-1], view.row)
 
     @property
     def skips_days(self) -> bool:
@@ -93,9 +88,12 @@ class Plan:
 
     def decide_alone(self) -> None:
         """Make all the decisions, with views that no other plan shares."""
+        resumes = 0
         for row in self.rows:
-            if row >= self._resumes:
+            if row >= resumes:
                 self.decide(self.view(row))
+                if self._idle_days and self.ledger:
+                    resumes = self._idle_days.skip(self.ledger, self.states[-1], row)
 
     def holdings(self, last: int) -> Holdings | None:
         """The ledger at the close of a row, or None if no step reads it."""

@@ -1,7 +1,8 @@
 """Making many strategies' plans at once. Threads scan the coming dates while these are decided."""
 
-from collections.abc import Hashable
+from collections.abc import Callable, Hashable
 from contextlib import closing
+from functools import partial
 
 from portclust._util.progress import Progress, silent
 from portclust._util.threads import single_blas_thread
@@ -9,7 +10,6 @@ from portclust.decision.needs import require_inputs
 from portclust.decision.pipeline import compile_strategy
 from portclust.decision.schedule import Schedule
 from portclust.market.panel import Panel
-from portclust.market.view import View
 from portclust.settings.strategy import Strategy
 from portclust.trading.plan import Plan
 from portclust.trading.scans import scanned_views
@@ -40,9 +40,13 @@ class Planner:
     ) -> None:
         """With `go_on`, a plan that fails is put in `failures`, and the others are finished."""
         by_window: dict[tuple[int, int], list[Plan]] = {}
-        for plan in self._plans.values():
-            by_window.setdefault((plan.schedule.lag, plan.schedule.lookback), []).append(plan)
         with single_blas_thread():
+            for plan in self._plans.values():
+                if plan.skips_days:
+                    self._attempt(plan, plan.decide_alone, go_on)
+                else:
+                    window = plan.schedule.lag, plan.schedule.lookback
+                    by_window.setdefault(window, []).append(plan)
             for plans in by_window.values():
                 deciding: dict[int, list[Plan]] = {}
                 for plan in plans:
@@ -53,14 +57,14 @@ class Planner:
                     for done, view in enumerate(views):
                         if done % REPORT_EVERY == 0:
                             progress("Deciding", done, len(rows))
-                        self._decide(deciding[view.row], view, go_on)
+                        for plan in deciding[view.row]:
+                            self._attempt(plan, partial(plan.decide, view), go_on)
 
-    def _decide(self, plans: list[Plan], view: View, go_on: bool) -> None:
-        for plan in plans:
-            try:
-                if plan not in self.failures:
-                    plan.decide(view)
-            except Exception as error:
-                if not go_on:
-                    raise
-                self.failures[plan] = error
+    def _attempt(self, plan: Plan, decide: Callable[[], None], go_on: bool) -> None:
+        try:
+            if plan not in self.failures:
+                decide()
+        except Exception as error:
+            if not go_on:
+                raise
+            self.failures[plan] = error

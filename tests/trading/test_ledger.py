@@ -78,6 +78,15 @@ def test_orders_for_a_flow_go_one_way(flow):
     assert found.shares[:2].tolist() == ([49, 0] if flow > 0 else [0, -51])
 
 
+def test_live_orders_leave_out_a_stock_whose_last_day_had_no_volume():
+    volume = traded_value(PRICES)
+    volume.iloc[-1, 3] = 0.0
+    everything = STRATEGY.replace(picks="all", weights="equal")
+    today = pc.next_weights(PRICES, everything, cash=1e5, volume=volume)
+    assert set(today.orders.index) == set(PRICES) - {"S03"}
+    assert any("S03" in note for note in today.notes)
+
+
 def test_vectorbts_global_settings_change_nothing():
     def figures():
         result = pc.backtest(PRICES, STRATEGY, baselines=False)
