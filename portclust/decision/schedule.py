@@ -76,7 +76,7 @@ def covered_start(
         firsts = [panel.data[name].days[0] for name in tables_used(panel, strategy)]
         rows += [int(panel.days.searchsorted(day)) + strategy.lag for day in firsts]
         if panel.liquidity is not None:
-            rows.append(int(panel.liquidity.volume.any(axis=1).argmax()) + strategy.lag)
+            rows.append(int(panel.liquidity.adv.any(axis=1).argmax()) + strategy.lag)
         if strategy.tracks:
             begun = int(np.isfinite(panel.benchmark_levels).argmax())
             rows.append(begun + history_of(panel, strategy))

@@ -38,7 +38,7 @@ def defective_data(
     if not strategy.needs_window:
         reasons[np.isin(reasons, DEFECTS)] = eligibility.ELIGIBLE
         if panel.liquidity is not None:
-            reasons[(panel.liquidity.volume[last] == 0) & ~panel.excluded] = eligibility.NO_VOLUME
+            reasons[(panel.liquidity.adv[last] == 0) & ~panel.excluded] = eligibility.NO_VOLUME
     faults = np.where(np.isin(reasons, DEFECTS), np.array(eligibility.REASONS, object)[reasons], "")
     for name in tables_used(panel, strategy):
         absent = np.isnan(panel.data[name].values).all(axis=0) & (reasons == eligibility.ELIGIBLE)

@@ -30,7 +30,7 @@ def exclusions(panel: Panel, last: int, lookback: int) -> np.ndarray:
     """For each stock, the position in REASONS of why it is not eligible, as of a row."""
     reasons = price_faults(panel, last, lookback)
     if panel.liquidity is not None:
-        reasons[(reasons == ELIGIBLE) & (panel.liquidity.volume[last] == 0)] = NO_VOLUME
+        reasons[(reasons == ELIGIBLE) & (panel.liquidity.adv[last] == 0)] = NO_VOLUME
     if panel.members is not None:
         reasons[~panel.members[last]] = OUTSIDER
     reasons[panel.excluded] = EXCLUDED

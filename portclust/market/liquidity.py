@@ -1,4 +1,4 @@
-"""Each stock's usual traded value and volatility, up to each row."""
+"""Each stock's ADV (average daily traded value) and volatility, up to each row."""
 
 from typing import NamedTuple
 
@@ -18,8 +18,11 @@ LONGEST_GAP, LATEST = 62, 14  # days without any traded value: inside the table,
 class Liquidity(NamedTuple):
     """Rows by stocks. A row's figures include that row, so they serve a fill on the next."""
 
-    volume: Floats
-    """The mean traded value of a row, or 0 if there is none."""
+    adv: Floats
+    """The mean traded value of the last 63 days or 13 longer rows, in the account's currency.
+
+    It is 0 if they have none.
+    """
     volatility: Floats
     """The standard deviation of simple returns."""
 
@@ -71,7 +74,7 @@ def _roll(
     traded: Floats,
     closes: Floats,
     window: int,
-    volume: Floats,
+    adv: Floats,
     volatility: Floats,
     value_sum: Floats,
     value_count: Floats,
@@ -96,7 +99,7 @@ def _roll(
                     move_count[stock] += sign
         for stock in range(closes.shape[1]):
             if active_count[stock] > 0:
-                volume[row, stock] = value_sum[stock] / value_count[stock]
+                adv[row, stock] = value_sum[stock] / value_count[stock]
             if move_count[stock] > 1:
                 spread = square_sum[stock] - move_sum[stock] ** 2 / move_count[stock]
                 volatility[row, stock] = np.sqrt(max(spread, 0.0) / (move_count[stock] - 1))

@@ -82,7 +82,7 @@ class View:
         assert self.panel.liquidity is not None
         frequency = self.panel.frequency
         rows_a_day = 1.0 if frequency.daily else frequency.periods_per_year / 252
-        return self.panel.liquidity.volume[self.last, columns] * rows_a_day
+        return self.panel.liquidity.adv[self.last, columns] * rows_a_day
 
     def values(self, name: str, columns: Ints) -> Floats:
         """The latest values in one of the user's tables, with NaN where there is none."""

@@ -150,7 +150,7 @@ def participation(run: Run) -> Floats:
     """Each fill's share of its stock's ADV (average daily traded value)."""
     assert run.panel.liquidity
     orders = run.fills.orders
-    adv = run.panel.liquidity.volume[orders["row"] - 1, orders["stock"]]
+    adv = run.panel.liquidity.adv[orders["row"] - 1, orders["stock"]]
     traded = np.abs(run.fills.values) * (orders["reason"] < DELISTED)
     return np.divide(traded, adv, out=np.zeros(len(orders)), where=adv > 0)
 

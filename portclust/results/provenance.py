@@ -54,7 +54,7 @@ def describe_data(panel: Panel, more: Iterable[Any] = ()) -> dict[str, Any]:
         inputs += [] if index is None else [day_numbers(index.index), index.to_numpy()]
     inputs += [array for table in panel.data.values() for array in (table.days, table.values)]
     return {
-        "sha256": hashed([*inputs, panel.liquidity and panel.liquidity.volume, *more]),
+        "sha256": hashed([*inputs, panel.liquidity and panel.liquidity.adv, *more]),
         "rows": len(panel.dates),
         "tickers": len(panel.tickers),
         "first_date": panel.date(0),

@@ -127,7 +127,7 @@ def test_listings_come_before_settings_and_suffixes(tmp_path):
 def test_volume_and_indices_are_converted():
     traded, index = traded_value(PRICES), PRICES["AAA"].dropna()
     found = panel(volume=traded, benchmark=index.rename("ACWI"), **EUROS)
-    assert found.liquidity.volume[-1] == pytest.approx(in_euros(traded).tail(63).mean().to_numpy())
+    assert found.liquidity.adv[-1] == pytest.approx(in_euros(traded).tail(63).mean().to_numpy())
     dollars = RATES["USD"].reindex(index.index, method="ffill")
     assert found.benchmark.to_numpy() == pytest.approx((index / dollars).to_numpy())
     own = {"AAA": {"currency": "USD"}, "ACWI": {"currency": "EUR"}}
