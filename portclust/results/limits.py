@@ -45,8 +45,9 @@ def on_limits(table: pd.DataFrame, name: str) -> Iterator[str]:
         _, setting, by, group, limit, worst, date, _ = breached.loc[row]
         form = "{:.3g} days" if setting == "max_volume_days" else "{:.1%}"
         subject = LimitUse(setting, by, group, limit, worst, 0).subject
+        verb = "reached" if worst > limit else "fell to"
         phrases.append(
-            f"{subject} reached {form.format(worst)} on {date:%Y-%m-%d} "
+            f"{subject} {verb} {form.format(worst)} on {date:%Y-%m-%d} "
             f"({setting} {form.format(limit)})"
         )
     yield (
