@@ -1,14 +1,17 @@
 """`portclust backtest`"""
 
 from argparse import ArgumentParser, Namespace
+from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from portclust._util import formatting
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
+from portclust.cli.imports import importing, skip_vectorbt_inits
 from portclust.errors import SettingsError
 from portclust.settings.account import Account
 from portclust.settings.kinds import items_of
+from portclust.settings.strategy import Strategy
 
 if TYPE_CHECKING:
     from portclust.api.result import Result
@@ -70,7 +73,7 @@ def run(arguments: Namespace) -> None:
     account = shared.with_own_volume(arguments, account, prices)
     from portclust.api.backtest import backtest
 
-    with terminal.progress() as progress:
+    with _importing_ahead(arguments, strategies), terminal.progress() as progress:
         result = backtest(prices, strategies, account=account, progress=progress)
         capacity = result.capacity(sizes, progress=progress) if sizes else None
         skill = (
@@ -106,6 +109,17 @@ def run(arguments: Namespace) -> None:
         else " (--details adds the tests, the notes and an appendix)"
     )
     terminal.note(f"Saved in {folder}{more}")
+
+
+def _importing_ahead(arguments: Namespace, strategies: list[Strategy]) -> AbstractContextManager:
+    """The slow imports, in the order in which the backtest will need them."""
+    from portclust.results.provenance import own_steps
+
+    if not arguments.own_process or own_steps(strategies):
+        return nullcontext()
+    skip_vectorbt_inits()
+    report = [] if arguments.no_report else ["portclust.report.backtest"]
+    return importing(["vectorbt.portfolio.dispatch", *report])
 
 
 def _amount(text: str) -> float:

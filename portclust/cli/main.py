@@ -49,7 +49,7 @@ def main(argv: Sequence[str] | None = None) -> int:
     with redirect_stderr(Guarded(sys.stderr)):
         try:
             with _guarded_output():
-                _dispatch(list(sys.argv[1:] if argv is None else argv))
+                _dispatch(list(sys.argv[1:] if argv is None else argv), own_process=argv is None)
         except PortclustError as error:
             print(f"portclust: error: {error}", file=sys.stderr, flush=True)
             return 2
@@ -70,7 +70,7 @@ def _guarded_output() -> Iterator[None]:
                 raise OutputError(f"Cannot write to standard output: {output.failure}.")
 
 
-def _dispatch(argv: list[str]) -> None:
+def _dispatch(argv: list[str], own_process: bool) -> None:
     name, *rest = argv or ["--help"]
     if name == "--version":
         print(f"portclust {portclust.__version__}")
@@ -96,6 +96,7 @@ def _dispatch(argv: list[str]) -> None:
         for flag in unknown:
             close = suggest(flag.partition("=")[0], flags, f"See {parser.prog} --help.")
             raise SettingsError(f"Unknown option {flag}. {close}")
+        arguments.own_process = own_process
         with ExitStack() as arguments.held:  # what the command holds until it ends
             command.run(arguments)
 

@@ -9,6 +9,7 @@ from os import PathLike
 from pathlib import Path
 from typing import TYPE_CHECKING, Any, Self
 
+from portclust._util.threads import cores, in_order
 from portclust.errors import OutputError
 from portclust.files.locks import (
     PREFIX,
@@ -133,13 +134,19 @@ class Destination:
         shutil.rmtree(draft, ignore_errors=True)
         draft.mkdir()
         checksums, tables = dict(kept["checksums"]), dict(kept["tables"])
-        for name, content in contents.items():
-            if isinstance(content, str):
+
+        def write(name: str) -> str:
+            if isinstance(content := contents[name], str):
                 (draft / name).write_text(content, encoding="utf-8")
             else:
                 write_csv(content, draft / name)
+            return file_checksum(draft / name)
+
+        # Arrow and the hash release the GIL, so threads write several tables at once.
+        checksums |= zip(contents, list(in_order(write, list(contents), cores())), strict=True)
+        for name, content in contents.items():
+            if not isinstance(content, str):
                 tables[name.removesuffix(".csv")] = layout_of(content)
-            checksums[name] = file_checksum(draft / name)
         files = {"files": sorted(checksums), "checksums": checksums, "tables": tables}
         write_manifest(draft, record | files)
         return draft
