@@ -67,6 +67,11 @@ ORDERS = {
     "participation": ("Of volume", ".2%"),
     "reason": ("Why", ""),
 }
+CURRENCIES = {
+    "weight": ("Weight", ".0%"),
+    "return": ("Return added", "+.1%"),
+    "risk_share": ("Share of risk", ".0%"),
+}
 SIGNALS = {
     "information_coefficient": ("Information coefficient", "+.3f"),
     "t_value": ("t", "+.1f"),

@@ -6,7 +6,7 @@ from functools import partial
 
 import pandas as pd
 
-from portclust._util.formatting import SIGNALS
+from portclust._util.formatting import CURRENCIES, SIGNALS
 from portclust.clustering.shapes import backsteps
 from portclust.report import performance
 from portclust.report.charts import colours_of, rows_height
@@ -16,12 +16,12 @@ from portclust.report.offsets import has_other_days, offsets
 from portclust.report.page import Block, Note, PageTable, Row, Section, each_as, table
 from portclust.report.pictures import NAMES_LEFT, picture
 from portclust.report.source import ResultLike, has_table, rows_of, table_of
-from portclust.report.tables import holdings_table, limits_table
+from portclust.report.tables import holdings_table, largest_rows, limits_table
 from portclust.report.trees import MOST_LEAVES, cluster_dendrogram
 
 # What fits on the pages. The appendix and the saved tables have the rest.
 MOST_YEARS, MOST_HOLDINGS, MOST_GROUPS, MOST_GROUPINGS = 10, 15, 5, 2
-MOST_LIMITS = 6
+MOST_CURRENCIES, MOST_LIMITS = 4, 4
 BACKSTEP = "A backstep is a join that lies below an earlier one, as Hausdorff linkage allows."
 
 
@@ -38,10 +38,9 @@ class Memo(MemoText):
         return [
             Section("What it does", [self.alarms(), self.strategy()]),
             Section("Return and risk", list(self._return_and_risk())),
-            Section("Money paid in", list(self._savings())),
             Section("Returns by year and month", list(self._returns())),
             Section("Latest holdings", list(self._holdings())),
-            Section("Costs", [self.costs_sentence()]),
+            self._costs_and_currencies(),
             Section("Limits", list(self._limits())),
             Section("The method", list(self._method()), new_page=True),
             Section("How it was tested", [Note(f"{self.account()} {self._versions()}")]),
@@ -54,16 +53,21 @@ class Memo(MemoText):
         growth = partial(performance.growth_chart, self.curves, self.colours)
         falls = partial(performance.drawdown_chart, self.curves, self.colours)
         start = f"{self.curves.iloc[0, 0]:,.0f}"
-        alone = ", without money paid in or out" if has_table(self.result, "flows") else ""
-        caption = f"What {start} grew to, after costs{alone}."
-        yield picture("growth", caption, growth, height=2.0, wide=True)
+        if savings := self.savings_sentence():
+            caption = f"What {start} grew to, after costs, without money paid in or out."
+            yield Row(
+                [picture("growth", caption, growth, height=1.8)],
+                [
+                    picture(
+                        "savings", savings, partial(performance.savings, self.result), height=1.8
+                    )
+                ],
+            )
+        else:
+            caption = f"What {start} grew to, after costs."
+            yield picture("growth", caption, growth, height=1.9, wide=True)
         caption = "The fall from the highest value so far."
         yield picture("drawdown", caption, falls, height=1.1, wide=True)
-
-    def _savings(self) -> Iterator[Block]:
-        if sentence := self.savings_sentence():
-            draw = partial(performance.savings, self.result)
-            yield picture("savings", sentence, draw, height=1.3, wide=True)
 
     def _returns(self) -> Iterator[Block]:
         years = performance.by_year(self.result, "return")[self.compared].rename(
@@ -87,6 +91,17 @@ class Memo(MemoText):
         positions = holdings_table(held, groupings, MOST_HOLDINGS)
         totals: list[Block] = [_group_table(held, grouping) for grouping in groupings]
         yield Row([positions], totals, shares=(5, 2)) if totals else positions
+
+    def _costs_and_currencies(self) -> Section:
+        if not has_table(self.result, "currencies"):
+            return Section("Costs", [self.costs_sentence()])
+        currencies = largest_rows(table_of(self.result, "currencies"), MOST_CURRENCIES)
+        legend = Note(
+            "For each foreign currency: its average share of the account, what its exchange rate "
+            "added to the return a year, and that rate's part of the variance."
+        )
+        effects = table(currencies, CURRENCIES)._replace(dense=True)
+        return Section("Costs and currencies", [Row([self.costs_sentence(), legend], [effects])])
 
     def _limits(self) -> Iterator[Block]:
         if not has_table(self.result, "limits"):
@@ -200,10 +215,5 @@ def informative_groupings(held: pd.DataFrame) -> list[str]:
 def _group_table(held: pd.DataFrame, grouping: str) -> PageTable:
     labels = held[grouping].fillna("").replace("", "none")
     weights = held["weight"].groupby(labels).sum().sort_values(key=abs, ascending=False)
-    if len(weights) > MOST_GROUPS + 1:
-        rest = weights.iloc[MOST_GROUPS:]
-        weights = pd.concat(
-            [weights.head(MOST_GROUPS), pd.Series({f"{len(rest)} others": rest.sum()})]
-        )
-    totals = weights.rename_axis(grouping).to_frame("Weight")
+    totals = largest_rows(weights.rename_axis(grouping).to_frame("Weight"), MOST_GROUPS)
     return table(totals, each_as(totals, ".0%"))._replace(dense=True)

@@ -32,12 +32,18 @@ def skill_tables(skill: Skill, colours: Mapping[str, str] | None = None) -> list
     return [steps, break_even] if break_even.rows else [steps]
 
 
+def largest_rows(rows: pd.DataFrame, most: int) -> pd.DataFrame:
+    """The first `most` rows of a sorted table, and one with the sums of the others' figures."""
+    if len(rows) <= most + 1:
+        return rows
+    others = rows.iloc[most:].sum(numeric_only=True).to_frame(f"{len(rows) - most:,} others").T
+    return pd.concat([rows.head(most), others]).rename_axis(rows.index.name)
+
+
 def holdings_table(held: pd.DataFrame, groupings: list[str], most: int | None = None) -> PageTable:
     """Each holding's name, labels and weight. Those beyond the `most` largest share a row."""
-    if most and len(held) > most + 1:
-        rest = held["weight"].iloc[most:]
-        others = pd.DataFrame({"weight": rest.sum()}, [f"{len(rest):,} others"])
-        held = pd.concat([held.head(most), others]).rename_axis("ticker")
+    if most:
+        held = largest_rows(held, most)
     texts = [name for name in ("name", *groupings) if name in held]
     formats = {name: (name.capitalize(), "") for name in texts} | {"weight": ("Weight", ".1%")}
     return table(held.fillna(dict.fromkeys(texts, "")), formats)._replace(dense=True)

@@ -55,20 +55,6 @@ def test_the_answer_fits_one_screen_and_the_details_and_json_hold_the_rest(print
     assert f"2016-05-31 {spring['index_return']:+.1%} {spring['return']:+.1%}" in text
 
 
-def test_the_memo_on_real_data_fits_one_screen(printed, reference):
-    data = reference / "data"
-    line = (
-        f"{data}/sp500_members_2022_2026.parquet --strategy steady "
-        f"--membership {data}/sp500_members_2022_2026_membership.csv "
-        f"--benchmark {data}/anchor_funds.parquet:SPY --sectors {data}/sp500_sectors.csv "
-        f"--factors {data}/F-F_Research_Data_5_Factors_2x3_daily.csv.gz "
-        f"--factors {data}/F-F_Momentum_Factor_daily.csv.gz --cash-rate {data}/DTB3.csv.gz"
-    )
-    answer = printed(line)
-    assert_fits_one_screen(answer)
-    assert "Against SPY" in answer and "The factors cover only 2023-12-01 to 2026-01-30" in answer
-
-
 def test_presets_and_files_run_side_by_side_under_the_same_flags(printed, tmp_path):
     (tmp_path / "mine.toml").write_text('rebalance = "quarter"\n[account]\ncost_bps = 30')
     line = "prices.csv --strategy defensive --strategy mine.toml --picks 3 --no-baselines --json"

@@ -1,6 +1,4 @@
 import json
-import subprocess
-import sys
 
 import pandas as pd
 import pytest
@@ -45,13 +43,3 @@ def test_flags_override_a_strategy_file(tmp_path, capsys):
     printed = json.loads(capsys.readouterr().out)
     assert [row["clusters"] for row in printed["overview"]] == [4, 4]
     assert printed["settings"]["linkage"] == "single"
-
-
-@pytest.mark.parametrize("line", ["clusters --period yaer", "regimes --random-starts -1"])
-def test_a_bad_option_is_refused_before_any_heavy_import(line):
-    code = (
-        f"import sys; from portclust.cli.main import main; code = main({line.split()}); "
-        "sys.exit(code + ('numpy' in sys.modules))"
-    )
-    done = subprocess.run([sys.executable, "-c", code], capture_output=True, text=True)
-    assert done.returncode == 2 and "cannot be" in done.stderr

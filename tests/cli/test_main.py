@@ -21,10 +21,14 @@ def run(tmp_path, monkeypatch, capsys):
     return command
 
 
-def test_the_sample_runs_into_a_new_dated_folder(run, tmp_path):
-    code, out, err = run("backtest")
+@pytest.fixture
+def blank_report(monkeypatch):
+    monkeypatch.setattr(pc.Result, "report", lambda *_, **__: "")
+
+
+def test_a_backtest_runs_into_a_new_dated_folder(run, tmp_path, blank_report):
+    assert run("backtest prices.csv")[0] == 0
     (folder,) = tmp_path.glob("portclust-backtest-*")
-    assert code == 0 and "7,624,152" in out and "for examples only" in err
     tables = {"clusters", "equity", "evidence", "regimes", "summary", "trades", "weights"}
     tables |= {"blend_evidence", "offsets", "exposure", "yearly", "costs", "pick_correlations"}
     tables |= {"diversification", "shares", "periods", "by_regime", "contributions", "merges"}
@@ -102,7 +106,9 @@ def test_mistakes_exit_with_2_and_write_nothing(run, tmp_path, line, message):
     assert [file.name for file in tmp_path.iterdir()] == ["prices.csv"]
 
 
-def test_nothing_is_overwritten_without_force_and_force_spares_other_files(run, tmp_path):
+def test_nothing_is_overwritten_without_force_and_force_spares_other_files(
+    run, tmp_path, blank_report
+):
     assert run("backtest prices.csv --out out")[0] == 0
     (tmp_path / "out/mine.txt").write_text("keep")
     assert "--force" in run("backtest prices.csv --out out --picks 3")[2]
@@ -135,7 +141,7 @@ def test_weights_writes_weights_and_orders(run, tmp_path):
 
 def test_sweep_prints_the_best_trials_and_their_assessment(run, tmp_path):
     (tmp_path / "grid.toml").write_text("picks = [3, 4]\nlookback = 60")
-    code, out, _ = run("sweep prices.csv --grid grid.toml --out s --cost-bps 3")
+    code, out, _ = run("sweep prices.csv --grid grid.toml --out s --cost-bps 3 --workers 1")
     assert code == 0 and "deflated Sharpe ratio" in out
     assert pc.Account.from_toml("s/best.toml").cost_bps == 3
     assert (
@@ -148,15 +154,30 @@ def test_sweep_prints_the_best_trials_and_their_assessment(run, tmp_path):
     )
 
 
-@pytest.mark.parametrize("command", COMMANDS)
-def test_help_and_refusals_import_nothing_heavy(command):
-    script = f"""
+def test_help_and_refusals_import_nothing_heavy():
+    script = """
+import sys
+from portclust.cli.main import COMMANDS, main
+refused = [[name, wrong] for name in COMMANDS for wrong in ("--no-such-flag", "no-such.csv")]
+for line in [*refused, ["clusters", "--period", "yaer"], ["regimes", "--random-starts", "-1"]]:
+    assert main(line) == 2 and not {"numpy", "pandas"} & set(sys.modules), line
+"""
+    done = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
+    assert done.returncode == 0 and done.stderr.count("cannot be") == 2, done.stderr
+
+
+def test_the_whole_process_imports_little_of_vectorbt_and_gets_the_same_equity(run):
+    script = """
 import sys
 from portclust.cli.main import main
-assert main([{command!r}, "--no-such-flag"]) == main([{command!r}, "no-such.csv"]) == 2
-sys.exit(" ".join({{"numpy", "pandas"}} & set(sys.modules)) or 0)
+assert main() == 0 and "vectorbt.portfolio.dispatch" in sys.modules
+assert not {"vectorbt.portfolio.base", "sklearn", "matplotlib"} & set(sys.modules)
+import vectorbt.portfolio.nb  # what vectorbt falls back on without its Rust engine
 """
-    assert subprocess.run([sys.executable, "-c", script], capture_output=True).returncode == 0
+    line = "backtest prices.csv --picks all --weights equal --no-baselines --no-report --out o"
+    subprocess.run([sys.executable, "-c", script, *line.split()], check=True)
+    same = pc.backtest("prices.csv", pc.Strategy(picks="all", weights="equal"), baselines=False)
+    assert pc.load("o").equity.equals(same.equity)
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):

@@ -3,6 +3,7 @@
 import json
 import re
 import shutil
+from html import unescape
 from pathlib import Path
 
 import numpy as np
@@ -12,6 +13,7 @@ from matplotlib.figure import Figure
 import portclust as pc
 from portclust import plot
 from portclust.api.load import Stored
+from portclust.cli.main import main
 from portclust.files.typed_csv import write_csv
 
 pytestmark = pytest.mark.filterwarnings("ignore:Glyph")
@@ -44,10 +46,11 @@ def test_a_folder_gives_the_very_same_report(kind, folders):
 
 
 @pytest.mark.parametrize("kind", NEED_PRICES)
-def test_a_history_lacks_only_what_needs_the_prices(kind, folders, tmp_path):
+def test_a_history_lacks_only_what_needs_the_prices(kind, folders, tmp_path, request):
     first = pictures(written(folders[kind]))
     again = pictures(pc.load(folders[kind]).report())
     assert {name for name in first if first[name] != again.get(name)} == NEED_PRICES[kind]
+    request.getfixturevalue("sketches")
     assert pictures(as_version_1(folders[kind], tmp_path).report()).keys() == again.keys()
 
 
@@ -55,7 +58,7 @@ def test_version_1_weeks_give_their_points(folders, regimes, tmp_path):
     assert np.allclose(as_version_1(folders["regimes"], tmp_path).features, regimes.points[2:])
 
 
-def test_a_version_1_backtest_has_a_report():
+def test_a_version_1_backtest_has_a_report(sketches):
     stored = pc.load(VERSION_1 / "backtest")
     page = stored.report()
     shown = ["growth", "drawdown"]
@@ -78,6 +81,18 @@ def test_a_version_1_backtest_gives_its_skill(folders, skill, tmp_path):
     assert skill.findings[0] in page
 
 
+def test_a_version_2_backtest_has_a_memo_and_an_appendix(tmp_path, sketches):
+    folder = shutil.copytree(VERSION_1.parent / "2/backtest", tmp_path / "old")
+    run = pc.load(folder).run
+    assert main(["report", str(folder), "--details"]) == 0
+    page = unescape((folder / "details.html").read_text(encoding="utf-8"))
+    answer, method = page.split("<h2>The method")
+    assert "Its last targets" in answer and "<h2>Appendix" in method
+    assert run["verdict"][0] in answer and run["verdict"][-1] in method
+    assert main(["report", str(folder), "--details"]) == 2
+    assert main(["report", str(folder), "--out", str(folder / "equity.csv"), "--force"]) == 2
+
+
 def test_a_version_1_backtest_gives_its_years():
     stored = pc.load(VERSION_1 / "backtest")
     years, summary = stored.yearly.set_index("strategy"), stored.summary
@@ -86,7 +101,7 @@ def test_a_version_1_backtest_gives_its_years():
     assert np.allclose(years[["turnover", "costs"]], summary[["turnover", "costs"]] * span)
 
 
-def test_a_version_1_sweep_has_a_report(ax):
+def test_a_version_1_sweep_has_a_report(ax, sketches):
     stored = pc.load(VERSION_1 / "sweep")
     assert list(pictures(stored.report())) == ["heat-maps-1"]
     cells = plot.heat_map(stored, "picks", None, ax=ax).images[0].get_array()

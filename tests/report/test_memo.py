@@ -8,6 +8,7 @@ import pandas as pd
 import pytest
 
 import portclust as pc
+from portclust.cli.main import main
 from portclust.market import calendar
 from portclust.report import performance
 from portclust.report.description import account_paragraph, strategy_paragraph
@@ -15,6 +16,7 @@ from portclust.report.memo import informative_groupings
 from portclust.report.memo_text import MemoText
 from portclust.report.tables import holdings_table
 from portclust.settings.files import plain
+from tests.markets import market
 from tests.options import OPTIONS, label
 
 FREQUENCIES = (calendar.EXCHANGE_DAYS, calendar.SEVEN_DAYS, calendar.WEEKS, calendar.MONTHS)
@@ -101,15 +103,65 @@ def test_a_setting_that_no_sentence_states_is_listed():
     assert "(costs.csv)" in account and account.endswith("tax = 0.2.")
 
 
-def test_the_memos_on_real_data_print_on_three_pages(reference, printed_pages):
-    data = reference / "data"
-    us = pc.backtest(
-        data / "sp500_members_2022_2026.parquet",
-        pc.Strategy.preset("steady"),
-        membership=data / "sp500_members_2022_2026_membership.csv",
-        sectors=data / "sp500_sectors.csv",
-        benchmark=f"{data}/anchor_funds.parquet:SPY",
-        cash_rate=data / "DTB3.csv.gz",
-        factors=[data / "F-F_Momentum_Factor_daily.csv.gz"],
+def test_a_crowded_memo_still_prints_on_three_pages(printed_pages):
+    prices = market(stocks=24, freq="W-FRI", rows=760)
+    labels = {
+        "name": [f"The {ticker} Long-Winded International Holding Company" for ticker in prices],
+        "sector": [f"Consumer Discretionary {i % 8}" for i in range(24)],
+        "country": [f"Country {i % 7}" for i in range(24)],
+        "currency": ["USD", "JPY", "GBP", "CHF", "SEK", "CAD"] * 4,
+    }
+    rates = market(stocks=6, freq="W-FRI", rows=760, seed=1) ** 0.2
+    result = pc.backtest(
+        prices,
+        pc.Strategy(rebalance="year", picks=18, weights="equal", group_max={"sector": 0.17}),
+        listings=pd.DataFrame(labels, prices.columns.rename("ticker")),
+        currency="EUR",
+        fx=rates.set_axis([f"{code}EUR" for code in labels["currency"][:6]], axis=1),
+        flows=500,
     )
-    assert printed_pages(us.report()) == 3
+    page, passed = result.report(), result.limits.query("strategy == 'hausdorff' and breached")
+    paid, text = 100_000 + result.flows["hausdorff"].sum(), words(page)
+    assert f"{paid:,.0f} was paid in" in text and f"{result.summary['irr'].iloc[0]:.1%}" in text
+    assert f"{(passed['worst']).max():.1%}" in text and result.holdings["name"].iloc[0] in text
+    yen = result.currencies.iloc[0]
+    assert f"{yen.name} {yen['weight']:.0%} {yen['return']:+.1%} {yen['risk_share']:.0%}" in text
+    assert printed_pages(page) == 3
+
+
+def memo_of(line, folder, capsys):
+    """What the command printed, and its report."""
+    assert main(["backtest", *line.split(), "--out", str(folder)]) == 0
+    return *capsys.readouterr(), (folder / "report.html").read_text(encoding="utf-8")
+
+
+def test_the_samples_memo(tmp_path, capsys, printed_pages):
+    out, err, page = memo_of("", tmp_path, capsys)
+    assert "7,624,152" in out and "7,624,152" in page and "for examples only" in err
+    assert printed_pages(page) == 3 and page.count("<img") <= 10
+
+
+def test_the_us_memo(reference, tmp_path, capsys, printed_pages, monkeypatch):
+    monkeypatch.chdir(reference / "data")
+    monkeypatch.setenv("COLUMNS", "100")
+    line = (
+        "sp500_members_2022_2026.parquet --strategy steady --cash-rate DTB3.csv.gz "
+        "--membership sp500_members_2022_2026_membership.csv --sectors sp500_sectors.csv "
+        "--benchmark anchor_funds.parquet:SPY --factors F-F_Momentum_Factor_daily.csv.gz "
+        "--factors F-F_Research_Data_5_Factors_2x3_daily.csv.gz"
+    )
+    out, _, page = memo_of(line, tmp_path, capsys)
+    assert len(out.splitlines()) <= 55 and max(map(len, out.splitlines())) <= 100
+    assert "trailed SPY by 6.1 points" in out and "cover only 2023-12-01 to 2026-01-30" in out
+    assert printed_pages(page) == 3
+
+
+def test_the_global_memo(reference, tmp_path, capsys, printed_pages, monkeypatch):
+    monkeypatch.chdir(reference / "data")
+    line = (
+        "global_stocks_2015_2025.parquet --strategy steady --currency EUR --start 2024-10 "
+        "--fx fx/eurofxref-hist.zip --listings global_listings.csv "
+        "--benchmark global_funds_usd.parquet:ACWI"
+    )
+    page = memo_of(line, tmp_path, capsys)[2]
+    assert printed_pages(page) == 3 and "Costs and currencies" in page

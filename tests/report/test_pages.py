@@ -102,7 +102,7 @@ def test_the_appendix_has_the_tests_and_the_studies(folders, result, skill, capa
     assert skill.findings[0] in memo and capacity.attrs["finding"] in memo
 
 
-def test_suspect_prices_come_first_and_once():
+def test_suspect_prices_come_first_and_once(sketches):
     prices = market()
     prices.iloc[300:, 0] /= 2
     settings = {"picks": "all", "weights": "equal", "gate": False}
@@ -121,7 +121,7 @@ def test_a_wide_table_is_split_and_loses_no_column():
     assert max(map(len, parts)) == 4
 
 
-def test_a_sweeps_accounts_are_shown_apart():
+def test_a_sweeps_accounts_are_shown_apart(sketches):
     page = swept(TRIALS, ["picks", "name"])
     _, _, free, costly, failed = re.sub('src=".*?"', "", page).split("<section")
     assert re.findall(r">(0\.\d\d)<", free) == ["0.44", "0.33", "0.22", "0.11"]
@@ -130,7 +130,7 @@ def test_a_sweeps_accounts_are_shown_apart():
 
 
 @pytest.mark.parametrize(("varied", "maps"), [([], 0), (["picks"], 1)])
-def test_a_sweep_of_one_setting_or_none(varied, maps):
+def test_a_sweep_of_one_setting_or_none(varied, maps, sketches):
     page = swept(TRIALS.assign(account=""), varied, pd.DataFrame())
     assert len(figures(page)) == maps and "0.77" in page
 
@@ -211,7 +211,7 @@ RUNS = {
 
 
 @pytest.mark.parametrize("case", RUNS)
-def test_unusual_backtests_have_a_report(case):
+def test_unusual_backtests_have_a_report(case, sketches):
     prices, strategies, account, lacking = RUNS[case]
     result = pc.backtest(prices, [pc.Strategy(**own) for own in strategies], **account)
     page = result.report(details=True)
@@ -232,7 +232,7 @@ def test_unusual_backtests_have_a_report(case):
         (market(stocks=650, rows=130), {"period": "quarter"}),
     ],
 )
-def test_unusual_universes_have_a_page(prices, options):
+def test_unusual_universes_have_a_page(prices, options, sketches):
     history = cluster_history(prices, detail=1, **options)
     assert f"tree-{history.period().span.name}" in figures(history.report())
 
@@ -245,10 +245,11 @@ def test_unusual_universes_have_a_page(prices, options):
         (600, {"regime_weeks": 5}),
     ],
 )
-def test_other_regime_models_have_a_page(rows, options):
+def test_other_regime_models_have_a_page(rows, options, sketches):
     assert "next-week" in figures(regime_history(market(rows=rows), **options).report())
 
 
-def test_the_report_of_507_stocks_is_under_1_mb(reference):
-    page = pc.backtest(reference / "data/us_stocks_1990_2024.parquet").report()
-    assert figures(page) == MEMO and len(page.encode()) < 1e6
+def test_the_report_of_507_stocks_is_under_3_mb(reference):
+    prices, yearly = reference / "data/us_stocks_1990_2024.parquet", pc.Strategy(rebalance="year")
+    page = pc.backtest(prices, yearly).report(details=True)
+    assert figures(page) == [*MEMO, *APPENDIX] and len(page.encode()) < 3e6
