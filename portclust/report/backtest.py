@@ -5,7 +5,7 @@ from functools import partial
 
 import pandas as pd
 
-from portclust._util.formatting import EVIDENCE, legend_for, summary_formats
+from portclust._util.formatting import CURRENCIES, EVIDENCE, legend_for, summary_formats
 from portclust.report.benchmarks import benchmark_sections
 from portclust.report.capacity import capacity_section
 from portclust.report.charts import colours_of
@@ -23,11 +23,6 @@ from portclust.report.trading import costs_section, holdings_section
 from portclust.results.findings import WORDS
 from portclust.studies.skill import Skill
 
-CURRENCIES = {
-    "weight": ("Mean weight", ".0%"),
-    "return": ("Return a year from its rate", "+.2%"),
-    "risk_share": ("Share of variance", ".1%"),
-}
 PAIRS = {
     "second": ("Second", ""),
     "correlation": ("Correlation", ".2f"),
@@ -81,7 +76,7 @@ def _appendix(memo: Memo) -> Iterator[Section]:
         pairs = table_of(result, "cancelling_pairs").set_index("first")
         yield Section("Holdings that nearly cancel", [table(pairs, PAIRS)])
     if has_table(result, "currencies"):
-        yield Section("Currencies", [table(table_of(result, "currencies"), CURRENCIES)])
+        yield Section("Every currency", [table(table_of(result, "currencies"), CURRENCIES)])
     yield costs_section(result)
     if has_table(result, "limits"):
         own = rows_of(table_of(result, "limits"), strategy=memo.name)

@@ -184,7 +184,8 @@ def strategy_paragraph(provenance: Mapping[str, Any], gated: bool) -> str:
     when = _schedule(words, rows)
     window = words.if_set(f"{{lookback}} {rows}") or DEFAULT_WINDOWS.get(rows, "year")
     if isinstance(words.values["weights"], Mapping):
-        holding = [f"{when}, {_subject(words)} {words.fill('rebalances to {weights:%}')}."]
+        mix = words.states("picks", words.fill("rebalances to {weights:%}"))
+        holding = [f"{when}, {_subject(words)} {mix}."]
     else:
         holding = [f"{when}, {_subject(words)} {_picks(words, window)}.", _weights(words)]
     return words.text([*holding, *_limits(words), _gate(words, gated)])

@@ -15,7 +15,7 @@ def _in_a_new_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
 
 
-def test_the_sample_is_described_in_a_new_dated_folder(tmp_path, capsys):
+def test_the_sample_is_described_in_a_new_dated_folder(tmp_path, capsys, sketches):
     assert main(["clusters", "--start", "2020", "--detail", "1"]) == 0
     (folder,) = tmp_path.glob("portclust-clusters-*")
     manifest, out = json.loads((folder / "run.json").read_text()), capsys.readouterr().out

@@ -32,7 +32,7 @@ def test_a_backtest_runs_into_a_new_dated_folder(run, tmp_path, blank_report):
     tables = {"clusters", "equity", "evidence", "regimes", "summary", "trades", "weights"}
     tables |= {"blend_evidence", "offsets", "exposure", "yearly", "costs", "pick_correlations"}
     tables |= {"diversification", "shares", "periods", "by_regime", "contributions", "merges"}
-    tables |= {"holdings"}
+    tables |= {"holdings", "unit_value"}
     assert {file.name for file in folder.iterdir()} == {
         "report.html",
         "run.json",
@@ -97,7 +97,7 @@ def test_every_setting_has_a_flag_and_every_command_has_help(run, capsys):
         ("backtest prices.csv --capacity 1M,lots", "not 'lots'"),
         ("weights prices.csv --trade-date tomorrow", "year first"),
         ("weights prices.csv --cash -5", "worth nothing"),
-        ("sweep prices.csv", "--grid"),
+        ("sweep prices.csv --out s", "--grid"),
     ],
 )
 def test_mistakes_exit_with_2_and_write_nothing(run, tmp_path, line, message):

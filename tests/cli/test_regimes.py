@@ -13,7 +13,7 @@ def _index(tmp_path, monkeypatch):
     market(rows=800)["S00"].to_csv("index.csv")
 
 
-def test_an_index_is_labelled_and_hindsight_is_marked(tmp_path, capsys):
+def test_an_index_is_labelled_and_hindsight_is_marked(tmp_path, capsys, sketches):
     assert main(["regimes", "index.csv", "--out", "o"]) == 0
     out, err = capsys.readouterr()
     assert out.startswith("S00, ") and "Walking forward" in out and "description only" in err

@@ -6,7 +6,6 @@ from matplotlib.figure import Figure
 
 import portclust as pc
 from portclust.api.histories import cluster_history, regime_history
-from portclust.report import pictures
 from tests.markets import market
 
 AWKWARD = ["<b>x</b>", "$A$", "=1+1", r"$\bad{$", "_under", "東京", "#1", "#2"]
@@ -97,20 +96,6 @@ def printed_pages(tab):
         return len(re.findall(rb"/Type /Page\b", tab.pdf(format="A4")))
 
     return count
-
-
-@pytest.fixture
-def sketches(monkeypatch):
-    """Each panel is still drawn, but once and coarsely, for tests that do not look at it."""
-    draw_png, drawn = pictures._png, {}
-
-    def sketch(panel, *size):
-        if panel not in drawn:
-            drawn[panel] = draw_png(panel, *size)
-        return drawn[panel]
-
-    monkeypatch.setattr(pictures, "DPI", 24)
-    monkeypatch.setattr(pictures, "_png", sketch)
 
 
 @pytest.fixture

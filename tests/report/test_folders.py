@@ -88,7 +88,7 @@ def test_a_version_2_backtest_has_a_memo_and_an_appendix(tmp_path, sketches):
     page = unescape((folder / "details.html").read_text(encoding="utf-8"))
     answer, method = page.split("<h2>The method")
     assert "Its last targets" in answer and "<h2>Appendix" in method
-    assert run["verdict"][0] in answer and run["verdict"][-1] in method
+    assert run["verdict"][0] in answer and all(line in page for line in run["verdict"])
     assert main(["report", str(folder), "--details"]) == 2
     assert main(["report", str(folder), "--out", str(folder / "equity.csv"), "--force"]) == 2
 

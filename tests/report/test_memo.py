@@ -82,7 +82,7 @@ def test_a_long_list_of_holdings_keeps_its_total_and_its_useful_groups():
 @pytest.mark.parametrize("options", OPTIONS, ids=label)
 def test_every_setting_that_is_not_at_its_default_changes_the_paragraph(options):
     settings, defaults = plain(dict(pc.Strategy(**options))), plain(dict(pc.Strategy()))
-    for name in settings:
+    for name in options:
         if settings[name] != defaults[name]:
             assert described(**settings) != described(**settings | {name: defaults[name]}), name
 
@@ -109,9 +109,9 @@ def test_a_crowded_memo_still_prints_on_three_pages(printed_pages):
         "name": [f"The {ticker} Long-Winded International Holding Company" for ticker in prices],
         "sector": [f"Consumer Discretionary {i % 8}" for i in range(24)],
         "country": [f"Country {i % 7}" for i in range(24)],
-        "currency": ["USD", "JPY", "GBP", "CHF", "SEK", "CAD"] * 4,
+        "currency": ["USD", "AUD", "GBP", "CHF", "SGD", "CAD"] * 4,
     }
-    rates = market(stocks=6, freq="W-FRI", rows=760, seed=1) ** 0.2
+    rates = market(stocks=6, freq="W-FRI", rows=760, seed=1) ** 0.1 * 0.55
     result = pc.backtest(
         prices,
         pc.Strategy(rebalance="year", picks=18, weights="equal", group_max={"sector": 0.17}),
@@ -124,8 +124,10 @@ def test_a_crowded_memo_still_prints_on_three_pages(printed_pages):
     paid, text = 100_000 + result.flows["hausdorff"].sum(), words(page)
     assert f"{paid:,.0f} was paid in" in text and f"{result.summary['irr'].iloc[0]:.1%}" in text
     assert f"{(passed['worst']).max():.1%}" in text and result.holdings["name"].iloc[0] in text
-    yen = result.currencies.iloc[0]
-    assert f"{yen.name} {yen['weight']:.0%} {yen['return']:+.1%} {yen['risk_share']:.0%}" in text
+    most = result.currencies.iloc[0]
+    assert (
+        f"{most.name} {most['weight']:.0%} {most['return']:+.1%} {most['risk_share']:.0%}" in text
+    )
     assert printed_pages(page) == 3
 
 
