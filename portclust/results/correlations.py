@@ -10,10 +10,10 @@ import numpy as np
 
 from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import summing_kernel
-from portclust.clustering.distances import FLAT
 from portclust.market.panel import Panel
 from portclust.trading.plan import Plan
 
+ROUNDING = 1e-12  # of the sum of squares: a series that varies by less is constant
 _CORRELATIONS: WeakKeyDictionary[Plan, Floats] = WeakKeyDictionary()
 
 
@@ -40,9 +40,9 @@ def mean_correlations(
     """
     sizes, means = np.array([0, *map(len, groups)]), np.full(len(groups), np.nan)
     stocks = np.concatenate([np.empty(0, np.int64), *groups]).astype(np.uint64)
-    window, (centres, scales) = np.empty((length, sizes.max())), np.empty((2, sizes.max()))
+    window, (sums, scales) = np.empty((length, sizes.max())), np.empty((2, sizes.max()))
     inputs = panel.log_returns, panel.return_days, np.array(rows, np.int64), sizes.cumsum(), stocks
-    _mean_correlations(*inputs, window, centres, scales, means)
+    _mean_correlations(*inputs, window, sums, scales, means)
     return means
 
 
@@ -54,7 +54,7 @@ def _mean_correlations(
     starts: Ints,
     stocks: np.ndarray,
     window: Floats,
-    centres: Floats,
+    sums: Floats,
     scales: Floats,
     means: Floats,
 ) -> None:
@@ -65,7 +65,7 @@ def _mean_correlations(
             continue
         own = stocks[starts[group] : starts[group + 1]]
         for i in range(len(own)):
-            centres[i] = scales[i] = 0.0
+            sums[i] = scales[i] = 0.0
         for t in range(count):
             longer = window[t]
             for i in range(len(own)):
@@ -74,20 +74,17 @@ def _mean_correlations(
                 for i in range(len(own)):
                     longer[i] += log_returns[rows[group] + 1 + t + day, own[i]]
             for i in range(len(own)):
-                centres[i] += longer[i]
+                sums[i] += longer[i]
+                scales[i] += longer[i] * longer[i]
+        moving, centre, squares = 0, 0.0, 0.0
         for i in range(len(own)):
-            centres[i] /= count
-        for t in range(count):
-            for i in range(len(own)):
-                window[t, i] -= centres[i]
-                scales[i] += window[t, i] * window[t, i]
-        moving, squares = 0, 0.0
-        for i in range(len(own)):
-            moves = scales[i] > count * (FLAT * centres[i]) ** 2
-            scales[i] = 1 / np.sqrt(scales[i]) if moves else 0.0
+            variation = scales[i] - sums[i] * sums[i] / count
+            moves = variation > ROUNDING * scales[i]
+            scales[i] = 1 / np.sqrt(variation) if moves else 0.0
+            centre += scales[i] * sums[i] / count
             moving += moves
         for t in range(count):
-            total = 0.0
+            total = -centre
             for i in range(len(own)):
                 total += window[t, i] * scales[i]
             squares += total * total
