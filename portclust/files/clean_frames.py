@@ -16,7 +16,7 @@ def already_clean(source: Any, options: FileOptions) -> Matrix | None:
     """A copy of a frame that needs no reading: numbers by distinct days and plain tickers."""
     if not isinstance(source, pd.DataFrame) or source.empty:
         return None
-    if any(value for name, value in options if name != "usual"):
+    if any(value for name, value in options if name != "inherited"):
         return None
     index, labels = source.index, source.columns.tolist()
     if not (

@@ -73,7 +73,10 @@ def labels_of(table: Table, column: int) -> list[str]:
 
 
 def read_delisting_returns(source: Any, tickers: Sequence[str], **options: Any) -> dict[str, float]:
-    """Fractions from -1 up. A file may cover other stocks too; a mapping or a Series may not."""
+    """Each stock's return on delisting, as a fraction of at least -1.
+
+    A file may cover stocks that are not among `tickers`. A mapping or a Series may not.
+    """
     table, given, returns = _numbers(source, "delisting_return", FileOptions(**options))
     found = _matched(table, given, tickers)
     if not isinstance(source, str | os.PathLike) and None in found:

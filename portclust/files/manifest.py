@@ -30,6 +30,7 @@ def write_manifest(folder: Path, record: dict[str, Any]) -> None:
 
 
 def read_manifest(folder: Path) -> dict[str, Any]:
+    """The content of run.json. `OutputError` if it is missing, foreign or of a newer format."""
     try:
         manifest = json.loads((folder / MANIFEST).read_bytes())
         if manifest["format_version"] > FORMAT_VERSION:

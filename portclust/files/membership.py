@@ -21,7 +21,7 @@ from portclust.files.reader.records import read_records
 from portclust.files.reader.sources import open_table
 from portclust.files.reader.table import TOP, Column, Table, as_text, is_text, matches
 from portclust.files.reader.words import spaced, ticker_key
-from portclust.files.tables import read_values, with_truths
+from portclust.files.tables import read_values, with_booleans
 from portclust.settings.reading import FileOptions
 
 _FIELDS = {
@@ -45,7 +45,7 @@ _FORMS = (
 
 
 def read_membership(source: Any, **options: Any) -> pd.DataFrame:
-    """Spells of `ticker`, `start` and `end`.
+    """Point-in-time index membership: a row of `ticker`, `start` and `end` for each spell.
 
     The source holds such spells, or all the members on each of some dates, or true and false by
     date and ticker. What is said on a date holds until the next.
@@ -104,8 +104,8 @@ def _members(table: Table) -> Matrix:
     lists = table.find(_LISTS)
     if lists is not None and matches(as_text(table.columns[lists]), r"\w\W*[,;| ]\W*\w").any():
         return _snapshots(table, [table.columns[lists]], lists=True)
-    written, table = table, with_truths(table)
-    keyed = with_ticker_column(replace(table, doubts={}))
+    written, table = table, with_booleans(table)
+    keyed = with_ticker_column(replace(table, ambiguities={}))
     filled = [column for column in keyed.others() if not is_blank(table.columns[column]).all()]
     if len(keyed.keys) > 1:
         if (flag := _flag_column(keyed, filled)) is None:
@@ -151,8 +151,8 @@ def _snapshots(table: Table, columns: list[Column], *, lists: bool = False) -> M
     names = np.array([usual.setdefault(ticker_key(name), name) for name in written])
     tickers, positions = np.unique(names, return_inverse=True)
     named = names[codes] != ""
-    owners, rows = positions[codes][named], cells.index.to_numpy()[named]
-    matrix = from_long(table, tickers.tolist(), owners, np.ones(len(rows)), rows)
+    ticker_codes, rows = positions[codes][named], cells.index.to_numpy()[named]
+    matrix = from_long(table, tickers.tolist(), ticker_codes, np.ones(len(rows)), rows)
     members = ~np.isnan(matrix.values)
     stayed = (members[1:] & members[:-1]).sum()
     if len(members) > 1 and 3 * stayed < members[:-1].sum():

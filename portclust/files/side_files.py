@@ -27,7 +27,7 @@ def read_beside(
     the prices, so the refusal also says how to give this file the same options.
     """
     try:
-        return read(source, *more, usual=reading.get("spelling", {}))
+        return read(source, *more, inherited=reading.get("spelling", {}))
     except DataError as error:
         sources = source if isinstance(source, list | tuple) else [source]
         files = [FileSpec.of(each) for each in sources if is_file(each)]

@@ -24,14 +24,14 @@ from portclust.settings.reading import FileOptions
 MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}
 
 _ROLES = ("date", "published", "ticker", "value")
-_TRUTHS = {
+_BOOLEANS = {
     **dict.fromkeys(words.spaced("true t yes y x 1 1.0 wahr vrai verdadero vero waar"), 1.0),
     **dict.fromkeys(words.spaced("false f no n 0 0.0 falsch faux falso onwaar"), 0.0),
 }
 
 
 def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFrame:
-    """Dates by those of `tickers` that the source has, with NaN where it has no value.
+    """A point-in-time table of `data`: dates by those of `tickers` that it has, NaN for no value.
 
     The source is wide or long, at any frequency. True and false are 1 and 0. Dates stay as they are
     written, unless `dated` is "start" or the table has a later publication date. The rows that
@@ -44,7 +44,7 @@ def read_table(source: Any, tickers: Sequence[str], **options: Any) -> pd.DataFr
         raise SettingsError(f"{source}: a column cannot be '{role}'. {suggest(role, _ROLES)}")
     matrices = []
     for table in dated(open_tables(source, settings)):
-        layout = point_in_time_layout(with_truths(table))
+        layout = point_in_time_layout(with_booleans(table))
         owner, stem = words.match([layout.tickers[0], table.stem], tickers)
         if len(layout.tickers) == 1 and stem and not owner:  # AAPL.csv, with a column PE
             layout = replace(layout, tickers=[stem])
@@ -76,18 +76,18 @@ def read_values(layout: Layout) -> Matrix:
     return layout.matrix(read_numbers(layout.table, columns, {"%": 0.01, **MULTIPLES}))
 
 
-def with_truths(table: Table) -> Table:
+def with_booleans(table: Table) -> Table:
     """Columns of true and false, or yes and no, as 1 and 0."""
     columns = list(table.columns)
     for number in table.others():
         column, label = columns[number], table.label(number)
         if not is_text(column) or words.word(label) in words.TICKERS[: words.SURE_TICKERS]:
             continue
-        if _spelled(column[:100].unique()).issubset(_TRUTHS):
+        if _spelled(column[:100].unique()).issubset(_BOOLEANS):
             codes, cells = distinct(column)
-            if (spelled := _spelled(cells)) and spelled.issubset(_TRUTHS):
-                truths = [_TRUTHS.get(str(cell).strip().lower()) for cell in cells.to_pylist()]
-                columns[number] = pa.chunked_array([pa.array(truths, pa.float64()).take(codes)])
+            if (spelled := _spelled(cells)) and spelled.issubset(_BOOLEANS):
+                booleans = [_BOOLEANS.get(str(cell).strip().lower()) for cell in cells.to_pylist()]
+                columns[number] = pa.chunked_array([pa.array(booleans, pa.float64()).take(codes)])
     return replace(table, columns=columns)
 
 

@@ -37,7 +37,7 @@ _NO_VOLUME = "Give a table of traded value by date and ticker, or prices with a 
 def read_traded_value(
     source: Any, tickers: Sequence[str], *, from_prices: bool = False, **options: Any
 ) -> pd.DataFrame:
-    """Dates by those of `tickers` that the source has, in the prices' currency.
+    """The value traded: dates by those of `tickers` that the source has, in the prices' currency.
 
     The source is a table of traded value, or price files whose volume is multiplied by their
     unadjusted close. With `from_prices`, it must be the second.
@@ -80,7 +80,7 @@ def _by_day(layout: Layout, values: np.ndarray) -> np.ndarray:
     if len(np.unique(days)) == len(np.unique(instants)):
         return values
     keys = pd.DataFrame({"day": days[codes], "instant": instants[codes]})
-    keys["owner"] = 0 if layout.owners is None else layout.owners
+    keys["owner"] = 0 if layout.ticker_codes is None else layout.ticker_codes
     once = pd.DataFrame(np.where(keys.duplicated().to_numpy()[:, None], np.nan, values))
     return once.groupby([keys["day"], keys["owner"]]).transform("sum", min_count=1).to_numpy()
 

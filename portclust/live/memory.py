@@ -14,6 +14,8 @@ from portclust.market.panel import Panel
 
 
 class Memory(NamedTuple):
+    """What a strategy carries from one live run to the next, such as each tranche's picks."""
+
     state: dict[str, Any]
     """As run.json holds it."""
     market: pd.Series | None

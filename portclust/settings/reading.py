@@ -103,7 +103,7 @@ class ReadOptions(Settings):
 class FileOptions(ReadOptions):
     """The options of one reading, which may be of a file that goes with the prices."""
 
-    usual: dict[str, str] = Field(default_factory=dict)
+    inherited: dict[str, str] = Field(default_factory=dict)
     """The date order, decimal mark and encoding given for the prices. They only settle doubts."""
 
     columns: dict[str, str] = Field(default_factory=dict)

@@ -1,12 +1,14 @@
 """Comparing named strategies, varying a preset, and files that extend others."""
 
 import json
+from types import SimpleNamespace
 
 import pytest
 
 import portclust as pc
 from portclust.cli.main import main
 from portclust.settings.grid import read_grid
+from portclust.studies.sweeps import workers
 from tests.markets import market
 
 PRICES = market(rows=700)
@@ -92,3 +94,28 @@ def test_a_bad_parent_is_refused(text, message, write):
 def test_what_is_neither_a_grid_nor_strategies_is_refused(grid):
     with pytest.raises(pc.SettingsError, match="strateg"):
         pc.sweep(PRICES, grid)
+
+
+@pytest.mark.parametrize(
+    ("count", "trials", "work", "early", "used"),
+    [
+        (None, 500, 10**9, 1, 4),
+        (None, 500, 10, 1, 1),
+        (None, 9, 10**9, 0, 4),
+        (1, 500, 10**9, 0, 1),
+    ],
+)
+def test_processes_start_early_for_many_trials_and_only_once(
+    count, trials, work, early, used, monkeypatch
+):
+    started, closed = [], []
+
+    def start(size):
+        started.append(SimpleNamespace(workers=size, close=lambda: closed.append(size)))
+        return started[-1]
+
+    monkeypatch.setattr(workers, "ProcessPool", start)
+    monkeypatch.setattr(workers, "cores", lambda: 4)
+    with workers.Workers(count, None, trials) as starting:
+        assert len(started) == early and starting.pool(work).workers == used
+    assert len(closed) == len(started) <= 1

@@ -21,7 +21,7 @@ _WHOLE_MINUTE = re.compile(r"1\d{8}0{4}(000){0,2}")  # Unix time, in millisecond
 def with_date_column(table: Table) -> Table:
     """The table with its column of dates as its key, turned over if need be."""
     column = _date_column(table, table.options.date_column)
-    return _turned(table) if column is None else replace(table, keys=(column,))
+    return _transposed(table) if column is None else replace(table, keys=(column,))
 
 
 def _date_column(table: Table, wanted: str | None) -> int | None:
@@ -85,7 +85,7 @@ def _date_row(table: Table, test: Callable[[str], bool]) -> int | None:
     return None
 
 
-def _turned(table: Table) -> Table:
+def _transposed(table: Table) -> Table:
     """A table whose dates run across the top, with its rows as columns."""
     top = _date_row(table, is_date)
     if top is None and (top := _date_row(table, may_be_date)) is None:

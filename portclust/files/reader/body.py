@@ -21,7 +21,7 @@ def dated(tables: Iterable[Table]) -> Iterator[Table]:
     """The rows that have a date, under their header. Blocks side by side come one by one."""
     for table in tables:
         table = rows_where(_split_head(with_date_column(table)))
-        for block in _blocks(replace(table, doubts={})):
+        for block in _blocks(replace(table, ambiguities={})):
             (key,), clock = block.keys, block.find(["time"])
             if clock is not None and clock != key and re.match(r"\d\d?:", block.cell(0, clock)):
                 block = block.joined(key, clock, " ", drop=r" 00:00:00(\.0+)?\b")

@@ -145,7 +145,7 @@ def decimal_mark(table: Table, columns: Sequence[int], *, counts: bool = False) 
                 points, commas = _proofs(cells, "point"), _proofs(cells, "comma")
                 if points or commas:
                     return "point" if points >= commas else "comma"
-    if usual := table.options.usual.get("decimal"):
+    if usual := table.options.inherited.get("decimal"):
         return usual
 
     # Every mark has three digits after it. A point is decimal unless 987 stands beside 1.002.
@@ -153,7 +153,7 @@ def decimal_mark(table: Table, columns: Sequence[int], *, counts: bool = False) 
     for column in texts:
         doubtful = matches(table.columns[column], r"\d[.,]\d{3}" if wary else r"\d,\d{3}")
         for row in map(int, np.flatnonzero(doubtful)[:1]):
-            table.doubt(
+            table.ambiguous(
                 "decimal",
                 f"nothing tells whether {table.cell(row, column)!r} in row {table.lines[row]} has "
                 "a decimal mark or a thousands mark. Pass --decimal point (1,234.5) or --decimal "

@@ -27,11 +27,11 @@ def read_closes(layout: Layout) -> Matrix:
         return crsp.read_returns(layout)
     columns = [_price_column(table, fields) for fields in layout.groups]
     values = crsp.unsigned(table, columns[0], _numbers(table, columns))
-    if layout.owners is not None:
+    if layout.ticker_codes is not None:
         values = compustat.per_share(table, columns[0], values[:, 0])
     matrix = layout.matrix(values)
     matrix.currencies = compustat.currencies(layout)
-    if layout.owners is not None and not (options.price_column or options.returns):
+    if layout.ticker_codes is not None and not (options.price_column or options.returns):
         adjust(layout, columns[0], matrix)
     return matrix
 

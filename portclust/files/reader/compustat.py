@@ -42,12 +42,12 @@ def per_share(table: Table, column: int, quotes: np.ndarray) -> np.ndarray:
 def currencies(layout: Layout) -> dict[str, str]:
     """The currency of each stock's prices after `per_share`. A stock that has two is refused."""
     table, column = layout.table, layout.table.find(_CURRENCY)
-    if column is None or layout.owners is None or table.find(_QUOTES) is None:
+    if column is None or layout.ticker_codes is None or table.find(_QUOTES) is None:
         return {}
     codes, names = spellings(table.columns[column])
     if "EUR" in names:
         names = ["EUR" if name in _PER_EURO else name for name in names]
-    pairs = pd.DataFrame({"owner": layout.owners, "code": codes}).drop_duplicates()
+    pairs = pd.DataFrame({"owner": layout.ticker_codes, "code": codes}).drop_duplicates()
     found: dict[str, str] = {}
     for row, owner, code in pairs.itertuples():
         ticker, currency = layout.tickers[owner], names[code]

@@ -21,12 +21,14 @@ def recognises(layout: Layout) -> bool:
     options, find = layout.table.options, layout.table.find
     found = None not in (find(_RETURNS), find(["permno", "lpermno", "dlret", *QUOTES]))
     wanted = words.word(options.price_column or "ret") in _RETURNS
-    return found and wanted and options.returns in (None, "simple") and layout.owners is not None
+    return (
+        found and wanted and options.returns in (None, "simple") and layout.ticker_codes is not None
+    )
 
 
 def read_returns(layout: Layout) -> Matrix:
     """Total returns, with each delisting return folded into its row."""
-    table, owners = layout.table, np.asarray(layout.owners)
+    table, ticker_codes = layout.table, np.asarray(layout.ticker_codes)
 
     def numbers(names: list[str]) -> np.ndarray:
         if (column := table.find(names)) is None:
@@ -41,8 +43,8 @@ def read_returns(layout: Layout) -> Matrix:
     if table.find(QUOTES) is None:
         quoted = matches(as_text(table.columns[table.find(_RETURNS) or 0]), "C")
     first, known = np.full(len(layout.tickers), days.max()), quoted | ~np.isnan(returns)
-    np.minimum.at(first, owners[known], days[known])
-    returns[quoted & np.isnan(returns) & (days == first[owners])] = 0
+    np.minimum.at(first, ticker_codes[known], days[known])
+    returns[quoted & np.isnan(returns) & (days == first[ticker_codes])] = 0
 
     left = ~np.isnan(exits)
     returns[left] = (1 + np.nan_to_num(returns[left])) * (1 + exits[left]) - 1
@@ -56,7 +58,7 @@ def read_returns(layout: Layout) -> Matrix:
     table.notes.append("CRSP: prices were compounded from its returns and delisting returns.")
     matrix = layout.matrix(returns)
     matrix.holds_returns = True
-    matrix.vendor_delistings = [layout.tickers[owner] for owner in np.unique(owners[left])]
+    matrix.vendor_delistings = [layout.tickers[owner] for owner in np.unique(ticker_codes[left])]
     return matrix
 
 

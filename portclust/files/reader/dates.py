@@ -110,13 +110,13 @@ def _days(table: Table, texts: list[str]) -> np.ndarray:
     with suppress(pa.ArrowInvalid):
         return np.asarray(pa.array(texts).cast(pa.date32()))
     found = readings(texts, table.options.date_order)
-    usual = table.options.usual.get("date_order")
+    usual = table.options.inherited.get("date_order")
     if len(found) > 1 and usual not in found:
         rows = zip(texts, *found.values(), strict=True)
         example = next(text for text, *days in rows if len(set(days)) > 1)
         choices = " or ".join(f"--date-order {name} ({_ORDER_NAMES[name]})" for name in found)
         problem = f"the dates do not tell the day from the month, as in {example!r}"
-        table.doubt("date_order", f"{problem}. Pass {choices}.")
+        table.ambiguous("date_order", f"{problem}. Pass {choices}.")
     name = usual if usual in found else next(iter(found))
     days = found[name]
     if half_converted(texts, days):

@@ -34,7 +34,7 @@ def read_header(table: Table, columns: list[int]) -> Header:
             raise table.error("there is no header. Add a first row that names each column.")
         return {}, dict.fromkeys(columns, "price")
 
-    ranked = sorted(rows, key=lambda row: _claim(table, row, columns))[::-1]
+    ranked = sorted(rows, key=lambda row: _header_score(table, row, columns))[::-1]
     names = ranked[0]
     if set("ohlc") <= set(names) and not price_column:
         return {}, {column: _BARS.get(names[column], names[column]) for column in columns}
@@ -52,9 +52,11 @@ def read_header(table: Table, columns: list[int]) -> Header:
 
     labels = labels if row is names else _spread(row, columns)
     others = [other for other in ranked if other is not row]
-    owners = [_spread(other, columns) for other in others if _names_tickers(table, other, columns)]
+    ticker_rows = [
+        _spread(other, columns) for other in others if _names_tickers(table, other, columns)
+    ]
     repeated = len(set(labels.values())) < len(labels)
-    for owner in owners:
+    for owner in ticker_rows:
         if all(owner.values()) and (len(set(owner.values())) > 1) == repeated:
             return owner, labels
     return {}, labels
@@ -67,7 +69,7 @@ def _unnumbered(row: list[str]) -> list[str]:
     return [stem if stem in fields else label for stem, label in zip(stems, row, strict=True)]
 
 
-def _claim(table: Table, row: list[str], columns: list[int]) -> tuple[bool, bool, int, bool]:
+def _header_score(table: Table, row: list[str], columns: list[int]) -> tuple[bool, bool, int, bool]:
     """How good a row's claim is to be the one that tells the columns apart."""
     labels, corner = {row[column] for column in columns} - {""}, words.word(row[table.keys[0]])
     units = all(map(words.UNIT.fullmatch, labels))

@@ -66,12 +66,12 @@ def _unnamed_column(table: Table) -> int | None:
     for column in texts + [column for column in codes if 2 * kinds[column] <= len(table)]:
         if pd.MultiIndex.from_arrays([distinct(table.columns[column])[0], table.days()]).is_unique:
             problem = f"the rows may be of several stocks, told apart by {table.label(column)!r}"
-            table.doubt("ticker_column", f"{problem}. Name their column with --ticker-column.")
+            table.ambiguous("ticker_column", f"{problem}. Name their column with --ticker-column.")
             return column
     return None
 
 
-def read_owners(table: Table) -> tuple[np.ndarray, list[str]]:
+def read_ticker_codes(table: Table) -> tuple[np.ndarray, list[str]]:
     """Each row's position among the sorted tickers."""
     column = table.keys[1]
     codes, spelled = spellings(table.columns[column])
@@ -86,19 +86,19 @@ def read_owners(table: Table) -> tuple[np.ndarray, list[str]]:
     if merged := sorted(set(spelled) - set(usual)):
         table.notes.append(f"Taken as other spellings of a ticker: {listed(merged)}.")
     tickers, positions = np.unique(usual, return_inverse=True)
-    owners = positions.astype(np.int32)[codes]
+    ticker_codes = positions.astype(np.int32)[codes]
     if not table.options.ticker_column and "permno" not in words.word(table.label(column)):
-        _check_renamed(table, owners, tickers)
-    return owners, tickers.tolist()
+        _check_renamed(table, ticker_codes, tickers)
+    return ticker_codes, tickers.tolist()
 
 
-def _check_renamed(table: Table, owners: np.ndarray, tickers: np.ndarray) -> None:
+def _check_renamed(table: Table, ticker_codes: np.ndarray, tickers: np.ndarray) -> None:
     """Refuse to take a change of ticker, which a lasting id reveals, for a delisting."""
     ids = [c for c in table.others() if words.word(table.label(c)) in words.LASTING_IDS]
     if not ids:
         return
     column, label = table.columns[ids[0]], table.label(ids[0])
-    rows = pd.DataFrame({"id": distinct(column)[0], "owner": owners, "day": table.days()})
+    rows = pd.DataFrame({"id": distinct(column)[0], "owner": ticker_codes, "day": table.days()})
     spans = rows[~cells.is_blank(column)].groupby(["id", "owner"])["day"].agg(["min", "max"])
     spans = spans.sort_values(["id", "min"]).reset_index()
     before = spans.groupby("id").shift()

@@ -8,34 +8,38 @@ import numpy as np
 
 from portclust.files.reader import cells, words
 from portclust.files.reader.header import read_header
-from portclust.files.reader.identifiers import read_owners, with_ticker_column
+from portclust.files.reader.identifiers import read_ticker_codes, with_ticker_column
 from portclust.files.reader.matrix import Matrix, from_long, from_wide
 from portclust.files.reader.table import TOP, UNNAMED, Table, listed
 
 
 @dataclass(frozen=True)
 class Layout:
-    """Each ticker has a group of columns, or else one group serves all and `owners` tells whose."""
+    """Where each stock's numbers are in a table.
+
+    In a wide table each ticker has a group of columns. In a long one a single group serves all, and
+    `ticker_codes` gives each row's ticker.
+    """
 
     table: Table
     tickers: list[str]  # sorted
     groups: list[dict[int, str]]  # the field that each column holds
-    owners: np.ndarray | None = None  # each row's position among the tickers
+    ticker_codes: np.ndarray | None = None  # each row's position among the tickers
     wide: bool = False  # The header names no fields, so its labels were taken for tickers.
 
     def matrix(self, values: np.ndarray) -> Matrix:
         """`values` has a row for each of the table's, and a column for each group."""
-        if self.owners is None:
+        if self.ticker_codes is None:
             return from_wide(self.table, self.tickers, values)
-        return from_long(self.table, self.tickers, self.owners, values.ravel())
+        return from_long(self.table, self.tickers, self.ticker_codes, values.ravel())
 
 
 def read_layout(table: Table) -> Layout:
     table = with_ticker_column(table)
     labels, fields = read_header(table, _value_columns(table))
     if len(table.keys) > 1:
-        owners, tickers = read_owners(table)
-        return Layout(table, tickers, [fields], owners)
+        ticker_codes, tickers = read_ticker_codes(table)
+        return Layout(table, tickers, [fields], ticker_codes)
     if not fields and len(labels) == 1 and not table.alone and table.stem != UNNAMED:
         (label,) = labels.values()
         if not label.isupper() and not any(map(str.isdigit, label)):

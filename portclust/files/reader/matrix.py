@@ -37,8 +37,8 @@ def from_wide(table: Table, tickers: list[str], values: np.ndarray) -> Matrix:
     """`values` has a row for each of the table's, and a column for each of the sorted tickers."""
     days = table.days()
     if len(np.unique(days)) < len(days):
-        rows, owners = np.nonzero(~np.isnan(values))
-        return from_long(table, tickers, owners, values[rows, owners], rows)
+        rows, ticker_codes = np.nonzero(~np.isnan(values))
+        return from_long(table, tickers, ticker_codes, values[rows, ticker_codes], rows)
     _check(table, *values.shape)
     if (days[1:] < days[:-1]).any():
         values = values[np.argsort(days)]
@@ -46,19 +46,19 @@ def from_wide(table: Table, tickers: list[str], values: np.ndarray) -> Matrix:
 
 
 def from_long(
-    table: Table, tickers: list[str], owners: np.ndarray, values: np.ndarray, rows: Any = None
+    table: Table, tickers: list[str], ticker_codes: np.ndarray, values: np.ndarray, rows: Any = None
 ) -> Matrix:
-    """Value i is that of ticker `owners[i]` in the table's row `rows[i]` (by default, row i)."""
+    """Value i is that of ticker `ticker_codes[i]`, in row `rows[i]` (by default, row i)."""
     dates = table.dates
     days = np.unique(dates.days[~np.isnat(dates.days)])
     _check(table, len(days), len(tickers))
     if rows is None:
         missing = np.isnan(values)
         rows = ~missing if missing.any() else slice(None)
-        owners, values = owners[rows], values[rows]
+        ticker_codes, values = ticker_codes[rows], values[rows]
     codes = dates.codes[rows]
     cells = (np.searchsorted(days, dates.days) * len(tickers))[codes]
-    cells += owners
+    cells += ticker_codes
     grid = np.full((len(days), len(tickers)), np.nan)
     grid.ravel()[cells] = values
     matrix = Matrix(table.name, days, tickers, grid, table.notes)
@@ -88,7 +88,7 @@ def from_long(
 
 
 def _check(table: Table, days: int, tickers: int) -> None:
-    if table.doubts:
+    if table.ambiguities:
         raise table.error("")
     check_size(table.name, days, tickers, dated=True)
 

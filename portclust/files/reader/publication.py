@@ -40,14 +40,18 @@ def point_in_time_layout(table: Table) -> Layout:
     known = np.maximum(known, period)
     layout = read_layout(_without(table, columns))
 
-    owners = np.zeros(len(table), int) if layout.owners is None else layout.owners
-    rows = pd.DataFrame({"owner": owners, "known": known, "period": period})[~unpublished]
+    ticker_codes = np.zeros(len(table), int) if layout.ticker_codes is None else layout.ticker_codes
+    rows = pd.DataFrame({"owner": ticker_codes, "known": known, "period": period})[~unpublished]
     rows = rows.sort_values(["known", "period"], ascending=[True, False])
     keep = np.zeros(len(table), bool)
     keep[rows.index[rows["period"] == rows.groupby("owner")["period"].cummax()]] = True
     days, codes = np.unique(known[keep], return_inverse=True)
     table = replace(layout.table.keep(keep), dates=Dates(codes, days, days))
-    return replace(layout, table=table, owners=None if layout.owners is None else owners[keep])
+    return replace(
+        layout,
+        table=table,
+        ticker_codes=None if layout.ticker_codes is None else ticker_codes[keep],
+    )
 
 
 def _without(table: Table, columns: list[int]) -> Table:
@@ -65,7 +69,7 @@ def _refuse_later_dates(table: Table) -> None:
         if pa.types.is_floating(cells.type) or not len(top := cells[:TOP].drop_null()):
             continue
         if is_date(str(top[0])) and all(map(is_date, distinct(as_text(top))[1].to_pylist())):
-            dates = read_dates(replace(table, doubts={}), cells)
+            dates = read_dates(replace(table, ambiguities={}), cells)
             if (dates.days[dates.codes] > table.days()).any():
                 raise table.error(
                     "these dates are later than the rows' own. If they tell when the values came "

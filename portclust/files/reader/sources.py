@@ -159,5 +159,5 @@ def _open_bytes(data: bytes, path: Path, options: FileOptions) -> Iterator[Table
         _check_growth(shape.num_rows * shape.num_columns, packed, path)
         table = from_pandas(pd.read_parquet(BufferReader(data)), name)
     else:
-        table = split_text(data, name, options.encoding or options.usual.get("encoding"))
+        table = split_text(data, name, options.encoding or options.inherited.get("encoding"))
     yield replace(table, stem=_stem(path), options=options)

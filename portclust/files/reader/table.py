@@ -47,7 +47,7 @@ class Table:
     head: list[list[str]] = field(default_factory=list)  # the header rows
     keys: tuple[int, ...] = ()  # the columns that identify a row: the date, then any ticker
     dates: Dates = field(default_factory=Dates)
-    doubts: dict[str, str] | None = None  # by flag, if they are gathered for one message
+    ambiguities: dict[str, str] | None = None  # by flag, if they are gathered for one message
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -105,11 +105,11 @@ class Table:
     def cut_short(self, row: int) -> DataError:
         return self.error("the last line is cut short. Export or download the file again.", row)
 
-    def doubt(self, flag: str, message: str) -> None:
+    def ambiguous(self, flag: str, message: str) -> None:
         """Refuse for want of a flag: now, or once the reading has shown what others it needs."""
-        if self.doubts is None:
+        if self.ambiguities is None:
             raise self.error(message)
-        self.doubts.setdefault(flag, message)
+        self.ambiguities.setdefault(flag, message)
 
     def how_to_name(self, *roles: str) -> str:
         """The sentence of a refusal that tells how to say which columns play these roles."""
@@ -126,7 +126,7 @@ class Table:
             place += f", row {self.lines[row]}" + (f" ({', '.join(known)})" if any(known) else "")
         if column is not None:
             place += f", column {self.label(column) or column + 1}"
-        message = " Also, ".join(filter(None, [message, *(self.doubts or {}).values()]))
+        message = " Also, ".join(filter(None, [message, *(self.ambiguities or {}).values()]))
         return refusal(f"{place}: {message}", self.notes)
 
 

@@ -39,7 +39,7 @@ def local_days(table: Table, wall: np.ndarray, utc: np.ndarray) -> np.ndarray:
     if daily and ((in_utc and _unsettled(counts, shifts)) or (naive and shifts.max() > 0)):
         problem = f"{pd.Timestamp(wall[timed][0])} may be midnight of the next day at the exchange"
         remedy = "Pass its zone, as in --timezone Asia/Tokyo, or --timezone UTC to keep the days"
-        table.doubt("timezone", f"{problem}. {remedy} as they are written.")
+        table.ambiguous("timezone", f"{problem}. {remedy} as they are written.")
     # Midnights beside other times are several exchanges, converted to the zone of one of them.
     converted = in_utc or (not naive and (known & ~timed).any())
     if not converted or not shifts[hours[known]].any():

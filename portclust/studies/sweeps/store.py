@@ -23,7 +23,7 @@ DIFFERENCES = {
 
 
 class Store:
-    """Without a folder, outcomes are only kept in memory.
+    """The trials' outcomes so far, saved in `folder` as they come, or only in memory without one.
 
     `names` are the files of the finished sweep. Whatever is in their way is refused before any
     work, but an earlier result is replaced only once a trial has run.
