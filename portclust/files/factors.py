@@ -6,6 +6,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.days import day_numbers, typical_gap
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.periods import fridays, month_ends
 from portclust.files.reader import words
@@ -14,7 +15,7 @@ from portclust.files.reader.cells import read_numbers
 from portclust.files.reader.layout import read_layout
 from portclust.files.reader.matrix import Matrix, from_wide
 from portclust.files.reader.sources import open_tables
-from portclust.files.reader.table import Table, listed
+from portclust.files.reader.table import Table
 from portclust.files.returns import MISSING_CODES
 from portclust.files.tables import read_values
 from portclust.settings.reading import FileOptions

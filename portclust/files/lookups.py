@@ -8,10 +8,11 @@ from typing import Any, Literal, NamedTuple, TypeVar
 
 import numpy as np
 
+from portclust._util.text import listed
 from portclust.files.reader import words
 from portclust.files.reader.cells import is_blank, read_numbers
 from portclust.files.reader.records import open_records, read_records
-from portclust.files.reader.table import Table, as_text, listed, matches
+from portclust.files.reader.table import Table, as_text, matches
 from portclust.files.reader.words import spaced
 from portclust.settings.reading import FileOptions
 

@@ -6,6 +6,7 @@ from typing import Any, Unpack
 import numpy as np
 import pandas as pd
 
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
@@ -15,7 +16,6 @@ from portclust.files.reader.closes import read_closes
 from portclust.files.reader.layout import read_layout
 from portclust.files.reader.matrix import Matrix, join
 from portclust.files.reader.sources import open_tables
-from portclust.files.reader.table import listed
 from portclust.files.returns import compound
 from portclust.settings.keywords import ReadKeywords
 from portclust.settings.reading import FileOptions, ReadOptions

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.days import YEAR
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.factors import ROWS_A_YEAR, factor_returns, frequency
 from portclust.files.periods import dated_at_ends, month_ends
@@ -17,7 +18,7 @@ from portclust.files.reader.body import dated
 from portclust.files.reader.cells import holds_words, is_blank, read_numbers
 from portclust.files.reader.matrix import Matrix, from_wide
 from portclust.files.reader.sources import open_table
-from portclust.files.reader.table import UNNAMED, Table, as_text, listed, matches
+from portclust.files.reader.table import UNNAMED, Table, as_text, matches
 from portclust.settings.kinds import file_and_column
 from portclust.settings.reading import FileOptions
 from portclust.settings.sources import FileSpec, is_file

@@ -10,7 +10,8 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats
-from portclust.files.reader.table import Table, listed
+from portclust._util.text import listed
+from portclust.files.reader.table import Table
 from portclust.files.reader.words import ticker_key
 
 PRICE_TOLERANCE = 0.05  # how far a broker's price may be from the last close, as a share of it

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
+from portclust._util.text import listed
 from portclust.errors import DataError, SettingsError, suggest
 from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
@@ -18,7 +19,7 @@ from portclust.files.reader.layout import Layout
 from portclust.files.reader.matrix import Matrix, join
 from portclust.files.reader.publication import UNPUBLISHED, point_in_time_layout
 from portclust.files.reader.sources import open_tables
-from portclust.files.reader.table import Table, distinct, is_text, listed
+from portclust.files.reader.table import Table, distinct, is_text
 from portclust.settings.reading import FileOptions
 
 MULTIPLES = {"k": 1e3, "m": 1e6, "b": 1e9, "t": 1e12}

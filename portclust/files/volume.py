@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.days import day_numbers, typical_gap
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.clean_frames import already_clean
 from portclust.files.periods import dated_at_ends
@@ -17,7 +18,7 @@ from portclust.files.reader.cells import read_numbers
 from portclust.files.reader.layout import Layout, read_layout
 from portclust.files.reader.matrix import Matrix, join
 from portclust.files.reader.sources import open_tables
-from portclust.files.reader.table import UNNAMED, listed
+from portclust.files.reader.table import UNNAMED
 from portclust.files.tables import MULTIPLES, by_ticker
 from portclust.settings.reading import FileOptions
 

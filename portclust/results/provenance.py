@@ -7,6 +7,7 @@ import sys
 import uuid
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
+from functools import cache
 from importlib.metadata import version
 from pickle import PicklingError
 from typing import Any
@@ -24,6 +25,7 @@ from portclust.settings.strategy import Strategy
 from portclust.trading.terms import Terms
 
 LIBRARIES = ("portclust", "numpy", "pandas", "numba", "cvxpy", "daqp", "clarabel", "vectorbt")
+_version = cache(version)  # Each look-up searches the installed packages.
 
 
 def provenance(
@@ -116,4 +118,4 @@ def hashed(inputs: Iterable[Any]) -> str:
 
 
 def versions() -> dict[str, str]:
-    return {"python": platform.python_version()} | {name: version(name) for name in LIBRARIES}
+    return {"python": platform.python_version()} | {name: _version(name) for name in LIBRARIES}

@@ -8,11 +8,12 @@ from itertools import takewhile
 import numpy as np
 import pyarrow as pa
 
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.reader import words
 from portclust.files.reader.cells import is_number
 from portclust.files.reader.dates import is_date, may_be_date
-from portclust.files.reader.table import TOP, Table, as_text, listed, text_column
+from portclust.files.reader.table import TOP, Table, as_text, text_column
 
 _LEFT = 40  # columns in which the dates are looked for first
 _WHOLE_MINUTE = re.compile(r"1\d{8}0{4}(000){0,2}")  # Unix time, in milliseconds or finer

@@ -7,11 +7,12 @@ from itertools import islice, pairwise
 
 import numpy as np
 
+from portclust._util.text import listed
 from portclust.files.reader import words
 from portclust.files.reader.axis import no_dates, with_date_column
 from portclust.files.reader.cells import is_number
 from portclust.files.reader.dates import is_date, may_be_date, read_dates
-from portclust.files.reader.table import TOP, Table, as_text, listed, spellings
+from portclust.files.reader.table import TOP, Table, as_text, spellings
 
 _ENOUGH = 40  # cells by which a row is judged
 _MOST_REMARKS = 100_000

@@ -4,6 +4,7 @@ from dataclasses import replace
 
 import numpy as np
 
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.reader import compustat, crsp, words
 from portclust.files.reader.adjustments import adjust
@@ -11,7 +12,7 @@ from portclust.files.reader.cells import decimal_mark, is_blank, read_numbers
 from portclust.files.reader.layout import Layout
 from portclust.files.reader.lookalikes import is_summary, looks_like_one_stock, may_be_fields
 from portclust.files.reader.matrix import Matrix
-from portclust.files.reader.table import Table, listed
+from portclust.files.reader.table import Table
 
 
 def read_closes(layout: Layout) -> Matrix:

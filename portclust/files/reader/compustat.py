@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
+from portclust._util.text import listed
 from portclust.files.reader import words
 from portclust.files.reader.cells import read_numbers
 from portclust.files.reader.layout import Layout
-from portclust.files.reader.table import Table, listed, spellings
+from portclust.files.reader.table import Table, spellings
 
 _QUOTES = words.spaced("prccd prccm")
 _CURRENCY = words.spaced("curcdd curcdm")

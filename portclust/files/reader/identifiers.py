@@ -6,8 +6,9 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
+from portclust._util.text import listed
 from portclust.files.reader import cells, words
-from portclust.files.reader.table import Table, distinct, listed, spellings
+from portclust.files.reader.table import Table, distinct, spellings
 
 
 def with_ticker_column(table: Table) -> Table:

@@ -6,11 +6,12 @@ from dataclasses import dataclass
 
 import numpy as np
 
+from portclust._util.text import listed
 from portclust.files.reader import cells, words
 from portclust.files.reader.header import read_header
 from portclust.files.reader.identifiers import read_ticker_codes, with_ticker_column
 from portclust.files.reader.matrix import Matrix, from_long, from_wide
-from portclust.files.reader.table import TOP, UNNAMED, Table, listed
+from portclust.files.reader.table import TOP, UNNAMED, Table
 
 
 @dataclass(frozen=True)

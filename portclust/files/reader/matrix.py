@@ -7,9 +7,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.reader.cells import holds_words
-from portclust.files.reader.table import Table, check_size, listed, refusal
+from portclust.files.reader.table import Table, check_size, refusal
 
 _EQUAL = 1e-9  # relative difference below which two prices for one date are the same
 _MOST_NOTES = 20

@@ -5,8 +5,9 @@ from dataclasses import replace
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from portclust._util.text import listed
 from portclust.files.reader import words
-from portclust.files.reader.table import TOP, Table, is_text, listed
+from portclust.files.reader.table import TOP, Table, is_text
 
 
 def with_named_columns(table: Table) -> Table:

@@ -7,12 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from portclust._util.text import listed
 from portclust.files.reader import words
 from portclust.files.reader.body import rows_where
 from portclust.files.reader.cells import holds_whole_numbers, is_blank, is_number
 from portclust.files.reader.identifiers import with_whole_ids
 from portclust.files.reader.sources import open_table
-from portclust.files.reader.table import TOP, Table, is_text, listed, matches
+from portclust.files.reader.table import TOP, Table, is_text, matches
 from portclust.settings.reading import FileOptions
 
 Header = tuple[tuple[str, ...], tuple[int, ...]]  # its labels, and the columns that are wanted

@@ -19,12 +19,13 @@ import pandas as pd
 from pyarrow import ArrowException, BufferReader, CompressedInputStream
 from python_calamine import CalamineError
 
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.reader import words
 from portclust.files.reader.delimited import split_text
 from portclust.files.reader.frames import from_pandas
 from portclust.files.reader.naming import with_named_columns
-from portclust.files.reader.table import UNNAMED, Table, check_size, listed
+from portclust.files.reader.table import UNNAMED, Table, check_size
 from portclust.files.reader.workbooks import check_extent, read_sheet
 from portclust.settings.reading import FileOptions
 from portclust.settings.sources import FileSpec

@@ -7,8 +7,9 @@ from typing import IO
 import numpy as np
 from python_calamine import CalamineWorkbook, CellError, SheetVisibleEnum
 
+from portclust._util.text import listed
 from portclust.errors import DataError
-from portclust.files.reader.table import Table, check_size, listed, text_column
+from portclust.files.reader.table import Table, check_size, text_column
 
 _EXTENT = rb'<dimension ref="\w+:([A-Z]+)(\d+)"'  # as stated, which counts mere formats
 _FILLED = rb'c r="([A-Z]+)(\d+)"[^>]*(?<!/)>(?!</)'

@@ -9,9 +9,9 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.progress import Progress
+from portclust._util.text import listed
 from portclust.clustering.shapes import backsteps, leaf_order, merges_table
 from portclust.errors import DataError, require_known
-from portclust.files.reader.table import listed
 from portclust.inputs.panels import build_panel
 from portclust.results.audit import digest
 from portclust.settings.account import Account
