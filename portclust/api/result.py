@@ -308,8 +308,8 @@ class Result:
     @cached_property
     def verdict(self) -> list[str]:
         """The answer in a few plain sentences: any `alarms`, return and risk, `method_verdict`."""
-        spans, held = self._benchmark, self.runs.get(self._held_benchmark)
-        beside = spans.side_by_side(self._first, held) if spans else None
+        spans = self._benchmark
+        beside = spans.side_by_side(self._first, self._held_benchmark) if spans else None
         answer = verdict.answer(self._scorecard, beside, self.factors)
         currencies = on_currencies(self.currencies, self.panel.currency)
         target = forecast_sentence(self.forecast_bias, self.name)

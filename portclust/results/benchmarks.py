@@ -74,14 +74,19 @@ class Spans(NamedTuple):
             return None
         return f"{first:%Y-%m-%d} to {last:%Y-%m-%d}{less}"
 
-    def side_by_side(self, run: Run, held: Run | None) -> SideBySide | None:
-        """A run beside the benchmark. `held` is the benchmark as a run, if it covers this one."""
-        if not len(self.ends):
+    def side_by_side(self, run: Run, held: str) -> SideBySide | None:
+        """A run beside the benchmark, which if it is among the runs has the name `held`.
+
+        They are compared over the whole run if the benchmark covers it, and else on these spans.
+        """
+        if (index := run.panel.benchmark) is None or not len(self.ends):
             return None
-        assert run.panel.benchmark is not None
-        name = str(run.panel.benchmark.name)
-        if held:
-            return SideBySide(name, return_and_risk(run), return_and_risk(held), held.name)
+        name = str(index.name)
+        if covers_run(index, run):
+            levels = levels_on(index, run.days.clip(min=run.days[1]))  # in cash until then
+            timing = run.years, run.panel.periods_per_year, run.panel.return_days
+            theirs = performance(levels, run.cash_returns, *timing)
+            return SideBySide(name, return_and_risk(run), theirs, held)
         returns, cash = self.of(run)
         timing = self._days(run) / YEAR, self.periods_per_year, self.return_days
         ours, theirs = (performance(_levels(r), cash, *timing) for r in (returns, self.returns))

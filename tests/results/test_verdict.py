@@ -27,6 +27,8 @@ def test_the_verdict_opens_with_return_and_risk_beside_the_benchmark():
     assert (
         f"{ours['volatility']:.1%} against {theirs['volatility']:.1%} for SPY" in result.verdict[1]
     )
+    alone = run(strategy=STRATEGY.replace(gate=True), baselines=[], benchmark=INDEX)
+    assert alone.verdict[:3] == result.verdict[:3]
     assert result.verdict[-1:] == result.method_verdict
     said = " ".join([result.description, *result.verdict, *result.caveats])
     assert " rows" not in said and said.count("gate") == said.count("regime gate")
