@@ -48,7 +48,7 @@ def _least(bits: Any, births: Any, before: int) -> int:
     for i in range(uint64(position), uint64(min(position + BLOCK, len(bits)))):
         found = (bits[i] == best) & (births[i] < born)
         first = min(first, np.int32(i) if found else EMPTY)
-    return first
+    return int(first)
 
 
 @helper

@@ -95,7 +95,9 @@ class Choice(NamedTuple):
 
     def drifted(self, panel: Panel, last: int) -> Weights:
         """The weights as of a later row, among the stocks that still trade."""
-        last, columns = max(last, self.row), self.weights.columns
+        if last < self.row:  # Its orders are yet to fill.
+            return self.weights.normalised()
+        columns = self.weights.columns
         trading = panel.trading(last, columns)
         if len(gone := panel.delisted(self.row, last)):
             trading &= ~np.isin(columns, gone)
@@ -166,6 +168,21 @@ class State(NamedTuple):
             total += whole
         columns = values.nonzero()[0]
         return Weights(columns, values[columns] / total) if total else NOTHING
+
+    def gains(self, view: View) -> tuple[Ints, Floats]:
+        """The columns of the stocks in the target, and the return of each on its position.
+
+        That is from the close of its tranche's last rebalance to the view's last row, negative for
+        a short that has risen, and over several tranches, their mean by weight.
+        """
+        closes, (sizes, profits) = view.panel.closes, np.zeros((2, len(view.panel.tickers)))
+        for tranche in self.tranches:
+            columns, weights = tranche.weights
+            bought = closes[min(tranche.choice.row, view.last), columns]
+            sizes[columns] += np.abs(weights)
+            profits[columns] += weights * (closes[view.last, columns] / bought - 1)
+        (stocks,) = sizes.nonzero()
+        return stocks, profits[stocks] / sizes[stocks]
 
     def selling(self, view: View, stocks: Ints) -> "State":
         """The state after these stocks are sold for cash, which waits for the next rebalance.
