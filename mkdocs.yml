@@ -6,7 +6,7 @@ validation:
   unrecognized_links: warn
 nav:
   - tutorial.md
-  - Guides: [data.md, your-data.md, global.md, models.md, weights.md, costs.md, steps.md, recipes.md, sweeps.md, trading.md]
+  - Guides: [data.md, your-data.md, global.md, diagnose.md, models.md, weights.md, costs.md, steps.md, recipes.md, sweeps.md, trading.md]
   - Reference: [method.md, settings.md, results.md, pictures.md, api.md]
   - Evidence: [studies.md, study-paper.md, study-regimes.md, speed.md]
   - development.md

@@ -1,5 +1,7 @@
 from . import plot as plot
 from .api.backtest import backtest as backtest
+from .api.diagnose import Diagnosis as Diagnosis
+from .api.diagnose import diagnose as diagnose
 from .api.fetch import Download as Download
 from .api.fetch import fetch as fetch
 from .api.histories import ClusterHistory as ClusterHistory

@@ -17,6 +17,7 @@ LAYERS = [
     "inputs",
     "studies",
     "live",
+    "diagnosis",
     "report",
     "api",
     "cli plugins plot __init__ __main__",

@@ -17,7 +17,12 @@ from pydantic.fields import FieldInfo
 
 import portclust as pc
 from portclust.plugins import skfolio, vectorbt
-from portclust.settings.analysis import GLOBAL_SETTINGS, ClusterOptions, RegimeOptions
+from portclust.settings.analysis import (
+    GLOBAL_SETTINGS,
+    ClusterOptions,
+    DiagnosisOptions,
+    RegimeOptions,
+)
 from portclust.settings.base import Settings, explained
 from portclust.settings.groups import GROUPS
 from portclust.settings.kinds import Mark, alternatives
@@ -70,6 +75,7 @@ def keywords() -> str:
         "CheckKeywords": ReadOptions.model_fields | {n: FIELDS[n] for n in GLOBAL_SETTINGS},
         "ClusterKeywords": of(ClusterOptions),
         "RegimeKeywords": of(RegimeOptions),
+        "DiagnosisKeywords": of(DiagnosisOptions),
     }
     classes = {name: {k: _type(f) for k, f in fields.items()} for name, fields in groups.items()}
     classes["SweepKeywords"] = dict.fromkeys(FIELDS, "Any")

@@ -1,13 +1,23 @@
 """The tables of docs/studies.md: `python -m backtests.method [PART ...]`."""
 
 import sys
-from collections.abc import Hashable, Iterator
 
 import numpy as np
 import pandas as pd
 
 import portclust as pc
+from backtests.method import risk
 from backtests.method.intervals import cells, end_to_end
+from backtests.method.runs import (
+    DEFAULT,
+    DEFENSIVE,
+    LEAST_RISK,
+    LEAST_VOLATILE,
+    STEADY,
+    Rows,
+    equal_weight_beside,
+    runs,
+)
 from backtests.method.universes import fund_prices, universes
 from backtests.reference import reference
 from portclust._util.formatting import amount
@@ -16,35 +26,17 @@ from portclust.results.figures import figures
 from portclust.studies.chance import random_twin
 from portclust.trading.runs import Run, hold
 
-Rows = Iterator[dict[str, str]]
-Runs = dict[str, Run]  # by universe
 TWINS, SIZES = 20, [1e6, 1e7, 1e8, 1e9, 1e10]
-STEADY, DEFAULT = pc.Strategy.preset("steady"), pc.Strategy(name="default", tranches=4)
 RIVALS = {
     "Without the screen": STEADY.replace(keep_lowest=None),
-    "The least volatile stocks": STEADY.replace(selection="low_volatility"),
+    "The least volatile stocks": LEAST_VOLATILE,
     "Minimum variance on everything": STEADY.replace(picks="all", keep_lowest=None),
     "Without the gate": STEADY.replace(gate=False),
 }
-EQUAL = pc.Strategy(picks="all", weights="equal", gate=False)
 TRACKER = pc.Strategy(
     picks=30, clusters=30, representative="size", weights="min_tracking_error", max_weight=0.2,
     gate=False,
 )  # fmt: skip
-
-_DONE: dict[Hashable, Runs] = {}
-
-
-def runs(strategy: pc.Strategy) -> Runs:
-    if (key := strategy.key()) not in _DONE:
-        _DONE[key] = {name: universe.run(strategy) for name, universe in universes().items()}
-    return _DONE[key]
-
-
-def equal_weight_beside(ours: Runs) -> Runs:
-    """At each run's mean exposure."""
-    exposures = {name: figures(run)["exposure"] for name, run in ours.items()}
-    return {name: run.at_exposure(min(exposures[name], 1.0)) for name, run in runs(EQUAL).items()}
 
 
 def linkages() -> Rows:
@@ -83,30 +75,55 @@ def steps() -> Rows:
 
 
 def presets() -> Rows:
-    for preset in ("steady", "defensive"):
-        ours = runs(pc.Strategy.preset(preset))
-        theirs, ratios = equal_weight_beside(ours), []
-        for name, run in ours.items():
-            own, other = pd.Series(figures(run)), pd.Series(figures(theirs[name]))
-            ratios.append(pd.concat([(own / other).add_prefix("ratio_"), own]))
-            lead = cells(ReturnSeries.of([run]), ReturnSeries.of([theirs[name]]))["Sharpe"]
-            growth = f"{own['cagr']:.1%} against {other['cagr']:.1%}"
-            yield _preset_row(preset, name, ratios[-1], lead, growth)
-        lead = cells(end_to_end(ours), end_to_end(theirs))["Sharpe"]
-        yield _preset_row(preset, "Mean; Sharpe pooled", pd.DataFrame(ratios).mean(), lead, "")
-
-
-def _preset_row(preset: str, name: str, found: pd.Series, lead: str, growth: str) -> dict[str, str]:
-    return {
-        "Preset": f"`{preset}`",
-        "Universe": name,
-        "Volatility ratio": f"{found['ratio_volatility']:.2f}",
-        "Drawdown ratio": f"{found['ratio_max_drawdown']:.2f}",
-        "Lead in Sharpe": lead,
-        "CAGR": growth,
-        "Turnover": f"{found['turnover']:.1f}",
-        "Exposure": f"{found['exposure']:.0%}",
+    """Means over the universes of stocks, but for the lead in Sharpe ratio, which is pooled."""
+    strategies = {
+        "`steady`": STEADY,
+        "`defensive`": DEFENSIVE,
+        "The least volatile stocks": LEAST_VOLATILE,
+        "`least_risk`": LEAST_RISK,
+        "`least_risk`, at most 15% in a cluster": LEAST_RISK.replace(group_max={"cluster": 0.15}),
     }
+    for name, strategy in strategies.items():
+        ours = runs(strategy)
+        own, other = (table.drop("ETFs") for table in _beside_equal_weight(strategy))
+        ratios = (own / other).mean()
+        yield {
+            "Strategy": name,
+            "Volatility ratio": f"{ratios['volatility']:.2f}",
+            "Drawdown ratio": f"{ratios['max_drawdown']:.2f}",
+            "Lead in Sharpe": cells(*map(end_to_end, (ours, equal_weight_beside(ours))))["Sharpe"],
+            "CAGR": f"{own['cagr'].mean():.1%} against {other['cagr'].mean():.1%}",
+            "Turnover": f"{own['turnover'].mean():.1f}",
+            "Exposure": f"{own['exposure'].mean():.0%}",
+            "Holdings": f"{own['holdings'].mean():.0f}",
+        }
+
+
+def presets_by_universe() -> Rows:
+    """Each cell has the volatility ratio, the drawdown ratio and the lead in Sharpe ratio."""
+    tables = {
+        f"`{each.name}`": _beside_equal_weight(each) for each in (STEADY, DEFENSIVE, LEAST_RISK)
+    }
+    for universe in universes():
+        row = {"Universe": universe}
+        for name, (own, other) in tables.items():
+            ratios, leads = (own / other).loc[universe], (own - other).loc[universe]
+            row[name] = (
+                f"{ratios['volatility']:.2f}, {ratios['max_drawdown']:.2f}, {leads['sharpe']:+.2f}"
+            )
+        yield row
+
+
+def least_risk() -> Rows:
+    ours = end_to_end(runs(LEAST_RISK))
+    for name, rival in (("`steady`", STEADY), ("The least volatile stocks", LEAST_VOLATILE)):
+        yield {"`least_risk` less": name} | cells(ours, end_to_end(runs(rival)))
+
+
+def _beside_equal_weight(strategy: pc.Strategy) -> list[pd.DataFrame]:
+    """Its figures by universe, and those of equal weight at the same exposure."""
+    both = runs(strategy), equal_weight_beside(runs(strategy))
+    return [pd.DataFrame(map(figures, each.values()), list(each)) for each in both]
 
 
 def _on_us_members(strategy: pc.Strategy, **account: object) -> pc.Result:
@@ -178,7 +195,10 @@ def _tracking_error(run: Run) -> float:
     return float(np.std(run.returns[1:] - (index[1:] / index[:-1] - 1), ddof=1) * 252**0.5)
 
 
-TABLES = (linkages, pooled_linkages, steps, presets, funds, capacity, tracking)
+TABLES = (
+    linkages, pooled_linkages, steps, presets, presets_by_universe, least_risk, risk.swaps,
+    risk.targets, risk.pegs, risk.abroad, funds, capacity, tracking,
+)  # fmt: skip
 PARTS = {table.__name__: table for table in TABLES}
 
 if __name__ == "__main__":

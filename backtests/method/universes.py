@@ -49,3 +49,14 @@ def universes() -> dict[str, Universe]:
         Universe("ETFs", read("etfs_2007_2026.parquet"), {}),
     ]
     return {universe.name: universe for universe in found}
+
+
+@cache
+def global_universe() -> Universe:
+    """Stocks in six currencies, for an account in euros. It chose no setting."""
+    account = {
+        "currency": "EUR",
+        "fx": reference("data/fx/eurofxref-hist.zip"),
+        "listings": reference("data/global_listings.csv"),
+    }
+    return Universe("Global", read("global_stocks_2015_2025.parquet"), account)

@@ -14,6 +14,7 @@ PARTS = (
     "options",
     "currencies",
     "limits",
+    "least_risk",
     "sweep",
     "reading",
     "report",

@@ -40,8 +40,11 @@ class Stored:
         return f"{self.record['description']}\n{self._contents}"
 
     def _repr_html_(self) -> str:
+        from portclust.report.diagnosis import diagnosis_html
         from portclust.report.notebook import source_html
 
+        if self.run["kind"] == "diagnosis":
+            return diagnosis_html(self)
         return source_html(self, self._contents)
 
     @cached_property
@@ -62,6 +65,7 @@ class Stored:
         `details` adds the appendix to a backtest's.
         """
         from portclust.report.clusters import clusters_page
+        from portclust.report.diagnosis import diagnosis_page
         from portclust.report.regimes import regimes_page
         from portclust.report.sweep import sweep_page
 
@@ -78,6 +82,7 @@ class Stored:
             "sweep": sweep_page,
             "clusters": clusters_page,
             "regimes": regimes_page,
+            "diagnosis": diagnosis_page,
         }
         if kind not in pages:
             raise DataError(f"A {kind} folder has no report. {self._contents}")

@@ -20,6 +20,7 @@ COMMANDS = {
     "fetch": "Download adjusted closes from Yahoo Finance.",
     "clusters": "Show the clusters period by period, and which stocks moved.",
     "regimes": "Label the weeks of an index or a universe by regime.",
+    "diagnose": "Show which holdings are the same bet, and the few swaps that lower risk most.",
     "weights": "Show what to hold on the next trade day, and the orders to get there.",
     "review": "Set a live account's journal beside its model, and explain the gap.",
     "sweep": "Try a grid of settings, and say how far to trust the best.",

@@ -18,6 +18,7 @@ from portclust.market.exchanges import open_on
 from portclust.market.panel import Panel
 from portclust.trading.ledger import Ledger
 from portclust.trading.orders import Orders, orders
+from portclust.trading.terms import Terms
 
 RESTING = 0.1  # A stock of resting tranches alone is not traded unless it is this far off.
 ADRIFT = 0.1  # An account whose invested share is this far from the target's has missed a trade.
@@ -44,16 +45,7 @@ def order_list(
 ) -> OrderList:
     """`pending` marks the stocks whose last orders were not completed; None if that is unknown."""
     stocks, weights = np.arange(len(panel.tickers)), decision.weights
-    # A stock whose exchange was shut on the last row is as tradable as on its last session.
-    tradable = panel.tradable.copy()
-    tradable[-2] = panel.tradable[last_session_rows(panel), stocks]
-    ledger = Ledger.of_account(
-        replace(panel, tradable=tradable),
-        decision.terms,
-        now.shares,
-        now.cash / now.unit,
-        now.share_values / now.unit,
-    )
+    ledger = ledger_of(panel, decision.terms, now)
     if pending is None:
         adrift = abs(now.values.sum() / now.equity - weights.sum()) > ADRIFT
         pending = np.full(len(stocks), adrift and decision.holds)
@@ -70,10 +62,10 @@ def order_list(
         if found.cash_after < planned_cash - 1e-6 and (overdrawn or not decision.holds or flow):
             found = orders(ledger, weights, buffer=buffer)  # The resting stocks must pay too.
 
-    blocked = ~tradable[-2] & ((weights != 0) | (now.shares != 0))
+    blocked = ~ledger.panel.tradable[-2] & ((weights != 0) | (now.shares != 0))
     reasons = reasons_for(panel, now, decision, found.shares, pending, flow)
     return OrderList(
-        table=_table(panel, now, found, reasons),
+        table=order_table(panel, now, found, reasons),
         shares=found.shares,
         pending=(blocked & moving)
         | (found.waiting > 0)
@@ -81,6 +73,15 @@ def order_list(
         cash_after=found.cash_after * now.unit,
         notes=list(_notes(panel, now, decision, found, blocked)),
     )
+
+
+def ledger_of(panel: Panel, terms: Terms, now: Valuation) -> Ledger:
+    """The account for the sizer. Its money is in the unit of the panel's closes."""
+    # A stock whose exchange was shut on the last row is as tradable as on its last session.
+    tradable = panel.tradable.copy()
+    tradable[-2] = panel.tradable[last_session_rows(panel), np.arange(len(panel.tickers))]
+    cash, prices = now.cash / now.unit, now.share_values / now.unit
+    return Ledger.of_account(replace(panel, tradable=tradable), terms, now.shares, cash, prices)
 
 
 def _resting(now: Valuation, decision: Decision, flow: float) -> Bools:
@@ -105,7 +106,8 @@ def _short_of_cash(now: Valuation, weights: Floats, found: Orders, blocked: Bool
     return np.asarray(sale_waits & (gaps > RESTING * np.abs(weights) * now.equity))
 
 
-def _table(panel: Panel, now: Valuation, found: Orders, reasons: np.ndarray) -> pd.DataFrame:
+def order_table(panel: Panel, now: Valuation, found: Orders, reasons: np.ndarray) -> pd.DataFrame:
+    """The orders by ticker, in the columns of `NextWeights.orders`. Each stock has a reason."""
     symbols = pd.Series(panel.broker_symbols, panel.tickers, object)
     as_exported = now.statement.positions["symbol"].reindex(panel.tickers)
     columns = {

@@ -1,4 +1,4 @@
-"""The options of `clusters` and `regimes`. Each also takes some strategy and account settings."""
+"""The options of `clusters`, `regimes` and `diagnose`, each with some settings that it borrows."""
 
 from typing import Annotated, Any, ClassVar, Literal, Self
 
@@ -55,3 +55,23 @@ class RegimeOptions(AnalysisOptions):
     """Fits of k-means from random seeds, to set against the predefined seeds."""
     seed: int = Field(0, ge=0)
     """For the random starts."""
+
+
+class DiagnosisOptions(AnalysisOptions):
+    OF_STRATEGY = (
+        "lookback", "covariance", "covariance_halflife", "keep_lowest", "keep_highest",
+        "pick_cash_like", "min_weight", "max_weight", "group_min", "group_max", "sector_min",
+        "sector_max", "max_volume_days", "max_tracking_error", "max_turnover",
+    )  # fmt: skip
+    OF_ACCOUNT = (
+        "end", "benchmark", "membership", "exclude", "sectors", "data", "data_lag", "data_max_age",
+        "periods_per_year", "currency", "fx", "listings", "exchange", "lot_size", "return_days",
+        "capital", "cost_bps", "volume", "impact", "min_commission",
+    )  # fmt: skip
+
+    swaps: int = Field(3, ge=0, le=100)
+    """The most swaps to propose. Each sells all of one holding and buys one other stock."""
+    same_bet: float = Field(0.5, gt=-1, le=1)
+    """The correlation, from -1 to 1, above which holdings are clustered as the same bet."""
+    cash: float | None = Field(None, allow_inf_nan=False)
+    """The cash beside holdings in shares, as an amount of money (default: the file's, or 0)."""

@@ -185,6 +185,47 @@ class RegimeKeywords(TypedDict, total=False):
     exchange: str | None
 
 
+class DiagnosisKeywords(TypedDict, total=False):
+    swaps: int
+    same_bet: float
+    cash: float | None
+    lookback: int | None
+    covariance: Literal["ledoit_wolf", "sample", "oas", "exponential", "factor"] | UserStep
+    covariance_halflife: float | None
+    keep_lowest: Mapping[str, Any] | None
+    keep_highest: Mapping[str, Any] | None
+    pick_cash_like: bool
+    min_weight: float | Table
+    max_weight: float | Table | None
+    group_min: Mapping[str, Any] | None
+    group_max: Mapping[str, Any] | None
+    sector_min: Mapping[str, Any] | None
+    sector_max: float | Mapping[str, Any] | None
+    max_volume_days: float | None
+    max_tracking_error: float | None
+    max_turnover: float | None
+    end: dt.date | str | int | None
+    benchmark: Table | None
+    membership: Table | None
+    exclude: Sequence[Any] | Table
+    sectors: Table | None
+    data: Mapping[str, Any] | None
+    data_lag: int | Mapping[str, Any]
+    data_max_age: int | Mapping[str, Any]
+    periods_per_year: float | None
+    currency: str | None
+    fx: bool | Sequence[Any] | Table | None
+    listings: Table | None
+    exchange: str | None
+    lot_size: float | None
+    return_days: int | None
+    capital: float
+    cost_bps: float | Table
+    volume: bool | Table | None
+    impact: float | None
+    min_commission: float
+
+
 class SweepKeywords(TypedDict, total=False):
     name: Any
     rebalance: Any

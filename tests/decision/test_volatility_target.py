@@ -56,3 +56,10 @@ def test_the_target_is_kept_and_the_bias_is_shown(result):
 def test_the_gate_does_not_change_the_record(prices, result):
     gated = pc.backtest(prices[:400], TARGETED.replace(gate=lambda market: 0.5), baselines=False)
     np.testing.assert_allclose(gated.targets(), result.targets()[: len(gated.targets())] / 2)
+
+
+def test_a_saved_decision_carries_the_record(prices, result, tmp_path):
+    first, second = result.targets().index[20:22]
+    pc.next_weights(prices, TARGETED, trade_date=first).save(tmp_path / "first")
+    live = pc.next_weights(prices, TARGETED, trade_date=second, previous=tmp_path / "first")
+    np.testing.assert_allclose(live.weights, result.targets().loc[second, live.weights.index])

@@ -1,0 +1,1 @@
+"""Diagnosing one portfolio: which holdings are the same bet, its risk, and the best swaps."""

@@ -1,0 +1,136 @@
+"""The swaps for a real account: what its strategy allows, what they cost, and their orders."""
+
+from itertools import islice
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from portclust._util.arrays import Bools, Floats, Ints
+from portclust._util.text import listed
+from portclust.clustering.matrices import of_square
+from portclust.clustering.picks import partitions, pick_count
+from portclust.decision.bounds import WeightLimits
+from portclust.decision.context import DecisionContext
+from portclust.decision.groups import clusters_by_stock
+from portclust.decision.risk_model import RiskModel
+from portclust.decision.scan import Distance
+from portclust.diagnosis.anatomy import Anatomy
+from portclust.diagnosis.portfolio import Portfolio
+from portclust.diagnosis.swaps import Outcome, SwapRules, best_swaps
+from portclust.live.order_list import ledger_of, order_table
+from portclust.market.view import View
+from portclust.settings.strategy import Strategy
+from portclust.trading.orders import orders
+from portclust.trading.terms import Terms
+from portclust.weights.limits import Limits
+
+FILLED = 0.9  # A purchase is short if it is under this share of the sale that pays for it.
+
+
+class Proposal(NamedTuple):
+    """`Diagnosis` describes the tables."""
+
+    swaps: pd.DataFrame
+    orders: pd.DataFrame
+    candidates: int
+    """The number of stocks that could be bought."""
+    notes: list[str]
+
+
+def propose(
+    context: DecisionContext,
+    strategy: Strategy,
+    terms: Terms,
+    portfolio: Portfolio,
+    anatomy: Anatomy,
+    count: int,
+) -> Proposal:
+    """Up to `count` swaps of measured holdings for other stocks of the context's pool."""
+    panel, account, values = context.view.panel, portfolio.account, portfolio.values
+    ledger = ledger_of(panel, terms, account)
+    is_open = ledger.panel.tradable[-2]
+    may_sell, may_buy = is_open & (anatomy.weights != 0), is_open & (values == 0)
+    may_buy &= panel.among(np.arange(len(values)), context.pool)
+    stocks = np.union1d(context.pool, anatomy.weights.nonzero()[0])
+    outcomes: list[Outcome] = []
+    if count and may_buy.any():
+        weights, rules = _rules(context, strategy, portfolio, stocks, may_sell, may_buy)
+        risk = RiskModel.of(strategy).of_stocks(context, stocks)
+        outcomes += islice(best_swaps(risk, weights, rules), count)
+    sold, bought = stocks[np.array([each.swap for each in outcomes], int).reshape(-1, 2).T]
+
+    target, reasons = values.copy(), np.full(len(values), "", object)
+    target[sold], target[bought] = 0.0, values[sold]
+    reasons[sold] = reasons[bought] = [f"swap {number + 1}" for number in range(len(outcomes))]
+    sized = orders(ledger, target / account.equity, untouched=reasons == "", buffer=0.0)
+    short = bought[(sized.shares * account.share_values)[bought] < FILLED * values[sold]]
+    why = "for lots, cash or max_participation"
+    notes = [
+        f"The orders buy less of {listed(panel.tickers[short].tolist())} than the swaps, {why}."
+    ]
+
+    falls = np.array([each.expected_fall for each in outcomes])
+    swaps = {
+        "sell": panel.tickers[sold],
+        "buy": panel.tickers[bought],
+        "weight": values[sold] / portfolio.equity,
+        "volatility": anatomy.ranks.at["volatility", "portfolio"] * (1 - falls),
+        "fall": falls,
+        "estimated_fall": np.array([each.estimated_fall for each in outcomes]),
+        "cost": (sized.costs[sold] + sized.costs[bought]) * account.unit,
+    }
+    return Proposal(
+        swaps=pd.DataFrame(swaps, pd.RangeIndex(1, len(outcomes) + 1, name="swap")),
+        orders=order_table(panel, account, sized, reasons.astype(str)),
+        candidates=int(may_buy.sum()),
+        notes=notes if len(short) else [],
+    )
+
+
+def _rules(
+    context: DecisionContext,
+    strategy: Strategy,
+    portfolio: Portfolio,
+    stocks: Ints,
+    may_sell: Bools,
+    may_buy: Bools,
+) -> tuple[Floats, SwapRules]:
+    """The weights of `stocks`, and the rules for swaps among them. The masks are over all stocks.
+
+    As in a backtest, weights and their limits are shares of what is invested.
+    """
+    view, values = context.view, portfolio.values
+    invested = portfolio.equity - portfolio.cash
+    invested = invested if invested > 0 else float(np.abs(values).sum())
+    tracking = None
+    if limit := strategy.max_tracking_error:
+        active = RiskModel.of(strategy).of_active(context, stocks)
+        tracking = active.times(view.panel.periods_per_year / limit**2)
+    limits = _limits(view, strategy, stocks, values / invested, invested / portfolio.account.unit)
+    most = strategy.max_turnover or np.inf
+    rules = SwapRules(may_sell[stocks], may_buy[stocks], limits, most, tracking)
+    return values[stocks] / invested, rules
+
+
+def _limits(
+    view: View, strategy: Strategy, stocks: Ints, weights: Floats, invested: float
+) -> Limits:
+    """Those on `stocks`. Of all the `weights`, the others' take up room in their groups."""
+    settings, everything = WeightLimits.of(strategy), np.arange(len(weights))
+    liquid = clusters = None
+    if strategy.max_volume_days:
+        liquid = strategy.max_volume_days * view.adv(everything) / invested
+    if settings.needs_clusters:
+        distances = of_square(Distance.of(strategy).matrix(view, stocks))
+        size = pick_count(len(stocks), None if strategy.picks == "all" else strategy.picks)
+        (cut,) = partitions(distances, strategy.linkage, [(size, strategy.clusters)])
+        clusters = clusters_by_stock(len(weights), stocks, cut.labels)
+
+    bounds = settings.bounds(view.panel)
+    limits, others = bounds.on(stocks, None, liquid, clusters), np.setdiff1d(everything, stocks)
+    rows, of_others = limits.rows, bounds.on(others, None, None, clusters).rows
+    if rows is None or of_others is None:
+        return limits
+    taken = of_others.matrix @ weights[others]
+    return limits._replace(rows=rows._replace(lower=rows.lower - taken, upper=rows.upper - taken))
