@@ -18,6 +18,7 @@ from portclust._util.days import day_numbers
 from portclust.decision.bounds import by_ticker
 from portclust.decision.needs import STEPS
 from portclust.market.panel import Panel
+from portclust.market.side_files import PerTicker
 from portclust.settings.account import Account
 from portclust.settings.files import plain
 from portclust.settings.steps import is_own, resolve
@@ -74,10 +75,11 @@ def terms_inputs(terms: Terms) -> list[Any]:
 
 def strategy_inputs(panel: Panel, strategies: Iterable[Strategy]) -> list[Any]:
     """What strategies read from side tables."""
+    settings: tuple[PerTicker, ...] = ("min_weight", "max_weight")
     given = {
         id(value): (setting, value)
         for strategy in strategies
-        for setting in ("min_weight", "max_weight")
+        for setting in settings
         if not isinstance(value := getattr(strategy, setting), float | None)
     }
     return [by_ticker(panel, setting, value, -1, 1) for setting, value in given.values()]
