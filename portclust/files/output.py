@@ -156,7 +156,7 @@ class Destination:
         old_files = [self.path / name for name in earlier["files"]] if earlier else []
         old_files = [*filter(Path.exists, old_files), *(own_parts(self.path) if earlier else [])]
         try:
-            swap(self.path, draft, old_files, archive=bool(earlier) and not has_checksums(earlier))
+            swap(self.path, draft, old_files, archive=bool(earlier and not has_checksums(earlier)))
         except OSError as error:
             if not earlier:
                 raise
@@ -182,7 +182,11 @@ def write_folder(
     tables: Mapping[str, "pd.DataFrame"],
     report: Callable[[], str] | None = None,
 ) -> Path:
-    """Write the tables, run.json and any report.html: all of them, or nothing."""
+    """Save a result: each table as NAME.csv, run.json, and any report.html. All of it, or nothing.
+
+    `kind` and `manifest` go into run.json, and `report` makes the page. With `force`, an earlier
+    result in the folder is replaced.
+    """
     with Destination(path, force) as destination:
         destination.check()
         contents = {f"{name}.csv": table for name, table in tables.items()}

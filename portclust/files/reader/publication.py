@@ -71,9 +71,10 @@ def _refuse_later_dates(table: Table) -> None:
         if is_date(str(top[0])) and all(map(is_date, distinct(as_text(top))[1].to_pylist())):
             dates = read_dates(replace(table, ambiguities={}), cells)
             if (dates.days[dates.codes] > table.days()).any():
+                naming = f", or name only the date. {table.how_to_name('date', 'published')}"
                 raise table.error(
                     "these dates are later than the rows' own. If they tell when the values came "
-                    "out, name this column as published; if not, name the other as date. "
-                    + table.how_to_name("date", "published"),
+                    "out, name the column 'published'. If not, remove it"
+                    + (naming if table.file else "."),
                     column=column,
                 )
