@@ -212,8 +212,8 @@ def _record_order(book: Book, history: History, costs: Costs, column: int, reaso
     order = history.orders[now.orders]
     now.orders += 1
     order.row, order.stock, order.reason = now.row, column, reason
-    order.size, order.shares, order.price = stock.after - stock.shares, stock.after, stock.price
-    value = order.size * order.price
+    order.quantity, order.shares, order.price = stock.after - stock.shares, stock.after, stock.price
+    value = order.quantity * order.price
     rates = cost_rates(costs, now.row, column, abs(value)) if reason < DELISTED else (0.0, 0.0, 0.0)
     order.spread, order.impact, order.commission = rates
     now.cash -= value + abs(value) * (order.spread + order.impact + order.commission)

@@ -100,7 +100,7 @@ def _simulate(
 
     rates = total(orders, ORDER_COSTS).clip(max=1)
     # vectorbt's cash earns nothing, takes no deposit and cannot be negative, so it is lent enough.
-    values = orders["size"] * orders["price"]
+    values = orders["quantity"] * orders["price"]
     cash = capital + 2 * (values + rates * np.abs(values)).cumsum().max(initial=0)
     records, _ = dispatch.simulate_from_orders(
         shape,
@@ -140,7 +140,7 @@ def _place(
             slot_of[stock] = vacant[vacancies]
         elif slot_of[stock] < 0:
             slot_of[stock], width = width, width + 1
-        slot, buys = slot_of[stock], orders[i].size > 0
+        slot, buys = slot_of[stock], orders[i].quantity > 0
         if buys != buying or last_step[slot] == step:
             step += 1
         steps[i], slots[i], last_step[slot] = step, slot, step

@@ -12,7 +12,6 @@ from portclust.decision.pipeline import Pipeline, rebalance_of
 from portclust.decision.rules.band import Band
 from portclust.decision.state import State
 from portclust.market.panel import Panel
-from portclust.settings.models import is_model
 from portclust.settings.strategy import Strategy
 from portclust.trading.ledger import Ledger
 
@@ -43,7 +42,7 @@ class IdleDays(NamedTuple):
     ) -> Self | None:
         """None unless the steps are exactly those of a model with a band, in one tranche."""
         model, rules = strategy.weights, pipeline.rules
-        if not (is_model(model) and len(rules) == 1 and isinstance(rules[0], Band)):
+        if not (isinstance(model, dict) and len(rules) == 1 and isinstance(rules[0], Band)):
             return None
         if strategy.tranches > 1 or pipeline.chooser != rebalance_of(Strategy(weights=model)):
             return None

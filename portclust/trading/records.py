@@ -27,11 +27,13 @@ NO_OBSTACLE, HALT, PARTICIPATION, MIN_TRADE, LOTS, CASH = _codes(OBSTACLES)
 
 
 def _record(whole: tuple[str, ...], real: tuple[str, ...]) -> np.dtype:
+    # Without compilation, a field named as one of numpy's attributes, such as size, is hidden.
+    assert not set(dir(np.record)) & {*whole, *real}
     return np.dtype((np.record, [(n, np.int64) for n in whole] + [(n, np.float64) for n in real]))
 
 
-# An order for `size` shares leaves a position of `shares`. Its costs are fractions of its value.
-ORDER = _record(("row", "stock", "reason"), ("size", "shares", "price", *ORDER_COSTS))
+# An order of `quantity` shares leaves a position of `shares`. Its costs are fractions of its value.
+ORDER = _record(("row", "stock", "reason"), ("quantity", "shares", "price", *ORDER_COSTS))
 DAY = _record(
     (
         "holdings",  # the number of positions at the close
