@@ -30,6 +30,11 @@ def rows() -> Iterator[Row]:
         beside = "The plain script on one, whole process"
         yield Row(work, beside, ours.seconds, theirs.seconds, ours.gigabytes)
 
+        sample, libraries = backtest(repeats=5), "import vectorbt, cvxpy, matplotlib.figure"
+        seconds = python("-c", libraries, repeats=5).seconds
+        work = "`portclust backtest` on the sample, with its report"
+        yield Row(work, f"`{libraries}`", sample.seconds, seconds, sample.gigabytes)
+
         first, second = (backtest(NUMBA_CACHE_DIR=str(folder / "cache")) for _ in range(2))
         assert "Compiling" in first.output and "Compiling" not in second.output
         yield Row("The first `portclust backtest`", "The second", first.seconds, second.seconds)

@@ -144,14 +144,15 @@ def _print_answer(result: "Result", whole: bool) -> None:
         caveats = caveats._replace(lines=[*caveats.lines[:MOST_CAVEATS], f"And {more} more."])
     facts = [memo.savings_sentence(), memo.holdings_sentence(), memo.costs_sentence()]
     terminal.print_heading(result.description)
-    terminal.print_blocks([memo.alarms(), memo.strategy(), ""])
+    terminal.print_blocks([memo.alarms(), ""] if result.alarms else [])
+    terminal.print_blocks([memo.strategy(), ""])
     terminal.print_blocks([memo.verdict(), "", memo.headline_table(), ""])
     terminal.print_blocks([caveats, list(filter(None, facts)), ""])
     terminal.print_blocks([memo.method_verdict(), memo.method_table()])
 
 
 def _print_details(result: "Result") -> None:
-    terminal.print_sentences([formatting.legend_for([*result.summary, "range"])])
+    terminal.print_sentences([formatting.legend_for([*formatting.SUMMARY, "range"])])
     summary, name = result.summary, result.name
     loadings, periods, regimes = (
         table[table["strategy"] == name]
@@ -161,7 +162,10 @@ def _print_details(result: "Result") -> None:
         "Every strategy": (summary, formatting.SUMMARY),
         "Downside": (summary, formatting.DOWNSIDE),
         "Against the benchmark": (summary, formatting.RELATIVE),
-        "Costs a year": (result.costs, formatting.COSTS),
+        "Costs a year": (
+            result.costs,
+            {k: f for k, f in formatting.COSTS.items() if result.costs[k].any()},
+        ),
         "Factors": (loadings.set_index("strategy"), formatting.LOADINGS),
         f"{name} in the index's worst falls, and in named periods": (
             periods.set_index("period"),
@@ -178,7 +182,7 @@ def _print_details(result: "Result") -> None:
         ),
     }
     for title, (table, formats) in sections.items():
-        if len(table) and formats.keys() <= set(table.columns):
+        if len(table) and formats and formats.keys() <= set(table.columns):
             print(f"\n{title}\n")
             terminal.print_table(table.dropna(how="all", subset=list(formats)), formats)
     print()

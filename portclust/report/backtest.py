@@ -10,7 +10,7 @@ from portclust.report.benchmarks import benchmark_sections
 from portclust.report.capacity import capacity_section
 from portclust.report.charts import colours_of
 from portclust.report.diversification import diversification_section
-from portclust.report.memo import Memo, informative_groupings, monthly_table
+from portclust.report.memo import Memo, informative_groupings, monthly_table, print_size
 from portclust.report.offsets import offsets_section
 from portclust.report.page import Block, Section, grouped_table, page, settings_section, table
 from portclust.report.performance import by_year, equity, risk_section
@@ -54,7 +54,9 @@ def backtest_page(
         sections.append(skill_section(skill, colours_of(result)))
     if details:
         sections += _appendix(memo)
-    return page(f"Backtest of {memo.name}", memo.record["description"], sections)
+    return page(
+        f"Backtest of {memo.name}", memo.record["description"], sections, print_size(sections)
+    )
 
 
 def _appendix(memo: Memo) -> Iterator[Section]:

@@ -58,10 +58,6 @@ COVARIANCES = {
 LIMITS = (
     "at least {min_weight:%} in each stock",
     "at most {max_weight:%} in a stock",
-    "by sector at least {sector_min:%}",
-    "by sector at most {sector_max:%}",
-    "group minimums of {group_min:%}",
-    "group maximums of {group_max:%}",
     "positions of at most {max_volume_days} days' volume",
     "a tracking error of at most {max_tracking_error:%}",
     "turnover of at most {max_turnover:%} in a rebalance",
@@ -270,12 +266,27 @@ def _weights(words: Paragraph) -> str:
 
 
 def _limits(words: Paragraph) -> Iterator[str]:
-    if limits := "; ".join(filter(None, map(words.if_set, LIMITS))):
+    if limits := "; ".join(filter(None, [*map(words.if_set, LIMITS), *_group_limits(words)])):
         yield f"Its limits: {limits}."
     if target := words.if_set("It scales the holdings to a volatility of {volatility_target:%}"):
         yield f"{target}{words.if_set(', with leverage of up to {max_leverage} times')}."
-    yield words.if_set("It trades only when a weight is more than {band:%} from its target.")
+    yield words.if_set(
+        "It trades only when a weight is more than {band:%} of the account away from its target."
+    )
     yield words.if_set("The money is split into {tranches} parts that trade on different days.")
+
+
+def _group_limits(words: Paragraph) -> Iterator[str]:
+    for end, side in (("min", "at least"), ("max", "at most")):
+        sectors, groups = (words.values[f"{kind}_{end}"] for kind in ("sector", "group"))
+        for kind, limits in (("sector", sectors and {"sector": sectors}), ("group", groups)):
+            phrases = [
+                f"by {grouping}, {side} {written(limit, percent=True)}"
+                if isinstance(limit, Mapping)
+                else f"{side} {written(limit, percent=True)} in each {grouping}"
+                for grouping, limit in (limits or {}).items()
+            ]
+            yield words.states(f"{kind}_{end}", "; ".join(phrases))
 
 
 def _gate(words: Paragraph, gated: bool) -> str:

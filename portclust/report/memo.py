@@ -13,7 +13,17 @@ from portclust.report.charts import colours_of, rows_height
 from portclust.report.diversification import last_tree
 from portclust.report.memo_text import MemoText
 from portclust.report.offsets import has_other_days, offsets
-from portclust.report.page import Block, Note, PageTable, Row, Section, each_as, table
+from portclust.report.page import (
+    POINTS,
+    Block,
+    Note,
+    PageTable,
+    Row,
+    Section,
+    each_as,
+    printed_lines,
+    table,
+)
 from portclust.report.pictures import NAMES_LEFT, picture
 from portclust.report.source import ResultLike, has_table, rows_of, table_of
 from portclust.report.tables import holdings_table, largest_rows, limits_table
@@ -22,6 +32,8 @@ from portclust.report.trees import MOST_LEAVES, cluster_dendrogram
 # What fits on the pages. The appendix and the saved tables have the rest.
 MOST_YEARS, MOST_HOLDINGS, MOST_GROUPS, MOST_GROUPINGS = 10, 15, 5, 2
 MOST_CURRENCIES, MOST_LIMITS = 4, 4
+# The lines that two pages and one page hold, less the title, the captions and gaps at their ends.
+DECIDERS_LINES, METHOD_LINES, SMALLEST_POINTS = 112, 48, 7.0
 BACKSTEP = "A backstep is a join that lies below an earlier one, as Hausdorff linkage allows."
 
 
@@ -107,14 +119,14 @@ class Memo(MemoText):
         if not has_table(self.result, "limits"):
             return
         own = rows_of(table_of(self.result, "limits"), strategy=self.name)
-        passed = own[own["breached"]]
-        if len(passed):
-            furthest = (passed["worst"] - passed["limit"]).abs().nlargest(MOST_LIMITS).index
-            more = f", and these are the {len(furthest)} furthest" * (len(passed) > len(furthest))
-            yield f"{len(passed):,} of its {len(own):,} limits were passed at some time{more}."
-            yield limits_table(passed.loc[furthest])
+        breached = own[own["breached"]]
+        if len(breached):
+            furthest = (breached["worst"] - breached["limit"]).abs().nlargest(MOST_LIMITS).index
+            more = f", and these are the {len(furthest)} furthest" * (len(breached) > len(furthest))
+            yield f"{len(breached):,} of its {len(own):,} limits were breached at some time{more}."
+            yield limits_table(breached.loc[furthest])
         elif len(own):
-            yield "None of its limits was passed."
+            yield "None of its limits was breached."
 
     def _method(self) -> Iterator[Block]:
         if self.variants:
@@ -188,6 +200,16 @@ class Memo(MemoText):
             height=2.1,
             wide=True,
         )
+
+
+def print_size(sections: list[Section]) -> float:
+    """In points: smaller than usual if the memo's sections would not fit on their pages."""
+    method = next(place for place, section in enumerate(sections) if section.new_page)
+    room = min(
+        DECIDERS_LINES / printed_lines(sections[:method]),
+        METHOD_LINES / printed_lines(sections[method:]),
+    )
+    return round(min(max(POINTS * room, SMALLEST_POINTS), POINTS), 1)
 
 
 def monthly_table(unit_value: pd.Series, years: pd.DataFrame, caption: str) -> PageTable:

@@ -16,6 +16,8 @@ if TYPE_CHECKING:
     from jinja2 import Environment
 
 LONGEST_WORD, PADDING = 15, 1.3  # in letters; a longer word is broken
+POINTS = 9.0  # the size of text in print, for which the next line holds
+LETTERS_A_LINE, HEADING_LINES, PICTURE_LINES = 105, 2.5, 11
 MOST_LISTED = 100  # entries of one setting
 NOWRAP = "s"  # the format of text or a date that is set like a figure: on one line, to the right
 Formats = Mapping[Any, tuple[str, str]]  # for each column: its heading and its format
@@ -169,11 +171,37 @@ def settings_section(provenance: Mapping[str, Mapping[str, Any]]) -> Section:
     return Section("Settings", parts)
 
 
-def page(title: str, description: str, sections: Sequence[Section]) -> str:
-    """One HTML file that needs no network. All text is escaped."""
+def printed_lines(blocks: Iterable[Block], share: float = 1.0) -> float:
+    """About how many lines the blocks take in print, across this share of the page's width."""
+
+    def of_text(*paragraphs: str) -> float:
+        return sum(math.ceil(len(text) / (LETTERS_A_LINE * share)) + 0.3 for text in paragraphs)
+
+    def of_block(block: Block) -> float:
+        match block:
+            case str(text) | Note(text):
+                return of_text(text)
+            case list(lines) | Box(lines=lines):
+                return of_text(*lines)
+            case PageTable(rows=rows, caption=caption):
+                return len(rows) + 2 + of_text(caption)
+            case Row(columns=columns):
+                whole = sum(part for _, part in columns)
+                return max(printed_lines(column, share * part / whole) for column, part in columns)
+            case Section(blocks=inner) if any(inner):
+                return HEADING_LINES + printed_lines(inner, share)
+            case Picture():
+                return PICTURE_LINES
+        return 0
+
+    return sum(map(of_block, filter(None, blocks)))
+
+
+def page(title: str, description: str, sections: Sequence[Section], points: float = POINTS) -> str:
+    """One HTML file that needs no network. All text is escaped. `points` is its size in print."""
     filled = [section for section in sections if any(section.blocks)]
     template = _templates().get_template("page.html")
-    return template.render(title=title, description=description, sections=filled)
+    return template.render(title=title, description=description, sections=filled, points=points)
 
 
 def fragment(blocks: Sequence[Block]) -> str:

@@ -45,7 +45,8 @@ def holdings_table(held: pd.DataFrame, groupings: list[str], most: int | None = 
     if most:
         held = largest_rows(held, most)
     texts = [name for name in ("name", *groupings) if name in held]
-    formats = {name: (name.capitalize(), "") for name in texts} | {"weight": ("Weight", ".1%")}
+    formats = {"name": ("Name", ""), "weight": ("Weight", ".1%")}
+    formats |= {name: (name.capitalize(), "") for name in groupings}
     return table(held.fillna(dict.fromkeys(texts, "")), formats)._replace(dense=True)
 
 
@@ -60,7 +61,9 @@ def limits_table(limits: pd.DataFrame) -> PageTable:
         "worst": ("Worst reached", NOWRAP),
         "date": ("Date", NOWRAP),
     }
-    return table(shown.set_index("setting"), formats)._replace(dense=True)
+    return table(shown.set_index(limits["setting"].str.replace("_", " ")), formats)._replace(
+        dense=True
+    )
 
 
 def by_account(trials: pd.DataFrame) -> dict[str, pd.DataFrame]:

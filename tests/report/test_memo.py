@@ -76,7 +76,7 @@ def test_a_long_list_of_holdings_keeps_its_total_and_its_useful_groups():
     held = pd.DataFrame({"weight": [0.4, 0.3, 0.1, 0.1, 0.1]} | labels, list("ABCDE"))
     assert informative_groupings(held) == ["sector", "country", "exchange"]
     rows = holdings_table(held, ["country"], most=2).rows
-    assert rows[1:] == [["B", "b", "U", "30.0%"], ["3 others", "", "", "30.0%"]]
+    assert rows[1:] == [["B", "b", "30.0%", "U"], ["3 others", "", "30.0%", ""]]
 
 
 @pytest.mark.parametrize("options", OPTIONS, ids=label)
@@ -97,6 +97,8 @@ def test_the_default_window_is_told_in_years():
 def test_a_setting_that_no_sentence_states_is_listed():
     assert "Other settings" not in described(tranches=4, max_weight=0.255, lookback=60)
     assert "at most 25.5% in a stock" in described(max_weight=0.255)
+    limits = described(sector_max=0.3, group_max={"country": {"US": 0.4}})
+    assert "at most 30% in each sector; by country, at most US 40%." in limits
     assert described(stop_loss=0.1).endswith("Other settings: stop_loss = 0.1.")
     assert described(picks="all", linkage="ward").endswith("linkage = ward.")
     account = account_paragraph({"account": {"cost_bps": "/home/me/costs.csv", "tax": 0.2}})
@@ -162,6 +164,7 @@ def test_the_global_memo(reference, tmp_path, capsys, printed_pages, monkeypatch
     monkeypatch.chdir(reference / "data")
     line = (
         "global_stocks_2015_2025.parquet --strategy steady --currency EUR --start 2024-10 "
+        "--group-max country=0.25,sector=0.25 --flows 1000 "
         "--fx fx/eurofxref-hist.zip --listings global_listings.csv "
         "--benchmark global_funds_usd.parquet:ACWI"
     )
