@@ -22,6 +22,8 @@ UNFILLED = {"unfilled": ("Left unfilled", ".0%")}
 MEANINGS = {
     "volatility": "Volatility: how much returns vary in a year.",
     "sharpe": "Sharpe ratio: the return above cash, for each unit of volatility.",
+    "beta": "Beta: its move when the benchmark moves by 1. Tracking error: how far it strays from "
+    "the benchmark in a year. Information ratio: its lead, for each unit of tracking error.",
     "irr": "Money-weighted return: the yearly return on the money as it was paid in (IRR).",
     "unfilled": "Left unfilled: the average share that orders which did not fill left in cash.",
     "range": "On other days: the Sharpe ratio's range as the trade day moves.",

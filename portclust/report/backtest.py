@@ -48,15 +48,14 @@ def backtest_page(
     """One HTML file. `details` adds the appendix."""
     memo = Memo(result)
     sections = memo.sections()
+    points = print_size(sections)
     if capacity is not None:
         sections.append(capacity_section(capacity))
     if skill:
         sections.append(skill_section(skill, colours_of(result)))
     if details:
         sections += _appendix(memo)
-    return page(
-        f"Backtest of {memo.name}", memo.record["description"], sections, print_size(sections)
-    )
+    return page(f"Backtest of {memo.name}", memo.record["description"], sections, points)
 
 
 def _appendix(memo: Memo) -> Iterator[Section]:

@@ -63,7 +63,8 @@ class MemoText:
         formats |= (
             UNFILLED if "unfilled" in figures and figures["unfilled"].abs().max() >= 0.01 else {}
         )
-        return table(figures, formats, legend_for(formats), colours)
+        terms = [*formats, "beta"] if "beta" in figures else formats  # The verdict has those.
+        return table(figures, formats, legend_for(terms), colours)
 
     def caveats(self) -> Box:
         return Box("caveats", "Before you trust it", self.record["caveats"])
