@@ -10,6 +10,7 @@ from portclust._util.arrays import Ints
 from portclust._util.days import YEAR, day_numbers
 from portclust.decision.state import Choice, ForecastRecord, State, Tranche, Weights
 from portclust.errors import SettingsError
+from portclust.market.calendar import MEMORY
 from portclust.market.panel import Panel
 
 
@@ -108,11 +109,15 @@ class Memory(NamedTuple):
         return State(max(0, self.row(panel, "traded_on")), tuple(recalled))
 
     def joined(self, market: pd.Series) -> pd.Series:
-        """A mean of all stocks, with the earlier history that the prices at hand lack."""
+        """A mean of all stocks, with the earlier history that the prices at hand lack.
+
+        Their first rows may lack the stocks of an exchange that was shut, so those are not used.
+        """
         if self.market is None or market.index[0] not in self.market.index:
             return market
-        earlier = self.market.loc[: market.index[0]]
-        return pd.concat([earlier.iloc[:-1], market * earlier.iloc[-1] / market.iloc[0]])
+        seam = market.index[: MEMORY + 1].intersection(self.market.index)[-1]
+        earlier, later = self.market.loc[:seam], market.loc[seam:]
+        return pd.concat([earlier.iloc[:-1], later * earlier.iloc[-1] / later.iloc[0]])
 
 
 def _row(panel: Panel, date: str) -> int:

@@ -90,7 +90,7 @@ class Strategy(Settings):
     """Its name in results (default: its linkage, or else its selection or its weights)."""
 
     rebalance: Period | Annotated[int, Field(ge=1)] | tuple[FirstDay, ...] = "month"
-    """Trade on each period's first row or last weekday, every so many rows, or on listed dates."""
+    """Trade on each period's first or last session, every so many rows, or on listed dates."""
     rebalance_offset: int = Field(default=0, ge=0)
     """Move each trade day this many rows later."""
     tranches: int = Field(default=1, ge=1, le=63)

@@ -245,6 +245,22 @@ def test_later_rates_and_listings_change_nothing_earlier():
         assert np.array_equal(cut.equity, whole.equity.loc[:end])
 
 
+def test_live_orders_run_through_a_year_of_holidays():
+    """The broker fills each order whose exchange is open, at the day's close."""
+    strategy = pc.Strategy(lookback=10, picks=4, rebalance=5, pick_cash_like=True)
+    result = pc.backtest(PRICES, strategy, baselines=False, **EUROS)
+    closes, held, cash, today = result.panel.prices(), pd.Series(0.0, PRICES.columns), 1e6, None
+    for day, target in result.targets().iterrows():
+        account = {"previous": today, "holdings": held[held != 0].to_dict(), "cash": cash}
+        today = pc.next_weights(PRICES[PRICES.index < day], strategy, **account, **EUROS)
+        assert today.trade_date == day.date()
+        assert today.weights.sub(target, fill_value=0).abs().max() < 1e-9
+        market = today.memory.market
+        np.testing.assert_allclose(market, result.panel.market[market.index], rtol=1e-12)
+        filled = today.orders["shares"].reindex(closes.loc[day].dropna().index, fill_value=0.0)
+        held, cash = held.add(filled, fill_value=0), cash - filled @ closes.loc[day].dropna()
+
+
 def test_an_exchange_that_joins_later_changes_no_default():
     late = PRICES[["AAA", "BBB"]].assign(**{"7201.T": PRICES["7201.T"].loc["2019-08":]})
     found = panel(late, **EUROS)
