@@ -178,7 +178,7 @@ def merge(
             while s > 0 and shelves[s - 1] != s - 1:
                 shelves[s], s = shelves[s - 1], s - 1
             shelves[s], used = s, used + 1
-        row, size_a, size_b = rows[s], size[young], size[old]
+        row, size_a, size_b = rows[s], np.int64(size[young]), np.int64(size[old])
         for side in range(2):
             point, so_far = (old, size_a) if side else (young, 0)
             if shelf[point] < 0:
@@ -215,7 +215,8 @@ def merge(
         for k in range(used):
             t = uint64(shelves[k])
             slot = uint64(slot_of[t])
-            outward = _join(method, to_young[k], to_old[k], size_a, size_b, size[slot], height)
+            size_c = np.int64(size[slot])
+            outward = _join(method, to_young[k], to_old[k], size_a, size_b, size_c, height)
             even, odd = t + t, t + t + uint64(1)
             back[k] = max(inward[even], inward[odd]) if method == HAUSDORFF else outward
             pairs[uint64(s), t], row[FAR, slot] = outward, max(outward, back[k])

@@ -11,22 +11,17 @@ from portclust.errors import SettingsError
 from portclust.trading.costs import HOLDING_COSTS, ORDER_COSTS, total
 
 LEAST_PRICE = 1e-11  # vectorbt cannot value a holding at less
-# `from_orders` takes whatever it is not given from vectorbt's global settings.
-NEUTRAL = {
-    "fixed_fees": 0.0, "slippage": 0.0, "min_size": 1e-8, "max_size": np.inf,
-    "size_granularity": np.nan, "reject_prob": 0.0, "lock_cash": False, "allow_partial": True,
-    "raise_reject": False, "val_price": np.inf, "ffill_val_price": True, "update_value": False,
-    "fillna_close": True,
-}  # fmt: skip
 
 
 def order_arguments(result: Result, name: str | None = None) -> dict[str, Any]:
     """Keywords with which `Portfolio.from_orders` gives a strategy's equity, costs and all.
 
     `size` holds the target weights, shrunk to leave the costs in cash: 0 for an exit, and NaN
-    where there is no order. `price` differs from the close only for a delisting. Every keyword
-    that affects the fills is given, so vectorbt's global settings cannot change them.
+    where there is no order. `price` differs from the close only for a delisting. Any of
+    vectorbt's global settings that would change the fills is overridden by a further keyword.
     """
+    from portclust.trading.portfolio import undoing_settings
+
     run = result.run(name)
     panel, terms, fills, orders = run.panel, run.terms, run.fills, run.fills.orders
     if run.cash_returns.any():
@@ -52,7 +47,7 @@ def order_arguments(result: Result, name: str | None = None) -> dict[str, Any]:
     before_costs = fills.equity + np.bincount(rows, fills.fees, len(close))
     values = orders["shares"] * orders["price"]
     weights = np.divide(values, before_costs[rows], out=np.zeros(len(rows)), where=values > 0)
-    return NEUTRAL | {
+    return undoing_settings() | {
         "close": close,
         "size": table(weights, np.nan),
         "size_type": "targetpercent",

@@ -25,6 +25,23 @@ RETURNS_DEFAULTS = {
 }  # fmt: skip
 _OVER_CASH = ("sharpe_ratio", "sortino_ratio", "omega_ratio", "downside_risk", "alpha")
 RATIOS = (*_OVER_CASH, *(f"rolling_{name}" for name in _OVER_CASH), "deflated_sharpe_ratio")
+# `from_orders` takes whatever it is not given from vectorbt's global settings.
+NEUTRAL = {
+    "fixed_fees": 0.0, "slippage": 0.0, "min_size": 1e-8, "max_size": np.inf,
+    "size_granularity": np.nan, "reject_prob": 0.0, "lock_cash": False, "allow_partial": True,
+    "raise_reject": False, "val_price": np.inf, "ffill_val_price": True, "update_value": False,
+    "fillna_close": True,
+}  # fmt: skip
+
+
+def undoing_settings() -> dict[str, Any]:
+    """The keywords of `from_orders` that undo any of the user's global settings for its fills."""
+    theirs = vbt.settings.portfolio
+    return {
+        name: value
+        for name, value in NEUTRAL.items()
+        if not np.array_equal(theirs[name], value, equal_nan=True)
+    }
 
 
 def daily_portfolio(run: Run) -> vbt.Portfolio:

@@ -43,3 +43,9 @@ def test_what_from_orders_cannot_do_is_refused():
         order_arguments(result)
     with pytest.raises(pc.SettingsError, match="Did you mean 'hausdorff'"):
         order_arguments(result, "hausdorf")
+
+
+def test_a_caller_can_add_keywords_of_their_own():
+    result = pc.backtest(pc.sample_prices(), start=2021, baselines=False)
+    slipped = vbt.Portfolio.from_orders(**order_arguments(result), slippage=0.001)
+    assert slipped.final_value() < result.equity.iloc[-1, 0]
