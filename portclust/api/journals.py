@@ -24,6 +24,10 @@ def recalled(folder: Any) -> Previous | None:
         raise SettingsError("previous must be the result of next_weights, or its folder.")
     if Journal(folder).days:
         raise SettingsError(f"{folder} is a journal. Give it as journal (--journal).")
+    return _run_in(folder)
+
+
+def _run_in(folder: str | PathLike[str]) -> Previous:
     stored = load(folder)
     if stored.run.get("kind") != "weights":
         raise OutputError(f"{folder} holds no result of portclust weights.")
@@ -52,8 +56,11 @@ def previous_day(
                 f"The journal has the last run, of {earlier[-1]}. Leave out previous."
             )
         given = journal_day(journal, earlier[-1])
-    first = same.record["journal"]["previous"] if same else None
-    return given or recalled(first or journal.founding_run), same.snapshot if same else None
+    elif not given and (
+        first := (same and same.record["journal"]["previous"]) or journal.founding_run
+    ):
+        given = _run_in(first)
+    return given, same.snapshot if same else None
 
 
 def completed(

@@ -256,7 +256,7 @@ def _check_amounts(**amounts: Any) -> None:
 def _result(request: Request, progress: Progress) -> NextWeights:
     today, day = run_day(request, progress), request.day.date()
     panel, decision, orders = today.panel, today.decision, today.orders
-    weights = pd.Series(decision.weights, panel.tickers.rename("ticker"), name="weight")
+    weights = pd.Series(decision.target, panel.tickers.rename("ticker"), name="weight")
     mean_market = panel.market.iloc[:-1] if request.account.market is None else None
     return NextWeights(
         weights=weights[weights != 0],

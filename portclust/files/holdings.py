@@ -1,10 +1,13 @@
 """A list of holdings or a broker's export, as a statement of the account."""
 
 import datetime as dt
-from collections.abc import Sequence
+import math
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
+from numbers import Real
 from typing import Any
 
+import numpy as np
 import pandas as pd
 
 from portclust.files.balances import cash_outside, statement_date
@@ -37,6 +40,14 @@ class Statement:
         """Of every holding, with or without prices."""
         return {**self.positions["shares"].to_dict(), **self.others["shares"].to_dict()}
 
+    @property
+    def share_values(self) -> dict[str, float]:
+        """What the broker takes a share of each holding without prices to be worth, if it says."""
+        if self.others.empty:
+            return {}
+        values = (self.others["value"] / self.others["shares"]).fillna(self.others["price"])
+        return dict(values.dropna().to_dict())
+
 
 def read_holdings(source: Any, known: Securities | Sequence[str], **options: Any) -> Statement:
     """Read a file, a DataFrame, or shares by ticker. Lots and accounts add up.
@@ -45,6 +56,8 @@ def read_holdings(source: Any, known: Securities | Sequence[str], **options: Any
     broker spells otherwise is recognised, and one symbol in two currencies is told apart.
     """
     known = known if isinstance(known, Securities) else Securities(list(known))
+    if isinstance(source, Mapping | pd.Series) and (plain := _plain(source, known)):
+        return plain
     table = open_records(source, "shares", FileOptions(**options))
     rows, lines = position_rows(table, known)
     money = rows[rows["kind"] == "cash"]
@@ -77,6 +90,19 @@ def read_holdings(source: Any, known: Securities | Sequence[str], **options: Any
         date=statement_date(table, rows["line"].to_numpy(), known.date),
         notes=notes,
     )
+
+
+def _plain(shares: Any, known: Securities) -> Statement | None:
+    """The short way, for numbers by ticker that need no reading."""
+    tickers, held = set(known.tickers), dict(shares.items())
+    is_number = (isinstance(count, Real) and math.isfinite(count) for count in held.values())
+    if len(held) < len(shares) or not (held.keys() <= tickers and all(is_number)):
+        return None
+    names = pd.Index(sorted(name for name in held if held[name]), str, name="ticker")
+    counts = np.array([held[name] for name in names], float)
+    columns = {"symbol": names, "currency": "", "price": np.nan, "shares": counts, "value": np.nan}
+    positions = pd.DataFrame(columns, names)
+    return Statement(positions, positions[:0].assign(resembles=""), {}, None, [])
 
 
 def _summed(rows: pd.DataFrame, by: Sequence[str] = ("symbol", "currency")) -> pd.DataFrame:

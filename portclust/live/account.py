@@ -20,8 +20,6 @@ from portclust.live.valuation import Valuation, in_hundredths, statement_of, val
 from portclust.market.panel import Panel
 from portclust.settings.strategy import Strategy
 
-UNFINISHED = 1e-6  # An order is complete if less than this share of the equity is left of it.
-
 
 class LiveAccount(NamedTuple):
     """An account's statement, valued, and reconciled with its last run if that kept holdings."""
@@ -70,7 +68,7 @@ class LiveAccount(NamedTuple):
         """The stocks whose last orders did not fill or were left for later. None if unknown."""
         if not (self.since and self.last and self.last.snapshot):
             return None
-        unfilled = self.since.trades["unfilled"].abs() > UNFINISHED * self.now.equity
+        unfilled = self.since.trades["unfilled"] != 0
         left = self.last.snapshot.positions["pending"]
         return np.asarray(self.panel.tickers.isin([*unfilled.index[unfilled], *left.index[left]]))
 
@@ -101,6 +99,7 @@ class LiveAccount(NamedTuple):
 
     def snapshot(self, decision: Decision, orders: OrderList) -> Snapshot:
         panel, now, since = self.panel, self.now, self.since
+        trades = since.trades.reindex(panel.tickers, fill_value=0.0) if since else None
         columns = {
             "held": now.shares,
             "ordered": orders.shares,
@@ -108,20 +107,20 @@ class LiveAccount(NamedTuple):
             "share_value": now.share_values,
             "weight": decision.weights,
             "pending": orders.pending,
-            "priced": True,
+            "priced": np.ones(len(panel.tickers), bool),
+            "filled": 0 * now.shares if trades is None else trades["filled"].to_numpy(),
+            "own_trade": 0 * now.shares if trades is None else trades["own_trade"].to_numpy(),
         }
-        table = pd.DataFrame(columns, panel.tickers)
-        trades = since.trades[["filled", "own_trade"]] if since else table[[]]
-        table = (
-            table.join(trades).reindex(columns=list(COLUMNS)).fillna({"filled": 0, "own_trade": 0})
-        )
-        table = table[table[["held", "ordered", "weight", "filled", "own_trade"]].any(axis=1)]
-        others = now.statement.others
-        worth = (others["value"] / others["shares"]).fillna(others["price"]).fillna(0.0)
-        outside = pd.DataFrame({"held": others["shares"], "share_value": worth})
-        positions = pd.concat([table, outside.reindex(columns=list(COLUMNS), fill_value=0)])
+        counts = [columns[name] for name in ("held", "ordered", "weight", "filled", "own_trade")]
+        positions = pd.DataFrame(columns, panel.tickers)[np.any(counts, axis=0)]
+        if len(others := now.statement.others):
+            outside = others[[]].assign(
+                held=others["shares"], share_value=now.statement.share_values
+            )
+            outside = outside.reindex(columns=list(COLUMNS)).fillna(0.0).astype(COLUMNS)
+            positions = pd.concat([positions, outside])
         return Snapshot(
-            positions=positions.astype(COLUMNS).rename_axis("ticker"),
+            positions=positions.rename_axis("ticker"),
             trade_date=panel.date(-1),
             price_date=panel.date(-2),
             cash=now.cash,

@@ -14,6 +14,7 @@ import pandas as pd
 
 from portclust._util.arrays import Floats
 from portclust._util.days import day_numbers
+from portclust.live.positions import price_row
 from portclust.live.snapshot import Snapshot
 from portclust.trading.runs import Run
 
@@ -28,7 +29,7 @@ def periods_of(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
     """
     panel = model.panel
     closes = np.nan_to_num(panel.closes, nan=0.0)
-    eves = [int(panel.days.searchsorted(day_numbers(d.price_date), "right")) - 1 for d in days]
+    eves = [price_row(panel, day) for day in days]
     marks = [int(panel.days.searchsorted(day_numbers(day.trade_date))) for day in days[:-1]]
     marks.append(max(eves[-1], marks[-1]))
 

@@ -22,10 +22,9 @@ from portclust.decision.schedule import (
     schedule,
     turns_after,
 )
-from portclust.decision.state import Choice, Holdings, State, Tranche
-from portclust.live.last_prices import open_days
+from portclust.decision.state import ALL, Choice, Holdings, State, Tranche, Weights
 from portclust.live.memory import Memory
-from portclust.market.exchanges import open_on
+from portclust.market.exchanges import any_open, open_on
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.settings.account import Account
@@ -41,8 +40,10 @@ class Decision(NamedTuple):
     before: State | None
     after: State
     """It is `before` itself on a day on which the strategy holds."""
-    weights: Floats
+    target: Floats
     """The target for each stock. On a day on which the strategy holds, the drifted one."""
+    weights: Floats
+    """The same for sizing orders: with a `lag`, the tranches that rest have drifted further."""
     reading: RegimeSignal
     due: tuple[int, ...]
     """The tranches whose turn it is, from 0."""
@@ -134,6 +135,7 @@ def decide_live(
         after = decide(pipeline, view, day, state, holdings or assumed)
     target = after.drifted(panel, row - 1) if after is state else after.target(panel, view.last)
 
+    stocks = np.arange(len(panel.tickers))
     next_day = _next_day(panel, strategy, pipeline, origin)
     if isinstance(strategy.rebalance, int):  # The last period that has begun for every tranche.
         passed = (row - origin - strategy.rebalance_offset) // strategy.rebalance
@@ -143,7 +145,8 @@ def decide_live(
     return Decision(
         before=state,
         after=after,
-        weights=target.of(np.arange(len(panel.tickers))),
+        target=target.of(stocks),
+        weights=_at_last_prices(panel, state, after, target).of(stocks),
         reading=reading,
         due=day.due if state else tuple(range(strategy.tranches)),
         made_up=[panel.date(missed) for missed in turns if missed < row],
@@ -153,6 +156,15 @@ def decide_live(
         terms=terms,
         notes=notes,
     )
+
+
+def _at_last_prices(panel: Panel, before: State | None, after: State, target: Weights) -> Weights:
+    if before is None or after is before or after.traded == ALL:
+        return target
+    eve, tranches = len(panel.dates) - 2, list(after.tranches)
+    capital = before.tranches[after.traded].positions(panel, eve)[1]
+    tranches[after.traded] = tranches[after.traded]._replace(capital=capital, valued=eve)
+    return after._replace(tranches=tuple(tranches)).drifted(panel, eve)
 
 
 def _off_schedule(panel: Panel) -> str:
@@ -193,7 +205,8 @@ def _next_day(panel: Panel, strategy: Strategy, pipeline: Pipeline, origin: int)
     if not panel.frequency.daily:
         return None
     row, coming = len(panel.dates) - 1, panel.days[-1] + np.arange(1, HORIZON)
-    dates = pd.DatetimeIndex(coming[open_days(panel, coming)].astype("datetime64[D]"))
+    coming = coming[any_open(panel.exchanges.tolist(), panel.days[:-1], coming)]
+    dates = pd.DatetimeIndex(coming.astype("datetime64[D]"))
     longer = replace(panel, dates=panel.dates.append(dates.as_unit(panel.dates.unit)), memo={})
     rows = [*turns_after(longer, strategy, origin, row), *([row + 1] if pipeline.daily else [])]
     if pipeline.weekly:

@@ -63,6 +63,8 @@ class Journal:
         """The given settings as plain values. A table in memory is saved, and named by its path."""
 
         def saved(name: str, value: Any) -> Any:
+            if isinstance(value, pd.Series) and pd.api.types.is_string_dtype(value.index):
+                return value.dropna().to_dict()  # a fact for each ticker
             if isinstance(value, Mapping):
                 return {key: saved(f"{name}-{n}", v) for n, (key, v) in enumerate(value.items())}
             if isinstance(value, tuple):
@@ -71,9 +73,8 @@ class Journal:
                 return value
             file = self.folder / INPUTS / f"{name}.parquet"
             with atomic_file(file, force=True) as draft:
-                pd.DataFrame(value).rename(
-                    columns=str if value.ndim == 2 else lambda _: str(value.name or name)
-                ).to_parquet(draft)
+                table = value.to_frame(value.name or name) if value.ndim == 1 else value
+                table.rename(columns=str).to_parquet(draft)
             return file
 
         given = {name: value for name, value in settings.given().items() if name != "end"}

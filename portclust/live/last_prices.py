@@ -4,10 +4,10 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Bools, Ints
-from portclust._util.days import day_numbers, weekdays
+from portclust._util.days import day_numbers
 from portclust._util.text import listed
 from portclust.market.calendar import MEMORY
-from portclust.market.exchanges import open_on, sessions
+from portclust.market.exchanges import any_open, open_on, sessions
 from portclust.market.panel import Panel
 from portclust.market.suspects import LARGE, suspect_moves
 
@@ -77,20 +77,15 @@ def why_stale(panel: Panel, table: pd.DataFrame, date_given: bool) -> str | None
     return None
 
 
-def open_days(panel: Panel, days: Ints) -> Bools:
-    """Whether any stock's exchange is open on each day. Where none is known, the week is usual."""
-    usual = np.isin(weekdays(days), weekdays(panel.days[-MEMORY * 3 :]))
-    each = (sessions(exchange, days) for exchange in np.unique(panel.exchanges).tolist())
-    return np.asarray(np.any([np.where(known, is_open, usual) for is_open, known in each], axis=0))
-
-
 def _is_long(panel: Panel, first: int, last: int) -> bool:
     """Whether a week of trading lies from one row to a later one."""
     since, until = panel.days[first], panel.days[last]
     if not panel.frequency.daily:
         return bool(until - since >= STALE_DAYS + 366 // panel.frequency.periods_per_year)
-    between = np.arange(since + 1, until + 1)
-    return bool(until - since >= STALE_DAYS and open_days(panel, between).sum() >= STALE_SESSIONS)
+    if until - since < STALE_DAYS:
+        return False
+    is_open = any_open(panel.exchanges.tolist(), panel.days[:-1], np.arange(since + 1, until + 1))
+    return bool(is_open.sum() >= STALE_SESSIONS)
 
 
 def _repeats(panel: Panel, row: int) -> bool:

@@ -49,7 +49,7 @@ def order_list(
     if pending is None:
         adrift = abs(now.values.sum() / now.equity - weights.sum()) > ADRIFT
         pending = np.full(len(stocks), adrift and decision.holds)
-    moving = ~_resting(now, decision, flow) | pending | panel.excluded
+    moving = ~_resting(now, decision) | pending | panel.excluded
 
     planned_cash = min(1 - weights.sum(), 0.0) * ledger.equity
     overdrawn = not planned_cash and now.cash < 0
@@ -58,18 +58,18 @@ def order_list(
         undrifted = decision.after.target(panel, ledger.row).of(stocks)
         found = orders(ledger, undrifted, buffer=buffer if amount else 0.0, flow=amount)
     else:
+        moving |= flow != 0
         found = orders(ledger, weights, untouched=~moving, buffer=buffer)
-        if found.cash_after < planned_cash - 1e-6 and (overdrawn or not decision.holds or flow):
+        if found.cash_after < planned_cash - 1e-6 and (overdrawn or not decision.holds):
             found = orders(ledger, weights, buffer=buffer)  # The resting stocks must pay too.
 
     blocked = ~ledger.panel.tradable[-2] & ((weights != 0) | (now.shares != 0))
-    reasons = reasons_for(panel, now, decision, found.shares, pending, flow)
+    waiting = (blocked & moving) | (found.waiting > 0)
+    reasons = reasons_for(now, decision, found.shares, pending, flow)
     return OrderList(
         table=order_table(panel, now, found, reasons),
         shares=found.shares,
-        pending=(blocked & moving)
-        | (found.waiting > 0)
-        | _short_of_cash(now, weights, found, blocked),
+        pending=waiting | _short_of_cash(now, weights, found, blocked),
         cash_after=found.cash_after * now.unit,
         notes=list(_notes(panel, now, decision, found, blocked)),
     )
@@ -84,12 +84,12 @@ def ledger_of(panel: Panel, terms: Terms, now: Valuation) -> Ledger:
     return Ledger.of_account(replace(panel, tradable=tradable), terms, now.shares, cash, prices)
 
 
-def _resting(now: Valuation, decision: Decision, flow: float) -> Bools:
+def _resting(now: Valuation, decision: Decision) -> Bools:
     """The stocks that the backtest would leave alone, and that are near their targets."""
     before, after, weights = decision.before, decision.after, decision.weights
     if decision.holds:
         return np.ones(len(weights), bool)
-    if before is None or after.traded == ALL or flow:
+    if before is None or after.traded == ALL:
         return np.zeros(len(weights), bool)
     gap = np.abs(now.values - weights * now.equity)
     near = gap <= np.maximum(RESTING * np.abs(weights) * now.equity, now.share_values)

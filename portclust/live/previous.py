@@ -6,12 +6,11 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from portclust._util.days import day_numbers
 from portclust._util.text import listed
 from portclust.files.holdings import Statement
 from portclust.live.breaks import Break
 from portclust.live.memory import Memory
-from portclust.live.reconciliation import LEAST_ADJUSTMENT, MOST_ADJUSTMENT
+from portclust.live.positions import is_split, price_row
 from portclust.live.snapshot import Snapshot
 from portclust.live.valuation import Valuation
 from portclust.market.panel import Panel
@@ -49,14 +48,16 @@ class Previous(NamedTuple):
         if not self.snapshot:
             return self, []
         then, shares = self.snapshot.positions, statement.positions["shares"]
-        eve = max(0, panel.days.searchsorted(day_numbers(self.snapshot.price_date), "right") - 1)
+        eve = max(0, price_row(panel, self.snapshot))
         still_priced = then.index.isin(panel.tickers[panel.priced[-2]])
+        if still_priced.all():
+            return self, []
         arrived, names = shares.drop(then.index, errors="ignore"), {}
         quotes = panel.local_closes[eve, panel.tickers.get_indexer(arrived.index)]
         for old, row in then[~still_priced & ~then.index.isin(statement.shares)].iterrows():
             factors = row["price"] / quotes
             lower, upper = sorted([row["held"], row["held"] + row["ordered"]])
-            alike = (factors > LEAST_ADJUSTMENT) & (factors < MOST_ADJUSTMENT)
+            alike = (factors > 0) & ~is_split(factors)
             if len(heirs := arrived.index[alike & arrived.between(lower, upper)]) == 1:
                 names[str(old)] = heirs[0]
         if not names or len(set(names.values())) < len(names):
@@ -77,10 +78,9 @@ def changed_settings(
         fields = type(settings).model_fields
         for name, value in plain(dict(settings)).items():
             then = record[part].get(name, plain(fields[name].default))
-            is_table = holds(fields[name], Mark.FILE)
-            if name not in (*NOT_FOR_ORDERS, "end") and _gist(then, is_table) != _gist(
-                value, is_table
-            ):
+            if name in (*NOT_FOR_ORDERS, "end"):
+                continue
+            if not _same(then, value, is_table=holds(fields[name], Mark.FILE)):
                 text = (
                     f"It was {_shown(then)} on {record['trade_date']}, and is {_shown(value)} now."
                 )
@@ -88,23 +88,23 @@ def changed_settings(
     return breaks
 
 
-def _gist(value: Any, is_table: bool) -> Any:
-    """What must stay the same of a setting's plain value."""
-    if isinstance(value, dict):
-        return {name: _gist(item, is_table) for name, item in value.items()}
-    if isinstance(value, list):
-        return bool(value) if is_table else sorted(map(str, value))
-    if is_table and (isinstance(value, str) or value is True):
-        return "a table"
-    return value
+def _same(then: Any, now: Any, is_table: bool) -> bool:
+    """Whether two plain values of a setting agree. Any table agrees with any other."""
+    if isinstance(then, dict) and isinstance(now, dict):
+        return then.keys() == now.keys() and all(_same(then[k], now[k], is_table) for k in now)
+    if is_table and all(v and isinstance(v, str | dict | list | bool) for v in (then, now)):
+        return True
+    if isinstance(then, list) and isinstance(now, list):
+        return set(map(str, then)) == set(map(str, now))
+    return bool(then == now)
 
 
 def _shown(value: Any) -> str:
-    return (
-        listed(value) or "empty"
-        if isinstance(value, list)
-        else str(value).replace("None", "not set")
-    )
+    if isinstance(value, dict):
+        value = [f"{name}={item}" for name, item in value.items()]
+    if isinstance(value, list):
+        return listed(value) or "empty"
+    return "not set" if value is None else str(value)
 
 
 def mismatch(panel: Panel, now: Valuation, last: Previous, missed: list[str]) -> Iterator[Break]:

@@ -3,23 +3,23 @@
 import numpy as np
 
 from portclust._util.arrays import Bools, Floats
+from portclust.decision.state import USUAL_CASH
 from portclust.live.decision import Decision
 from portclust.live.valuation import Valuation
-from portclust.market.panel import Panel
 
 NOISE = 1e-9  # of equity
 
 
 def reasons_for(
-    panel: Panel, now: Valuation, decision: Decision, shares: Floats, pending: Bools, flow: float
+    now: Valuation, decision: Decision, shares: Floats, pending: Bools, flow: float
 ) -> np.ndarray:
     """For each stock, the cause that accounts for most of its order of `shares`.
 
     The causes are new pick, dropped, reweight (a tranche keeps it at another weight), gate, flow,
-    unfilled (an earlier order), and drift.
+    cash (spare cash is invested, or a loan repaid), unfilled (an earlier order), and drift.
     """
     stocks, before, after = np.arange(len(shares)), decision.before, decision.after
-    names = ("drift", "new pick", "dropped", "reweight", "gate", "flow", "unfilled")
+    names = ("drift", "new pick", "dropped", "reweight", "gate", "flow", "cash", "unfilled")
     causes = {name: np.zeros(len(stocks)) for name in names}
     is_chosen, was_chosen = np.zeros((2, len(stocks)), bool)
     for number, tranche in enumerate(after.tranches):
@@ -40,6 +40,9 @@ def reasons_for(
 
     causes["flow"] = decision.weights * flow / now.equity
     rest = decision.weights - now.values / now.equity - sum(causes.values())
+    if abs(idle := rest[~pending].sum()) > USUAL_CASH:
+        causes["cash"] = decision.weights * idle / (decision.weights.sum() or 1.0)
+        rest -= causes["cash"]
     causes["unfilled"], causes["drift"] = rest * pending, rest * ~pending
     pushes = np.array([causes[name] * np.sign(shares) for name in names])
     largest = np.where(pushes.max(axis=0) > NOISE, np.array(names)[pushes.argmax(axis=0)], "drift")

@@ -33,7 +33,7 @@ class Snapshot(NamedTuple):
     flow: float
     """Deposits less withdrawals since the last run."""
     transfer: float
-    """The money that came from trades in holdings without prices since the last run."""
+    """Shares transferred in since then, and money from trades in holdings without prices."""
     dividends_due: float
     """Those that the prices show, and that the cash has not shown yet."""
     unit: float

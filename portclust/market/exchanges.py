@@ -73,16 +73,21 @@ def open_on(exchanges: np.ndarray, day: int) -> tuple[Bools, Bools]:
     return is_open[of_stock], known[of_stock]
 
 
-def next_session(exchanges: Iterable[str], past_days: Ints) -> int:
-    """The first day after `past_days`, the trading days so far, on which any exchange is open.
+def any_open(exchanges: Iterable[str], past_days: Ints, days: Ints) -> Bools:
+    """Whether any of the exchanges is open on each of `days`.
 
-    An exchange without a calendar opens on the days of the week that `past_days` lately had.
+    One without a calendar opens on the days of the week that `past_days`, the trading days so far,
+    lately had.
     """
+    usual = np.isin(weekdays(days), _trading_week(past_days))
+    each = (sessions(exchange, days) for exchange in set(exchanges))
+    return np.asarray(np.any([np.where(known, is_open, usual) for is_open, known in each], axis=0))
+
+
+def next_session(exchanges: Iterable[str], past_days: Ints) -> int:
+    """The first day after `past_days`, the trading days so far, on which any exchange is open."""
     coming = past_days[-1] + np.arange(1, LONGEST_CLOSURE + 1)
-    usual = np.isin(weekdays(coming), _trading_week(past_days))
-    each = (sessions(exchange, coming) for exchange in set(exchanges))
-    any_open = np.any([np.where(known, is_open, usual) for is_open, known in each], axis=0)
-    return int(coming[any_open.argmax()])
+    return int(coming[any_open(exchanges, past_days, coming).argmax()])
 
 
 def last_sessions(first_days: dict[str, int], before: Ints) -> Ints:
@@ -91,11 +96,11 @@ def last_sessions(first_days: dict[str, int], before: Ints) -> Ints:
     `first_days` gives the day from which each exchange counts.
     """
     earlier = before[:, None] - np.arange(1, LONGEST_CLOSURE + 1)
-    any_open = np.zeros(earlier.shape, bool)
+    is_open_anywhere = np.zeros(earlier.shape, bool)
     for exchange, first in first_days.items():
         is_open = sessions(exchange, earlier.ravel())[0].reshape(earlier.shape)
-        any_open |= is_open & (earlier >= first)
-    return before - 1 - any_open.argmax(axis=1)
+        is_open_anywhere |= is_open & (earlier >= first)
+    return before - 1 - is_open_anywhere.argmax(axis=1)
 
 
 def _trading_week(days: Ints) -> Ints:

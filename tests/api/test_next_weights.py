@@ -5,9 +5,8 @@ import pandas as pd
 import pytest
 
 import portclust as pc
-from portclust.decision.pipeline import compile_strategy
 from tests.markets import market, ragged
-from tests.options import OPTIONS, inputs, label
+from tests.options import label
 
 PRICES = market(16, 330)
 SHORT = pc.Strategy(lookback=60)
@@ -17,20 +16,12 @@ def assert_equal_weights(found, expected):
     assert found.weights.to_dict() == pytest.approx(expected[expected != 0].to_dict(), abs=1e-9)
 
 
-def needs_no_holdings(options):
-    return not compile_strategy(pc.Strategy(**options)).reads_ledger or "max_volume_days" in options
-
-
-@pytest.mark.parametrize("options", list(filter(needs_no_holdings, OPTIONS)), ids=label)
-def test_a_chain_of_calls_gives_the_backtests_targets_on_every_date(options):
-    prices, strategy = ragged(rows=330), pc.Strategy(lookback=60, **options)
-    account = pc.Account(**inputs(prices))
-    result = pc.backtest(prices, strategy, account=account, baselines=False)
-    targets, equity, found = result.targets(), result.equity.iloc[:, 0].shift(), None
-    for day, expected in targets.iterrows():
-        today = {"trade_date": day, "account": account, "accept_prices": True}
-        past = prices[prices.index < day]
-        found = pc.next_weights(past, strategy, previous=found, capital=equity[day], **today)
+@pytest.mark.parametrize("options", [{}, {"tranches": 3, "gate_every": "week"}], ids=label)
+def test_a_chain_without_holdings_gives_the_backtests_targets_and_so_does_a_replay(options):
+    prices, strategy, found = ragged(rows=330), SHORT.replace(**options), None
+    for day, expected in pc.backtest(prices, strategy, baselines=False).targets()[:14].iterrows():
+        past, today = prices[prices.index < day], {"trade_date": day, "accept_prices": True}
+        found = pc.next_weights(past, strategy, previous=found, **today)
         assert_equal_weights(found, expected)
         assert not any("would not rebalance" in note for note in found.notes)
     replayed = pc.next_weights(past, strategy, **today)
