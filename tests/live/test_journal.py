@@ -51,7 +51,7 @@ def test_the_settings_and_the_tables_are_kept_and_a_change_must_be_confirmed(beg
 def test_a_day_that_is_run_again_is_replaced_unless_its_orders_have_filled(begun):
     journal, first, again = begun["journal"], pc.next_weights(**begun), pc.next_weights(**begun)
     pd.testing.assert_frame_equal(first.orders, again.orders)
-    assert sorted(f.name for f in journal.iterdir()) == ["2015-05-01", "2015-06-01", "inputs"]
+    assert sorted(f.name for f in journal.iterdir()) == ["2015-05-01", "2015-06-01"]
     with pytest.raises(pc.ReconciliationError, match="orders of 2015-06-01 have been filled"):
         pc.next_weights(**begun | filled(again))
     with pytest.raises(pc.SettingsError, match="runs to 2015-06-01"):
