@@ -139,7 +139,7 @@ def test_weights_writes_weights_and_orders(run, tmp_path):
     assert pc.load("w").orders["shares"].tolist() == expected.orders["shares"].tolist()
 
 
-def test_sweep_prints_the_best_trials_and_their_assessment(run, tmp_path):
+def test_sweep_prints_the_best_trials_and_their_assessment(run, tmp_path, sketches):
     (tmp_path / "grid.toml").write_text("picks = [3, 4]\nlookback = 60")
     code, out, _ = run("sweep prices.csv --grid grid.toml --out s --cost-bps 3 --workers 1")
     assert code == 0 and "deflated Sharpe ratio" in out

@@ -7,6 +7,7 @@ from matplotlib.figure import Figure
 import portclust as pc
 from portclust.api.histories import cluster_history, regime_history
 from tests.markets import market
+from tests.sketches import sketching
 
 AWKWARD = ["<b>x</b>", "$A$", "=1+1", r"$\bad{$", "_under", "東京", "#1", "#2"]
 
@@ -57,11 +58,12 @@ def clusters(prices, sectors):
 def folders(tmp_path_factory, prices, result, skill, capacity, clusters, regimes):
     """One of each kind, with its report."""
     root = tmp_path_factory.mktemp("folders")
-    result.save(root / "backtest", skill=skill, capacity=capacity, details=True)
-    clusters.save(root / "clusters")
-    regimes.save(root / "regimes")
-    grid = {"picks": [3, 4], "name": ["<b>x</b>", "$A$"], "account": {"cost_bps": [0, 50]}}
-    pc.sweep(prices, grid, root / "sweep", workers=1)
+    with sketching():
+        result.save(root / "backtest", skill=skill, capacity=capacity, details=True)
+        clusters.save(root / "clusters")
+        regimes.save(root / "regimes")
+        grid = {"picks": [3, 4], "name": ["<b>x</b>", "$A$"], "account": {"cost_bps": [0, 50]}}
+        pc.sweep(prices, grid, root / "sweep", workers=1)
     return {folder.name: folder for folder in root.glob("[a-z]*")}
 
 

@@ -40,17 +40,16 @@ def as_version_1(folder, tmp_path):
 
 
 @pytest.mark.parametrize("kind", ["backtest", "sweep"])
-def test_a_folder_gives_the_very_same_report(kind, folders):
+def test_a_folder_gives_the_very_same_report(kind, folders, sketches):
     same = pc.load(folders[kind]).report(details=True) == written(folders[kind])
     assert same  # A comparison of megabytes would take pytest minutes to explain.
 
 
 @pytest.mark.parametrize("kind", NEED_PRICES)
-def test_a_history_lacks_only_what_needs_the_prices(kind, folders, tmp_path, request):
+def test_a_history_lacks_only_what_needs_the_prices(kind, folders, tmp_path, sketches):
     first = pictures(written(folders[kind]))
     again = pictures(pc.load(folders[kind]).report())
     assert {name for name in first if first[name] != again.get(name)} == NEED_PRICES[kind]
-    request.getfixturevalue("sketches")
     assert pictures(as_version_1(folders[kind], tmp_path).report()).keys() == again.keys()
 
 
@@ -68,7 +67,7 @@ def test_a_version_1_backtest_has_a_report(sketches):
     assert "96,613" in opening
 
 
-def test_a_version_1_backtest_gives_its_skill(folders, skill, tmp_path):
+def test_a_version_1_backtest_gives_its_skill(folders, skill, tmp_path, sketches):
     folder = shutil.copytree(VERSION_1 / "backtest", tmp_path / "old")
     run = json.loads((folder / "run.json").read_text(encoding="utf-8"))
     offsets = skill.offsets[skill.offsets["strategy"] == "single"].set_index("offset")
