@@ -21,7 +21,11 @@ def rows() -> Iterator[Row]:
         plain_prices(LARGE).to_parquet(large := folder / "prices.parquet")
         backtest = partial(portclust, "backtest", "--force", "--out", folder / "ours")
         theirs = python(reference(SCRIPT), large, folder / "theirs")
-        ours = backtest(large, "--no-report", repeats=3)
+        # Each into a new folder, since replacing a result first checks all of its files.
+        ours = min(
+            portclust("backtest", large, "--no-report", "--out", folder / name)
+            for name in ("first", "second", "ours")
+        )
         equities = [
             pd.read_csv(folder / side / "equity.csv", index_col=0) for side in ("ours", "theirs")
         ]

@@ -171,7 +171,7 @@ def _name_leaves(ax: Axes, names: list[str], places: list[int], bold: set[str], 
     for place, slot in zip(places, slots, strict=True):
         ax.text(
             slot,
-            -0.1 if spread else -0.025,
+            -0.1 if spread else -0.04,
             style.literal(names[place], 15),
             transform=under,
             rotation=90,
