@@ -117,7 +117,8 @@ def _snapshot(run: Record, tables: Tables) -> None:
         "cash": run["cash_after"] + float(orders["value"].sum()) + costs,
         "costs": costs,
         "unit": 1.0,
-    } | dict.fromkeys(("foreign_cash", "flow", "transfer", "dividends_due"), 0.0)
+        "foreign_cash": {},
+    } | dict.fromkeys(("fx_gain", "flow", "transfer", "dividends_due"), 0.0)
 
 
 def _yearly(equity: pd.DataFrame, trades: pd.DataFrame) -> pd.DataFrame:

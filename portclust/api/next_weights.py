@@ -189,6 +189,7 @@ def next_weights(
     """
     _check_amounts(cash=cash, flow=flow, cash_buffer=cash_buffer)
     book, account = journal and Journal(journal), checked_account(account, settings)
+    last: Previous | None
     if isinstance(previous, NextWeights):
         last = Previous(previous.provenance | previous.facts, previous.memory, previous.snapshot)
     else:

@@ -77,7 +77,7 @@ def _of_weights(panel: Panel, table: WeightTable, equity: float) -> Portfolio:
         share_values=prices,
         cash=equity - float(values.sum()),
         cash_is_stated=True,
-        foreign_cash=0.0,
+        foreign_cash={},
         unit=1.0,
         priced_on=None,
         breaks=[],

@@ -17,6 +17,7 @@ _BALANCES = words.spaced("""
     endingcash endingcashbalance closingcash closingcashbalance totalcashvalue totalcashbalance
     totalcash netcash cashbalance cashandcashequivalents cash
 """)
+_LOANS = words.spaced("marginbalance debitbalance margindebit margindebitbalance marginloan")
 _DATED = r"\bas ?(of|at)|period|download|(\bto|report|statement|valuation) ?date"
 _DAY = re.compile(
     r"\b(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?:19|20)\d{6}|[A-Za-z]{3,9}[-. ]+\d\d?[-, ]+\d{4}"
@@ -39,12 +40,34 @@ def currency_code(text: str) -> str:
     return code if code in words.CURRENCIES else ""
 
 
-def cash_outside(table: Table, position_lines: np.ndarray) -> dict[str, float]:
-    """The balance in each currency ("" if unnamed), beside a label or in a column under one."""
+def is_in_base(cells: list[str]) -> bool:
+    """Whether a row says that it is converted to the account's base currency."""
+    return any(re.search(r"(?i)^base($|_summary)|\bbase (currency|ccy)", cell) for cell in cells)
+
+
+def cash_outside(table: Table, position_lines: np.ndarray, held_in: set[str]) -> dict[str, float]:
+    """The balance in each currency ("" if unnamed), beside a label or in a column under one.
+
+    `held_in` are the currencies of the positions.
+    """
     is_position = np.isin(table.lines, position_lines)
-    headers = [(-1, labels) for labels in table.head]
-    headers += [(row, table.row(row)) for row in _rows_with(table, "cash") if not is_position[row]]
-    for label in _BALANCES:
+    cash, loans = (_amounts(table, labels, is_position, held_in) for labels in (_BALANCES, _LOANS))
+    for currency, loan in loans.items():
+        if loan > 0:
+            raise table.error("its margin balance may be a loan. If so, make it negative.")
+        if loan and cash.get(currency, 0.0) >= 0:  # A negative balance is the loan itself.
+            cash[currency] = cash.get(currency, 0.0) + loan
+    return cash
+
+
+def _amounts(
+    table: Table, labels: list[str], is_position: np.ndarray, held_in: set[str]
+) -> dict[str, float]:
+    """By currency, those of the first of `labels` that has any."""
+    headers = [(-1, cells) for cells in table.head]
+    rows = _rows_with(table, "cash|margin|debit")
+    headers += [(row, table.row(row)) for row in rows if not is_position[row]]
+    for label in labels:
         found = [
             balance
             for row, cells in headers
@@ -54,16 +77,15 @@ def cash_outside(table: Table, position_lines: np.ndarray) -> dict[str, float]:
         if found:
             break
     by_currency = [balance for balance in found if not balance.in_base]
-    cash: dict[str, float] = {}
-    seen = set()
+    amounts, seen = dict[str, float](), set()
     for row, column, currency, in_base in by_currency or found:
         amount = float(read_numbers(table.keep(slice(row, row + 1)), [column])[0, 0])
-        currency = _base_currency(table) if in_base else currency
+        currency = currency or (_base_currency(table, held_in) if in_base else "")
         if amount and (currency, amount) in seen:
             raise table.error("this cash is stated twice. Keep one row, or add them up.", row)
         seen.add((currency, amount))
-        cash[currency] = cash.get(currency, 0.0) + amount
-    return cash
+        amounts[currency] = amounts.get(currency, 0.0) + amount
+    return amounts
 
 
 def _labelled(
@@ -86,14 +108,22 @@ def _labelled(
 def _balance(table: Table, row: int, column: int) -> _Balance:
     cells = table.row(row)
     named = [currency_code(part) for cell in cells for part in re.findall(r"\b[A-Z]{3}\b", cell)]
-    in_base = any(re.match(r"base($|currency|summary)", words.word(cell)) for cell in cells)
-    return _Balance(row, column, next(filter(None, named), ""), in_base)
+    return _Balance(row, column, next(filter(None, named), ""), is_in_base(cells))
 
 
-def _base_currency(table: Table) -> str:
-    """That which the statement names in a row such as `Base Currency, SEK`, or ""."""
-    rows = map(table.row, _rows_with(table, r"^\s*base ?currency\W*$"))
-    return next((code for cells in rows for cell in cells if (code := currency_code(cell))), "")
+def _base_currency(table: Table, held_in: set[str]) -> str:
+    """That in a row such as `Base Currency, SEK`, or else the one that only totals are in.
+
+    It is "" in a statement of one currency, and BASE if nothing tells it among several.
+    """
+
+    def codes_in(pattern: str) -> set[str]:
+        cells = (cell for row in _rows_with(table, pattern) for cell in table.row(row))
+        return set(map(currency_code, cells)) - {""}
+
+    if len(named := codes_in(r"^\s*base ?currency\W*$") or codes_in("^total") - held_in) == 1:
+        return named.pop()
+    return "BASE" if len((held_in | named) - {""}) > 1 else ""
 
 
 def statement_date(

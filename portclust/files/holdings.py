@@ -63,7 +63,8 @@ def read_holdings(source: Any, known: Securities | Sequence[str], **options: Any
     money = rows[rows["kind"] == "cash"]
     funds = money[money["is_fund"]]
     # A money market fund is a position, so a balance that is stated apart does not include it.
-    cash = cash_outside(table, lines) if len(funds) == len(money) else {}
+    held_in = set(rows.loc[rows["kind"] == "stock", "currency"])
+    cash = cash_outside(table, lines, held_in) if len(funds) == len(money) else {}
     for currency, amount in money.groupby("currency")["value"].sum().items():
         cash[str(currency)] = cash.get(str(currency), 0.0) + float(amount)
 
@@ -78,9 +79,10 @@ def read_holdings(source: Any, known: Securities | Sequence[str], **options: Any
         )
     guessed = positions[positions["guessed"]]
     respelled = [f"{row.symbol} is {row.ticker}" for row in guessed.itertuples()]
-    notes = [f"By its price or currency, the broker's {listed(respelled)}."] if respelled else []
+    notes = [f"By its price or currency, the broker's {listed(respelled, 4)}."] if respelled else []
     if len(funds):
-        notes.append(f"Counted as cash, at 1.00 a share: {listed(list(funds['name'].unique()))}.")
+        named = [name if name.strip("- ") else "a fund" for name in funds["name"].unique()]
+        notes.append(f"Counted as cash, at 1.00 a share: {listed(named)}.")
     ambiguous = others["symbol"].duplicated(keep=False) | others["symbol"].isin(known.tickers)
     names = others["symbol"].mask(ambiguous, others["symbol"] + ":" + others["currency"])
     return Statement(

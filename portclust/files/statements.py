@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust.files.balances import currency_code
+from portclust.files.balances import currency_code, is_in_base
 from portclust.files.reader import words
 from portclust.files.reader.cells import decimal_mark, holds_words, is_number, read_numbers
 from portclust.files.reader.dates import is_date
@@ -48,7 +48,7 @@ _CURRENCY = "|".join(words.CURRENCIES).lower()
 _CASH = re.compile(
     rf"(ending|closing|{_CURRENCY})?(cash|sweep)({_CURRENCY}|and|cash|balance|investments?|equivalents?|funds?"
     "|money|market|sweep|vehicle|alternatives|account|ftx)*"
-    "|pendingactivity|(margin|debit)(balance|loan|debit)|bargeld|liquidités|efectivo|liquidità"
+    rf"|({_CURRENCY})curncy|pendingactivity|(margin|debit)(balance|loan|debit)|bargeld|liquidités|efectivo|liquidità"
 )
 _SWEEP_FUND = re.compile(r"[A-Z]+\*\*")  # how Fidelity marks the fund that holds the cash
 _MONEY_FUND = re.compile(r"(?i)^[A-Z]{3}XX$|money|mmkt|mmda|settlement|sweep|deposit|liquidity")
@@ -106,6 +106,10 @@ def _rows(table: Table, known: Securities) -> pd.DataFrame:
     rows["kind"] = list(map(_kind, rows.itertuples(), cells, repeated))
     rows["is_fund"] = rows["kind"] == "fund"
     rows.loc[rows["is_fund"], "kind"] = "cash"
+    # Beside the balances by currency, their sum in the base currency is no further cash.
+    is_sum = np.array([is_in_base(row) for row in cells], bool) & (rows["kind"] == "cash")
+    if (rows["kind"] == "cash").sum() > is_sum.sum():
+        rows.loc[is_sum, "kind"] = ""
     rows.loc[_undated_lots(rows), "kind"] = ""
     last_named = max(rows.index[(rows["name"] != "") & (rows["kind"] != "")], default=-1)
     rows.loc[(rows.index > last_named) & (rows["kind"] == "stock"), "kind"] = "total"
@@ -175,7 +179,7 @@ def _cash(table: Table, number: int, row: pd.Series, value_currency: str) -> tup
 def _kind(row: Any, cells: list[str], repeated: bool) -> str:
     """Empty for a blank line, a remark, or a lot that stands under its stock with only a date."""
     name, spelled = row.name, [words.word(cell) for cell in cells]
-    labels = [name] if name else cells
+    labels = [name] if any(map(str.isalnum, name)) else cells
     is_cash = any(map(is_cash_label, labels))
     if np.isnan(row.shares) and np.isnan(row.value):
         is_holding = row.priced or words.looks_like_ticker(name) or _CASH.fullmatch(spelled[0])
@@ -190,6 +194,8 @@ def _kind(row: Any, cells: list[str], repeated: bool) -> str:
     )
     if is_cash or is_currency or (at_par and _SWEEP_FUND.fullmatch(name)):
         return "cash"
+    if re.match(r"(?i)total cash.*\bin [A-Z]{3}", name):  # the sum of the balances, converted
+        return ""
     if any(_TOTAL.search(label) for label in labels):
         return "total"
     is_stated = np.isfinite(row.price) or np.isfinite(row.value)

@@ -18,7 +18,7 @@ PRICE_TOLERANCE = 0.05  # how far a broker's price may be from the last close, a
 NEAR = 0.015  # and how far, if the price is to prove that two spellings are one stock
 UNITS = (1.0, 0.01, 100.0)  # either of two prices may be in pence or cents
 
-_EXCHANGE = re.compile(r"^[A-Z]{3,8}:(?=\w{2})|[.:@]([A-Z]{1,4}|[A-Z]{2}\.EQUITY)$")
+_EXCHANGE = re.compile(r"^[A-Z]{3,8}:(?=\w{2})|[.:@]([A-Z]{1,4}|[A-Z]{2}\.EQ(UITY)?)$")
 
 
 class Securities(NamedTuple):

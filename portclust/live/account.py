@@ -89,7 +89,7 @@ class LiveAccount(NamedTuple):
             if twins := panel.tickers[alike & unheld].tolist():
                 text = f"It has no prices, but may be {twins[0]}, which would then be bought twice."
                 text += f" If so, give it as the broker_symbol of {twins[0]} in --listings."
-            elif price == 1:
+            elif price == 1 and other["shares"] > 0 and not other["value"] > 2 * other["shares"]:
                 text = "It has no prices and stands at 1.00. If it is a cash fund, name it CASH."
             elif name in then or all_new:
                 text = "It has no prices. They may have been left out, or be under another ticker."
@@ -125,6 +125,7 @@ class LiveAccount(NamedTuple):
             price_date=panel.date(-2),
             cash=now.cash,
             foreign_cash=now.foreign_cash,
+            fx_gain=since.fx_gain if since else 0.0,
             costs=float(orders.table["cost"].sum()),
             flow=self.flow,
             transfer=since.transfer if since else 0.0,
@@ -141,6 +142,9 @@ def _notes(panel: Panel, now: Valuation) -> Iterator[str]:
         yield f"What is owed on {listed(owed)} is not known. Take it off the cash."
     if not now.cash_is_stated:
         yield "No cash was given (--cash), so the orders assume none."
+    named = set(now.statement.cash) - {""}
+    if len(named) == 1 and not (panel.currency or now.statement.positions["currency"].any()):
+        yield f"The prices are taken to be in {named.pop()}, as the cash is."
     if now.unit != 1:
         yield "The prices are in hundredths, such as pence. Values and cash are in the whole unit."
     elif in_hundredths(panel):

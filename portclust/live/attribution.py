@@ -8,6 +8,7 @@ before it and the model's after it (Frongello's linking), so that they add up to
 
 from collections.abc import Sequence
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -60,7 +61,8 @@ def periods_of(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
     before_costs[-1] = model.unit_value[rows[-1]]
     model_weights = model.positions(rows) / model.unit_value[rows, None]
 
-    periods, own = [{"equity": equity[0], "flow": 0.0}], np.zeros(len(panel.tickers))
+    periods: list[dict[str, Any]] = [{"equity": equity[0], "flow": 0.0}]
+    own = np.zeros(len(panel.tickers))
     for number, (day, following) in enumerate(pairwise(days)):
         start, end = marks[number], marks[number + 1]
         earned, back = (growth(start, end) - 1) / equity[number], growth(start, eves[number + 1])
@@ -69,7 +71,9 @@ def periods_of(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
         kept_own = np.where(ordered == 0, own, 0.0)  # An order takes a stock back to its target.
         aimed = equity[number] * model_weights[number]
         target = equity[number] * by_stock(day.positions["weight"])
-        off_model = np.abs(target - aimed).sum() > OTHER_TARGET * equity[number]
+        state = next(state for state in reversed(model.decided.states) if state.row <= start)
+        decided = equity[number] * state.drifted(panel, start).of(np.arange(len(target)))
+        off_model = np.abs(target - decided).sum() > OTHER_TARGET * equity[number]
         target = target if off_model else aimed
 
         flow = following.flow + following.transfer
@@ -84,7 +88,7 @@ def periods_of(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
                 before_costs[number + 1] / model.unit_value[rows[number]] - 1
             )
         parts = [
-            (held + ordered - kept_own - target) @ earned,
+            (held + ordered - kept_own - target) @ earned + following.fx_gain / equity[number],
             missed,
             (kept_own + traded) @ earned,
         ]

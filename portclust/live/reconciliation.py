@@ -12,9 +12,9 @@ import pandas as pd
 from portclust._util.days import YEAR, day_numbers
 from portclust._util.text import listed
 from portclust.live.breaks import Break
-from portclust.live.positions import DUST, Positions
+from portclust.live.positions import DUST, Positions, price_row
 from portclust.live.snapshot import Snapshot
-from portclust.live.valuation import Valuation
+from portclust.live.valuation import Valuation, rate_on
 from portclust.market.panel import Panel
 
 # What may move the cash unexplained:
@@ -22,7 +22,6 @@ CASH_TOLERANCE = 0.003  # of equity, on any run: a quarter's fees
 SLIPPAGE = 0.005  # of the value traded
 OWN_PRICE = 0.05  # of the value of a trade without an order, whose day is not known
 FEES, INCOME, INTEREST = 0.03, 0.06, 0.1  # a year: of equity, of equity, and of what is borrowed
-FX_MOVE = 0.05  # of the cash in other currencies
 
 DIVIDEND_DAYS = 120  # The dividends that the prices show are expected for about so long.
 MATERIAL = 0.005  # Orders for less of the equity than this are not missed if none fills.
@@ -38,12 +37,26 @@ class Reconciled(NamedTuple):
     """The value of shares transferred in, and the money from trades in holdings without prices."""
     dividends_due: float
     """Those that the prices show, and that the cash has not shown yet."""
+    fx_gain: float
+    """What the cash in other currencies has gained from their rates."""
     breaks: list[Break]
+
+
+class Expected(NamedTuple):
+    """The cash that the trades, the flow and the exchange rates leave, and what blurs that."""
+
+    cash: float
+    dividends_due: float
+    fx_doubt: float
+    """What the day of converting a balance may have changed."""
+    years: float
+    """Since the last snapshot."""
 
 
 def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reconciled:
     """`flow` is the deposits less the withdrawals that the user declares since `last`."""
-    stocks = Positions(panel, now, last)
+    stocks, (fx_gain, fx_doubt) = Positions(panel, now, last), _fx_gain(panel, now, last)
+    flow += fx_gain
     if stocks.unsplit.any():  # A special dividend adjusts the prices as a split does, but pays.
         paid = Positions(panel, now, last, paid_out=stocks.unsplit)
         arrived = now.cash - _expected_cash(paid, last, flow)
@@ -57,7 +70,10 @@ def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reco
     unpaid = expected + float(own @ stocks.at_trade)
     if abs(now.cash - unpaid) < abs(now.cash - expected):
         expected, transfer, own = unpaid, float((own * stocks.priced) @ stocks.at_today), 0 * own
-    breaks = [*stocks.breaks(), *_cash_breaks(stocks, now, last, expected, due, days / YEAR)]
+    breaks = [
+        *stocks.breaks(),
+        *_cash_breaks(stocks, now, last, Expected(expected, due, fx_doubt, days / YEAR)),
+    ]
     shares = {
         "filled": stocks.filled,
         "unfilled": (stocks.ordered - stocks.filled) * stocks.unfinished,
@@ -68,6 +84,7 @@ def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reco
         pd.DataFrame(values, stocks.names),
         transfer=transfer,
         dividends_due=float(due - np.clip(now.cash - expected, min(due, 0), max(due, 0))),
+        fx_gain=fx_gain,
         breaks=breaks or list(_nothing_filled(stocks, now, last)),
     )
 
@@ -109,9 +126,23 @@ def _expected_cash(stocks: Positions, last: Snapshot, flow: float) -> float:
     return float(last.cash + flow - bought - last.costs * filled / (ordered or 1.0))
 
 
+def _fx_gain(panel: Panel, now: Valuation, last: Snapshot) -> tuple[float, float]:
+    """Had the balances changed on the trade day; and by how much another day would alter that."""
+    today, gain, doubt = len(panel.dates) - 2, 0.0, 0.0
+    traded = min(today, int(panel.days.searchsorted(day_numbers(last.trade_date))))
+    for currency in last.foreign_cash.keys() | now.foreign_cash.keys():
+        rates = [rate_on(panel, currency, row) for row in (price_row(panel, last), traded, today)]
+        balances = [each.foreign_cash.get(currency, 0.0) for each in (last, now)]
+        if all(rates):
+            gain += float(np.diff(rates) @ balances)
+            doubt += abs(balances[1] - balances[0]) * float(np.ptp(rates))
+    return gain, doubt
+
+
 def _cash_breaks(
-    stocks: Positions, now: Valuation, last: Snapshot, expected: float, due: float, years: float
+    stocks: Positions, now: Valuation, last: Snapshot, outlook: Expected
 ) -> Iterator[Break]:
+    expected, due, fx_doubt, years = outlook
     equity, changes = _equity(stocks, last), stocks.filled
     traded = float(np.abs(changes) @ stocks.at_trade)
     borrowed = max(0.0, -now.cash) - float(now.values.clip(max=0).sum())
@@ -119,7 +150,7 @@ def _cash_breaks(
     early, late = (changes * (stocks.at_trade - other) for other in (stocks.at_eve, stocks.at_next))
     timing = [0.0, early.sum(), late.sum()]
     slack = CASH_TOLERANCE * equity + SLIPPAGE * traded + last.costs + np.linalg.norm(early)
-    slack += FX_MOVE * max(now.foreign_cash, last.foreign_cash)
+    slack += fx_doubt
     own_moves = np.abs(stocks.at_today - stocks.at_trade) + OWN_PRICE * stocks.at_trade
     slack += np.abs(stocks.own_trade) @ own_moves
     residual = float(stocks.residual @ stocks.at_today)
@@ -132,6 +163,7 @@ def _cash_breaks(
     moved, absent = now.cash - expected, (stocks.shares == 0) & (stocks.own_trade == 0)
     worth = np.where(stocks.held == 0, stocks.ordered, stocks.held) * stocks.at_trade
     least = SLIPPAGE / 2 * traded + np.where(stocks.held == 0, 0.1, 1) * CASH_TOLERANCE * equity
+    least += fx_doubt
     missing = stocks.names[
         absent & (np.maximum(least, worth / 4) < -moved) & (-moved < 1.5 * worth)
     ]

@@ -24,7 +24,7 @@ from portclust.trading.terms import account_terms
 from portclust.trading.unit_value import irr
 
 CAUSES = {
-    "cash and rounding": "the cash buffer, whole shares and orders too small to send",
+    "cash and rounding": "the cash buffer, foreign cash, lots, and orders too small to send",
     "missed or unfilled": "days that were missed, and orders that did not fill",
     "own trades": "trades that no order asked for",
     "prices and costs": "fills away from the close, and costs, fees and taxes beyond the model's",
@@ -52,11 +52,12 @@ def model_of(
     row = int(panel.days.searchsorted(day_numbers(start)))
     terms = account_terms(panel, account, row)
     terms = terms._replace(lots=0 * terms.lots, flows=0 * terms.flows)
-    origin = dt.date.fromisoformat(days[0].memory.state["origin"])
-    if not isinstance(strategy.rebalance, int):  # Tranches may be due in a period that has begun.
-        origin = None
+    # Periods in rows are counted as the account did. Others have their dates, whatever the start.
+    counted_from = dt.date.fromisoformat(days[0].memory.state["origin"])
+    origin = covered_start(
+        panel, [strategy], counted_from if isinstance(strategy.rebalance, int) else None
+    )
     entries = {"model": Entry(Role.OWN, strategy)}
-    origin = covered_start(panel, [strategy], origin)
     return run_entries(panel, [(terms, row, entries)], origin, progress)[0]["model"]
 
 

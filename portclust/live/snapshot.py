@@ -26,8 +26,10 @@ class Snapshot(NamedTuple):
     price_date: str
     cash: float
     """Before the orders."""
-    foreign_cash: float
-    """The size of the balances in other currencies, which move with their rates."""
+    foreign_cash: dict[str, float]
+    """The balances in other currencies that `cash` includes, each in its own."""
+    fx_gain: float
+    """What such balances have gained from exchange rates since the last run."""
     costs: float
     """What the orders are expected to cost."""
     flow: float

@@ -32,8 +32,8 @@ class Valuation:
     """What a share is worth. It is 0 for a stock that counts as delisted, unless it is owed."""
     cash: float
     cash_is_stated: bool
-    foreign_cash: float
-    """The size of the balances in other currencies."""
+    foreign_cash: dict[str, float]
+    """The balances in other currencies that `cash` includes, each in its own."""
     unit: float
     """What 1 in `panel.closes` is in the account's money: 0.01 for pence beside pounds, or 1."""
     priced_on: int | None
@@ -88,7 +88,7 @@ def value_account(
     checked = panel.tickers[trading if doubtful is None else trading & ~doubtful]
     breaks = [each for each in breaks if each.name in checked or each.name not in panel.tickers]
 
-    stated, foreign = cash is not None or bool(statement.cash), 0.0
+    stated, foreign = cash is not None or bool(statement.cash), dict[str, float]()
     if cash is None:
         cash, foreign, unconverted = _cash(panel, statement)
         breaks += unconverted
@@ -225,19 +225,19 @@ def why_prices_differ(ratio: float) -> str:
     return "One of them may be old or wrong, or of another security or currency."
 
 
-def _cash(panel: Panel, statement: Statement) -> tuple[float, float, list[Break]]:
-    """All of it in the account's currency, the size of what was converted, and what cannot be."""
+def _cash(panel: Panel, statement: Statement) -> tuple[float, dict[str, float], list[Break]]:
+    """All of it in the account's currency, the balances that were converted, and what cannot be."""
     held_in = set(statement.positions["currency"]) - {""}
     named = set(statement.cash) - {""}
     # Where nothing names the account's currency, it is that of the holdings, or of the only cash.
     candidates = {panel.currency} if panel.currency else set(_listed_in(panel)) - {""}
     own = candidates or held_in or (named if len(named) == 1 else set())
-    total, foreign, breaks = 0.0, 0.0, []
+    total, foreign, breaks = 0.0, {}, []
     for currency, amount in statement.cash.items():
         if not currency or {currency} == own or not amount:
             total += amount
-        elif rate := _rate(panel, currency):
-            total, foreign = total + amount * rate, foreign + abs(amount * rate)
+        elif rate := rate_on(panel, currency, _last_row(panel)):
+            total, foreign[currency] = total + amount * rate, amount
         else:
             text = (
                 f"There is cash of {amount:,.2f} {currency}, and no rate to convert it. Give "
@@ -248,8 +248,8 @@ def _cash(panel: Panel, statement: Statement) -> tuple[float, float, list[Break]
     return total, foreign, breaks
 
 
-def _rate(panel: Panel, currency: str) -> float | None:
-    """What 1 of a currency is in the account's, at the last prices."""
+def rate_on(panel: Panel, currency: str, row: int) -> float:
+    """What 1 of a currency is in the account's on a row, or 0 if there is no rate."""
     with suppress(DataError):
-        return panel.rate(currency, _last_row(panel))
-    return None
+        return panel.rate(currency, row)
+    return 0.0

@@ -67,6 +67,9 @@ EXPORTS = {
     "A,AAA,30,10,300\nB,BBB,1200,2.5,3000\nFederal Money Market,FMMXX,1000,1.00,1000\n",
     "a lot without a date": "Symbol,Qty,Value\nAAA,30,300\n 01/15/2020,10,100\n Various,15,150\n"
     " --,5,50\nBBB,1200,3000\nCash & Sweep Vehicle,,-250.5\nFutures Cash,--,$0.00\n",
+    "a loan apart": "Cash Balance,Margin Balance\n10,-260.5\n\nSymbol,Qty\nAAA,30\nBBB,1200\n",
+    "a sum in the base currency": "Symbol,Currency,Qty,Value\nCash (base currency),JPY,,-37000\n"
+    "Cash,USD,,-250.5\nAAA,USD,30,300\nBBB,USD,1200,3000\nTotal Cash (in JPY),,,-37000\n",
     "in German": "Produkt;Symbol/ISIN;Anzahl;Schlusskurs;Wert;;Wert in EUR\n"
     "CASH & CASH FUND & FTX CASH (EUR);;;;EUR;-250,50;-250,50\nA;AAA;30;10,00;EUR;300,00;300,00\n"
     "B;BBB;1200;2,50;EUR;3000,00;3000,00\n",
@@ -186,6 +189,8 @@ def test_the_listings_tell_one_symbol_on_two_exchanges_apart(save):
 
 
 def test_a_summary_of_the_cash_is_in_the_base_currency(save):
+    unnamed = SECTIONS.replace("Codes,Header", "Open Positions,Total,,SEK,,,,,34000\nCodes,Header")
+    assert read_holdings(save(unnamed), TICKERS).cash == {"SEK": -250.5}
     text = SECTIONS.replace("Cash Report,Header", "Account,Data,Base Currency,JPY\nCash,Header")
     assert read_holdings(save(text), TICKERS).cash == {"JPY": -250.5}
     text = text.replace("Trades,Header", "Cash,Data,Ending Cash,USD,-2,-2,0\nTrades,Header")

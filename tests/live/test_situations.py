@@ -130,6 +130,20 @@ def test_orders_abroad_have_local_prices_lots_and_symbols_and_values_at_home():
     assert 0 < found.cash_after == pytest.approx(cash - orders[["value", "cost"]].sum(axis=None))
 
 
+def test_cash_in_another_currency_moves_with_its_rate_and_is_no_break(tmp_path):
+    prices, account = abroad()
+    account["fx"].loc["2015-05-15":, "EURUSD"] *= 0.9
+    today = {"strategy": SHORT, "journal": tmp_path, "cash_buffer": 0.6, **account}
+    first = pc.next_weights(prices[:"2015-04"], holdings={"EUR": 1e6, "USD": 1e6}, **today)
+    held = filled(first)["holdings"].to_dict() | {"USD": 1e6}
+    held["EUR"] = 1e6 - first.orders[["value", "cost"]].sum(axis=None)
+    found = pc.next_weights(prices[:"2015-05"], holdings=held, **today)
+    rates = account["fx"].loc[["2015-04-30", "2015-05-29"], "EURUSD"]
+    assert found.snapshot.fx_gain == pytest.approx((1e6 / rates).diff().iloc[-1])
+    with pytest.raises(pc.ReconciliationError, match="was withdrawn"):
+        pc.next_weights(prices[:"2015-05"], holdings=held | {"USD": 0.95e6}, **today)
+
+
 def test_a_year_of_holidays_needs_no_flag_and_gives_the_backtests_targets(tmp_path):
     prices, account = abroad(340)
     # The day after each holiday that a whole exchange, or the first trade day of a month, had.

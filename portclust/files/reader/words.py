@@ -19,6 +19,7 @@ DATES = spaced("""
 TICKERS = spaced("""
     permno lpermno ticker tickers symbol symbols tickersymbol stocksymbol tckrsymb tic cotic sym
     symbolisin symboolisin symboleisin tickerisin symbool
+    equitysymbol securitysymbol tradingsymbol financialinstrument
     ric tscode stockcode code instrument secid securityid assetid sid security asset stock isin
     cusip sedol gvkey id name company
 """)
