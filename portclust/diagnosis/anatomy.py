@@ -70,7 +70,7 @@ def anatomy_of(view: View, portfolio: Portfolio, universe: Ints, same_bet: float
     groupings = _add_labels(holdings, panel)
     return Anatomy(
         holdings=holdings,
-        clusters=cluster_table(holdings.loc[tickers], bets),
+        clusters=cluster_table(holdings.dropna(subset="cluster"), bets),
         merges=merges_table(bets.tree, tickers),
         ranks=rank_table(window, held, weights[measured], stocks.searchsorted(universe)),
         groups=group_table(holdings, groupings),

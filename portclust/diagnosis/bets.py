@@ -41,20 +41,18 @@ def find_bets(log_returns: Floats, risk_shares: Floats, same_bet: float) -> Bets
 
 
 def cluster_table(holdings: pd.DataFrame, bets: Bets) -> pd.DataFrame:
-    """A row for each cluster. `holdings` has the k measured holdings, in the order of `bets`."""
-    rows = {}
-    for cluster in np.unique(bets.clusters).tolist():
-        inside = bets.clusters == cluster
-        members = holdings[inside].sort_values("weight", ascending=False, key=abs, kind="stable")
-        pairs = bets.correlations[np.ix_(inside, inside)][np.triu_indices(len(members), 1)]
-        rows[cluster] = {
-            "members": ", ".join(members.index),
-            "count": len(members),
-            "weight": members["weight"].sum(),
-            "risk": members["risk"].sum(),
-            "correlation": pairs.mean() if len(pairs) else np.nan,
-        }
-    return pd.DataFrame.from_dict(rows, orient="index").rename_axis("cluster")
+    """A row for each cluster. `holdings` has the weight, risk and cluster of the k holdings."""
+    by_size = holdings.sort_values("weight", ascending=False, key=abs, kind="stable").reset_index()
+    table = by_size.groupby(by_size["cluster"].astype(int)).agg(
+        members=("ticker", ", ".join),
+        count=("ticker", "size"),
+        weight=("weight", "sum"),
+        risk=("risk", "sum"),
+    )
+    together = bets.clusters[:, None] == bets.clusters
+    with_others = bets.correlations.sum(axis=1, where=together) - 1
+    pairs = (table["count"] * (table["count"] - 1)).replace(0, np.nan)
+    return table.assign(correlation=np.bincount(bets.clusters, with_others)[1:] / pairs)
 
 
 def group_table(holdings: pd.DataFrame, groupings: list[str]) -> pd.DataFrame:

@@ -78,7 +78,7 @@ class Account(MarketSettings):
     """What negative cash pays a year above cash_rate, in basis points."""
 
     baselines: bool | tuple[Baseline, ...] = True
-    """What to compare with (default: the three linkages, ungated and equal-weight)."""
+    """What to compare with (default: ungated, equal-weight, and up to three linkages)."""
     factors: tuple[Source, ...] = ()
     """Factor returns to regress on: Ken French's files, or any table of returns."""
     periods: dict[str, tuple[FirstDay, LastDay]] | None = None

@@ -115,6 +115,8 @@ def line_up(strategies: Sequence[Strategy], account: Account) -> dict[str, Entry
         name = strategy.name or _free(strategy.label, [*entries, *named])
         entries[name] = Entry(Role.OWN, strategy)
     wanted = DEFAULT_BASELINES if account.baselines is True else account.baselines or ()
+    if account.baselines is True and strategies[0].selection == "least_risk":
+        wanted = tuple(name for name in wanted if name not in ("single", "complete"))
     own = {_essence(strategy) for strategy in strategies}
     for name, entry in _baselines(strategies[0], wanted):
         if _essence(entry.strategy) in own:

@@ -53,6 +53,8 @@ def test_the_figures_are_those_of_the_window(found):
 def test_the_clusters_are_the_blocks_riskiest_first(found):
     assert found.clusters["members"].tolist() == ["A0, A1, A2", "B0, B1", "C0"]
     np.testing.assert_allclose(found.clusters["weight"], [0.6, 0.3, 0.1])
+    pair = WINDOW["B0"].add(1).apply(np.log).corr(WINDOW["B1"].add(1).apply(np.log))
+    np.testing.assert_allclose(found.clusters["correlation"][1:], [pair, np.nan])
     assert found.clusters["risk"].sum() == pytest.approx(1)
     assert len(pc.diagnose(PRICES, MINE, same_bet=0.95, swaps=0).clusters) == 6
 
