@@ -112,7 +112,7 @@ def _held(view: View, state: State, tranche: int, holdings: Holdings) -> Weights
     """What a tranche holds, as shares of what it meant to invest. The rest is spare cash."""
     own = state.tranches[tranche]
     if holdings.stocks is None:
-        return own.choice.drifted(view.panel, view.last) if own.invested else NOTHING
+        return own.drifted(view.panel, view.last) if own.invested else NOTHING
     columns, values = holdings.stocks
     if len(state.tranches) == 1 and own.invested == 1:
         return Weights(columns, values / holdings.equity) if holdings.equity > 0 else NOTHING
@@ -136,4 +136,7 @@ def _held(view: View, state: State, tranche: int, holdings: Holdings) -> Weights
 
 
 def _same_year(view: View, state: State) -> bool:
-    return bool(view.panel.years[view.row] == view.panel.years[state.row])
+    """Whether any tranche has been brought to its weights this year. A rule's sale is not that."""
+    lag = view.row - view.last
+    latest = min(state.row, max(tranche.valued for tranche in state.tranches) + lag)
+    return bool(view.panel.years[view.row] == view.panel.years[latest])

@@ -4,18 +4,19 @@ from typing import NamedTuple
 
 import numpy as np
 
-from portclust._util.arrays import Floats, Ints
+from portclust._util.arrays import Bools, Floats, Ints
 from portclust.market.notes import Note
 from portclust.market.panel import Panel
 from portclust.market.view import View
 
-ALL = -1  # in place of a tranche's number
+# In place of a tranche's number: every tranche, and a number that no tranche has.
+ALL, NO_TRANCHE = -1, 2**31 - 1
 NO_STOCKS = np.empty(0, np.int64)
 USUAL_CASH = 0.05  # Up to this share is a buffer and the rounding of shares, and not spare cash.
 
 
 class Weights(NamedTuple):
-    """Rising columns, and the weight of each."""
+    """Some stocks, as columns of the panel in ascending order, and the weight of each."""
 
     columns: Ints
     values: Floats
@@ -109,12 +110,16 @@ class Tranche(NamedTuple):
 
     choice: Choice
     weights: Weights
-    """Those of its choice, or if it has traded since, what they had drifted to."""
+    """Those of its choice, or if it has traded since, what they had drifted to.
+
+    They sum to 1, less the share that a rule has sold for cash.
+    """
     exposure: float
     """The share of it that the gate allows in stocks, from 0 to 1."""
     capital: float
     """Its size beside the other tranches, on the row `valued`."""
     valued: int
+    """The row at whose closes `weights` and `capital` hold."""
 
     @property
     def invested(self) -> float:
@@ -122,11 +127,24 @@ class Tranche(NamedTuple):
         return self.choice.scale * self.exposure
 
     def drifted(self, panel: Panel, last: int) -> Weights:
-        """Its choice as of a later row, without the stocks that it has sold since."""
-        columns, values = self.choice.drifted(panel, last)
-        if len(self.weights.columns) == len(self.choice.weights.columns):
-            return Weights(columns, values)
-        return Weights(columns, values * np.isin(columns, self.weights.columns)).normalised()
+        """Its choice as of a later row. What a rule has sold since stays in cash."""
+        chosen, own = self.choice.drifted(panel, last), self.weights
+        if len(own.columns) == len(self.choice.weights.columns):
+            return chosen
+        trading = panel.among(own.columns, chosen.columns)
+        values = own.grown(panel, self.valued, last)[trading]
+        total = values.sum() + 1 - own.values.sum()
+        return Weights(own.columns[trading], values / total) if total > 0 else NOTHING
+
+    def without(self, stocks: Ints, view: View) -> "Tranche":
+        """After these stocks are sold at the view's last closes. The others keep their shares."""
+        columns, weights = self.weights
+        sold = view.panel.among(columns, stocks)
+        gains = self.weights.grown(view.panel, self.valued, view.last) - weights
+        growth = 1 + self.invested * float(gains[sold].sum())
+        kept = Weights(columns[~sold], weights[~sold] / growth) if growth > 0 else NOTHING
+        choice = self.choice._replace(picks=np.setdiff1d(self.choice.picks, stocks))
+        return self._replace(choice=choice, weights=kept, capital=self.capital * max(growth, 0.0))
 
     def positions(self, panel: Panel, row: int) -> tuple[Floats, float]:
         """The value of each position on a later row, and of the whole, in units of `capital`."""
@@ -144,7 +162,15 @@ class State(NamedTuple):
     row: int
     tranches: tuple[Tranche, ...]
     traded: int = ALL
-    """The one tranche that traded on that day, while the others kept their shares; or ALL."""
+    """The one tranche that was brought to its weights on that day, while the others kept their
+    shares; or ALL; or NO_TRANCHE, if there were only `sales`."""
+    sales: tuple[tuple[int, int], ...] = ()
+    """The tranche and the column of each position that a rule closed on that day."""
+
+    @property
+    def sold(self) -> Ints:
+        """The columns of the stocks in `sales`."""
+        return np.array([column for _, column in self.sales], np.int64)
 
     @property
     def exposure(self) -> float:
@@ -153,7 +179,7 @@ class State(NamedTuple):
 
     def target(self, panel: Panel, last: int) -> Weights:
         """The whole portfolio after the gate, at a row's prices. The rest is cash."""
-        if len(self.tranches) == 1:
+        if len(self.tranches) == 1 and self.traded != NO_TRANCHE:
             (only,) = self.tranches
             columns, values = only.weights.columns, only.weights.values * only.invested
             return Weights(columns[values != 0], values[values != 0])
@@ -169,35 +195,38 @@ class State(NamedTuple):
         columns = values.nonzero()[0]
         return Weights(columns, values[columns] / total) if total else NOTHING
 
-    def gains(self, view: View) -> tuple[Ints, Floats]:
-        """The columns of the stocks in the target, and the return of each on its position.
+    def gains(self, view: View) -> Floats:
+        """Tranches by stocks: the return on each position, or NaN where there is none.
 
-        That is from the close of its tranche's last rebalance to the view's last row, negative for
-        a short that has risen, and over several tranches, their mean by weight.
+        It runs from the close of the tranche's last rebalance to the view's last row, in the
+        account's currency. It is negative for a short that has risen.
         """
-        closes, (sizes, profits) = view.panel.closes, np.zeros((2, len(view.panel.tickers)))
-        for tranche in self.tranches:
+        closes = view.panel.closes
+        gains = np.full((len(self.tranches), closes.shape[1]), np.nan)
+        for own, tranche in zip(gains, self.tranches, strict=True):
             columns, weights = tranche.weights
-            bought = closes[min(tranche.choice.row, view.last), columns]
-            sizes[columns] += np.abs(weights)
-            profits[columns] += weights * (closes[view.last, columns] / bought - 1)
-        (stocks,) = sizes.nonzero()
-        return stocks, profits[stocks] / sizes[stocks]
-
-    def selling(self, view: View, stocks: Ints) -> "State":
-        """The state after these stocks are sold for cash, which waits for the next rebalance.
-
-        If it holds none of them, that is this state itself.
-        """
-        if not any(np.isin(each.weights.columns, stocks).any() for each in self.tranches):
-            return self
-        tranches = []
-        for tranche in self.tranches:
-            choice, (columns, values) = tranche.choice, tranche.drifted(view.panel, view.last)
-            kept = Weights(columns, np.where(np.isin(columns, stocks), 0.0, values))
-            share = max(float(kept.values.sum()), 0.0)
-            choice = choice._replace(
-                picks=np.setdiff1d(choice.picks, stocks), scale=choice.scale * share
+            sides = np.sign(weights * tranche.invested)
+            growth = (
+                closes[view.last, columns] / closes[min(tranche.choice.row, view.last), columns]
             )
-            tranches.append(Tranche(choice, kept.normalised(), tranche.exposure, 1.0, view.last))
-        return State(view.row, tuple(tranches))
+            own[columns] = np.where(sides != 0, sides * (growth - 1), np.nan)
+        return gains
+
+    def selling(self, view: View, marked: Bools) -> "State":
+        """The state after some positions are closed. Nothing else is traded on their account.
+
+        `marked` is tranches by stocks, or one row of stocks for every tranche. The cash waits for
+        the tranche's next rebalance, where the stock no longer counts as a previous pick. If
+        nothing that is marked is held, the result is this state itself.
+        """
+        marked = np.broadcast_to(marked, (len(self.tranches), len(view.panel.tickers)))
+        tranches, sales = list(self.tranches), []
+        for number, tranche in enumerate(self.tranches):
+            columns, weights = tranche.weights
+            if len(stocks := columns[marked[number, columns] & (weights != 0)]):
+                tranches[number] = tranche.without(stocks, view)
+                sales += [(number, column) for column in stocks.tolist()]
+        if not sales:
+            return self
+        today = self if self.row == view.row else State(view.row, self.tranches, NO_TRANCHE)
+        return today._replace(tranches=tuple(tranches), sales=(*today.sales, *sales))

@@ -22,7 +22,7 @@ from portclust.decision.schedule import (
     schedule,
     turns_after,
 )
-from portclust.decision.state import ALL, Choice, Holdings, State, Tranche, Weights
+from portclust.decision.state import ALL, NO_TRANCHE, Choice, Holdings, State, Tranche, Weights
 from portclust.live.memory import Memory
 from portclust.market.exchanges import any_open, open_on
 from portclust.market.panel import Panel
@@ -159,7 +159,7 @@ def decide_live(
 
 
 def _at_last_prices(panel: Panel, before: State | None, after: State, target: Weights) -> Weights:
-    if before is None or after is before or after.traded == ALL:
+    if before is None or after is before or after.traded in (ALL, NO_TRANCHE):
         return target
     eve, tranches = len(panel.dates) - 2, list(after.tranches)
     capital = before.tranches[after.traded].positions(panel, eve)[1]

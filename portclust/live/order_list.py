@@ -9,7 +9,7 @@ import pandas as pd
 
 from portclust._util.arrays import Bools, Floats
 from portclust._util.text import listed
-from portclust.decision.state import ALL
+from portclust.decision.state import ALL, NO_TRANCHE
 from portclust.live.decision import Decision
 from portclust.live.last_prices import last_session_rows
 from portclust.live.reasons import reasons_for
@@ -91,9 +91,12 @@ def _resting(now: Valuation, decision: Decision) -> Bools:
         return np.ones(len(weights), bool)
     if before is None or after.traded == ALL:
         return np.zeros(len(weights), bool)
+    unsold = ~np.isin(np.arange(len(weights)), after.sold)
+    if after.traded == NO_TRANCHE:
+        return unsold
     gap = np.abs(now.values - weights * now.equity)
     near = gap <= np.maximum(RESTING * np.abs(weights) * now.equity, now.share_values)
-    near &= weights != 0
+    near &= (weights != 0) & unsold
     for state in (before, after):
         near[state.tranches[after.traded].weights.normalised().columns] = False
     return near
@@ -110,7 +113,7 @@ def order_table(panel: Panel, now: Valuation, found: Orders, reasons: np.ndarray
     """The orders by ticker, in the columns of `NextWeights.orders`. Each stock has a reason."""
     symbols = pd.Series(panel.broker_symbols, panel.tickers, object)
     as_exported = now.statement.positions["symbol"].reindex(panel.tickers)
-    columns = {
+    columns: dict[str, object] = {
         "action": np.where(found.shares > 0, "buy", "sell"),
         "shares": found.shares,
         "price": now.quotes,

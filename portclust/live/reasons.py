@@ -16,7 +16,8 @@ def reasons_for(
     """For each stock, the cause that accounts for most of its order of `shares`.
 
     The causes are new pick, dropped, reweight (a tranche keeps it at another weight), gate, flow,
-    cash (spare cash is invested, or a loan repaid), unfilled (an earlier order), and drift.
+    cash (spare cash is invested, or a loan repaid), unfilled (an earlier order), rule (a rule
+    sold it), and drift.
     """
     stocks, before, after = np.arange(len(shares)), decision.before, decision.after
     names = ("drift", "new pick", "dropped", "reweight", "gate", "flow", "cash", "unfilled")
@@ -52,4 +53,5 @@ def reasons_for(
     for name in ("new pick", "dropped"):
         largest[(largest == "drift") & (causes[name] * shares > 0)] = name
     left_over = ~is_chosen & (largest != "unfilled")
-    return np.select([left_over, is_new], ["dropped", "new pick"], largest)
+    by_rule = np.isin(stocks, after.sold) & (shares * now.shares < 0) & (not decision.holds)
+    return np.select([by_rule, left_over, is_new], ["rule", "dropped", "new pick"], largest)

@@ -107,6 +107,10 @@ def explain(plan: Plan, ticker: str, date: Any) -> Explanation:
         found.reason += _best_swap(plan, view, choice, column)
     if column in choice.pool and choice.reshaped:
         found.reason += " The limits on weights changed this day's picks."
+    until = pd.Timestamp(parse_day(date))
+    for later in plan.states:
+        if later.row >= choice.row and column in later.sold and panel.dates[later.row] <= until:
+            found.reason += f" A rule sold it on {panel.date(later.row)}."
     return found
 
 

@@ -14,13 +14,14 @@ from portclust.trading.records import (
     NOISE,
     REBALANCE,
     RUIN,
+    RULE,
     WAITED,
     Book,
     History,
     Market,
     Targets,
 )
-from portclust.trading.sizing import must_wait, set_target, size_orders
+from portclust.trading.sizing import close_positions, must_wait, set_target, size_orders
 
 NOTHING_LEFT = 1e-9  # of the starting capital
 ORDERS_A_DAY = 3  # the most for one stock: a delisting, a trade, and closing the account
@@ -50,7 +51,8 @@ def run_days(
             return False
         while target < len(targets.rows) and targets.rows[target] < row:
             target += 1
-        rebalances = target < len(targets.rows) and targets.rows[target] == row
+        has_target = target < len(targets.rows) and targets.rows[target] == row
+        rebalances = has_target and targets.traded[target] < len(book.claims)
         day, given = history.days[row], market.calendar[row]
 
         cash = now.cash if now.cash < -NOISE * now.equity else max(now.cash, 0.0)
@@ -67,7 +69,7 @@ def run_days(
 
         if flows is not None:
             now.flow = flows[row]
-        active = rebalances or now.flow != 0 or now.waiting > 0
+        active = has_target or now.flow != 0 or now.waiting > 0
         if active:
             for column in range(len(book.stocks)):
                 stock = book.stocks[column]
@@ -77,6 +79,8 @@ def run_days(
                 )
             if rebalances or now.flow != 0:
                 mark_to_market(book, history, market, row)
+            if has_target:
+                close_positions(book, targets, target)
             if flows is not None:
                 _take_flow(book, history, costs, rebalances)
             if rebalances:
@@ -159,10 +163,13 @@ def _place_orders(book: Book, history: History, market: Market, costs: Costs) ->
     for buying in range(2):
         for place in range(opened):
             column = book.queue[place]
-            if buying or book.stocks[column].after < book.stocks[column].shares:
+            stock = book.stocks[column]
+            if buying or stock.after < stock.shares:
                 reason = WAITED if market.tradable[now.row - 1, column] else AFTER_HALT
                 reason = FLOW if now.flow != 0 else reason
                 reason = REBALANCE if now.row == now.target_row else reason
+                if stock.sold_row == now.row and abs(stock.after) < abs(stock.shares):
+                    reason = RULE
                 _record_order(book, history, costs, column, reason)
 
     now.waiting = 0

@@ -136,9 +136,11 @@ class Plan:
     @cached_property
     def weights(self) -> tuple[Ints, Weights]:
         """The whole portfolio's targets end to end, and the row of each entry."""
-        if self.pipeline.timing.tranches == 1:
+        if self.pipeline.timing.tranches == 1 and not any(state.sales for state in self.states):
             targets = self.targets
-            return targets.rows.repeat(np.diff(targets.starts)), Weights(*targets[-2:])
+            return targets.rows.repeat(np.diff(targets.starts)), Weights(
+                targets.stocks, targets.weights
+            )
         return whole_targets(self.states, self.panel, self.schedule.lag)
 
     def under(self, terms: Terms) -> "Plan":

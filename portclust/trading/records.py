@@ -19,8 +19,8 @@ def _codes(names: tuple[str, ...]) -> Any:
 
 
 # Why an order was filled on its day. Those from DELISTED on are forced, and are not turnover.
-REASONS = ("rebalance", "after_halt", "waited", "flow", "delisted", "ruin")
-REBALANCE, AFTER_HALT, WAITED, FLOW, DELISTED, RUIN = _codes(REASONS)
+REASONS = ("rebalance", "after_halt", "waited", "flow", "rule", "delisted", "ruin")
+REBALANCE, AFTER_HALT, WAITED, FLOW, RULE, DELISTED, RUIN = _codes(REASONS)
 # What keeps a position from its target. After a halt or the participation limit, the order waits.
 OBSTACLES = ("none", "halt", "participation", "min_trade", "lots", "cash")
 NO_OBSTACLE, HALT, PARTICIPATION, MIN_TRADE, LOTS, CASH = _codes(OBSTACLES)
@@ -54,6 +54,7 @@ STOCK = _record(
         "untouched",  # whether it gets no orders at all
         "queued",  # whether its order is open
         "obstacle",
+        "sold_row",  # the last on which a rule sold it
     ),
     (
         "price",  # today's
@@ -73,7 +74,7 @@ CLAIM = _record((), ("weight", "shares"))
 TOTALS = _record(
     (
         "row",  # the day being traded, or between calls the next
-        "target_row",  # that of the last target
+        "target_row",  # that of the last target that moved a tranche
         "exits",  # the delistings so far
         "orders",  # the orders so far
         "waiting",  # the length of the queue
@@ -161,10 +162,11 @@ class Targets(NamedTuple):
     rows: Ints
     """For each target, its trade day."""
     traded: Ints
-    """For each target, the one tranche that it moves, or a negative number (ALL) for all."""
+    """For each target, the one tranche that it moves; or a negative number (ALL) for all; or, if it
+    only sells, a number that no tranche has."""
     starts: Ints
     tranches: Ints
     """For each entry, as are the next two."""
     stocks: Ints
     weights: Floats
-    """After the gate, as shares of the entry's tranche."""
+    """After the gate, as shares of the entry's tranche. 0 is a rule's sale, in any tranche."""

@@ -27,6 +27,19 @@ LEAST_CASH = 1e-3
 
 
 @helper
+def close_positions(book: Book, targets: Targets, target: int) -> None:
+    """Ask for a target's sales, whose proceeds stay with their tranches as cash."""
+    for entry in range(targets.starts[target], targets.starts[target + 1]):
+        if targets.weights[entry] == 0:
+            tranche, column = targets.tranches[entry], targets.stocks[entry]
+            claim, stock = book.claims[tranche, column], book.stocks[column]
+            book.reserves[tranche] += claim.shares * stock.price
+            claim.weight = claim.shares = 0.0
+            stock.sold_row = book.now.row
+            open_order(book, column)
+
+
+@helper
 def set_target(book: Book, costs: Costs, targets: Targets, target: int) -> None:
     """Work out the shares that a target asks for. Tranches that it does not move keep theirs."""
     now, stocks, claims, traded = book.now, book.stocks, book.claims, targets.traded[target]

@@ -11,7 +11,7 @@ from portclust.trading.records import Targets
 
 
 def targets_of(states: Sequence[State]) -> Targets:
-    """One target for each state, with the weights of the tranches that it moves."""
+    """One target for each state, with the weights of the tranches that it moves, and its sales."""
     moved = [
         (target, number, tranche.invested, *tranche.weights)
         for target, state in enumerate(states)
@@ -24,13 +24,18 @@ def targets_of(states: Sequence[State]) -> Targets:
     sizes = [len(part) for part in stocks]
     scaled = np.concatenate(weights) * np.repeat(invested, sizes)
     held = scaled != 0
+    entries = [np.repeat(owners, sizes), np.repeat(numbers, sizes), np.concatenate(stocks), scaled]
+    entries = [column[held] for column in entries]
+    sales = [(target, *sale, 0.0) for target, state in enumerate(states) for sale in state.sales]
+    if sales:
+        added = list(zip(*sales, strict=True))
+        places = entries[0].searchsorted(added[0])
+        entries = [np.insert(old, places, new) for old, new in zip(entries, added, strict=True)]
     return Targets(
-        rows=np.array([state.row for state in states], np.int64),
-        traded=np.array([state.traded for state in states], np.int64),
-        starts=np.repeat(owners, sizes)[held].searchsorted(np.arange(len(states) + 1)),
-        tranches=np.repeat(numbers, sizes)[held],
-        stocks=np.concatenate(stocks)[held],
-        weights=scaled[held],
+        np.array([state.row for state in states], np.int64),
+        np.array([state.traded for state in states], np.int64),
+        entries[0].searchsorted(np.arange(len(states) + 1)),
+        *entries[1:],
     )
 
 

@@ -13,7 +13,9 @@ from portclust.settings.strategy import Strategy
 
 
 class Rule(Step):
-    """It is in force when its first field, a setting of `Strategy`, is not None.
+    """The last word on a day's decision, after the rebalance and the gate.
+
+    It is in force when its first field, a setting of `Strategy`, is neither None nor False.
 
     A rule is never shared between strategies. It is given the holdings if it declares
     `Reads.LEDGER`.
@@ -29,17 +31,16 @@ class Rule(Step):
         """The state to adopt, from those before and after the day's decision so far.
 
         On a day without a trade, `after` is `before`. Return `before` to hold, `after` to agree,
-        or a changed copy, such as `after.selling(view, stocks)`.
+        or a changed copy, such as `after.selling(view, after.gains(view) > 1)`.
         """
         raise NotImplementedError
 
 
 def rules_of(strategy: Strategy) -> tuple[Rule, ...]:
     """The rules that a strategy's settings put in force, in the order in which they apply."""
+    switches = {rule: getattr(strategy, fields(rule)[0].name) for rule in _kinds()}
     return tuple(
-        rule.of(strategy)
-        for rule in _kinds()
-        if getattr(strategy, fields(rule)[0].name) is not None
+        rule.of(strategy) for rule, on in switches.items() if on is not None and on is not False
     )
 
 
@@ -47,4 +48,5 @@ def rules_of(strategy: Strategy) -> tuple[Rule, ...]:
 def _kinds() -> list[type[Rule]]:
     for module in pkgutil.iter_modules(__path__):
         importlib.import_module(f"{__name__}.{module.name}")
-    return sorted(Rule.__subclasses__(), key=lambda rule: (not rule.is_trigger, rule.__name__))
+    ours = (rule for rule in Rule.__subclasses__() if rule.__module__.startswith(__name__))
+    return sorted(ours, key=lambda rule: (not rule.is_trigger, rule.__name__))
