@@ -97,12 +97,12 @@ def _labelled(
     if row >= 0 and amounts and (len(amounts) == 1 or words.word(cells[label]) != "cash"):
         yield _balance(table, row, amounts[0])
     elif not any(map(is_number, cells)):
-        below = row + 1
-        while below < len(table) and is_number(table.cell(below, label)):
+        for below in (n for n in range(row + 1, len(table)) if any(table.row(n))):
+            if not is_number(table.cell(below, label)):
+                break
             yield _balance(table, below, label)
             if is_position[below]:  # A column of the positions repeats it on each row.
                 break
-            below += 1
 
 
 def _balance(table: Table, row: int, column: int) -> _Balance:

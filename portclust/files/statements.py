@@ -208,10 +208,10 @@ def _undated_lots(rows: pd.DataFrame) -> list[int]:
     """The rows without a name that, with any dated lots, add up to the stock above them."""
     unnamed = rows["name"].str.fullmatch(_PLACEHOLDER) & ~rows["priced"]
     undated, dated = unnamed & (rows["kind"] == "stock"), rows["name"].map(is_date).astype(bool)
-    is_lot, lots = undated | dated, []
+    is_lot, lots = undated | dated | (rows["kind"] == ""), []
     for _, group in rows.groupby((~is_lot).cumsum()) if undated.any() else ():
         shares = group["shares"].to_numpy()
-        if np.isclose(shares[0], shares[1:].sum()):
+        if np.isclose(shares[0], np.nansum(shares[1:])):
             lots += group.index[1:].tolist()
     return lots
 

@@ -19,14 +19,11 @@ Tables = Mapping[str, pd.DataFrame]
 
 def review_page(record: Mapping[str, Any], tables: Tables) -> str:
     periods, (returns, parts) = tables["periods"], _tables(tables)
-    growth = picture("growth", "Time-weighted return.", partial(_growth, periods), wide=True)
-    gap = picture(
-        "gap", "The gap and its parts, as they built up.", partial(_gap, periods), wide=True
-    )
-    answer: list[Block] = [record["findings"], returns, growth]
+    caption = "The time-weighted returns; and the gap with its parts, as they built up."
+    figures = picture("gap", caption, partial(_growth, periods), partial(_gap, periods))
     sections = [
-        Section("How it did", answer),
-        Section("Why", [parts, gap, Box("caveats", "Caveats", record["caveats"])]),
+        Section("How it did", [record["findings"], returns]),
+        Section("Why", [parts, figures, Box("caveats", "Caveats", record["caveats"])]),
     ]
     return page("The account against its model", record["description"], sections)
 

@@ -59,17 +59,20 @@ EXPORTS = {
     " 01/15/2020,10,100\n 02/17/2021,20,200\nBBB,1200,3000\n,,3300\n",
     "cash without a symbol": "Name;Symbol;Quantity;Price;Value\nCash;;;;-250,50\n"
     "A;AAA;30;1.000,00;300,00\nB;BBB;1.200;250,00;3.000,00\n",
-    "cash as a column": "Account,Currency,Starting Cash,Ending Cash\nU1,BASE_SUMMARY,1,-2600\n"
+    "cash as a column": "Account,Currency,Starting Cash,Ending Cash\nU1,BASE_SUMMARY,1,-2600\n,,,\n"
     "U1,USD,1,-200\nU2,USD,1,-50.5\nend\nAccount,Currency,Symbol,Quantity\nU1,USD,AAA,30\n"
     "U2,USD,BBB,1200\n",
     "cash on every row": "Symbol,Qty,Cash Balance\nAAA,30,-250.5\nBBB,1200,-250.5\n",
     "a settlement fund": "Cash balance,-1250.5\n\nName,Symbol,Shares,Share Price,Total Value\n"
     "A,AAA,30,10,300\nB,BBB,1200,2.5,3000\nFederal Money Market,FMMXX,1000,1.00,1000\n",
-    "a lot without a date": "Symbol,Qty,Value\nAAA,30,300\n 01/15/2020,10,100\n Various,15,150\n"
-    " --,5,50\nBBB,1200,3000\nCash & Sweep Vehicle,,-250.5\nFutures Cash,--,$0.00\n",
+    "a lot without a date": "Symbol,Qty,Value\nAAA,30,300\n 01/15/2020,10,100\n,,\n"
+    " Various,15,150\n --,5,50\n"
+    "BBB,1200,3000\nCash & Sweep Vehicle,,-250.5\nFutures Cash,--,$0.00\n",
     "a loan apart": "Cash Balance,Margin Balance\n10,-260.5\n\nSymbol,Qty\nAAA,30\nBBB,1200\n",
     "a sum in the base currency": "Symbol,Currency,Qty,Value\nCash (base currency),JPY,,-37000\n"
     "Cash,USD,,-250.5\nAAA,USD,30,300\nBBB,USD,1200,3000\nTotal Cash (in JPY),,,-37000\n",
+    "balances below": "Equity Symbol,Quantity,Market Value\nAAA,30,300\nBBB,1200,3000\n\n"
+    "Currency,Cash,Market Value\nUSD,-250.5,3300\n",
     "in German": "Produkt;Symbol/ISIN;Anzahl;Schlusskurs;Wert;;Wert in EUR\n"
     "CASH & CASH FUND & FTX CASH (EUR);;;;EUR;-250,50;-250,50\nA;AAA;30;10,00;EUR;300,00;300,00\n"
     "B;BBB;1200;2,50;EUR;3000,00;3000,00\n",

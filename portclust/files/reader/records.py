@@ -18,7 +18,8 @@ from portclust.settings.reading import FileOptions
 
 Header = tuple[tuple[str, ...], tuple[int, ...]]  # its labels, and the columns that are wanted
 
-_HEADING = r"^\s*((?i:header|symbol|ticker|description|trade date)|[Dd]ate)\s*$"  # DATE is a stock
+# A cell that only a header has. DATE is a stock.
+_HEADING = r"^\s*((?i:header|symbol|ticker|description|trade date)|[Dd]ate|Market Value)\s*$"
 
 
 def open_records(source: Any, field: str, options: FileOptions) -> Table:
