@@ -5,8 +5,9 @@ validation:
   omitted_files: warn
   unrecognized_links: warn
 nav:
-  - tutorial.md
-  - Guides: [data.md, your-data.md, global.md, diagnose.md, models.md, weights.md, costs.md, steps.md, recipes.md, sweeps.md, trading.md]
-  - Reference: [method.md, settings.md, results.md, pictures.md, api.md]
+  - Start: [index.md, tutorial.md]
+  - Guides: [backtest.md, global.md, diagnose.md, models.md, trading.md, skfolio.md]
+  - Method: [method.md, weights.md, costs.md]
   - Evidence: [studies.md, study-paper.md, study-regimes.md, speed.md]
+  - Reference: [settings.md, data.md, results.md, pictures.md, sweeps.md, steps.md, api.md]
   - development.md

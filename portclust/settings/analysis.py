@@ -42,9 +42,9 @@ class ClusterOptions(AnalysisOptions):
     OF_ACCOUNT = ("start", "end", "membership", "sectors", *GLOBAL_SETTINGS, "return_days")
 
     period: Literal["year", "quarter", "month", "all"] | Annotated[int, Field(ge=4)] = "year"
-    """Cluster each period on its own closes; a number is a length in rows."""
+    """The period that is clustered at a time; a number is its length in rows."""
     detail: int = Field(6, ge=1, le=100)
-    """The latest periods whose trees and correlations are drawn in the report."""
+    """How many of the latest periods have their trees and correlations in the report."""
 
 
 class RegimeOptions(AnalysisOptions):
@@ -52,9 +52,9 @@ class RegimeOptions(AnalysisOptions):
     OF_ACCOUNT = ("start", "end", "membership", *GLOBAL_SETTINGS)
 
     random_starts: int = Field(20, ge=0, le=10_000)
-    """Fits of k-means from random seeds, to set against the predefined seeds."""
+    """The number of k-means fits from random centres, to compare with the gate's own."""
     seed: int = Field(0, ge=0)
-    """For the random starts."""
+    """The random seed of those fits."""
 
 
 class DiagnosisOptions(AnalysisOptions):

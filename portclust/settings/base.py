@@ -144,6 +144,8 @@ def explained(field: FieldInfo) -> str:
         text += f" Default: {field.default}."
     elif isinstance(field.default, int | float) and not isinstance(field.default, bool):
         text += f" Default: {field.default:g}."
+    elif not field.default and "(default: " not in text:
+        text += f" Default: {'off' if field.default is False else 'none'}."
     return text
 
 

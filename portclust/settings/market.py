@@ -13,51 +13,54 @@ class MarketSettings(Settings):
     """The part of an `Account` that describes the market: its dates, stocks, data and currency."""
 
     start: FirstDay | None = None
-    """The first date of the run (YYYY-MM-DD); earlier rows serve as history."""
+    """The run's first date; earlier prices serve as history (default: the earliest possible)."""
     end: LastDay | None = None
-    """The last date to use (YYYY-MM-DD)."""
+    """The last date to use (default: that of the last prices)."""
 
     market: Index | None = None
-    """An index for the gate, also shown held throughout (default: the mean of all stocks)."""
+    """The index that the regime gate reads (default: the mean of all stocks)."""
     benchmark: Index | None = None
-    """What to measure against and to track: an index's file, FILE:TICKER, or a model portfolio
-    rebalanced monthly, as SPY=0.6,AGG=0.4 or FILE:SPY=0.6,AGG=0.4 (default: the market)."""
+    """What to measure against and track: an index's file, FILE:TICKER, or a monthly rebalanced
+    model such as SPY=0.6,AGG=0.4 or FILE:SPY=0.6,AGG=0.4 (default: market)."""
     membership: Source | None = None
-    """Who is in the index when: spells, or a table of true and false. Only members are eligible."""
+    """A file of point-in-time index membership. Only members are eligible."""
     exclude: tuple[str, ...] = ()
-    """Tickers that are never eligible."""
+    """Tickers that are never held."""
     sectors: Source | None = None
-    """The sector of each ticker (ticker, sector)."""
+    """A file of each ticker's sector."""
     data: dict[str, Source] | None = None
-    """Your own tables of dates by tickers, by name, such as alpha=signal.csv."""
+    """Your own named tables of dates by tickers, such as alpha=signal.csv."""
     data_lag: Days | dict[str, Days] = 0
-    """Days from a value's date until it is known, for every table or for named ones."""
+    """The publication lag of data in calendar days, for all tables or named ones: eps=45."""
     data_max_age: Days | dict[str, Days] = 400
-    """Days after which a known value expires, for every table or for named ones."""
+    """Calendar days until a known value of data expires, for all tables or named ones."""
     volume: bool | Source | None = None
-    """The value traded, by date and ticker; true takes it from the price files."""
+    """A file of daily traded value, in the prices' currency, for ADV and market impact; true takes
+    it from the price files."""
     delist_after: Annotated[int, Field(ge=1)] | None = None
     """Rows without a price after which a holding is delisted (default: about a month)."""
     periods_per_year: Annotated[float, Field(ge=1)] | None = None
-    """Rows in a year (default: 252, 365, 52 or 12, inferred from the dates)."""
+    """Rows in a year, to annualise with (default: inferred from the dates)."""
     cash_rate: Annotated[float, Field(ge=-0.1, lt=1)] | Source = 0.0
-    """Yearly interest on cash, as a fraction (0.04), or a FRED or Ken French file."""
+    """Yearly interest on cash, as a fraction, or a FRED or Ken French file. It is also the
+    risk-free rate."""
 
     currency: Annotated[str, AfterValidator(currency_code)] | None = None
-    """The account's currency, such as EUR (default: the stocks', if they all have the same)."""
+    """The account's base currency, such as EUR (default: the stocks', if they share one)."""
     fx: bool | tuple[Source, ...] | None = None
     """Exchange rates: the ECB's file, FRED's files, or a table of pairs such as EURUSD. False
-    (--no-fx) says that the prices are already in the account's currency."""
+    (--no-fx) says that the prices are already converted."""
     listings: Source | None = None
-    """A table by ticker of currency, exchange, lot_size and broker_symbol. Any other column, such
-    as country, is a group (default: the currency and the exchange follow Yahoo's suffixes)."""
+    """A file of each ticker's currency, exchange, lot_size, broker_symbol and any groups, such as
+    country (default: inferred from Yahoo's suffixes)."""
     exchange: str | None = None
-    """The exchange, as a MIC such as XNYS, of every stock to which listings gives none."""
+    """The exchange, as a MIC such as XNYS, of stocks that have none in listings."""
     lot_size: Annotated[float, Field(ge=0)] | None = None
-    """Orders are multiples of this many shares, for every stock to which listings gives no lot."""
+    """Shares in a lot, for stocks that have none in listings (default: fractional shares in a
+    backtest, whole shares in live orders)."""
     return_days: Annotated[int, Field(ge=1, le=63)] | None = None
-    """The rows in each overlapping return behind distances, covariances and figures of risk
-    (default: 3 where the exchanges close more than two hours apart, or else 1)."""
+    """The length in rows of the overlapping returns that risk is measured from (default: 3 if the
+    exchanges close over two hours apart, or else 1)."""
 
     def market_settings(self) -> "MarketSettings":
         """These settings alone, without those that a subclass adds."""

@@ -24,19 +24,20 @@ class ReadOptions(Settings):
     """Each is needed only when a message asks for it."""
 
     price_column: str | None = None
-    """The column that holds the prices. By default the adjusted close, or else the close."""
+    """The column of prices (default: the adjusted close, or else the close)."""
 
     ticker_column: str | None = None
-    """The column of a long table that names the stock, or several, as in symbol,exchange."""
+    """The column that names the stock in a long table; symbol,exchange joins two."""
 
     date_column: str | None = None
-    """The column that holds the dates."""
+    """The column of dates."""
 
     where: dict[str, str] | None = None
-    """Keep only the rows with these values, as in SERIES=EQ or SERIES=EQ|BE,CURRENCY=INR."""
+    """Keep only the rows with these values: SERIES=EQ|BE,CURRENCY=INR keeps either series, in
+    rupees."""
 
     returns: ReturnKind | None = Field(default=None, json_schema_extra={"bare": "simple"})
-    """The table holds returns: simple (fractions), percent, log or log_percent."""
+    """The table holds returns of this kind, not prices; simple means fractions."""
 
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
     """The order of day, month and year in dates such as 01/02/03."""

@@ -87,106 +87,116 @@ class Strategy(Settings):
     """
 
     name: Annotated[str, Field(min_length=1)] | None = None
-    """Its name in results (default: its linkage, or else its selection or its weights)."""
+    """The strategy's name in results (default: its linkage, selection or weights)."""
 
     rebalance: Period | Annotated[int, Field(ge=1)] | tuple[FirstDay, ...] = "month"
-    """Trade on each period's first or last session, every so many rows, or on listed dates."""
+    """When to rebalance: on each period's first trading day (its last, for month_end and
+    quarter_end), every so many rows, or on listed dates."""
     rebalance_offset: int = Field(default=0, ge=0)
-    """Move each trade day this many rows later."""
+    """Rows of prices by which each rebalance is delayed."""
     tranches: int = Field(default=1, ge=1, le=63)
-    """Equal parts of the portfolio, each with its own picks, whose trade days are staggered."""
+    """The number of equal sub-portfolios that rebalance on staggered days."""
     band: Fraction | None = None
-    """Skip a rebalance unless some weight is more than this from its new target: 0.05 is five
-    percentage points (default: always trade). With rebalance=1 it is checked daily."""
+    """The rebalancing band: skip a rebalance unless some weight is further than this from its
+    target; 0.05 is five percentage points (default: always trade)."""
     lag: int = Field(default=1, ge=1)
     """Rows from the last price that a decision reads to its trade."""
     lookback: Annotated[int, Field(ge=3)] | None = None
-    """Returns in the window (default: 252 exchange days, 365 days, 104 weeks or 60 months)."""
+    """The estimation window, in returns (default: 252 trading days, 365 calendar days, 104 weeks or
+    60 months, by the prices' frequency)."""
 
     keep_lowest: Kept | None = None
-    """Pick among the lowest in volatility, momentum, volume or data: volatility=0.5, or a count."""
+    """A screen: keep the share or number of stocks that rank lowest in volatility, momentum, volume
+    (ADV) or a table of data, as in volatility=0.5."""
     keep_highest: Kept | None = None
-    """Pick among the highest in volatility, momentum, volume or data: volume=300, or a share."""
+    """A screen like keep_lowest, for the stocks that rank highest: volume=300."""
     pick_cash_like: bool = False
-    """Also pick series whose volatility is under a tenth of the median, such as money funds."""
+    """Also pick series with under a tenth of the median volatility, such as money-market funds."""
     distance: Literal["pearson", "spearman", "residual"] | Step = "pearson"
-    """The correlation behind the distance; residual removes the market first."""
+    """The correlation that stocks are clustered on; residual removes the market first."""
     linkage: Linkage = "hausdorff"
-    """The distance between clusters."""
+    """How the distance between two clusters is measured."""
     clusters: Literal["auto"] | AtLeastTwo | None = None
-    """Clusters to cut the tree into; auto cuts at its widest gap (default: 2 x picks)."""
+    """The number of clusters; auto cuts the tree at its widest gap (default: 2 x picks)."""
     selection: Literal["distant", "least_risk", "low_volatility"] | Step = "distant"
-    """Pick from mutually distant clusters, the least risky set, or the least volatile stocks."""
+    """How stocks are picked: from mutually distant clusters, as the set with the least variance, or
+    by lowest volatility."""
     picks: Literal["all"] | AtLeastTwo | None = None
-    """Stocks to pick (default: the square root of the number eligible, rounded up)."""
+    """The number of stocks to pick (default: the square root of the number eligible, rounded
+    up)."""
     stickiness: float = Field(default=0.1, ge=0, le=1000)
-    """The advantage of previous picks; 0 forgets them."""
+    """The advantage that previous picks get, to cut turnover: 0.1 is 10%."""
     representative: (
         Representative | Annotated[str, _data_name(Representative), Mark.DATA] | Step
     ) = "least_volatile"
-    """The stock that a chosen cluster gives; by data or a function, the one with the highest."""
+    """Which stock a chosen cluster gives; with data or a function, the highest scoring."""
 
     weights: Objective | Annotated[str, _data_name(Objective), Mark.DATA] | Model | Step = (
         "min_variance"
     )
-    """How the picks are weighted: by an objective, or in proportion to a table in data. Or a model
-    portfolio, such as SPY=0.6,AGG=0.4, whose remainder is cash."""
+    """How the picks are weighted: by an objective, or in proportion to a table of data. Or a model
+    portfolio, such as SPY=0.6,AGG=0.4, with any remainder in cash."""
     expected_returns: Annotated[str, Mark.DATA] | None = None
-    """Yearly returns for mean_variance and max_sharpe (default: the window's means)."""
+    """Expected yearly returns, as fractions, for mean_variance and max_sharpe (default: the
+    window's means)."""
     covariance: Literal["ledoit_wolf", "sample", "oas", "exponential", "factor"] | Step = (
         "ledoit_wolf"
     )
-    """The covariance estimator; factor shrinks to one market factor and to recent volatility."""
+    """The covariance estimator."""
     covariance_halflife: Annotated[float, Field(ge=1)] | None = None
-    """Half-life in rows (default: lookback / 4 for exponential, and lookback / 6 for factor)."""
+    """The covariance's half-life, in rows (default: lookback / 4 for exponential, lookback / 6 for
+    factor)."""
     risk_aversion: float = Field(default=1.0, gt=0)
-    """mean_variance maximises the mean less this times the variance."""
+    """The weight on yearly variance in the mean_variance objective."""
     cvar_level: float = Field(default=0.95, gt=0, lt=1)
-    """min_cvar minimises the mean loss beyond this quantile."""
+    """The confidence level of min_cvar's expected shortfall."""
 
     min_weight: Annotated[float, Field(ge=-1, le=1)] | Source = 0.0
-    """The least weight of a pick before the gate, or one for each ticker."""
+    """Each pick's minimum weight before the gate, as a fraction, or a file by ticker."""
     max_weight: PositiveFraction | Source | None = None
-    """The greatest weight of a pick, or of each ticker (default: 2 / picks for most objectives)."""
+    """Each pick's maximum weight before the gate, as a fraction, or a file by ticker (default: 2 /
+    picks for most objectives)."""
     group_min: GroupLimits | None = None
-    """The least weight of groups, as fractions, in group_max's forms: country.US=0.3."""
+    """Minimum weights of groups, as fractions, written like group_max: country.US=0.3."""
     group_max: GroupLimits | None = None
-    """The greatest weight of groups, as fractions, by any columns of the listings, currency,
-    exchange, sector or cluster: country=0.4 for every country, sector.Energy=0.1 for one sector."""
+    """Maximum weights of groups, as fractions, by sector, currency, exchange, cluster or a column
+    of listings: country=0.4 caps every country, sector.Energy=0.1 one sector."""
     sector_min: dict[str, Fraction] | None = None
-    """The least weight of named sectors, such as Energy=0.05. Short for group_min by sector."""
+    """Minimum weights of named sectors, as fractions: Energy=0.05."""
     sector_max: PositiveFraction | dict[str, Fraction] | None = None
-    """The greatest weight of every sector, or of named ones. Short for group_max by sector."""
+    """The maximum weight of every sector, as a fraction, or of named ones: Energy=0.1."""
     max_volume_days: Annotated[float, Field(gt=0)] | None = None
-    """The greatest position, in days of the stock's usual traded value. Needs volume."""
+    """The largest position, in days of the stock's ADV. Needs volume."""
     max_tracking_error: PositiveFraction | None = None
-    """The greatest expected yearly tracking error, before the gate. Needs a benchmark."""
+    """The maximum ex-ante yearly tracking error against the benchmark, as a fraction."""
     constraints: Step | None = None
-    """A function of the weights and tickers that returns cvxpy constraints."""
+    """Your function that returns cvxpy constraints on the picks' weights."""
     max_turnover: PositiveFraction | None = None
-    """The most one-way turnover in a rebalance, against the drifted holdings, before the gate."""
+    """The maximum one-way turnover of a rebalance, as a fraction of the money in stocks."""
     turnover_penalty: float = Field(default=0.0, ge=0)
-    """Added to the objective for each unit of one-way turnover."""
+    """The cost, in the objective's units, of 100% one-way turnover."""
     max_short: float = Field(default=0.0, ge=0, le=10)
-    """The greatest sum of short weights; 0.3 is 130/30."""
+    """The maximum sum of short weights, as a fraction: 0.3 is 130/30."""
     volatility_target: Annotated[float, Field(gt=0, le=2)] | None = None
-    """Scale the weights to this yearly volatility, as a fraction, learning from past errors."""
+    """Scale the weights to this yearly volatility, as a fraction."""
     max_leverage: float = Field(default=1.0, ge=1, le=10)
-    """The most by which volatility_target may scale the weights up."""
+    """The largest factor by which volatility_target may scale the weights up."""
 
     gate: bool | Step = True
-    """Let the market's regime set the share of equity in stocks (default: on, but off for a model
-    portfolio or a strategy that tracks, unless exposure or gate_every is set)."""
+    """Let the market's regime set the share of equity in stocks (default: on; off for a model
+    portfolio or a strategy that tracks a benchmark, unless exposure or gate_every is set)."""
     gate_every: Literal["rebalance", "week"] = "rebalance"
-    """When the gate is read."""
+    """How often the regime gate is read."""
     exposure: dict[str, Fraction] = Field(default_factory=dict, validate_default=True)
-    """Exposure by regime or class (default: upward=1,downward=0.5,no_trend=1)."""
+    """The share of equity in stocks in each regime, from 0 to 1 (default:
+    upward=1,downward=0.5,no_trend=1)."""
     regime_weeks: int = Field(default=2, ge=2, le=52)
-    """Weekly returns in each point of the regime model."""
+    """The number of recent weekly returns that determine the regime."""
     regime_features: Literal["returns", "risk"] = "returns"
-    """Cluster weeks by their returns, or by smoothed return, volatility and downside risk."""
+    """What regimes are fitted on: weekly returns, or smoothed return and risk."""
     jump_penalty: float = Field(default=0.0, ge=0)
-    """The cost of each switch of regime; 0 is k-means, more makes regimes last."""
+    """The penalty for a switch of regime, in units of the features' variance: 0 is k-means, and
+    more makes regimes last."""
 
     if TYPE_CHECKING:
 
@@ -208,7 +218,7 @@ class Strategy(Settings):
 
     @property
     def label(self) -> str:
-        """Its name in results."""
+        """The strategy's name in results."""
         if self.name or self.clustered:
             return self.name or self.linkage
         if is_model(self.weights):
@@ -218,12 +228,12 @@ class Strategy(Settings):
 
     @property
     def clustered(self) -> bool:
-        """Whether the picks come from a tree."""
+        """Whether the picks come from clusters."""
         return self.selection == "distant" and self.picks != "all"
 
     @property
     def tracks(self) -> bool:
-        """Whether its weights depend on the benchmark."""
+        """Whether the strategy minimises or limits tracking error."""
         return self.weights == "min_tracking_error" or self.max_tracking_error is not None
 
     @property
@@ -241,7 +251,7 @@ class Strategy(Settings):
 
     @property
     def class_exposures(self) -> dict[str, float]:
-        """A class has its own exposure if one is set, or else its regime's."""
+        """The gate's exposure, from 0 to 1, in each of the five classes of week."""
         return {name: self.exposure.get(name, self.exposure[of]) for name, of in REGIME_OF.items()}
 
     @field_validator("rebalance", mode="before")
