@@ -57,12 +57,12 @@ def folder(tmp_path, monkeypatch):
 
 
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
-def test_page(page):
+def test_page(page, sketches):
     run_page(page)
 
 
 @pytest.mark.parametrize("name", sorted(set(pc.__all__) - {"plot"}))
-def test_a_docstrings_examples_run(name):
+def test_a_docstrings_examples_run(name, sketches):
     runner = doctest.DebugRunner()
     for examples in doctest.DocTestFinder().find(getattr(pc, name), globs={"pc": pc}):
         runner.run(examples)
@@ -74,13 +74,26 @@ def test_generated_files_are_up_to_date(file):
     assert (ROOT / file).read_text(encoding="utf-8") == generate.FILES[file]()
 
 
+@pytest.mark.parametrize(
+    "guide", ["backtest", "global", "diagnose", "models", "trading", "skfolio"]
+)
+def test_a_guide_opens_with_a_command_that_is_run(guide):
+    blocks = BLOCK.findall((ROOT / f"docs/{guide}.md").read_text(encoding="utf-8"))
+    language, code = next(block for block in blocks if block[0] != "python")
+    assert language == "sh" and code.startswith("portclust ")
+
+
+def test_the_reference_describes_every_attribute():
+    assert "Alias for field" not in (ROOT / "docs/api.md").read_text(encoding="utf-8")
+
+
 def test_the_readme_links_to_every_page_and_to_nothing_else_that_is_missing():
     links = re.findall(r"\]\((?!http)([^)#]+)", PAGES[0].read_text(encoding="utf-8"))
     assert all((ROOT / link).exists() for link in links)
     assert {ROOT / link for link in links} >= set(PAGES[1:])
 
 
-def test_the_tutorials_memo_runs_on_the_reference_data(reference, monkeypatch, tmp_path):
+def test_the_tutorials_memo_runs_on_the_reference_data(reference, monkeypatch, tmp_path, sketches):
     text = (ROOT / "docs/tutorial.md").read_text(encoding="utf-8")
     (command,) = [block[2] for block in BLOCK.finditer(text) if block[1] == "text"]
     monkeypatch.chdir(reference / "data")

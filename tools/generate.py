@@ -31,9 +31,13 @@ from portclust.settings.strategy import FIELDS
 
 ROOT = Path(__file__).parents[1]
 MARKER = "<!-- tools/generate.py writes the rest of this page. -->\n"
-INTERNAL = ("_", "model_", "set_", "parameters", "described", "key", "market_settings")
+INTERNAL = (
+    "_", "model_", "set_", "parameters", "described", "key", "market_settings", "estimates_risk",
+    "needs_window",
+)  # fmt: skip
 # These can be passed on, but what they hold may change in any release.
 OPAQUE = ("Memory", "Run", "Snapshot")
+FirstUse = dict[tuple[str, str], str]  # who first had a parameter or member of this name and text
 TYPES = {
     Mark.FILE: "Table",
     Mark.DATE: "dt.date | str | int",
@@ -106,10 +110,10 @@ def _type(field: FieldInfo) -> str:
 
 def settings() -> Iterator[str]:
     for title, names in GROUPS.items():
-        yield f"\n## {title.capitalize()}\n\n| Setting | Of | Meaning |\n| --- | --- | --- |\n"
+        yield f"\n## {title.capitalize()}\n\n"
         for name in names:
-            owner = "Strategy" if name in pc.Strategy.model_fields else "Account"
-            yield f"| `{name}` | {owner} | {explained(FIELDS[name])} |\n"
+            owner = " (account)" if name in pc.Account.model_fields else ""
+            yield f"- `{name}`{owner}: {explained(FIELDS[name])}\n"
 
 
 def reference() -> Iterator[str]:
@@ -123,16 +127,20 @@ def reference() -> Iterator[str]:
     plugins = [skfolio.HausdorffTree, skfolio.StrategyOptimizer, vectorbt.order_arguments]
     sections = {title: {f"pc.{n}": v for n, v in own.items()} for title, own in sections.items()}
     sections["Plugins"] = {f"{each.__module__}.{each.__name__}": each for each in plugins}
+    first_use: FirstUse = {}
     for title, objects in sections.items():
         yield f"\n## {title}\n"
         for name, value in sorted(objects.items()):
-            yield f"\n### `{name}`\n\n{_markdown(inspect.getdoc(value) or '')}\n"
+            summary, entries, returned = _parsed(inspect.getdoc(value) or "")
             if inspect.isclass(value) and value.__name__ not in OPAQUE:
-                yield from _listed(members(value), attributes_of(value))
+                entries |= dict(attributes_of(value)) | _described(members(value))
+            yield f"\n### `{name}`\n\n{summary}\n"
+            yield from _listed(entries, name, first_use)
+            yield from (f"\nReturns `{kind}`: {text}\n" for kind, text in returned.items())
     yield "\n## Figures\n"
-    yield from _listed((n, v) for n, v in public.items() if n.startswith("plot."))
+    yield from _listed(_described(i for i in public.items() if i[0].startswith("plot.")), "", {})
     yield "\n## Errors\n"
-    yield from _listed(errors.items())
+    yield from _listed(_described(errors.items()), "", {})
 
 
 def members(kind: type) -> Iterator[tuple[str, Any]]:
@@ -154,35 +162,49 @@ def attributes_of(kind: type) -> Iterator[tuple[str, str]]:
             yield first.target.id, " ".join(second.value.value.split())
 
 
-def _listed(
-    members: Iterable[tuple[str, Any]], attributes: Iterable[tuple[str, str]] = ()
-) -> Iterator[str]:
-    lines = {name: f"- `{name}`: {text}\n" for name, text in attributes}
+def _described(members: Iterable[tuple[str, Any]]) -> dict[str, str]:
+    entries = {}
     for name, member in members:
-        call = ""
         if inspect.isroutine(member) and callable(member):
-            call = f"({', '.join(p for p in inspect.signature(member).parameters if p != 'self')})"
-        lines[name] = f"- `{name}{call}`: {' '.join((inspect.getdoc(member) or '').split())}\n"
-    yield from ["\n", *lines.values()] if lines else ()
+            name += f"({', '.join(p for p in inspect.signature(member).parameters if p != 'self')})"
+        entries[name] = " ".join((inspect.getdoc(member) or "").split())
+    return entries
 
 
-def _markdown(docstring: str) -> str:
-    """Numpy's sections as lists and code. Settings have their own page."""
+def _parsed(docstring: str) -> tuple[str, dict[str, str], dict[str, str]]:
+    """A numpy docstring's summary, Parameters and Returns. Its examples are left to `help`."""
     summary, *parts = re.split(r"\n\n(\w+)\n-+\n", docstring)
-    blocks = [summary]
-    for title, body in zip(parts[::2], parts[1::2], strict=True):
-        if title == "Examples":
-            blocks.append(f"```pycon\n{body}\n```")
-            continue
-        entries = {
+    sections = {
+        title: {
             n: " ".join(t.split()) for n, t in re.findall(r"^(\S.*)\n((?: .*\n?)+)", body, re.M)
         }
-        shared = [n for n, text in entries.items() if n in FIELDS and text == explained(FIELDS[n])]
-        items = [f"- `{name}`: {text}" for name, text in entries.items() if name not in shared]
-        if shared:
-            items.append(f"- These [settings](settings.md): {', '.join(f'`{n}`' for n in shared)}.")
-        blocks.append(f"{title}:\n\n" + "\n".join(items))
-    return "\n\n".join(blocks)
+        for title, body in zip(parts[::2], parts[1::2], strict=True)
+    }
+    return summary, sections.get("Parameters", {}), sections.get("Returns", {})
+
+
+def _listed(entries: dict[str, str], owner: str, first_use: FirstUse) -> Iterator[str]:
+    """Each description is given once: a setting's on its own page, any other at its first use."""
+    elsewhere: dict[str, list[str]] = {}
+    yield "\n" if entries else ""
+    for name, text in entries.items():
+        if name in FIELDS and text == explained(FIELDS[name]):
+            elsewhere.setdefault("[Settings](settings.md)", []).append(name)
+        elif (first := first_use.setdefault((name, text), owner)) != owner:
+            anchor = first.replace(".", "").lower()
+            elsewhere.setdefault(f"As in [`{first}`](#{anchor})", []).append(name)
+        else:
+            yield f"- `{name}`: {text}\n"
+    for place, names in elsewhere.items():
+        yield f"- {place}: {_names(names)}.\n"
+
+
+def _names(names: list[str]) -> str:
+    for model in (pc.Strategy, pc.Account):
+        missing = [name for name in model.model_fields if name not in names]
+        if len(missing) < len(names) and set(names) <= set(model.model_fields):
+            return f"all of `{model.__name__}`'s" + (f" but {_names(missing)}" if missing else "")
+    return ", ".join(f"`{name}`" for name in names)
 
 
 def page(name: str, lines: Iterable[str]) -> str:

@@ -87,7 +87,7 @@ class Diagnosis:
 
     @property
     def record(self) -> dict[str, Any]:
-        """What run.json holds."""
+        """The settings, findings and notes, as run.json holds them."""
         said = {"description": self.description, "findings": self.findings, "notes": self.notes}
         return self.provenance | said
 

@@ -47,7 +47,7 @@ class _Stored(ABC):
 
     @property
     def record(self) -> dict[str, Any]:
-        """What run.json holds."""
+        """The settings, findings and notes, as run.json holds them."""
         said = {"description": self.description, "findings": self.findings, "notes": self.remarks}
         return self.provenance | said
 

@@ -67,7 +67,7 @@ class Result:
     """Strategies and their baselines, side by side. `backtest` makes it."""
 
     name: str
-    """That of the strategy under test."""
+    """The name of the strategy under test, which comes first in every table."""
     runs: dict[str, Run]
     """Every strategy and baseline by name, in the order of the tables."""
 
@@ -109,7 +109,7 @@ class Result:
 
     @saved_table
     def evidence(self) -> pd.DataFrame:
-        """How the first strategy differs from each other, with 95% intervals and p-values."""
+        """The first strategy less each other: against, measure, difference, low, high, p_value."""
         if not self._constant:
             return self._evidence
         more = evidence_table({self.name: [self._first], CONSTANT_EXPOSURE: [self._constant]})
@@ -117,7 +117,7 @@ class Result:
 
     @saved_table
     def offsets(self) -> pd.DataFrame:
-        """Each strategy's figures on other trade days, and as `offset` "blend", their blend's."""
+        """The figures on other trade days, by `offset` in rows, and those of their blend."""
         return self._offsets.table()
 
     @saved_table
@@ -132,7 +132,7 @@ class Result:
 
     @saved_table
     def costs(self) -> pd.DataFrame:
-        """Strategies by spread, impact, commission, borrowing, financing and fee: yearly shares."""
+        """Each strategy's yearly costs by kind, as fractions of equity."""
         rows = [yearly_costs(run) for run in self.runs.values()]
         return pd.DataFrame(rows, pd.Index(list(self.runs), name="strategy"))
 
@@ -143,23 +143,23 @@ class Result:
 
     @optional_table
     def factors(self) -> pd.DataFrame:
-        """strategy, factor, loading, t_value; `alpha` is yearly. It is empty without factors."""
+        """The factor regression: strategy, factor, loading, t_value; `alpha` is yearly."""
         names = [] if self._factor_returns is None else list(self._factor_returns)
         return benchmarks.factors_table(self.runs.values(), names, self._factors)
 
     @saved_table
     def diversification(self) -> pd.DataFrame:
-        """After each rebalance: the diversification ratio, bets, and volatility beside forecast."""
+        """The diversification and the volatility that followed each rebalance."""
         return self._diversification[0]
 
     @saved_table
     def shares(self) -> pd.DataFrame:
-        """Shares by sector and by cluster: date, strategy, by, group, weight, risk."""
+        """Weight and risk by sector and by cluster: date, strategy, by, group, weight, risk."""
         return self._diversification[1]
 
     @saved_table
     def periods(self) -> pd.DataFrame:
-        """Return and pick correlation in the index's five worst falls, and in named periods."""
+        """Return and pick correlation in the benchmark's five worst drawdowns and in `periods`."""
         return stress.periods_table(list(self.runs.values()), self.account.periods or {})
 
     @saved_table
@@ -169,7 +169,7 @@ class Result:
 
     @saved_table
     def contributions(self) -> pd.DataFrame:
-        """What each of the first strategy's holdings gained or lost, best first."""
+        """Each holding's `profit` in money and its `contribution` to return, after costs."""
         return tables.contributions_table(self._first)
 
     @optional_table
@@ -192,11 +192,7 @@ class Result:
 
     @optional_table
     def signals(self) -> pd.DataFrame:
-        """For each table of `data` that is read: its rank correlation with the next returns.
-
-        The columns are information_coefficient, t_value, periods, stocks, ceiling (the most that
-        a real signal keeps) and alarm (whether it is reliably above that: a sign of look-ahead).
-        """
+        """Each data table's information_coefficient, t_value, periods, stocks, ceiling, alarm."""
         readers = ((run.decided.strategy, run.decided.schedule) for run in self._own)
         return signals_table(self.panel, readers)
 
@@ -212,11 +208,7 @@ class Result:
 
     @optional_table
     def limits(self) -> pd.DataFrame:
-        """Each limit that your strategies set, and the worst that the account reached at any close.
-
-        The columns are strategy, setting, by (a grouping, or ticker), group, limit, worst, date and
-        breached (whether it went past the limit). Weights are shares of the money in stocks.
-        """
+        """Each limit's worst value: strategy, setting, by, group, limit, worst, date, breached."""
         return limits_table(self._own)
 
     @optional_table
@@ -270,23 +262,26 @@ class Result:
 
     @saved_table
     def trades(self) -> pd.DataFrame:
-        """Every fill: date, strategy, ticker, shares, price, value, cost, reason, cost by kind."""
+        """Every fill: date, strategy, ticker, shares, price, value, cost, and cost by kind.
+
+        Its `reason` is rebalance, after_halt, waited, flow, delisted or ruin.
+        """
         return tables.trades_table(self.runs.values())
 
     @saved_table
     def clusters(self) -> pd.DataFrame:
-        """Each trade day's pool: date, strategy, ticker, cluster, picked, tranche."""
+        """Each trade day's clusters: date, strategy, ticker, cluster, picked, tranche."""
         return tables.clusters_table(self.runs.values())
 
     @optional_table
     def merges(self) -> pd.DataFrame:
-        """The last trade day's tree, step by step. It is empty if that day had none."""
+        """The last trade day's tree, if it had one: step, left, right, height, size, backstep."""
         tree = self.tree()
         return merges_table(tree.linkage, tree.tickers) if tree else pd.DataFrame()
 
     @saved_table
     def regimes(self) -> pd.DataFrame:
-        """Each reading of the gate: date, class, regime, exposure."""
+        """The regime gate's state each time it was read: date, class, regime, exposure."""
         return tables.regimes_table(self._first.decided)
 
     @saved_table
@@ -298,7 +293,7 @@ class Result:
 
     @cached_property
     def alarms(self) -> list[str]:
-        """What `verdict` opens with: unfilled orders, look-ahead, suspect prices, and ruin."""
+        """Sentences on what invalidates it: unfilled orders, look-ahead, suspect prices, ruin."""
         return [
             *shortfall_alarms(self._planned.values()),
             *look_ahead_alarms(self.signals),
@@ -322,7 +317,7 @@ class Result:
 
     @cached_property
     def caveats(self) -> list[str]:
-        """Whatever undermines the verdict."""
+        """Sentences on what weakens the verdict, such as survivorship bias or a short span."""
         baselines = {n: own for n, own in self._run_notes.items() if self.runs[n] not in self._own}
         return [
             *(note.message for note in self.panel.notes if note.kind == "exchanges"),
@@ -340,7 +335,7 @@ class Result:
 
     @cached_property
     def findings(self) -> list[str]:
-        """The evidence in sentences. A difference is reliable only if it holds between blends."""
+        """The result of every statistical test, in sentences."""
         return [*self.alarms, *findings(self._scorecard)]
 
     @cached_property
@@ -356,7 +351,7 @@ class Result:
 
     @property
     def remarks(self) -> list[str]:
-        """The notes that matter, in a few sentences."""
+        """A digest of `notes`, in a few sentences."""
         return audit.digest(self.notes)
 
     @cached_property
@@ -405,20 +400,20 @@ class Result:
         return capacity_table(self._comparison, self._planned_run(name).name, sizes, progress)
 
     def skill(self, portfolios: int = 100, seed: int = 0, progress: Progress = silent) -> Skill:
-        """Set the strategy against random picks, and test it on other costs."""
+        """Rank the strategy among so many random portfolios, and find its break-even cost."""
         require_testable(self._first, portfolios, seed)
         found = assess_skill(self._comparison, self.offsets, portfolios, seed, progress)
         return ShownSkill(**vars(found))
 
     def run(self, name: str | None = None) -> Run:
-        """One of `runs`: by default the first."""
+        """The strategy or baseline of that name in `runs` (default: the first)."""
         return _named(self.runs, name or self.name)
 
     # ---- Output
 
     @property
     def record(self) -> dict[str, Any]:
-        """What run.json holds."""
+        """The settings, findings and notes, as run.json holds them."""
         notes = [{k: v for k, v in note._asdict().items() if v is not None} for note in self.notes]
         sentences = (
             "description",

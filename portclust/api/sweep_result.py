@@ -101,12 +101,12 @@ class Sweep:
 
     @property
     def yearly(self) -> pd.DataFrame:
-        """Each year's choice from the past alone, its return, and the median trial's."""
+        """The walk-forward test: each year's chosen trial, its return, and the median trial's."""
         return self._assessed[1]
 
     @property
     def best(self) -> Strategy:
-        """The best trial of the first account."""
+        """The best trial's strategy; with several accounts, the first one's."""
         if self.assessment.empty:
             raise DataError(NO_BEST)
         return self.strategy(int(self.assessment["best_trial"].iloc[0]))
@@ -135,12 +135,12 @@ class Sweep:
 
     @property
     def remarks(self) -> list[str]:
-        """What a reader should know about the data."""
+        """Sentences on the data that were left out or are suspect."""
         return digest([*self._plan.panels[0].notes, *self._plan.scenarios[0].terms.notes])
 
     @property
     def record(self) -> dict[str, Any]:
-        """What run.json says of the outcome."""
+        """The outcome, as run.json holds it."""
         said = {name: getattr(self, name) for name in ("description", "findings", "remarks")}
         return said | {"alarms": self._alarms(), "varied": self.varied}
 

@@ -14,11 +14,14 @@ NO_TREND_RADIUS = 0.1  # in standard deviations of the points
 
 
 class Regimes(NamedTuple):
-    """The state of each point, and each state's centre and class."""
+    """A fitted regime model."""
 
     states: Ints
+    """The state of each week, as a position in `classes`."""
     centres: Floats
+    """Each state's centre, shaped (states, features)."""
     classes: tuple[str, ...]
+    """Each state's name, such as upward."""
 
 
 def fit_regimes(points: Floats, features: str = "returns", penalty: float = 0.0) -> Regimes | None:

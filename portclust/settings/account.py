@@ -53,34 +53,36 @@ class Account(MarketSettings):
     """
 
     capital: float = Field(default=100_000.0, ge=1, le=1e15)
-    """Starting equity."""
+    """Starting equity, in the account's currency."""
     flows: Annotated[float, Field(ge=-1e15, le=1e15)] | Source = 0.0
-    """Money paid in each month (negative to withdraw), or a table or file of amounts by date."""
+    """Money paid in each month (negative to withdraw), or a file of amounts by date."""
 
     delisting_return: Annotated[float, Field(ge=-1, le=10)] | Source = 0.0
-    """The return on a delisted holding, or a file with one for each ticker."""
+    """The return on a holding when it is delisted, as a fraction, or a file by ticker."""
 
     cost_bps: BasisPoints | Source = 10.0
-    """The cost of a trade, in basis points of its value, or a file with one for each ticker."""
+    """Slippage and commission, in basis points of each trade's value, or a file by ticker."""
     impact: Annotated[float, Field(ge=0, le=100)] | None = None
-    """The factor of square-root market impact (default: 1 with volume, or else 0)."""
+    """The coefficient of square-root market impact (default: 1 with volume, or else 0)."""
     max_participation: PositiveFraction | None = None
-    """The greatest share of a stock's usual traded value that a row fills; the rest waits."""
+    """The largest share of a stock's ADV to trade in a day; the rest of the order waits."""
     min_commission: float = Field(default=0.0, ge=0)
-    """The least that an order costs before impact, as an amount of money."""
+    """The minimum cost of an order before impact, in the account's currency."""
     min_trade: float = Field(default=0.0, ge=0)
-    """Leave out orders worth less than this amount, unless they close a position."""
+    """Skip orders below this value in the account's currency, unless they close a position."""
     fee_bps: BasisPoints = 0.0
     """A yearly management fee, in basis points of equity."""
     borrow_bps: float = Field(default=50.0, ge=0, le=10_000)
     """The yearly cost of borrowing stock, in basis points of the shorts' value."""
     financing_bps: float = Field(default=100.0, ge=0, le=10_000)
-    """What negative cash pays a year above cash_rate, in basis points."""
+    """The yearly margin interest above cash_rate, in basis points of negative cash."""
 
     baselines: bool | tuple[Baseline, ...] = True
-    """What to compare with (default: ungated, equal-weight, and up to three linkages)."""
+    """What runs beside the strategy: itself with another linkage or selection, or ungated; or
+    equal-weight or min_variance of all eligible stocks, ungated (default: hausdorff, single,
+    complete, ungated, equal-weight)."""
     factors: tuple[Source, ...] = ()
-    """Factor returns to regress on: Ken French's files, or any table of returns."""
+    """Files of factor returns to regress on, such as Ken French's."""
     periods: dict[str, tuple[FirstDay, LastDay]] | None = None
     """Named periods to report on, such as covid=2020-02-20:2020-03-23 or crisis=2008."""
 

@@ -27,10 +27,10 @@ class ReadOptions(Settings):
     """The column of prices (default: the adjusted close, or else the close)."""
 
     ticker_column: str | None = None
-    """The column that names the stock in a long table; symbol,exchange joins two."""
+    """The column of tickers in a long table; symbol,exchange joins two (default: inferred)."""
 
     date_column: str | None = None
-    """The column of dates."""
+    """The column of dates (default: inferred)."""
 
     where: dict[str, str] | None = None
     """Keep only the rows with these values: SERIES=EQ|BE,CURRENCY=INR keeps either series, in
@@ -40,13 +40,13 @@ class ReadOptions(Settings):
     """The table holds returns of this kind, not prices; simple means fractions."""
 
     date_order: Literal["dmy", "mdy", "ymd"] | None = None
-    """The order of day, month and year in dates such as 01/02/03."""
+    """The order of day, month and year in dates such as 01/02/03 (default: inferred)."""
 
     dated: Literal["start", "end"] | None = None
-    """Whether a weekly or monthly row is dated at the start or the end of its period."""
+    """Which end of its period a weekly or monthly row is dated by (default: inferred)."""
 
     decimal: Literal["point", "comma"] | None = None
-    """The decimal mark in numbers such as 1,234."""
+    """The decimal mark in numbers such as 1,234 (default: inferred)."""
 
     encoding: str | None = None
     """The code page of text that is not Unicode, such as gbk or cp1251 (default: cp1252)."""
@@ -55,7 +55,7 @@ class ReadOptions(Settings):
     """The exchange's time zone, such as Asia/Tokyo, for times that were saved in another."""
 
     sheet: str | None = None
-    """The sheet of a workbook that holds the table."""
+    """The sheet of a workbook that holds the table (default: the only one that does)."""
 
     @model_validator(mode="before")
     @classmethod

@@ -38,12 +38,13 @@ class Skill:
     attribution: pd.DataFrame
     """The figures as selection, weights and the gate are added to equal weight, one by one."""
     break_even: pd.DataFrame
-    """The cost in basis points at which the lead in Sharpe ratio over each baseline is gone."""
+    """By baseline, the cost in bps that ends the lead in Sharpe ratio: 0 if it has none, and inf
+    above 1,000."""
     offsets: pd.DataFrame
     """The result's `offsets`, without the blends."""
 
     def tables(self) -> dict[str, pd.DataFrame]:
-        """Those that the result does not have."""
+        """The four tables that `Result.save` adds to a folder, by name."""
         return {name: table for name, table in vars(self).items() if name != "offsets"}
 
     @property

@@ -329,6 +329,6 @@ def test_time_zones_hide_neither_twins_nor_risk(real):
 
 def test_the_guides_memo_runs(real, tmp_path):
     page = (Path(__file__).parents[2] / "docs/global.md").read_text(encoding="utf-8")
-    words = shlex.split(page.split("```")[1].replace("\\\n", " "))[2:-1]
+    words = shlex.split(page.split("```text")[1].split("```")[0].replace("\\\n", " "))[1:-1]
     assert main([*words, str(tmp_path / "memo"), "--start", "2024", "--no-report"]) == 0
     assert set(pc.load(tmp_path / "memo").currencies.index) <= {"USD", "JPY", "GBP", "CHF", "HKD"}

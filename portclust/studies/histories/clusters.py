@@ -111,7 +111,11 @@ class Clusters:
 
     @cached_property
     def linkages(self) -> pd.DataFrame:
-        """A row for each period and linkage, all cut into the same number of clusters."""
+        """By period and linkage: stocks `alone`, the `largest` cluster's share, and `backsteps`.
+
+        `stability`, `agreement` and `sector_agreement` are adjusted Rand indices with the period
+        before, the chosen linkage and the sectors.
+        """
         rows, earlier = [], dict[str, pd.Series]()
         sectors = pd.Series(self.panel.sectors or {})
         for name, period in self.periods.items():
@@ -135,7 +139,7 @@ class Clusters:
 
     @cached_property
     def overview(self) -> pd.DataFrame:
-        """A row for each period, under the chosen linkage."""
+        """By period: counts of stocks, clusters and moves, and the chosen row of `linkages`."""
         names = pd.Index(list(self.periods), name="period")
         sizes = [(p.span.returns, len(p.tickers), p.clusters) for p in self.periods.values()]
         table = pd.DataFrame(sizes, names, ["returns", "stocks", "clusters"])
@@ -181,7 +185,7 @@ class Clusters:
 
     @property
     def remarks(self) -> list[str]:
-        """What was left out, and what to doubt."""
+        """Sentences on the data that were left out or are suspect."""
         lines = digest([note for note in self.panel.notes if note.kind != "market_move"])
         if self.skipped:
             lines.append(f"Left out for too few rows or stocks: {listed(self.skipped)}.")

@@ -37,12 +37,16 @@ class Span(NamedTuple):
 
 
 class Period(NamedTuple):
-    """A linkage matrix over `tickers` for each linkage, and the clusters to cut each into."""
+    """One period of a `ClusterHistory`."""
 
     span: Span
+    """The period's `name`, and the rows of its `first` and `last` close."""
     tickers: pd.Index
+    """The stocks that were clustered."""
     trees: dict[str, Floats]
+    """A scipy linkage matrix over `tickers` for each linkage."""
     clusters: int
+    """The number of clusters that each tree is cut into."""
 
     def labels(self, linkage: str) -> pd.Series:
         return pd.Series(cut(self.trees[linkage], self.clusters), self.tickers)

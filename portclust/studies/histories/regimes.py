@@ -120,10 +120,7 @@ class Weeks:
 
     @cached_property
     def next_week(self) -> pd.DataFrame:
-        """The week after each regime and class: its mean return, and its volatility as yearly.
-
-        Both kinds of label are scored on the same weeks, which follow the warm-up.
-        """
+        """The mean return and annualised volatility of the week after each regime and class."""
         weeks = self.weeks[self.weeks["walk_forward_class"] != WARMING_UP].dropna()
         rows = [
             (labels, level, name, *_outcome(after, len(weeks)))
@@ -136,12 +133,12 @@ class Weeks:
         return pd.DataFrame(rows, columns=["labels", "level", "name", *figures])
 
     def spells(self, labels: str) -> pd.DataFrame:
-        """Each unbroken stretch of one regime: regime, weeks."""
+        """Each unbroken spell of one regime, by walk_forward or hindsight `labels`."""
         return spells_of(self.weeks[f"{labels}_regime"])
 
     @cached_property
     def durations(self) -> pd.DataFrame:
-        """How many weeks each regime lasts."""
+        """The number of each regime's spells, and their mean, median and longest in weeks."""
         spells = pd.concat({labels: self.spells(labels) for labels in LABELS}, names=["labels"])
         lengths = spells.groupby(["labels", "regime"])["weeks"]
         table = lengths.agg(spells="size", mean="mean", median="median", longest="max")
@@ -150,7 +147,7 @@ class Weeks:
 
     @cached_property
     def features(self) -> pd.DataFrame:
-        """The point that the model sees for each week."""
+        """Each week's input to the model: `return_0` is its return, `return_1` the last one."""
         names = ["mean_return", "volatility", "downside_deviation"]
         if self.strategy.regime_features == "returns":
             names = [f"return_{back}" for back in range(self.strategy.regime_weeks)]
@@ -158,7 +155,7 @@ class Weeks:
 
     @cached_property
     def centres(self) -> pd.DataFrame:
-        """Each hindsight class: its weeks, and its centre."""
+        """The centre of each hindsight class, in the units of `features`, and its weeks."""
         fit, names = self.hindsight, self.features.columns
         table = pd.DataFrame(fit.centres, pd.Index(fit.classes, name="hindsight_class"), names)
         return table.assign(weeks=np.bincount(fit.states, minlength=len(table)))
@@ -171,7 +168,7 @@ class Weeks:
 
     @cached_property
     def seeds(self) -> pd.DataFrame:
-        """Each fit against start 0, the predefined seeds: inertia, same_class, quadrants."""
+        """K-means from random seeds against the gate's (row 0): inertia, same_class, quadrants."""
         return compare(self.points, self.fits)
 
     @cached_property
