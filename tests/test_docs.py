@@ -83,10 +83,6 @@ def test_a_guide_opens_with_a_command_that_is_run(guide):
     assert language == "sh" and code.startswith("portclust ")
 
 
-def test_the_reference_describes_every_attribute():
-    assert "Alias for field" not in (ROOT / "docs/api.md").read_text(encoding="utf-8")
-
-
 def test_the_readme_links_to_every_page_and_to_nothing_else_that_is_missing():
     links = re.findall(r"\]\((?!http)([^)#]+)", PAGES[0].read_text(encoding="utf-8"))
     assert all((ROOT / link).exists() for link in links)

@@ -145,7 +145,8 @@ def reference() -> Iterator[str]:
 
 def members(kind: type) -> Iterator[tuple[str, Any]]:
     for owner in (base for base in kind.__mro__ if base.__module__.startswith("portclust")):
-        for name in vars(owner):
+        fields = getattr(owner, "_fields", ())  # A named tuple's are among its attributes.
+        for name in (name for name in vars(owner) if name not in fields):
             member = getattr(kind, name, None)
             described = (
                 callable(member) or inspect.isdatadescriptor(member) or hasattr(member, "func")

@@ -27,26 +27,34 @@ from portclust.weights.least_risk import swap_effects
 
 @dataclass
 class Explanation:
-    """Why a stock was or was not held on a date, from `Result.explain`. It prints as sentences.
-
-    `distances` are to the chosen clusters, named by their picks. `weight` is in the whole
-    portfolio. The rest is about the tranche that was last rebalanced, and `tranches` gives the
-    stock's weight within each.
-    """
+    """Why a stock was or was not held, from `Result.explain`. It prints as sentences."""
 
     ticker: str
+    """The stock."""
     date: pd.Timestamp
+    """The trade day of the decision."""
     eligible: bool
+    """Whether it was in the investable universe."""
     picked: bool
+    """Whether it was selected."""
     weight: float
+    """Its target, as a fraction of the whole account."""
     regime: str | None
+    """The market's regime, or None without a gate."""
     exposure: float
+    """The share of equity that the gate allowed in stocks."""
     reason: str = ""
+    """Why, in a sentence."""
     cluster: int | None = None
+    """The number of its cluster, if it had one."""
     members: list[str] = field(default_factory=list)
+    """The tickers in that cluster."""
     distances: dict[str, float] = field(default_factory=dict)
+    """From its cluster to each chosen one, named by its pick."""
     tranche: int = 0
+    """The tranche whose decision this was, counted from 0."""
     tranches: list[float] = field(default_factory=list)
+    """The stock's weight within each tranche."""
 
     def __str__(self) -> str:
         whose = f", in tranche {self.tranche}" if len(self.tranches) > 1 else ""
@@ -64,13 +72,18 @@ class Explanation:
 
 
 class Tree(NamedTuple):
-    """One trade day's linkage matrix over the `tickers` of its pool, with clusters and picks."""
+    """One trade day's clustering, from `Result.tree`."""
 
     date: pd.Timestamp
+    """The trade day."""
     tickers: list[str]
+    """The stocks that were clustered."""
     linkage: Floats
+    """The scipy linkage matrix over `tickers`."""
     labels: Ints
+    """The cluster of each of `tickers`."""
     picks: list[str]
+    """The tickers that were picked."""
 
 
 def explain(plan: Plan, ticker: str, date: Any) -> Explanation:

@@ -37,10 +37,9 @@ class Span(NamedTuple):
 
 
 class Period(NamedTuple):
-    """One period of a `ClusterHistory`."""
+    """One period of a `ClusterHistory`. Its `span` has its `name`, and `first` and `last` row."""
 
     span: Span
-    """The period's `name`, and the rows of its `first` and `last` close."""
     tickers: pd.Index
     """The stocks that were clustered."""
     trees: dict[str, Floats]
