@@ -28,6 +28,7 @@ NEVER: Any = np.int64(2**63 - 1)  # the distance to no neighbour
 EMPTY: Any = np.int32(2**31 - 1)  # the birth of an empty slot
 FAR, NEAR = 0, 1
 BLOCK = 256
+Size = int | np.int64  # the number of points in a cluster
 
 
 @helper
@@ -65,7 +66,7 @@ def _enter(queue: Ints, slot: int, distance: int, pair: int) -> None:
 
 
 @helper
-def _join(method: int, to_a: int, to_b: int, a: int, b: int, c: int, apart: float) -> int:
+def _join(method: int, to_a: int, to_b: int, a: Size, b: Size, c: Size, apart: float) -> int:
     """From the union of two clusters of sizes a and b to a third of size c."""
     if method == SINGLE:
         return min(to_a, to_b)
@@ -81,7 +82,7 @@ def _join(method: int, to_a: int, to_b: int, a: int, b: int, c: int, apart: floa
 
 @helper
 def _absorb(
-    method: int, row: Any, at: int, far: Any, near: Any, a: int, b: int, apart: float
+    method: int, row: Any, at: int, far: Any, near: Any, a: Size, b: Size, apart: float
 ) -> None:
     """Join a stretch of another cluster's distances into a row. With a = 0, start the row."""
     ours, least = row[FAR, at:], row[NEAR, at:]

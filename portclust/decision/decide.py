@@ -99,8 +99,8 @@ def _adopted(view: View, day: Day, state: State, chosen: dict[int, Choice]) -> S
     # All the tranches trade, and each is brought back to an equal share.
     levelled = []
     for number, old in enumerate(state.tranches):
-        if choice := chosen.get(number):
-            levelled.append(Tranche(choice, choice.weights, exposure, 1.0, view.last))
+        if new := chosen.get(number):
+            levelled.append(Tranche(new, new.weights, exposure, 1.0, view.last))
         else:
             held = old.drifted(view.panel, view.last)
             kept = exposure if day.regates else old.exposure

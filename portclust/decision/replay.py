@@ -44,7 +44,9 @@ class GivenPicks(Rebalance):
 
     @classmethod
     def like(cls, rebalance: Rebalance, picker: Picker) -> "GivenPicks":
-        return cls(**rebalance.settings | {"selection": LowestScores()}, picker=picker)
+        settings = rebalance.settings
+        settings.update(selection=LowestScores(), picker=picker)
+        return cls(**settings)
 
     @cached_property
     def reads(self) -> Reads:

@@ -8,7 +8,7 @@ import pandas as pd
 from portclust._util.formatting import cell
 from portclust._util.text import listed
 from portclust.report.page import NOWRAP, Block, Box, Row, Section, fragment, page, table
-from portclust.report.source import Source, has_table, table_of
+from portclust.report.source import ResultLike, Source, has_table, table_of
 
 # What fits on the page. The saved tables have all the rows.
 MOST_CLUSTERS, MOST_MEMBERS, MOST_GROUPINGS, MOST_GROUPS, MOST_FALLS = 7, 4, 3, 4, 3
@@ -28,7 +28,7 @@ SWAPS = {
 }
 
 
-def diagnosis_page(found: Source) -> str:
+def diagnosis_page(found: ResultLike) -> str:
     record = found.record
     beside = [_clusters(found)], *([each] for each in _groups(found))
     sections = [
@@ -53,7 +53,7 @@ def diagnosis_html(found: Source) -> str:
     return fragment([found.record["description"], *diagnosis_blocks(found), found.record["notes"]])
 
 
-def _tree(found: Source) -> Iterator[Block]:
+def _tree(found: ResultLike) -> Iterator[Block]:
     from portclust.report.bets import holdings_tree
     from portclust.report.pictures import picture
 

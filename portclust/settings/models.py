@@ -2,7 +2,7 @@
 
 import math
 from collections.abc import Mapping
-from typing import Annotated, Any
+from typing import Annotated, Any, TypeGuard
 
 from pydantic import BeforeValidator
 from pydantic_core import PydanticCustomError
@@ -24,7 +24,7 @@ def model_weights(given: Any) -> dict[str, float]:
     return {ticker: weight / max(total, 1.0) for ticker, weight in weights.items() if weight}
 
 
-def is_model(value: object) -> bool:
+def is_model(value: object) -> TypeGuard[dict[str, float]]:
     """Whether a checked setting holds a model portfolio."""
     return isinstance(value, dict)
 

@@ -86,7 +86,7 @@ def best_swap(risk: Risk, weights: Floats, allowed: Bools) -> Swap | None:
     (held,) = weights.nonzero()
     covariance = _covariance(risk, held)
     portfolio = _portfolio(weights[held], np.ones(risk.n), np.zeros(risk.n, bool))
-    for slot, stock in enumerate(held):
+    for slot, stock in enumerate(held.tolist()):
         _put(covariance, portfolio, slot, stock)
     slot, stock = _best_swap(
         covariance, portfolio, np.ascontiguousarray(allowed), _least_gain(risk)
