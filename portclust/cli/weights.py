@@ -79,10 +79,10 @@ def run(arguments: Namespace) -> None:
     strategy, account = _settings(arguments, record)
     # A file's `end` closes the backtest that it came from; it must not hide today's prices.
     account = account.replace(end=getattr(arguments, "end", None))
-    paths, options = shared.price_source(arguments)
     folder = (
         shared.output_of(arguments, "weights") if arguments.out or not arguments.journal else None
     )
+    paths, options = shared.price_source(arguments)
     from portclust.api.next_weights import next_weights
     from portclust.live.market import PriceFiles
 

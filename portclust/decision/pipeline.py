@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from functools import cached_property, reduce
 from operator import or_
+from typing import cast
 
 from portclust.decision.bounds import WeightLimits
 from portclust.decision.gate import OPEN, Gate, RegimeModel, RegimeSignal
@@ -94,7 +95,9 @@ def rebalance_of(strategy: Strategy) -> Rebalance:
 def _selection(strategy: Strategy) -> Selection:
     if is_own(strategy.selection):
         return UserSelection.of(strategy)
-    return AllStocks() if strategy.picks == "all" else SELECTIONS[strategy.selection].of(strategy)
+    if strategy.picks == "all":
+        return AllStocks()
+    return SELECTIONS[cast(str, strategy.selection)].of(strategy)
 
 
 def _screen(

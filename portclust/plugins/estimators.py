@@ -1,7 +1,7 @@
 """The clusters, the picks and the regimes as scikit-learn estimators."""
 
 from collections.abc import Collection
-from typing import Any, Literal, Self
+from typing import Any, Literal, Self, cast
 
 import numpy as np
 import pandas as pd
@@ -118,7 +118,7 @@ class DistantClusterSelector(SelectorMixin, BaseEstimator):
 
 
 def _select(returns: Floats, held: Bools, strategy: Strategy) -> tuple[Ints, Ints]:
-    matrix = distances.correlation_distance(returns, strategy.distance)
+    matrix = distances.correlation_distance(returns, cast(str, strategy.distance))
     stickiness = strategy.stickiness
     count = pick_count(len(matrix), strategy.picks, strategy.clusters)
     (cut,) = partitions(of_square(matrix), strategy.linkage, [(count, strategy.clusters)])

@@ -125,7 +125,7 @@ def test_with_under_two_eligible_stocks_it_stays_in_cash_and_says_why():
     result = pc.backtest(prices)
     assert (result.equity.loc[:"2016-05-31"] == 100_000).all(axis=None)
     assert (result.exposure.loc["2016-06-01"] > 0).all()
-    assert any("in cash" in line for line in result.remarks)
+    assert any("only cash" in line and "under two stocks" in line for line in result.remarks)
     assert result.clusters["date"].min() == pd.Timestamp("2016-06-01")
 
 

@@ -83,6 +83,7 @@ def test_every_kind_of_result_reads_back_equal_and_has_no_unnamed_column(tmp_pat
     special = {("backtest", name): table for name, table in skill.tables().items()}
     special["weights", "market"] = live.memory.market.rename("level").rename_axis("date")
     special |= {("weights", n): getattr(live, n).reset_index() for n in ("weights", "orders")}
+    special["weights", "holdings"] = live.snapshot.positions.reset_index()
     for kind, result in results.items():
         for name, table in pc.load(tmp_path / kind).tables.items():
             expected = pd.DataFrame(
