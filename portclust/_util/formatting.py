@@ -22,6 +22,7 @@ UNFILLED = {"unfilled": ("Left unfilled", ".0%")}
 MEANINGS = {
     "volatility": "Volatility: how much returns vary in a year.",
     "sharpe": "Sharpe ratio: the return above cash, for each unit of volatility.",
+    "max_drawdown": "Worst fall: the maximum drawdown from a peak.",
     "beta": "Beta: its move when the benchmark moves by 1. Tracking error: how far it strays from "
     "the benchmark in a year. Information ratio: its lead, for each unit of tracking error.",
     "irr": "Money-weighted return: the yearly return on the money as it was paid in (IRR).",
@@ -71,8 +72,8 @@ ORDERS = {
 }
 CURRENCIES = {
     "weight": ("Weight", ".0%"),
-    "return": ("Return added", "+.1%"),
-    "risk_share": ("Share of risk", ".0%"),
+    "return": ("Return added", "+z.1%"),
+    "risk_share": ("Share of risk", "z.0%"),
 }
 SIGNALS = {
     "information_coefficient": ("Information coefficient", "+.3f"),

@@ -95,9 +95,7 @@ def run(arguments: Namespace) -> None:
             print()
             table = capacity.set_index(capacity["capital"].map(formatting.amount))
             terminal.print_table(table, formatting.CAPACITY)
-        if asked or arguments.details:
-            print()
-        terminal.print_sentences(asked)
+        terminal.print_blocks(["", asked] if asked else [])
         if arguments.details:
             _print_details(result)
         else:
@@ -141,18 +139,20 @@ def _print_answer(result: "Result", whole: bool) -> None:
     memo = MemoText(result)
     caveats = memo.caveats()
     if not whole and (more := len(caveats.lines) - MOST_CAVEATS) > 1:
-        caveats = caveats._replace(lines=[*caveats.lines[:MOST_CAVEATS], f"And {more} more."])
+        rest = f"And {more} more, which the report and --details show."
+        caveats = caveats._replace(lines=[*caveats.lines[:MOST_CAVEATS], rest])
     facts = [memo.savings_sentence(), memo.holdings_sentence(), memo.costs_sentence()]
     terminal.print_heading(result.description)
     terminal.print_blocks([memo.alarms(), ""] if result.alarms else [])
-    terminal.print_blocks([memo.strategy(), ""])
-    terminal.print_blocks([memo.verdict(), "", memo.headline_table(), ""])
-    terminal.print_blocks([caveats, list(filter(None, facts)), ""])
-    terminal.print_blocks([memo.method_verdict(), memo.method_table()])
+    terminal.print_blocks([memo.strategy(), "", memo.verdict(), "", memo.headline_table(), ""])
+    terminal.print_blocks([caveats, ""] if caveats.lines else [])
+    terminal.print_sentences(filter(None, facts))
+    if memo.variants:
+        terminal.print_blocks(["", memo.method_verdict(), "", memo.method_table()])
 
 
 def _print_details(result: "Result") -> None:
-    terminal.print_sentences([formatting.legend_for([*formatting.SUMMARY, "range"])])
+    terminal.print_blocks(["", formatting.legend_for([*formatting.SUMMARY, "range"])])
     summary, name = result.summary, result.name
     loadings, periods, regimes = (
         table[table["strategy"] == name]
@@ -187,4 +187,4 @@ def _print_details(result: "Result") -> None:
             terminal.print_table(table.dropna(how="all", subset=list(formats)), formats)
     print()
     terminal.print_sentences(result.findings)
-    terminal.note(*result.remarks)
+    terminal.note(*(line for line in result.remarks if line not in result.caveats))

@@ -28,6 +28,7 @@ class _Quantity(NamedTuple):
 
 
 SECTORS = spaced("sector gicssector sectorname gsector industry gicsindustry group category")
+_NAMES = spaced("name companyname company securityname security longname conm comnam")
 _QUANTITIES = {
     "delisting_return": _Quantity(
         spaced("delistingreturn delistreturn dlret delret delisting return ret"),
@@ -60,10 +61,15 @@ _QUANTITIES = {
 }
 
 
-def read_sectors(source: Any, tickers: Sequence[str], **options: Any) -> dict[str, str]:
-    """The sectors of those of `tickers` that a file, a mapping or a Series gives one."""
+def read_sectors(source: Any, tickers: Sequence[str], **options: Any) -> dict[str, dict[str, str]]:
+    """`sector` by ticker, for those of `tickers` that have one, and any companies' `name` too."""
     table, given = _records(source, "sector", SECTORS, FileOptions(**options))
-    return _one_each(table, _matched(table, given, tickers), labels_of(table, 1))
+    found = _matched(table, given, tickers)
+    labels = {"sector": _one_each(table, found, labels_of(table, 1))}
+    names = (table.find([heading]) for heading in _NAMES)
+    if column := next((column for column in names if column and column > 1), None):
+        labels["name"] = {t: n for t, n in zip(found, labels_of(table, column), strict=True) if t}
+    return labels
 
 
 def labels_of(table: Table, column: int) -> list[str]:

@@ -80,8 +80,8 @@ def listings_of(prices: pd.DataFrame, settings: MarketSettings) -> Listings:
 
     groups = {name: labels for name, labels in given.items() if name not in FACTS}
     if settings.sectors is not None:
-        sectors = read_beside(reading, read_sectors, settings.sectors, tickers)
-        groups["sector"] = first_of([sectors.get(t, "") for t in names], groups.get("sector", ""))
+        for kind, labels in read_beside(reading, read_sectors, settings.sectors, tickers).items():
+            groups[kind] = first_of([labels.get(t, "") for t in names], groups.get(kind, ""))
     groups["exchange"] = exchanges
     # What the price file says about its own numbers holds, since they may have been converted.
     in_prices = first_of([reading.get("currencies", {}).get(ticker, "") for ticker in names])

@@ -74,8 +74,9 @@ COSTS = (
     "a commission of at least {min_commission} an order",
     "a fee of {fee_bps} basis points a year",
 )
+LOTS = {None: "", 0: "It trades fractions of shares.", 1: "It trades whole shares."}
 INPUTS = (
-    "benchmark from {benchmark}",
+    "benchmark {benchmark:%}",
     "market index from {market}",
     "index members from {membership}",
     "sectors from {sectors:table}",
@@ -195,6 +196,8 @@ def account_paragraph(provenance: Mapping[str, Any]) -> str:
     costs = [words.fill("{cost_bps} basis points of each trade"), *map(words.if_set, COSTS)]
     if not isinstance(words.values["cost_bps"], int | float):
         costs[0] = words.fill("trading costs by stock ({cost_bps})")
+    if words.is_set("volume") and words.values["impact"] != 0:
+        costs.insert(1, "market impact")
     flows = words.values.get("flows")
     if isinstance(flows, int | float) and flows:
         verb = "paid in" if flows > 0 else "taken out"
@@ -211,6 +214,7 @@ def account_paragraph(provenance: Mapping[str, Any]) -> str:
         [
             f"{start}{dates}, and pays {in_words(filter(None, costs))}.",
             savings,
+            words.choose("lot_size", LOTS, "It trades lots of {lot_size} shares."),
             words.choose("cash_rate", {0: "Cash earns nothing."}, interest),
             words.choose("fx", rates, "Exchange rates are from {fx}.")
             if words.is_set("fx")

@@ -17,6 +17,8 @@ METHOD = (
 )  # fmt: skip
 METHOD_ROLES = ("linkage", "ungated")  # the baselines that test the method, and are no rivals
 INDEXES = ("benchmark", "market")
+EQUAL_WEIGHT = "Equal-weight: all that it could choose from, in equal parts."
+RELIABLE = "Reliable: unlikely to be chance (p < 0.05)."
 LARGEST = 5  # holdings named in a sentence
 
 
@@ -64,7 +66,10 @@ class MemoText:
             UNFILLED if "unfilled" in figures and figures["unfilled"].abs().max() >= 0.01 else {}
         )
         terms = [*formats, "beta"] if "beta" in figures else formats  # The verdict has those.
-        return table(figures, formats, legend_for(terms), colours)
+        legend = [legend_for(terms)]
+        legend += [EQUAL_WEIGHT] if "equal-weight" in names else []
+        legend += [RELIABLE] if any("reliabl" in line for line in self.record["verdict"]) else []
+        return table(figures, formats, " ".join(legend), colours)
 
     def caveats(self) -> Box:
         return Box("caveats", "Before you trust it", self.record["caveats"])

@@ -83,7 +83,7 @@ def gate_effect(result: ResultLike, ax: Axes | None = None) -> Axes:
     name, curves = main_strategy(result), table_of(result, "unit_value")
     if not (twin := ungated_twin(result)):
         raise DataError("This needs a strategy with a gate, and the baseline 'ungated'.")
-    ax = style.styled(ax, "Lead over the ungated run")
+    ax = style.styled(ax, "Lead over ungated")
     lead = curves[name] / curves[twin].where(curves[twin] > 0) - 1
     lines(ax, lead.to_frame(name), colours_of(result), 0.7)
     ax.axhline(0, color=style.INK, lw=0.6)

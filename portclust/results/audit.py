@@ -22,7 +22,7 @@ LARGE_ORDER = 0.1  # of ADV, the average daily traded value
 # The kinds of note that are given word for word. Any other is counted, or left to `Result.notes`.
 PLAIN = (
     "reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin", "offsets",
-    "off_target", "flows", "lots", "exhausted", "exchanges",
+    "off_target", "flows", "lots", "exhausted", "exchanges", "unlabelled",
 )  # fmt: skip
 COVERED = 0.995  # a table with values for this share of the stocks needs no remark
 
@@ -111,8 +111,9 @@ def _summed_up(kind: str, notes: list[Note]) -> str | None:
     times = "once" if count == 1 else f"{count:,} times"
     return {
         "dropped_row": f"Dates dropped as not trading days: {count}, the first on {example}.",
-        "unconfirmed": f"Prices left out as unconfirmed leaps: {count}, the first {example}.",
-        "member_without_prices": f"Members without prices: {count}, such as {example}. "
+        "unconfirmed": "Prices ignored for moving by a factor of 4 or more, until the next price "
+        f"confirmed it: {count}, the first {example}.",
+        "member_without_prices": f"Index members without prices: {count}, such as {example}. "
         "The results have survivorship bias to that extent.",
         "market_move": f"Moves above +100% left out of the market's mean: {count}.",
         "never_eligible": f"Stocks with prices that are never eligible: {count}, such as "
@@ -120,7 +121,8 @@ def _summed_up(kind: str, notes: list[Note]) -> str | None:
         "in_cash": f"it held only cash after {count:,} of its trade days, mostly because "
         f"{commonest}.",
         "fallback": f"its weights needed a fallback rule {times}, mostly because {commonest}.",
-        "delisted": f"holdings delisted: {count}, weighing {np.abs(values).sum():.0%} in all.",
+        "delisted": f"holdings were delisted {times}, and cashed at their last price plus any "
+        f"delisting return. Their weights add up to {np.abs(values).sum():.0%}.",
         "resumed": f"delisted holdings whose prices resume: {count}; "
         f"the run left out {values.sum():+z.2%} of equity.",
         "suspect_move": f"suspect moves in stocks held: {count}, which changed final equity by "
@@ -200,6 +202,7 @@ def _coverage(runs: Sequence[Run], rows: np.ndarray, eligible: np.ndarray) -> It
             f"eligible stocks on average ({shares.min():.0%} at least).",
             value=float(shares.mean()),
         )
-    limited = (name for run in runs for name in WeightLimits.of(run.decided.strategy).by_grouping)
-    for sentence in on_unlabelled(panel, ["sector", *limited], np.flatnonzero(ever)):
-        yield Note("coverage", sentence)
+    limited = [name for run in runs for name in WeightLimits.of(run.decided.strategy).by_grouping]
+    for name in dict.fromkeys(["sector", *limited]):
+        kind = "coverage" if name in limited else "unlabelled"  # Only a limit changes the result.
+        yield from (Note(kind, line) for line in on_unlabelled(panel, [name], np.flatnonzero(ever)))

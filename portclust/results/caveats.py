@@ -45,7 +45,7 @@ def on_luck(card: Scorecard, run: Run) -> Iterator[str]:
     ratios = card.sharpes(card.name)
     if len(ratios) > 1 and np.ptp(ratios) >= WIDE_RANGE:
         remedy = " Trading in tranches narrows that." if run.decided.strategy.tranches == 1 else ""
-        later = ", which also start it later," if run.years < SHORT_YEARS else ""
+        later = " (and start dates)" if run.years < SHORT_YEARS else ""
         yield (
             f"Luck: on other trade days{later} its Sharpe ratio runs from {ratios.min():.2f} to "
             f"{ratios.max():.2f}.{remedy}"
@@ -54,7 +54,7 @@ def on_luck(card: Scorecard, run: Run) -> Iterator[str]:
         span = f"{run.years:.1f} years" if run.years >= 1 else f"{np.ptp(run.days)} days"
         yield (
             f"A short span: over {span}, a Sharpe ratio is known only to within "
-            f"about {1.96 / run.years**0.5:.1f}."
+            f"about {1.96 / run.years**0.5:.1f} either way."
         )
 
 
@@ -99,7 +99,4 @@ def on_unknown_income(run: Run, account: Account, factors: pd.DataFrame | None) 
         and index.name not in run.panel.tickers
         and not is_model(account.benchmark)
     ):
-        yield (
-            f"If {index.name} is a price index, without dividends, the comparison flatters the "
-            "strategy by their yield."
-        )
+        yield f"If the prices of {index.name} lack dividends, the comparison flatters the strategy."

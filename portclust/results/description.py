@@ -1,6 +1,7 @@
 """What was tested, in a line."""
 
 from portclust.market.calendar import EXCHANGE_DAYS
+from portclust.settings.models import is_model
 from portclust.trading.runs import Run
 
 
@@ -9,8 +10,10 @@ def description(run: Run) -> str:
     panel, costs = run.panel, run.terms.costs
     tranches, days = run.decided.strategy.tranches, len(run.decided.schedule.turns)
     bps = "-".join(dict.fromkeys(f"{1e4 * x:g}" for x in (costs.spread.min(), costs.spread.max())))
+    weights = run.decided.strategy.weights
+    count, noun = (len(weights), "holding") if is_model(weights) else (len(panel.tickers), "stock")
     parts = [
-        f"{len(panel.tickers):,} stocks{f' in {panel.currency}' if panel.currency else ''}",
+        f"{count:,} {noun}{'s' * (count > 1)}{f' in {panel.currency}' if panel.currency else ''}",
         f"{run.dates[1]:%Y-%m-%d} to {panel.date(-1)}",
         f"{days:,} trade day{'s' if days > 1 else ''}"
         f"{f' in {tranches} tranches' if tranches > 1 else ''}",

@@ -76,7 +76,7 @@ def _tests(card: Scorecard, other: str) -> Iterator[str]:
         pair = f"{ours[measure]:{form}} against {theirs[measure]:{form}}"
         side = "lower" if test.difference < 0 else "higher"
         if outcome is Outcome.UNKNOWN:
-            yield f"too little data to compare {word} ({pair})"
+            yield f"too little data to compare the {word} ({pair})"
         elif outcome is Outcome.UNCLEAR:
             yield f"no reliable difference in {word} ({pair}, {p_text(p)})"
         elif outcome is Outcome.LUCK:

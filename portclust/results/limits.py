@@ -50,10 +50,7 @@ def on_limits(table: pd.DataFrame, name: str) -> Iterator[str]:
             f"{subject} {verb} {form.format(worst)} on {date:%Y-%m-%d} "
             f"({setting} {form.format(limit)})"
         )
-    yield (
-        "Limits bind each rebalance's targets, and the account as held went past them: "
-        f"{listed(phrases)}."
-    )
+    yield f"Limits bind only the targets, and the holdings breached them: {listed(phrases)}."
 
 
 def _of_positions(run: Run) -> list[LimitUse]:

@@ -19,7 +19,7 @@ PHRASES = {
     Outcome.HIGHER: "{a}reliably higher {what}",
     Outcome.UNCLEAR: "no reliable difference in {what}",
     Outcome.LUCK: "a difference in {what} that depends on the day chosen for trading",
-    Outcome.UNKNOWN: "too little data to compare {what}",
+    Outcome.UNKNOWN: "too little data to compare the {what}",
 }
 RISKS = {
     "volatility": ("volatility", "{:.1%}".format),

@@ -101,7 +101,7 @@ def test_the_prices_flags_settle_only_a_side_files_doubts(save):
         assert market.to_dict() == {pd.Timestamp(day): value}
     for encoding in ("cp1251", "utf-8"):
         path = save("ticker,sector\nA,Банки\n".encode(encoding))
-        assert read_beside(reading, read_sectors, path, ["A"]) == {"A": "Банки"}
+        assert read_beside(reading, read_sectors, path, ["A"])["sector"] == {"A": "Банки"}
 
 
 @pytest.mark.parametrize(
@@ -148,7 +148,7 @@ def test_ids_of_two_columns(clean, long, save):
     assert_frame_equal(read_prices(save(table.to_csv(index=False))), expected)
     assert_frame_equal(read_table(table, list(expected)), expected)
     sectors = save("gvkey,iid,sector\n7,01,Energy\n7,04,Banks\n")
-    assert read_sectors(sectors, list(expected)) == {"7": "Energy", "7-04": "Banks"}
+    assert read_sectors(sectors, list(expected))["sector"] == {"7": "Energy", "7-04": "Banks"}
     table = table.rename(columns={"gvkey": "symbol", "iid": "market"})
     assert list(read_prices(table, ticker_column="symbol,market")) == ["7-01", "7-04", "8-1"]
 

@@ -41,7 +41,10 @@ def write(tmp_path):
 
 def test_tables_by_ticker(write):
     file = f"{write(FACTS)}:ticker=Kenmerk"
-    assert read_sectors(f"{file},sector=Branche", TICKERS) == {"1111": "Bouw", "222A": "Mijn"}
+    assert read_sectors(f"{file},sector=Branche", TICKERS)["sector"] == {
+        "1111": "Bouw",
+        "222A": "Mijn",
+    }
     assert read_holdings(f"{file}, shares = aantal", TICKERS).shares == {"1111": 10, "222A": 20}
     for heading, costs in {"Kosten (bp)": [5, 7], "Kosten (%)": [20, 30]}.items():
         found = read_by_ticker(f"{file},value={heading}", "cost_bps", TICKERS)

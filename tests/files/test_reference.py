@@ -56,7 +56,7 @@ def test_the_large_table_and_its_side_files(reference):
     assert found.stale.loc[0, ["ticker", "rows"]].tolist() == ["HUBB", 68]
     assert "Survivorship" in found.warnings[0]
     tickers = list(found.prices)
-    assert len(read_sectors(reference / "data/sp500_sectors.csv", tickers)) == 483
+    assert len(read_sectors(reference / "data/sp500_sectors.csv", tickers)["sector"]) == 483
     spells = read_membership(reference / "data/sp500_membership.csv")
     members, _ = membership_mask(spells, found.prices.index, tickers)
     assert found.prices.where(members).loc["2008-01-02"].count() == 252

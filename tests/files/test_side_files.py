@@ -78,7 +78,7 @@ def test_sectors(save):
     text = "Symbol,Security,GICS Sector\nBRK.B,B,Financials\nNA,N,financials.\nAAA,A,\nZ,Z,Energy\n"
     given = {"BRK_B": "Financials", "NA": "Financials", "Z": "Energy", "AAA": None}
     for source in (save(text), given, pd.Series(given), pd.Series(given).to_frame("sector")):
-        assert read_sectors(source, TICKERS) == expected
+        assert read_sectors(source, TICKERS)["sector"] == expected
     with pytest.raises(DataError, match="NA has both Financials and Energy"):
         read_sectors(save(text + "NA,N,Energy\n"), TICKERS)
 
@@ -154,7 +154,7 @@ def test_percent_is_never_taken_for_fractions(clean, save):
 
 def test_a_row_of_data_is_never_taken_for_a_header(save):
     text = ",Sector,\nticker,sector,\nDATE,Media,\nAAA,Banks,\n"
-    assert read_sectors(save(text), ["AAA", "DATE"]) == {"AAA": "Banks", "DATE": "Media"}
+    assert read_sectors(save(text), ["AAA", "DATE"])["sector"] == {"AAA": "Banks", "DATE": "Media"}
     text = "Row,Class,Symbol,Shares\nPosition,Stock,AAA,5\nPosition,Stock,NA,6\n"
     assert shares_and_cash(save(text), TICKERS) == ({"AAA": 5, "NA": 6}, None)
 

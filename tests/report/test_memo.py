@@ -70,6 +70,29 @@ def test_the_holdings_are_the_sum_of_the_trades(result, prices, sectors):
     assert held["sector"].tolist() == [sectors.get(ticker, "") for ticker in held.index]
 
 
+def test_a_sectors_file_names_the_holdings_and_its_gaps_matter_only_under_a_limit(tmp_path):
+    prices, file = market(stocks=4, rows=290), tmp_path / "sectors.csv"
+    rows = [f"{ticker},The {ticker} Company,Sector {ticker}" for ticker in prices.columns[:3]]
+    file.write_text("\n".join(["Symbol,Security,GICS Sector", *rows]))
+    strategy = pc.Strategy(picks="all", weights="equal", gate=False)
+    free, capped = (
+        pc.backtest(prices, strategy.replace(sector_max=cap), sectors=file, baselines=False)
+        for cap in (None, 0.9)
+    )
+    names = free.holdings["name"].sort_index().tolist()
+    assert names == [*(f"The {ticker} Company" for ticker in prices.columns[:3]), ""]
+    gap = f"Without a sector, so counted as one more sector: {prices.columns[3]}."
+    assert gap in free.remarks and gap not in free.caveats and gap in capped.caveats
+
+
+def test_the_account_is_described_with_its_impact_lots_and_model_benchmark():
+    account = {"volume": "traded.csv", "lot_size": 100, "benchmark": {"SPY": 0.6, "AGG": 0.4}}
+    text = account_paragraph({"account": account})
+    assert "trade and market impact. It trades lots of 100 shares." in text
+    assert "benchmark SPY 60% and AGG 40%" in text and "Other settings" not in text
+    assert "market impact" not in account_paragraph({"account": account | {"impact": 0}})
+
+
 def test_a_long_list_of_holdings_keeps_its_total_and_its_useful_groups():
     labels = {"name": list("abcde"), "currency": ["USD"] * 5, "note": ["x", "", "", "", ""]}
     labels |= {"exchange": list("NNQQQ"), "country": list("UUUJJ"), "sector": ["E"] * 5}

@@ -84,7 +84,7 @@ def test_a_step_that_fails_on_other_trade_days_leaves_a_result_and_a_caveat(step
         ((0.3, 0.01), (-0.2, 0.01), Outcome.LUCK, "so the trade day decides it"),
         ((0.3, 0.01), (0.2, np.nan), Outcome.LUCK, "so the trade day decides it"),
         ((0.3, 0.2), (0.2, 0.01), Outcome.UNCLEAR, "no reliable difference in Sharpe"),
-        ((0.3, np.nan), (0.2, 0.01), Outcome.UNKNOWN, "too little data to compare Sharpe"),
+        ((0.3, np.nan), (0.2, 0.01), Outcome.UNKNOWN, "too little data to compare the Sharpe"),
     ],
 )
 def test_a_difference_is_reliable_only_if_it_holds_between_the_blends(own, blend, outcome, words):
