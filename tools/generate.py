@@ -134,6 +134,8 @@ def reference() -> Iterator[str]:
             summary, entries, returned = _parsed(inspect.getdoc(value) or "")
             if inspect.isclass(value) and value.__name__ not in OPAQUE:
                 entries |= dict(attributes_of(value)) | _described(members(value))
+            if hasattr(value, "get_params"):  # an estimator
+                summary = f"`{value.__name__}{_arguments(value)}`\n\n{summary}"
             yield f"\n### `{name}`\n\n{summary}\n"
             yield from _listed(entries, name, first_use)
             yield from (f"\nReturns `{kind}`: {text}\n" for kind, text in returned.items())
@@ -167,9 +169,16 @@ def _described(members: Iterable[tuple[str, Any]]) -> dict[str, str]:
     entries = {}
     for name, member in members:
         if inspect.isroutine(member) and callable(member):
-            name += f"({', '.join(p for p in inspect.signature(member).parameters if p != 'self')})"
+            name += _arguments(member)
         entries[name] = " ".join((inspect.getdoc(member) or "").split())
     return entries
+
+
+def _arguments(function: Any) -> str:
+    """In brackets, with their defaults and without their types."""
+    signature = inspect.signature(function)
+    plain = [p.replace(annotation=p.empty) for n, p in signature.parameters.items() if n != "self"]
+    return re.sub("<function .*?>", "...", str(inspect.Signature(plain)))
 
 
 def _parsed(docstring: str) -> tuple[str, dict[str, str], dict[str, str]]:
