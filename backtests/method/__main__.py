@@ -15,10 +15,11 @@ from backtests.method.runs import (
     LEAST_VOLATILE,
     STEADY,
     Rows,
+    Runs,
     equal_weight_beside,
     runs,
 )
-from backtests.method.universes import fund_prices, universes
+from backtests.method.universes import all_universes, fund_prices, universes
 from backtests.reference import reference
 from portclust._util.formatting import amount
 from portclust.results.evidence import ReturnSeries
@@ -32,6 +33,13 @@ RIVALS = {
     "The least volatile stocks": LEAST_VOLATILE,
     "Minimum variance on everything": STEADY.replace(picks="all", keep_lowest=None),
     "Without the gate": STEADY.replace(gate=False),
+}
+PRESETS = {
+    "`steady`": STEADY,
+    "`defensive`": DEFENSIVE,
+    "The least volatile stocks": LEAST_VOLATILE,
+    "`least_risk`": LEAST_RISK,
+    "`least_risk`, 15% cluster cap": LEAST_RISK.replace(group_max={"cluster": 0.15}),
 }
 TRACKER = pc.Strategy(
     picks=30, clusters=30, representative="size", weights="min_tracking_error", max_weight=0.2,
@@ -76,16 +84,9 @@ def steps() -> Rows:
 
 def presets() -> Rows:
     """Means over the universes of stocks, but for the lead in Sharpe ratio, which is pooled."""
-    strategies = {
-        "`steady`": STEADY,
-        "`defensive`": DEFENSIVE,
-        "The least volatile stocks": LEAST_VOLATILE,
-        "`least_risk`": LEAST_RISK,
-        "`least_risk`, at most 15% in a cluster": LEAST_RISK.replace(group_max={"cluster": 0.15}),
-    }
-    for name, strategy in strategies.items():
+    for name, strategy in PRESETS.items():
         ours = runs(strategy)
-        own, other = (table.drop("ETFs") for table in _beside_equal_weight(strategy))
+        own, other = (table.drop("ETFs") for table in _beside_equal_weight(ours))
         ratios = (own / other).mean()
         yield {
             "Strategy": name,
@@ -100,18 +101,13 @@ def presets() -> Rows:
 
 
 def presets_by_universe() -> Rows:
-    """Each cell has the volatility ratio, the drawdown ratio and the lead in Sharpe ratio."""
-    tables = {
-        f"`{each.name}`": _beside_equal_weight(each) for each in (STEADY, DEFENSIVE, LEAST_RISK)
-    }
-    for universe in universes():
-        row = {"Universe": universe}
-        for name, (own, other) in tables.items():
-            ratios, leads = (own / other).loc[universe], (own - other).loc[universe]
-            row[name] = (
-                f"{ratios['volatility']:.2f}, {ratios['max_drawdown']:.2f}, {leads['sharpe']:+.2f}"
-            )
-        yield row
+    """Each cell has the volatility ratio, and in brackets the drawdown ratio."""
+    columns = {}
+    for name, strategy in PRESETS.items():
+        own, other = _beside_equal_weight(runs(strategy, all_universes()))
+        ratios = (own / other).to_dict("records")
+        columns[name] = ["{volatility:.2f} ({max_drawdown:.2f})".format(**each) for each in ratios]
+    yield from pd.DataFrame({"Universe": list(all_universes())} | columns).to_dict("records")
 
 
 def least_risk() -> Rows:
@@ -120,9 +116,9 @@ def least_risk() -> Rows:
         yield {"`least_risk` less": name} | cells(ours, end_to_end(runs(rival)))
 
 
-def _beside_equal_weight(strategy: pc.Strategy) -> list[pd.DataFrame]:
-    """Its figures by universe, and those of equal weight at the same exposure."""
-    both = runs(strategy), equal_weight_beside(runs(strategy))
+def _beside_equal_weight(ours: Runs) -> list[pd.DataFrame]:
+    """Their figures by universe, and those of equal weight at the same exposure."""
+    both = ours, equal_weight_beside(ours)
     return [pd.DataFrame(map(figures, each.values()), list(each)) for each in both]
 
 

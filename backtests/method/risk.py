@@ -8,8 +8,8 @@ import numpy as np
 import pandas as pd
 
 import portclust as pc
-from backtests.method.runs import EQUAL, LEAST_RISK, LEAST_VOLATILE, STEADY, Rows, runs
-from backtests.method.universes import global_universe, universes
+from backtests.method.runs import DEFENSIVE, EQUAL, LEAST_RISK, LEAST_VOLATILE, STEADY, Rows, runs
+from backtests.method.universes import all_universes
 from portclust.decision.context import DecisionContext
 from portclust.decision.risk_model import RiskModel
 from portclust.decision.screens import Screen
@@ -31,7 +31,7 @@ TARGET = {"volatility_target": 0.1, "max_leverage": 3, "gate": False}
 
 def swaps() -> Rows:
     """Falls in the next quarter's volatility of random portfolios, from the start of each."""
-    for name, run in (runs(EQUAL) | {"Global": global_universe().run(EQUAL)}).items():
+    for name, run in runs(EQUAL, all_universes()).items():
         falls = pd.DataFrame(_swap_outcomes(run), columns=["promised", "stated", "real", "naive"])
         yield {
             "Universe": name,
@@ -56,12 +56,14 @@ def _swap_outcomes(run: Run) -> Iterator[tuple[float, float, float, float]]:
         for _ in range(DRAWS):
             held = random.permutation(len(pool)) < (HOLDINGS if len(pool) > 50 else len(pool) // 3)
             weights = held / held.sum()
-            *_, best = islice(best_swaps(risk, weights, SwapRules(held, ~held, Limits())), SWAPS)
+            rules = SwapRules(held, ~held & ~view.pegged[pool], Limits())
+            *_, best = islice(best_swaps(risk, weights, rules), SWAPS)
             naive = weights.copy()
             naive[calmest_first[held[calmest_first]][-SWAPS:]] = 0.0
             naive[calmest_first[~held[calmest_first]][:SWAPS]] = weights.max()
             before, *after = ((later @ each).std() for each in (weights, best.weights, naive))
-            yield best.estimated_fall, best.expected_fall, *(1 - each / before for each in after)
+            stated = best.expected_fall(view.lookback / panel.return_days)
+            yield best.estimated_fall, stated, *(1 - each / before for each in after)
 
 
 def targets() -> Rows:
@@ -69,7 +71,7 @@ def targets() -> Rows:
     for name, strategy in TARGETED.items():
         found = pd.DataFrame(
             {"delivered": figures(result.run())["volatility"], **result.forecast_bias.iloc[0]}
-            for universe in [*universes().values(), global_universe()]
+            for universe in all_universes().values()
             if universe.name != "ETFs"  # There, three times leverage does not reach the target.
             for result in [universe.backtest(strategy.replace(**TARGET), baselines=False)]
         )
@@ -88,12 +90,13 @@ def pegs() -> Rows:
     for name, strategy, universe in (
         ("Minimum variance, exponential, 10% target", levered, "India"),
         ("The same", levered, "S&P 2023-2026"),
-        ("`least_risk`", LEAST_RISK, "India"),
+        ("`defensive`", DEFENSIVE, "S&P 2023-2026"),
         ("`least_risk`", LEAST_RISK, "S&P 2023-2026"),
     ):
-        with patch.object(RiskModel, "floors_pegs", False):
-            without = universes()[universe].run(strategy)
-        both = [_on_pegs(run) for run in (without, universes()[universe].run(strategy))]
+        # A property, since steps are shared and each remembers its own answer.
+        with patch.object(RiskModel, "floors_pegs", property(lambda _: False)):
+            without = _on_pegs(all_universes()[universe].run(strategy))
+        both = without, _on_pegs(runs(strategy, [universe])[universe])
         cells = {heading: " to ".join(each[heading] for each in both) for heading in both[0]}
         yield {"Strategy": name, "Universe": universe} | cells
 
@@ -119,7 +122,7 @@ def abroad() -> Rows:
         "`least_risk`": (LEAST_RISK, 3),
     }
     for name, (strategy, days) in strategies.items():
-        run = global_universe().run(strategy, return_days=days)
+        run = all_universes()["Global"].run(strategy, return_days=days)
         own = figures(run)
         monthly = volatility(overlapping(run.returns, 21), run.panel.periods_per_year / 21)
         yield {

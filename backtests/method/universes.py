@@ -52,11 +52,24 @@ def universes() -> dict[str, Universe]:
 
 
 @cache
-def global_universe() -> Universe:
-    """Stocks in six currencies, for an account in euros. It chose no setting."""
-    account = {
-        "currency": "EUR",
-        "fx": reference("data/fx/eurofxref-hist.zip"),
-        "listings": reference("data/global_listings.csv"),
+def global_universes() -> dict[str, Universe]:
+    """Stocks in six currencies, and three regions of them on their own. They chose no preset."""
+    prices = read("global_stocks_2015_2025.parquet")
+    listings = pd.read_csv(reference("data/global_listings.csv"), index_col="ticker")
+    rates = {"fx": reference("data/fx/eurofxref-hist.zip")}
+    regions = {
+        "Global": (listings["currency"].unique(), "EUR"),
+        "Europe": (["EUR", "GBp", "CHF"], "EUR"),
+        "Tokyo": (["JPY"], "JPY"),
+        "Hong Kong": (["HKD"], "HKD"),
     }
-    return Universe("Global", read("global_stocks_2015_2025.parquet"), account)
+    found = {}
+    for name, (quoted_in, currency) in regions.items():
+        own = listings[listings["currency"].isin(quoted_in)]
+        account = rates | {"currency": currency, "listings": own}
+        found[name] = Universe(name, prices[own.index].dropna(how="all"), account)
+    return found
+
+
+def all_universes() -> dict[str, Universe]:
+    return universes() | global_universes()

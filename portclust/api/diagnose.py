@@ -71,7 +71,7 @@ class Diagnosis:
     `portfolio`, and the share of its weight that had prices then (`covered`)."""
     swaps: pd.DataFrame
     """In order: sell, buy, weight, cost, and after each swap the `volatility` to expect and its
-    `fall`. `estimated_fall` is what the covariance promises, of which four fifths are expected."""
+    `fall`. `estimated_fall` is what the covariance promises, which is more than to expect."""
     orders: pd.DataFrame
     """Those that make all the swaps, by ticker, in the columns of `NextWeights.orders`."""
     provenance: dict[str, Any]
@@ -127,9 +127,9 @@ def diagnose(
     prices
         Anything that `read_prices` takes: the holdings, and any other stocks that could be bought.
     holdings
-        A broker's export; a file, DataFrame, Series or mapping of shares, weights or values; or a
-        model portfolio, which is a `Strategy` whose `weights` are by ticker. Numbers without a
-        heading are weights if they are fractions of 1, and otherwise shares.
+        A broker's export; a file, DataFrame, Series or mapping of shares, weights or values; a list
+        of equally weighted tickers; or a model portfolio, which is a `Strategy` whose `weights` are
+        by ticker. Numbers without a heading are weights if they are fractions of 1, or else shares.
     strategy
         Its screens and limits apply to the swaps. A keyword overrides it.
     account
@@ -167,7 +167,7 @@ def diagnose(
     data = describe_data(panel, [portfolio.values, portfolio.cash, terms.costs.spread])
     return Diagnosis(
         description=findings.description(view, portfolio, anatomy),
-        findings=findings.answers(anatomy, proposal, own, len(universe)),
+        findings=findings.answers(anatomy, proposal, own, len(universe), panel.currency),
         notes=findings.notes(view, portfolio, anatomy, strategy) + proposal.notes + on_quotes,
         summary=findings.summary(portfolio, anatomy, proposal),
         **{name: getattr(anatomy, name) for name in anatomy._fields if name in Diagnosis.TABLES},
@@ -193,6 +193,8 @@ def _last_view(prices: Any, strategy: Strategy, account: Account) -> tuple[View,
     panel = panel_of(table, settings, next_trade_day(table, settings))
     require_inputs(panel, strategy)
     row, lookback = len(panel.dates) - 1, lookback_of(panel, strategy)
+    if strategy.lookback is None:  # A year's download is often a row or two short of the default.
+        lookback = max(min(lookback, row - 1), lookback // 2)
     if lookback >= row:
         raise DataError(
             f"A lookback of {lookback} needs {lookback + 1} rows of prices, and there are {row}. "

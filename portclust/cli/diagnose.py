@@ -17,7 +17,8 @@ def add_arguments(parser: ArgumentParser) -> None:
         "--holdings",
         "--weights",
         metavar="FILE",
-        help="A broker's export, a table of weights, or weights such as SPY=0.6,AGG=0.4.",
+        help="A broker's export, a table of weights, weights such as SPY=0.6,AGG=0.4, or equally "
+        "weighted tickers such as AAPL,KO,XOM.",
     )
     parser.add_argument(
         "--strategy",
@@ -64,10 +65,12 @@ def run(arguments: Namespace) -> None:
 
 
 def _holdings(text: str | None) -> Any:
-    """A file that exists, or else numbers by ticker."""
+    """A file that exists, or else tickers, with or without their numbers."""
     if text is None or FileSpec.of(text).path.exists():
         return text
     pairs = [pair.partition("=") for pair in text.split(",")]
+    if len(pairs) > 1 and "=" not in text:
+        return [ticker.strip() for ticker, *_ in pairs if ticker.strip()]
     if FileSpec.of(text).options or not all(ticker.strip() and sign for ticker, sign, _ in pairs):
         raise DataError(f"{text}: there is no such file. Weights are written SPY=0.6,AGG=0.4.")
     numbers = {ticker.strip(): number.strip() for ticker, _, number in pairs}

@@ -59,7 +59,11 @@ def description(view: View, portfolio: Portfolio, anatomy: Anatomy) -> str:
 
 
 def answers(
-    anatomy: Anatomy, proposal: Proposal, options: DiagnosisOptions, universe: int
+    anatomy: Anatomy,
+    proposal: Proposal,
+    options: DiagnosisOptions,
+    universe: int,
+    currency: str | None,
 ) -> list[str]:
     """`universe` is the number of stocks that the random portfolios were drawn from."""
     volatility = anatomy.ranks.at["volatility", "portfolio"]
@@ -68,7 +72,7 @@ def answers(
         *_on_bets(anatomy.clusters, options.same_bet),
         *_on_ranks(anatomy.ranks, anatomy.clusters["count"].sum(), universe),
         *_on_falls(anatomy.falls),
-        *_on_swaps(proposal.swaps, options.swaps, proposal.candidates, volatility),
+        *_on_swaps(proposal, options.swaps, volatility, currency),
     ]
 
 
@@ -78,7 +82,7 @@ def notes(view: View, portfolio: Portfolio, anatomy: Anatomy, strategy: Strategy
     lines = [*digest([n for n in panel.notes if n.kind not in OF_A_BACKTEST]), *portfolio.notes]
     if moves := suspects_among(panel, held, view.lookback):
         lines.append(f"Suspect prices sway these figures: {listed(moves, 5)}. See portclust check.")
-    if pegged := panel.tickers[held[panel.pegged_variances[view.last, held] > 0]].tolist():
+    if pegged := panel.tickers[held[view.pegged[held]]].tolist():
         lines.append(
             f"The volatility of {listed(pegged)} has collapsed, as under a takeover bid, so the "
             "risk is greater than these figures show."
@@ -113,34 +117,35 @@ def _on_bets(clusters: pd.DataFrame, same_bet: float) -> Iterator[str]:
     for members, size, weight, risk, correlation in together.head(1).itertuples(index=False):
         alike = f"the same bet, with a mean correlation of {correlation:.2f}"
         if size == count:
-            yield f"All {count} holdings are {alike}."
+            yield f"{'Both' if count == 2 else f'All {count}'} holdings are {alike}."
         else:
             yield (
-                f"The {count} holdings form {len(clusters)} clusters. "
+                f"The {count} measured holdings form {len(clusters)} clusters. "
                 f"{listed(members.split(', '), MOST_NAMED)} are {alike}. They have "
                 f"{weight:.0%} of the weight and {risk:.0%} of the risk."
             )
     if count > 1 and not len(together):
         yield f"No two holdings are the same bet: all their correlations are below {same_bet:g}."
     members, size, weight, risk, _ = clusters.iloc[0]
-    if size == 1:
+    if size == 1 < count:
         yield f"{members} alone has {weight:.0%} of the weight and {risk:.0%} of the risk."
 
 
 def _on_ranks(ranks: pd.DataFrame, count: int, universe: int) -> Iterator[str]:
     volatility, bets = ranks.loc["volatility"], ranks.loc["effective_bets"]
-    figures = (
-        f"Its volatility is {volatility['portfolio']:.1%} a year, and it is as diversified as "
-        f"{bets['portfolio']:.1f} uncorrelated stocks."
-    )
+    figures = f"Its volatility is {volatility['portfolio']:.1%} a year"
+    if count > 1:
+        figures += f", and it is as diversified as {bets['portfolio']:.1f} uncorrelated stocks"
+    stocks, calmer = f"the {universe:,} eligible stocks", _share(volatility["rank"])
     if pd.isna(volatility["rank"]):
-        yield f"{figures} To rank it among random portfolios, give the prices of more stocks."
-        return
-    yield (
-        f"{figures} Of random portfolios of {count} of the {universe:,} eligible stocks, "
-        f"{_share(volatility['rank'])} are less volatile and "
-        f"{_share(1 - bets['rank'])} are more diversified."
-    )
+        yield f"{figures}. To rank it among random portfolios, give the prices of more stocks."
+    elif count == 1:
+        yield f"{figures}. Of {stocks}, {calmer} are less volatile."
+    else:
+        yield (
+            f"{figures}. Of random portfolios of {count} of {stocks}, {calmer} are less volatile "
+            f"and {_share(1 - bets['rank'])} are more diversified."
+        )
 
 
 def _share(share: float) -> str:
@@ -156,16 +161,17 @@ def _on_falls(falls: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _on_swaps(swaps: pd.DataFrame, wanted: int, candidates: int, now: float) -> Iterator[str]:
-    """`candidates` is the number of stocks that could be bought, and `now` the volatility."""
+def _on_swaps(proposal: Proposal, wanted: int, now: float, currency: str | None) -> Iterator[str]:
+    """`now` is the volatility before them."""
+    swaps = proposal.swaps
     if len(swaps):
-        last, cost = swaps.iloc[-1], swaps["cost"].sum()
+        last, cost = swaps.iloc[-1], f"{swaps['cost'].sum():,.2f} {currency or ''}".strip()
         yield (
             f"{len(swaps)} swap{'s' * (len(swaps) > 1)} can be expected to lower the volatility by "
             f"{last['fall']:.0%}, from {now:.1%} to {last['volatility']:.1%}, for a cost of "
-            f"{cost:,.0f}. Swaps lower the risk; they say nothing of the return."
+            f"{cost}. Swaps lower the risk; they say nothing of the return."
         )
-    if wanted and not candidates:
+    if wanted and not proposal.candidates:
         yield "There is no other stock to buy. For swaps, give more prices, or loosen the screens."
     elif len(swaps) < wanted:
-        yield f"No {'further ' * bool(len(swaps))}swap lowers the volatility within the limits."
+        yield f"No {'further ' * bool(len(swaps))}swap of whole lots within the limits would help."

@@ -56,18 +56,22 @@ class Window(NamedTuple):
 def rank_table(window: Window, held: Ints, weights: Floats, universe: Ints) -> pd.DataFrame:
     """Each of the MEASURES beside those of random portfolios from the positions in `universe`.
 
-    Those have as many stocks, equally weighted, with as much invested as is held long.
+    Those have as many stocks, equally weighted, with as much invested as is held long, or
+    short if that is more.
     """
     table = pd.DataFrame({"portfolio": window.figures(held, weights)}, MEASURES)
     table[["low", "median", "high", "rank"]] = np.nan
     count = len(held)
     if math.comb(len(universe), count) >= FEWEST_DISTINCT:
-        random, equal = np.random.default_rng(0), np.full(count, weights.clip(0).sum() / count)
+        invested = max(weights.clip(min=0).sum(), -weights.clip(max=0).sum())
+        random, equal = np.random.default_rng(0), np.full(count, invested / count)
         draws = (random.choice(universe, count, False) for _ in range(RANDOM_PORTFOLIOS))
         others = np.array([window.figures(stocks, equal) for stocks in draws])
         table[["low", "median", "high"]] = np.quantile(others, [0.05, 0.5, 0.95], axis=0).T
         below = (others < table["portfolio"].to_numpy()).mean(axis=0)
         table["rank"] = np.where(table["portfolio"].isna(), np.nan, below)
+        if count == 1:  # Any one stock is one bet.
+            table.loc["effective_bets", "rank"] = np.nan
     return table.rename_axis("measure")
 
 

@@ -44,7 +44,7 @@ class Portfolio(NamedTuple):
 
 def portfolio_of(panel: Panel, source: Any, cash: float | None, capital: float) -> Portfolio:
     """`cash` overrides a statement's. Weights are those of an account worth `capital`."""
-    table = read_beside(panel.reading, read_weight_table, source, panel.tickers)
+    table = read_beside(panel.reading, read_weight_table, source, panel.tickers, cash is not None)
     if table is None:
         portfolio = _of_statement(panel, source, cash)
     elif cash is None:
@@ -94,8 +94,6 @@ def _of_statement(panel: Panel, source: Any, cash: float | None) -> Portfolio:
         if name not in panel.tickers:  # It is about the money, so every weight is in doubt.
             raise DataError(cause)
         notes.append(f"{name}: {cause} It is valued at the broker's price.")
-    if len(positions) > 1 and positions["shares"].sum() == 100 and positions["price"].isna().all():
-        notes.append("The numbers add up to 100, and are read as shares. For weights, write 60%.")
 
     stopped = positions[account.share_values[panel.tickers.get_indexer(positions.index)] == 0]
     others = pd.concat([statement.others, stopped])

@@ -25,6 +25,7 @@ from portclust.trading.orders import orders
 from portclust.trading.terms import Terms
 from portclust.weights.limits import Limits
 
+MOST_COST = 0.01  # A sale must pay for one lot even after this share of it has gone in costs.
 FILLED = 0.9  # A purchase is short if it is under this share of the sale that pays for it.
 
 
@@ -51,11 +52,11 @@ def propose(
     ledger = ledger_of(panel, terms, account)
     is_open = ledger.panel.tradable[-2]
     may_sell, may_buy = is_open & (anatomy.weights != 0), is_open & (values == 0)
-    may_buy &= panel.among(np.arange(len(values)), context.pool)
+    may_buy &= panel.among(np.arange(len(values)), context.pool) & ~context.view.pegged
     stocks = np.union1d(context.pool, anatomy.weights.nonzero()[0])
     outcomes: list[Outcome] = []
     if count and may_buy.any():
-        weights, rules = _rules(context, strategy, portfolio, stocks, may_sell, may_buy)
+        weights, rules = _rules(context, strategy, terms, portfolio, stocks, may_sell, may_buy)
         risk = RiskModel.of(strategy).of_stocks(context, stocks)
         outcomes += islice(best_swaps(risk, weights, rules), count)
     sold, bought = stocks[np.array([each.swap for each in outcomes], int).reshape(-1, 2).T]
@@ -65,12 +66,11 @@ def propose(
     reasons[sold] = reasons[bought] = [f"swap {number + 1}" for number in range(len(outcomes))]
     sized = orders(ledger, target / account.equity, untouched=reasons == "", buffer=0.0)
     short = bought[(sized.shares * account.share_values)[bought] < FILLED * values[sold]]
-    why = "for lots, cash or max_participation"
-    notes = [
-        f"The orders buy less of {listed(panel.tickers[short].tolist())} than the swaps, {why}."
-    ]
+    names = listed(panel.tickers[short].tolist())
+    notes = [f"Rounded to lots and held to the cash, the orders buy over a tenth less of {names}."]
 
-    falls = np.array([each.expected_fall for each in outcomes])
+    returns = context.view.lookback / panel.return_days
+    falls = np.array([each.expected_fall(returns) for each in outcomes])
     swaps = {
         "sell": panel.tickers[sold],
         "buy": panel.tickers[bought],
@@ -91,6 +91,7 @@ def propose(
 def _rules(
     context: DecisionContext,
     strategy: Strategy,
+    terms: Terms,
     portfolio: Portfolio,
     stocks: Ints,
     may_sell: Bools,
@@ -108,6 +109,8 @@ def _rules(
         active = RiskModel.of(strategy).of_active(context, stocks)
         tracking = active.times(view.panel.periods_per_year / limit**2)
     limits = _limits(view, strategy, stocks, values / invested, invested / portfolio.account.unit)
+    one_lot = (np.maximum(terms.lots, 1.0) * portfolio.account.share_values)[stocks] / invested
+    limits = limits._replace(lower=np.maximum(limits.lower, one_lot / (1 - MOST_COST)))
     most = strategy.max_turnover or np.inf
     rules = SwapRules(may_sell[stocks], may_buy[stocks], limits, most, tracking)
     return values[stocks] / invested, rules

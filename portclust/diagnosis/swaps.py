@@ -10,9 +10,9 @@ from portclust.weights.covariance import Risk
 from portclust.weights.least_risk import Swap, best_swap, swap_effects
 from portclust.weights.limits import Limits
 
-# The search favours stocks whose risk was underestimated, so its estimate is too good. This share
-# of the estimated fall in volatility came about in the next quarter; see docs/studies.md.
-DELIVERED = 0.8
+# The search favours stocks whose risk was underestimated, so its estimate is too good. With so many
+# returns, this share of the estimated fall in volatility did not come about; see docs/studies.md.
+OPTIMISM, RETURNS = 0.2, 252
 SLACK = 1e-9
 
 
@@ -52,10 +52,13 @@ class Outcome(NamedTuple):
     estimated_fall: float
     """The share by which the covariance says that the volatility is lower than at the start."""
 
-    @property
-    def expected_fall(self) -> float:
-        """The share by which it can be expected to be lower."""
-        return DELIVERED * self.estimated_fall
+    def expected_fall(self, returns: float) -> float:
+        """The share by which it can be expected to be lower.
+
+        The window had so many `returns` that do not overlap. With fewer than RETURNS, the optimism
+        grows as the estimates' standard errors do.
+        """
+        return self.estimated_fall * max(1 - OPTIMISM * max(RETURNS / returns, 1) ** 0.5, 0.0)
 
 
 def best_swaps(risk: Risk, weights: Floats, rules: SwapRules) -> Iterator[Outcome]:

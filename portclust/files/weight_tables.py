@@ -3,6 +3,8 @@
 import re
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
+from dataclasses import replace
+from pathlib import Path
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -35,13 +37,20 @@ class WeightTable(NamedTuple):
     """The sum of the values, if those were given."""
 
 
-def read_weight_table(source: Any, tickers: Sequence[str], **options: Any) -> WeightTable | None:
-    """Read a file, a DataFrame, a Series or a mapping. It returns None if that holds shares.
+def read_weight_table(
+    source: Any, tickers: Sequence[str], has_cash: bool, **options: Any
+) -> WeightTable | None:
+    """Read a file, a DataFrame, a Series, a mapping, or tickers alone. It returns None for shares.
 
     A table holds weights or values if a column is headed so, and none is headed as shares. Numbers
-    without a heading are weights if they have a % sign, or are fractions of 1.
+    without a heading are weights if they have a % sign, or are fractions of 1. Where they could be
+    either, they are shares if the user gave an amount of cash (`has_cash`).
     """
+    if isinstance(source, list | tuple | set | pd.Index) and all(map(_is_ticker, source)):
+        source = pd.Series(1 / max(len(set(source)), 1), sorted(set(source)), name="weight")
     whole = open_records(source, _heading_in_memory(source), FileOptions(**options))
+    if isinstance(source, Mapping | pd.Series):
+        whole = replace(whole, name="the holdings")
     shares = _heading(whole, "shares", SHARES)
     if shares:
         return None
@@ -55,7 +64,13 @@ def read_weight_table(source: Any, tickers: Sequence[str], **options: Any) -> We
         if table.label(1) or has_sign.any():
             raise
         return None
-    if not (table.label(1) or has_sign.any() or _are_fractions(numbers)):
+    is_all_in_one = numbers.tolist() == [1] and not has_cash
+    if not (table.label(1) or has_sign.any() or _are_fractions(numbers) or is_all_in_one):
+        if len(numbers) > 1 and abs(np.nansum(numbers) - 100) < 0.5 and not has_cash:
+            raise table.error(
+                "the numbers add up to 100, so they may be weights or shares. For weights, write "
+                "60% or 0.6. For shares, give the cash too, even if it is 0."
+            )
         return None
     if not has_sign.any():
         numbers = numbers * _unit(table, numbers)
@@ -74,6 +89,10 @@ def _of_values(whole: Table, tickers: Sequence[str]) -> WeightTable:
     if not (equity := float(values.sum() + (cash or 0.0))) > 0:
         raise table.error("the values add up to nothing, or less.")
     return WeightTable(values / equity, equity)
+
+
+def _is_ticker(item: object) -> bool:
+    return isinstance(item, str) and not Path(item).exists()
 
 
 def _heading_in_memory(source: Any) -> str:

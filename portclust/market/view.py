@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Floats, Ints
+from portclust._util.arrays import Bools, Floats, Ints
 from portclust.clustering.distances import deviations
 from portclust.market.eligibility import ELIGIBLE, exclusions
 from portclust.market.panel import Panel
@@ -41,6 +41,11 @@ class View:
             window = self.panel.log_returns[self.last - self.lookback + 1 : self.last + 1]
             self._volatility = deviations(window)
         return self._volatility
+
+    @property
+    def pegged(self) -> Bools:
+        """For every stock, whether its volatility has collapsed, as under a takeover bid."""
+        return self.panel.pegged_variances[self.last] > 0
 
     def exclusions(self) -> np.ndarray:
         """For every stock, the code of why it is not eligible, or ELIGIBLE."""

@@ -7,13 +7,24 @@ import pandas as pd
 
 from portclust._util.formatting import cell
 from portclust._util.text import listed
-from portclust.report.page import NOWRAP, Block, Box, Row, Section, fragment, page, table
+from portclust.report.page import (
+    NOWRAP,
+    Block,
+    Box,
+    Row,
+    Section,
+    fitting_points,
+    fragment,
+    page,
+    table,
+)
 from portclust.report.source import ResultLike, Source, has_table, table_of
 
 # What fits on the page. The saved tables have all the rows.
-MOST_CLUSTERS, MOST_MEMBERS, MOST_GROUPINGS, MOST_GROUPS, MOST_FALLS = 7, 4, 3, 4, 3
-RISKIEST = 3
-SHARES = {"weight": ("Weight", ".1%"), "risk": ("Risk", ".1%")}
+MOST_CLUSTERS, MOST_MEMBERS, MOST_GROUPINGS, MOST_GROUPS, MOST_FALLS = 10, 6, 3, 12, 3
+PAGE_LINES = 56
+MAJOR = 0.1  # A cluster with this share of the risk is shown even if it is one holding.
+SHARES = {"weight": ("Weight", "z.1%"), "risk": ("Risk", "z.1%")}
 MEASURES = {
     "volatility": ("Volatility", ".1%"),
     "beta": ("Beta", ".2f"),
@@ -30,22 +41,20 @@ SWAPS = {
 
 def diagnosis_page(found: ResultLike) -> str:
     record = found.record
-    beside = [_clusters(found)], *([each] for each in _groups(found))
+    figures = Row([_ranks(found)], [*_falls(found)])
     sections = [
         Section("In short", [record["findings"], Box("caveats", "", record["notes"])]),
-        Section(
-            "Which holdings are the same bet?",
-            [*_tree(found), Row(*beside, shares=(3, 2)[: len(beside)])],
-        ),
-        Section("How diversified is it?", [Row([_ranks(found)], [*_falls(found)])]),
+        Section("Which holdings are the same bet?", [*_tree(found), _clusters(found)]),
+        Section("How diversified is it?", [figures, *_groups(found)]),
         Section("Which few trades help most?", [*_trades(found)]),
     ]
-    return page("Portfolio diagnosis", record["description"], sections)
+    points = fitting_points(sections, PAGE_LINES)
+    return page("Portfolio diagnosis", record["description"], sections, points)
 
 
 def diagnosis_blocks(found: Source) -> list[Block]:
     """The findings and the tables, in the order of the page."""
-    tables = [_clusters(found), *_groups(found), _ranks(found), *_falls(found), *_trades(found)]
+    tables = [_clusters(found), _ranks(found), *_falls(found), *_groups(found), *_trades(found)]
     return [found.record["findings"], *tables]
 
 
@@ -69,8 +78,8 @@ def _tree(found: ResultLike) -> Iterator[Block]:
 def _clusters(found: Source) -> Block:
     clusters = table_of(found, "clusters")
     shown = clusters
-    if len(clusters) > MOST_CLUSTERS:  # After the riskiest few, those of several holdings go first.
-        is_minor = (clusters.index > RISKIEST) & (clusters["count"] == 1)
+    if len(clusters) > MOST_CLUSTERS:
+        is_minor = (clusters["risk"] < MAJOR) & (clusters["count"] == 1) & (clusters.index > 1)
         shown = clusters.iloc[is_minor.argsort(kind="stable")[: MOST_CLUSTERS - 1]].sort_index()
     rest = clusters.drop(shown.index)
     shown = shown.assign(
@@ -98,13 +107,13 @@ def _ranks(found: Source) -> Block:
 
 
 def _groups(found: Source) -> Iterator[Block]:
-    lines = []
-    for by, own in table_of(found, "groups").groupby("by", sort=False):
+    lines, groupings = [], [*table_of(found, "groups").groupby("by", sort=False)][:MOST_GROUPINGS]
+    for by, own in groupings:
         shares = own[["group", "weight", "risk"]].itertuples(index=False)
-        each = [f"{group} {weight:.0%} ({cell(risk, '.0%')})" for group, weight, risk in shares]
-        lines.append(f"Weight (and risk) by {by}: {listed(each, MOST_GROUPS)}.")
+        each = [f"{group} {weight:z.0%} ({cell(risk, 'z.0%')})" for group, weight, risk in shares]
+        lines.append(f"Weight (and risk) by {by}: {listed(each, MOST_GROUPS // len(groupings))}.")
     if lines:
-        yield lines[:MOST_GROUPINGS]
+        yield lines
 
 
 def _falls(found: Source) -> Iterator[Block]:

@@ -14,14 +14,13 @@ from portclust.report.diversification import last_tree
 from portclust.report.memo_text import MemoText
 from portclust.report.offsets import has_other_days, offsets
 from portclust.report.page import (
-    POINTS,
     Block,
     Note,
     PageTable,
     Row,
     Section,
     each_as,
-    printed_lines,
+    fitting_points,
     table,
 )
 from portclust.report.pictures import NAMES_LEFT, picture
@@ -33,7 +32,7 @@ from portclust.report.trees import MOST_LEAVES, cluster_dendrogram
 MOST_YEARS, MOST_HOLDINGS, MOST_GROUPS, MOST_GROUPINGS = 10, 15, 5, 2
 MOST_CURRENCIES, MOST_LIMITS = 4, 4
 # The lines that two pages and one page hold, less the title, the captions and gaps at their ends.
-DECIDERS_LINES, METHOD_LINES, SMALLEST_POINTS = 112, 48, 7.0
+DECIDERS_LINES, METHOD_LINES = 112, 48
 BACKSTEP = "A backstep is a join that lies below an earlier one, as Hausdorff linkage allows."
 
 
@@ -205,11 +204,10 @@ class Memo(MemoText):
 def print_size(sections: list[Section]) -> float:
     """In points: smaller than usual if the memo's sections would not fit on their pages."""
     method = next(place for place, section in enumerate(sections) if section.new_page)
-    room = min(
-        DECIDERS_LINES / printed_lines(sections[:method]),
-        METHOD_LINES / printed_lines(sections[method:]),
+    return min(
+        fitting_points(sections[:method], DECIDERS_LINES),
+        fitting_points(sections[method:], METHOD_LINES),
     )
-    return round(min(max(POINTS * room, SMALLEST_POINTS), POINTS), 1)
 
 
 def monthly_table(unit_value: pd.Series, years: pd.DataFrame, caption: str) -> PageTable:

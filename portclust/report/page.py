@@ -17,6 +17,7 @@ if TYPE_CHECKING:
 
 LONGEST_WORD, PADDING = 15, 1.3  # in letters; a longer word is broken
 POINTS = 9.0  # the size of text in print, for which the next line holds
+SMALLEST_POINTS = 7.0
 LETTERS_A_LINE, HEADING_LINES, PICTURE_LINES = 105, 2.5, 11
 MOST_LISTED = 100  # entries of one setting
 NOWRAP = "s"  # the format of text or a date that is set like a figure: on one line, to the right
@@ -195,6 +196,11 @@ def printed_lines(blocks: Iterable[Block], share: float = 1.0) -> float:
         return 0
 
     return sum(map(of_block, filter(None, blocks)))
+
+
+def fitting_points(blocks: Iterable[Block], lines: float) -> float:
+    """The size of text in print: smaller than usual if the blocks would take more `lines`."""
+    return round(min(max(POINTS * lines / printed_lines(blocks), SMALLEST_POINTS), POINTS), 1)
 
 
 def page(title: str, description: str, sections: Sequence[Section], points: float = POINTS) -> str:

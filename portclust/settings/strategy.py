@@ -142,7 +142,7 @@ class Strategy(Settings):
     covariance: Literal["ledoit_wolf", "sample", "oas", "exponential", "factor"] | Step = (
         "ledoit_wolf"
     )
-    """The covariance estimator."""
+    """The covariance estimator. A diagnosis uses factor unless this is set."""
     covariance_halflife: Annotated[float, Field(ge=1)] | None = None
     """The covariance's half-life, in rows (default: lookback / 4 for exponential, lookback / 6 for
     factor)."""

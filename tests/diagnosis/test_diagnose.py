@@ -88,6 +88,28 @@ def test_the_swaps_state_four_fifths_of_the_factor_covariances_promise(found):
     assert found.swaps["volatility"].is_monotonic_decreasing
 
 
+@pytest.mark.parametrize("settings", [{"lookback": 63}, {"return_days": 4}])
+def test_with_a_quarter_of_the_returns_the_optimism_is_twice_as_great(settings):
+    swaps = pc.diagnose(PRICES, MINE, **settings).swaps
+    np.testing.assert_allclose(swaps["fall"], 0.6 * swaps["estimated_fall"])
+
+
+def test_a_pegged_stock_is_not_bought():
+    moves = np.random.default_rng(2).normal(size=300) * np.repeat([0.01, 0.001], [200, 100])
+    calm, pegged = np.abs(moves).mean() * np.sign(moves), moves
+    for returns, is_bought in (calm, True), (pegged, False):
+        swaps = pc.diagnose(PRICES.assign(BID=50 * np.cumprod(1 + returns)), MINE).swaps
+        assert ("BID" in swaps["buy"].tolist()) == is_bought
+
+
+def test_a_swap_buys_only_what_its_sale_pays_a_lot_of(found):
+    best = found.swaps["buy"].iloc[0]
+    dear = pc.diagnose(PRICES.assign(**{best: PRICES[best] * 1000}), MINE)
+    assert best not in dear.swaps["buy"].tolist()
+    assert len(dear.orders) == 2 * len(dear.swaps) == 6
+    assert pc.diagnose(PRICES, {"A0": 100, "A1": 200}, lot_size=10_000).swaps.empty
+
+
 def test_the_orders_make_the_swaps_in_lots_and_never_overdraw():
     shares = {"A0": 800, "A1": 700, "B0": 300, "C0": 100}
     found = pc.diagnose(PRICES, shares, swaps=2, lot_size=10, cost_bps=20)
@@ -152,6 +174,32 @@ def test_with_only_the_holdings_prices_there_are_no_ranks_or_swaps():
     assert "Portfolio diagnosis" in alone.report()
 
 
+def test_one_holding_of_1_is_the_whole_account_and_one_bet():
+    one = pc.diagnose(PRICES.join(PRICES.add_suffix("X")), {"A0": 1}, swaps=0)
+    assert one.summary["value"] == pytest.approx(100_000)
+    assert one.ranks["rank"].isna().tolist() == [False, False, True]
+    share = pc.diagnose(PRICES, {"A0": 1}, cash=0, swaps=0)
+    assert share.summary["value"] == PRICES["A0"].iloc[-1]
+
+
+def test_shorts_are_ranked_among_portfolios_with_as_much_invested(found):
+    short = pc.diagnose(PRICES, {ticker: -weight for ticker, weight in MINE.items()})
+    pd.testing.assert_series_equal(short.ranks.loc["volatility"], found.ranks.loc["volatility"])
+
+
+def test_tickers_alone_are_equally_weighted():
+    weights = pc.diagnose(PRICES, ["A0", "b0", "C0", "C1"], swaps=0).holdings["weight"]
+    assert weights.to_dict() == pytest.approx(dict.fromkeys(["A0", "B0", "C0", "C1"], 0.25))
+
+
+def test_the_default_window_gives_way_to_a_short_year():
+    year = PRICES.tail(250)
+    own = year.pct_change()[list(MINE)] @ pd.Series(MINE)
+    assert pc.diagnose(year, MINE).summary["volatility"] == pytest.approx(own.std() * 252**0.5)
+    with pytest.raises(pc.DataError, match="needs 127 rows"):
+        pc.diagnose(PRICES.tail(100), MINE)
+
+
 def test_later_prices_change_nothing():
     end = PRICES.index[270]
     cut, ended = pc.diagnose(PRICES[:end], MINE), pc.diagnose(PRICES, MINE, end=end)
@@ -199,6 +247,8 @@ def test_files_of_weights_values_and_shares_agree(content, tmp_path):
         (pd.Series({"A0": 50, "B0": 30}, name="weight"), {}, "neither 1 nor 100"),
         ({"A0": "50%", "B0": "0.3"}, {}, "Write them all alike"),
         ({"A0": 0.5, "B0": 0.3, "CASH": 0.1}, {}, "add up to 90.0%"),
+        ({"A0": 33.3, "B0": 33.3, "C0": 33.3}, {}, "may be weights or shares"),
+        ({"A0": 0.5, "B0": np.nan}, {}, r"the holdings, row 2 \(B0\): it has no number"),
         (MINE, {"cash": 100}, "cash goes with shares"),
         (MINE, {"lookback": 400}, "needs 401 rows"),
         (MINE, {"swap": 2}, "Did you mean 'swaps'"),
