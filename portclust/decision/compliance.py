@@ -47,15 +47,19 @@ class LimitUse(NamedTuple):
 
 
 def breaches(
-    panel: Panel, strategy: Strategy, weights: Floats, clusters: Ints | None = None
+    panel: Panel,
+    strategy: Strategy,
+    weights: Floats,
+    clusters: Ints | None = None,
+    invested: float | None = None,
 ) -> list[LimitUse]:
     """The strategy's limits that one portfolio passes, each of which prints as a phrase.
 
     `weights` has an entry for each of the panel's stocks, in any unit: they are taken as shares of
-    their sum, as the limits are. `clusters` is each stock's cluster, or -1 for none. Without it, a
-    limit by cluster is not checked.
+    what is `invested` (default: their sum), as the limits are. `clusters` is each stock's cluster,
+    or -1 for none. Without it, a limit by cluster is not checked.
     """
-    (stocks,), total = weights.nonzero(), weights.sum()
+    (stocks,), total = weights.nonzero(), invested or weights.sum()
     if total <= 0:
         return []
     labels = None if clusters is None else clusters[None]

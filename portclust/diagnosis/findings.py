@@ -89,7 +89,7 @@ def notes(view: View, portfolio: Portfolio, anatomy: Anatomy, strategy: Strategy
         )
     if np.isnan(anatomy.ranks.at["beta", "portfolio"]):
         lines.append("The benchmark does not cover the window, so there is no beta.")
-    if passed := breaches(panel, strategy, portfolio.values):
+    if passed := breaches(panel, strategy, portfolio.values, invested=portfolio.invested):
         lines.append(f"Past a limit already: {'; '.join(map(str, passed))}. No swap adds to that.")
     if strategy.constraints is not None:
         lines.append("The swaps do not read the strategy's own constraints.")

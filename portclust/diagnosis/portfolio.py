@@ -41,6 +41,12 @@ class Portfolio(NamedTuple):
     def equity(self) -> float:
         return self.account.equity + float(self.unpriced.sum())
 
+    @property
+    def invested(self) -> float:
+        """What limits are shares of: the holdings' net value, or if there is none, their gross."""
+        net = self.equity - self.cash
+        return net if net > 1e-9 * self.equity else float(np.abs(self.values).sum())
+
 
 def portfolio_of(panel: Panel, source: Any, cash: float | None, capital: float) -> Portfolio:
     """`cash` overrides a statement's. Weights are those of an account worth `capital`."""

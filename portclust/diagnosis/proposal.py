@@ -101,9 +101,7 @@ def _rules(
 
     As in a backtest, weights and their limits are shares of what is invested.
     """
-    view, values = context.view, portfolio.values
-    invested = portfolio.equity - portfolio.cash
-    invested = invested if invested > 0 else float(np.abs(values).sum())
+    view, values, invested = context.view, portfolio.values, portfolio.invested
     tracking = None
     if limit := strategy.max_tracking_error:
         active = RiskModel.of(strategy).of_active(context, stocks)

@@ -160,6 +160,12 @@ def test_holdings_without_enough_prices_are_named_and_left_out(found):
     assert partly.summary["volatility"] == pytest.approx(found.summary["volatility"])
 
 
+def test_a_limit_is_a_share_of_all_that_is_invested():
+    mine = {"A0": 0.3, "B0": 0.3, "ZZZ": 0.4}
+    assert not pc.diagnose(PRICES, mine, max_weight=0.35).notes
+    assert "A0 has 30.0%" in pc.diagnose(PRICES, mine, max_weight=0.25).notes[0]
+
+
 def test_an_excluded_holding_is_measured_and_cash_is_riskless(found):
     half = pc.diagnose(PRICES, {ticker: w / 2 for ticker, w in MINE.items()}, exclude="A0", swaps=0)
     assert half.summary["cash"] == pytest.approx(0.5)
