@@ -21,12 +21,13 @@ from portclust.trading.runs import Run
 from portclust.weights.limits import Limits
 
 SWAPS, HOLDINGS, DRAWS, QUARTER = 3, 30, 10, 63
-TARGETED = {
-    "Default": pc.Strategy(),
-    "Minimum variance on everything": pc.Strategy(picks="all"),
-    "`least_risk`": LEAST_RISK.replace(tranches=1),
-}
 TARGET = {"volatility_target": 0.1, "max_leverage": 3, "gate": False}
+TARGETED = {
+    "Default": pc.Strategy(**TARGET),
+    "Default, with its gate": pc.Strategy(**TARGET | {"gate": True}),
+    "Minimum variance on everything": pc.Strategy(picks="all", **TARGET),
+    "`least_risk`": LEAST_RISK.replace(tranches=1, **TARGET),
+}
 
 
 def swaps() -> Rows:
@@ -35,7 +36,7 @@ def swaps() -> Rows:
         falls = pd.DataFrame(_swap_outcomes(run), columns=["promised", "stated", "real", "naive"])
         yield {
             "Universe": name,
-            "Estimated fall": f"{falls['promised'].mean():.0%}",
+            "Estimated": f"{falls['promised'].mean():.1%}",
             "Stated": f"{falls['stated'].mean():.1%}",
             "Realised": f"{falls['real'].mean():.1%}",
             "Lower in": f"{(falls['real'] > 0).mean():.0%} of {len(falls):,}",
@@ -73,7 +74,7 @@ def targets() -> Rows:
             {"delivered": figures(result.run())["volatility"], **result.forecast_bias.iloc[0]}
             for universe in all_universes().values()
             if universe.name != "ETFs"  # There, three times leverage does not reach the target.
-            for result in [universe.backtest(strategy.replace(**TARGET), baselines=False)]
+            for result in [universe.backtest(strategy, baselines=False)]
         )
         low, high = found.min(), found.max()
         yield {
@@ -88,8 +89,8 @@ def pegs() -> Rows:
     """Each cell is without the rule on pegged prices, and then with it."""
     levered = pc.Strategy(picks="all", covariance="exponential", **TARGET)
     for name, strategy, universe in (
-        ("Minimum variance, exponential, 10% target", levered, "India"),
-        ("The same", levered, "S&P 2023-2026"),
+        ("Levered minimum variance", levered, "India"),
+        ("Levered minimum variance", levered, "S&P 2023-2026"),
         ("`defensive`", DEFENSIVE, "S&P 2023-2026"),
         ("`least_risk`", LEAST_RISK, "S&P 2023-2026"),
     ):
@@ -105,7 +106,7 @@ def _on_pegs(run: Run) -> dict[str, str]:
     rows, (stocks, weights) = run.decided.weights
     pegged, own = run.panel.pegged_variances[rows - 1, stocks] > 0, figures(run)
     return {
-        "Mean weight of pegged stocks": f"{weights[pegged].sum() / len(set(rows)):.1%}",
+        "Weight in pegged stocks": f"{weights[pegged].sum() / len(set(rows)):.1%}",
         "Most in one": f"{weights[pegged].max(initial=0):.0%}",
         "Volatility": f"{own['volatility']:.1%}",
         "Drawdown": f"{own['max_drawdown']:.0%}",
@@ -132,5 +133,4 @@ def abroad() -> Rows:
             "From monthly returns": f"{monthly:.1%}",
             "Drawdown": f"{own['max_drawdown']:.0%}",
             "Sharpe": f"{own['sharpe']:.2f}",
-            "Exposure": f"{own['exposure']:.0%}",
         }

@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats
+from portclust._util.text import listed
 from portclust.errors import DataError
 from portclust.files.reader import words
 from portclust.files.reader.cells import read_numbers
@@ -21,8 +22,10 @@ from portclust.settings.reading import FileOptions
 
 WEIGHTS = words.spaced("""
     weight weights weighting weightpct weightpercent portfolioweight targetweight allocation
-    targetallocation percent percentage pct gewicht gewichtung poids peso
+    targetallocation percent percentage pct percentofportfolio percentofaccount ofportfolio
+    ofaccount ofassets ofnetassets netassets gewicht gewichtung poids peso
 """)
+DATES, CURRENCIES = words.spaced("date asof asofdate"), words.spaced("currency ccy")
 MOST_FRACTIONS = 3.0  # Weights whose sizes add up to more than this are not fractions.
 PERCENT_SLACK = 2.0  # Nor are they percentages, unless their sum is this near to 100.
 ROUNDING = 0.02  # Fractions that add up to 1 but for this much were rounded.
@@ -55,8 +58,15 @@ def read_weight_table(
     if shares:
         return None
     if shares is None and _heading(whole, "weight", WEIGHTS) is None:
-        return _of_values(whole, tickers) if _heading(whole, "value", VALUES) else None
+        if _heading(whole, "value", VALUES):
+            return _of_values(whole, tickers)
+        try:
+            sections(whole, {"shares": SHARES})
+        except DataError as error:
+            raise DataError(f"{error} In place of shares, it may have weight or value.") from None
     table, names = read_records(whole, {"weight": WEIGHTS})
+    if dates := _several(table, DATES):
+        raise table.error(f"it has weights for several dates: {dates}. Keep those of one.")
     has_sign = matches(as_text(table.columns[1]), "%")
     try:
         numbers = read_numbers(table, [1], {"%": 0.01})[:, 0]
@@ -85,10 +95,22 @@ def read_weight_table(
 
 def _of_values(whole: Table, tickers: Sequence[str]) -> WeightTable:
     table, names = read_records(whole, {"value": VALUES})
+    if currencies := _several(table, CURRENCIES):
+        raise table.error(
+            f"the values may be in several currencies: {currencies}. Give shares or weights, or "
+            "values in the account's currency without that column."
+        )
     values, cash = _by_holding(table, names, read_numbers(table, [1])[:, 0], tickers)
     if not (equity := float(values.sum() + (cash or 0.0))) > 0:
         raise table.error("the values add up to nothing, or less.")
     return WeightTable(values / equity, equity)
+
+
+def _several(table: Table, headings: list[str]) -> str:
+    """The different entries in the column with one of these headings, if there are two or more."""
+    column = words.find(table.head[-1], headings)
+    entries = [] if column is None else sorted({*table.cells(column)} - {""})
+    return listed(entries, 4) if len(entries) > 1 else ""
 
 
 def _is_ticker(item: object) -> bool:

@@ -22,6 +22,7 @@ def _prices():
 
 
 PRICES = _prices()
+TWO = pd.DataFrame({"ticker": ["A0", "B0"]})
 WINDOW = PRICES.pct_change().tail(252)
 
 
@@ -233,6 +234,7 @@ def test_values_are_in_the_accounts_currency_and_risk_is_over_return_days():
         "ticker,weight\nA0,0.5\nB0,0.3\nCASH,0.2\n",
         "My model\n\nSymbol;Weight (%)\na0;50,0\nB0;30,0\n",
         "A0,50%\nB0,30%\n",
+        "Date,Symbol,% of Portfolio\n2021-02-01,A0,50\n2021-02-01,B0,30\n",
         "Ticker,Allocation\nA0,50\nB0,30\nCash,20\nTotal,100\n",
         "Symbol,Market Value\nA0,3000\nB0,3000\nA0,2000\nUSD,2000\n",
         "Symbol,Quantity,Weight\nA0,{a},1\nB0,{b},1\nCASH,2000,1\n",
@@ -255,6 +257,9 @@ def test_files_of_weights_values_and_shares_agree(content, tmp_path):
         ({"A0": 0.5, "B0": 0.3, "CASH": 0.1}, {}, "add up to 90.0%"),
         ({"A0": 33.3, "B0": 33.3, "C0": 33.3}, {}, "may be weights or shares"),
         ({"A0": 0.5, "B0": np.nan}, {}, r"the holdings, row 2 \(B0\): it has no number"),
+        (TWO.assign(weight=0.5, date=["2021-01-04", "2021-02-01"]), {}, "several dates"),
+        (TWO.assign(value=500, currency=["USD", "JPY"]), {}, "several currencies: JPY, USD"),
+        (TWO.assign(target=0.5), {}, "may have weight or value"),
         (MINE, {"cash": 100}, "cash goes with shares"),
         (MINE, {"lookback": 400}, "needs 401 rows"),
         (MINE, {"swap": 2}, "Did you mean 'swaps'"),
