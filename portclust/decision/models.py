@@ -16,7 +16,10 @@ from portclust.market.view import View
 def model_on(panel: Panel, weights: Mapping[str, float]) -> Weights:
     """A model's weights by column. A ticker without prices is refused."""
     if (key := (model_on, tuple(weights.items()))) not in panel.memo:
-        columns = np.array([panel.column(panel.files.spelled(ticker)) for ticker in weights])
+        tickers = list(map(panel.files.spelled, weights))
+        if any(name.lower() == "cash" and name not in panel.tickers for name in tickers):
+            raise SettingsError("Leave cash out of weights: the remainder is held in cash.")
+        columns = np.array(list(map(panel.column, tickers)))
         if len(np.unique(columns)) < len(columns):
             raise SettingsError("weights names one stock twice, in two spellings.")
         order = columns.argsort()

@@ -4,10 +4,11 @@ import inspect
 from typing import Any
 
 from portclust.decision.bounds import WeightLimits
-from portclust.errors import SettingsError
+from portclust.errors import DataError, SettingsError
 from portclust.market.own_data import no_such_table
 from portclust.market.panel import Panel
 from portclust.settings.kinds import Mark, takes, words_of
+from portclust.settings.models import is_model
 from portclust.settings.steps import is_own, resolve
 from portclust.settings.strategy import OBJECTIVES, SCREENS, Representative, Strategy
 
@@ -46,6 +47,8 @@ def tables_used(panel: Panel, strategy: Strategy) -> list[str]:
 
 
 def require_inputs(panel: Panel, strategy: Strategy) -> None:
+    if len(tickers := panel.tickers) < 2 and not is_model(strategy.weights):
+        raise DataError(f"A portfolio needs at least two stocks, but there is only {tickers[0]}.")
     if strategy.needs_window and 0 < (strategy.lookback or 0) < panel.return_days + 2:
         raise SettingsError(f"lookback must be at least return_days + 2 = {panel.return_days + 2}.")
     tables = tables_used(panel, strategy)

@@ -12,7 +12,7 @@ from portclust.decision.models import first_complete_row
 from portclust.decision.needs import tables_used
 from portclust.errors import DataError, SettingsError
 from portclust.market import calendar
-from portclust.market.exchanges import last_sessions
+from portclust.market.exchanges import calendar_of, last_sessions
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.settings.models import is_model
@@ -152,12 +152,29 @@ def _starts(panel: Panel, strategy: Strategy, origin: int) -> Ints:
     elif every.endswith("_end") and panel.frequency == calendar.MONTHS:  # Each row ends a month.
         return np.flatnonzero((_months(days) + 1) % MONTHS_IN[every] == 0)
     elif every.endswith("_end"):
-        months = np.arange(_months(days[:1])[0], _months(days[-1:])[0] + 1) + 1
-        following = months[months % MONTHS_IN[every] == 0].astype("datetime64[M]")
-        dates = last_sessions(_exchanges(panel), before=day_numbers(following))
+        dates = _period_ends(panel, every)
     else:
         return _period_starts(panel, every)
     return np.unique(days.searchsorted(dates[(days[0] <= dates) & (dates <= days[-1])]))
+
+
+def _period_ends(panel: Panel, period: str) -> Ints:
+    months = np.arange(_months(panel.days[:1])[0], _months(panel.days[-1:])[0] + 1) + 1
+    following = months[months % MONTHS_IN[period] == 0].astype("datetime64[M]")
+    return last_sessions(_exchanges(panel), before=day_numbers(following))
+
+
+def late_period_ends(panel: Panel, strategy: Strategy, first: int) -> Ints:
+    """The rows from `first` on that stand in for a period's last day, for want of a calendar.
+
+    The prices cannot tell: that the next weekday has none is only known on that day.
+    """
+    every = strategy.rebalance
+    at_ends = isinstance(every, str) and every.endswith("_end") and panel.frequency.daily
+    if not at_ends or all(map(calendar_of, _exchanges(panel))):
+        return np.empty(0, np.int64)
+    rows = _starts(panel, strategy, first)
+    return rows[(rows >= first) & ~np.isin(panel.days[rows], _period_ends(panel, str(every)))]
 
 
 def _exchanges(panel: Panel) -> dict[str, int]:

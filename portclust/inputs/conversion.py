@@ -24,6 +24,8 @@ REMEDIES = (
     "Give the account's currency and the exchange rates (--currency EUR --fx FILE), or say that "
     "the prices are already converted (--no-fx, or fx=False)."
 )
+# In most years, a unit of a higher rank has been worth more than one of a lower.
+_USUAL_RANK = {"GBP": 4, "EUR": 3, "USD": 2, "CAD": 1, "AUD": 1, "NZD": 1, "SGD": 1}
 _NOT_TICKERS = {"MARKET", "INDEX", "PRICE", "CLOSE", "LEVEL", "VALUE", "BENCH", "LAST", "NAV"}
 
 
@@ -64,11 +66,13 @@ class Conversion:
         for currency in self._foreign:
             rates = self.rates.on(currency, str(self.currency), days)
             needed = priced[:, self.currencies == currency].any(axis=1)
-            for last in np.flatnonzero(needed & np.isnan(rates))[-1:].tolist():
-                has_begun = np.isfinite(rates[:last]).any()
-                if last >= min(window if has_begun else start, len(days) - 1):
-                    raise self._no_rate(currency, table.index, np.isnan(rates), last)
-                first = max(first, last + 1)
+            (lacking,) = np.nonzero(needed & np.isnan(rates))
+            has_begun = np.isfinite(rates).cumsum()[lacking] > 0
+            in_run = lacking >= np.where(has_begun, window, start).clip(max=len(days) - 1)
+            for row in lacking[in_run][:1].tolist():
+                raise self._no_rate(currency, table.index, np.isnan(rates), row)
+            first = max(first, int(lacking.max(initial=-1)) + 1)
+            self._check_direction(currency, rates[needed & ~np.isnan(rates)])
         if first:
             day = f"{table.index[first]:%Y-%m-%d}"
             self._note(f"The exchange rates are complete from {day}. Earlier prices are not used.")
@@ -180,11 +184,21 @@ class Conversion:
                 f"{listed(self.rates.currencies, 45)}. Add the missing ones: --fx can be repeated."
             )
 
-    def _no_rate(self, currency: str, dates: pd.Index, lacking: np.ndarray, last: int) -> DataError:
-        """`last` is the last row that needs a rate and is `lacking` one."""
-        before, after = np.flatnonzero(~lacking[:last]), last + np.flatnonzero(~lacking[last:])
-        first = before[-1] + 1 if len(before) else 0
-        remedies = ["Give fuller rates"]
+    def _check_direction(self, currency: str, rates: Floats) -> None:
+        """Rates near 1 are credible either way up, so these only get a caveat."""
+        own, account = _USUAL_RANK.get(currency), _USUAL_RANK.get(str(self.currency))
+        if own and account and len(rates) and np.mean((own - account) * (rates - 1) < 0) > 2 / 3:
+            self._note(
+                f"By fx, 1 {currency} costs about {np.median(rates):.2f} {self.currency}, but it "
+                f"has usually cost {'more' if own > account else 'less'} than 1. Check that no "
+                "rate is the other way round: EURUSD is the dollars that one euro costs."
+            )
+
+    def _no_rate(self, currency: str, dates: pd.Index, lacking: np.ndarray, row: int) -> DataError:
+        """`row` is the first that the run needs, and that is `lacking` a rate."""
+        before, after = np.flatnonzero(~lacking[:row]), row + np.flatnonzero(~lacking[row:])
+        first, last = before[-1] + 1 if len(before) else 0, after[0] - 1 if len(after) else -1
+        remedies = ["Give daily rates for those dates"]
         if len(before):
             remedies.append(f"set end={dates[before[-1]]:%Y-%m-%d}")
         elif len(after):

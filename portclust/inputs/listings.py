@@ -1,5 +1,6 @@
 """Each stock's currency, exchange, lot and groups: from `listings`, the settings and its ticker."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Bools, Floats
+from portclust._util.text import listed
 from portclust.errors import SettingsError, suggest
 from portclust.files.listings import FACTS, read_listings, rows_for
 from portclust.files.lookups import read_sectors
@@ -18,6 +20,7 @@ from portclust.inputs.yahoo_symbols import (
     venues_of,
 )
 from portclust.market.exchanges import calendar_names, calendar_of
+from portclust.market.notes import Note
 from portclust.market.rates import currency_and_unit
 from portclust.settings.market import MarketSettings
 
@@ -37,6 +40,7 @@ class Listings:
     groups: dict[str, np.ndarray]
     table: pd.DataFrame
     """The user's `listings`, which may also have rows for indices."""
+    notes: list[Note]
 
     @cached_property
     def venues(self) -> np.ndarray | None:
@@ -69,7 +73,12 @@ def listings_of(prices: pd.DataFrame, settings: MarketSettings) -> Listings:
 
     by_suffix, suffix_currency = np.array(venues_of(names)).T
     stated = first_of(given.get("currency", ""))
-    exchanges = first_of(given.get("exchange", ""), _known_exchange(settings.exchange), by_suffix)
+    named = first_of(given.get("exchange", ""))
+    default = first_of(_known_exchange(settings.exchange))
+    unknown = [name for name in np.unique(named).tolist() if name and not _is_known(name)]
+    if len(set(by_suffix)) > 1:  # One exchange cannot be meant for all of these.
+        default = first_of(by_suffix, default)
+    exchanges = first_of(np.where(np.isin(named, unknown), "", named), default, by_suffix)
     usual = {name: _usual_currency(name) for name in np.unique(exchanges).tolist()}
     quoted_in = first_of(stated, suffix_currency, [usual[name] for name in exchanges.tolist()])
     if (by_suffix != "").any():  # In Yahoo's spelling, a ticker without a suffix is American.
@@ -82,27 +91,58 @@ def listings_of(prices: pd.DataFrame, settings: MarketSettings) -> Listings:
     if settings.sectors is not None:
         for kind, labels in read_beside(reading, read_sectors, settings.sectors, tickers).items():
             groups[kind] = first_of([labels.get(t, "") for t in names], groups.get(kind, ""))
-    groups["exchange"] = exchanges
+    groups["exchange"] = first_of(named, exchanges)
     # What the price file says about its own numbers holds, since they may have been converted.
     in_prices = first_of([reading.get("currencies", {}).get(ticker, "") for ticker in names])
     codes = first_of(quoted_in, in_prices).tolist()
     groups["currency"] = np.array([currency_and_unit(code)[0] for code in codes])
+    notes = [
+        *_on_exchanges(named[(exchanges == "") & (named != "")]),
+        *_on_minor_units(prices, stated, suffix_currency),
+    ]
     lots = first_of(given.get("lot_size", ""), settings.lot_size or 0)
     return Listings(
         tickers=tickers,
         quoted_in=first_of(in_prices, quoted_in),
         stated=first_of(in_prices, stated) != "",
-        exchanges=exchanges,
+        exchanges=first_of(exchanges, named),
         broker_symbols=first_of(given.get("broker_symbol", ""), names),
         lot_sizes=lots.astype(float),
         groups={name: labels for name, labels in groups.items() if (labels != "").any()},
         table=table,
+        notes=[Note("coverage", message) for message in notes],
     )
+
+
+def _on_exchanges(unknown: np.ndarray) -> Iterator[str]:
+    if len(unknown):
+        yield (
+            f"No calendar is known for {listed(np.unique(unknown).tolist(), 3)} in listings. Give "
+            "each exchange as a MIC, such as XNYS, XLON or XTKS."
+        )
+
+
+def _on_minor_units(prices: pd.DataFrame, stated: np.ndarray, usual: np.ndarray) -> Iterator[str]:
+    """Lists of stocks often say GBP for pence. Returns are then right, but no number of shares."""
+    for code in np.unique(usual).tolist():
+        currency, unit = currency_and_unit(code)
+        if unit < 1 and (own := (usual == code) & (stated == currency)).any():
+            last = prices.loc[:, own].ffill().iloc[-1]
+            if last.median() * unit > 1:
+                yield (
+                    f"listings says that {listed(last.index.tolist(), 3)} are quoted in "
+                    f"{currency}, but the prices look like {code}, which is {unit:g} {currency}. "
+                    f"If so, write {code}, or shares, lots and traded value are wrong."
+                )
+
+
+def _is_known(exchange: str) -> bool:
+    return bool(usual_currency(exchange) or calendar_of(exchange))
 
 
 def _known_exchange(given: str | None) -> str:
     exchange = (given or "").strip().upper()
-    if exchange and not (usual_currency(exchange) or calendar_of(exchange)):
+    if exchange and not _is_known(exchange):
         remedy = suggest(exchange, calendar_names(), "Give a MIC, such as XNYS, XLON or XTKS.")
         raise SettingsError(f"exchange cannot be '{given}': it has no calendar. {remedy}")
     return exchange

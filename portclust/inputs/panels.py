@@ -76,8 +76,6 @@ def panel_of(
     """The panel of a table from `read_prices`. `next_day` adds a last row, without prices yet."""
     settings = settings.market_settings()  # So a panel can be cached by these alone.
     reading, tickers = table.attrs["portclust"], table.columns
-    if len(tickers) < 2:
-        raise DataError(f"A portfolio needs at least two stocks, but there is only {tickers[0]}.")
     listings = listings_of(table, settings)
     conversion = Conversion(listings, settings, reading)
     table = conversion.covered(table)
@@ -161,7 +159,7 @@ def panel_of(
         year_given=settings.periods_per_year,
         reading=reading,
         files=SideFileReader(reading, tickers),
-        notes=[*notes, *conversion.notes],
+        notes=[*notes, *listings.notes, *conversion.notes],
     )
 
 

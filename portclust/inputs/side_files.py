@@ -37,8 +37,8 @@ class SideFileReader:
     def cash_rate(self, source: Any) -> pd.Series:
         return read_beside(self.reading, read_cash_rate, source).dropna()
 
-    def flows(self, source: Any) -> pd.Series:
-        return read_beside(self.reading, read_flows, source)
+    def flows(self, source: Any, currency: str | None) -> pd.Series:
+        return read_beside(self.reading, read_flows, source, currency)
 
     def _for_each_stock(self, values: Mapping[str, float]) -> Floats:
         return np.array([values.get(ticker, np.nan) for ticker in self.tickers.tolist()])

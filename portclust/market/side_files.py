@@ -24,5 +24,5 @@ class SideFiles(Protocol):
     def cash_rate(self, source: Any) -> pd.Series:
         """Effective yearly rates as fractions, each dated by the day from which it was known."""
 
-    def flows(self, source: Any) -> pd.Series:
+    def flows(self, source: Any, currency: str | None) -> pd.Series:
         """Amounts by rising date: positive for a deposit, and negative for a withdrawal."""

@@ -6,10 +6,12 @@ from collections.abc import Iterable, Iterator, Sequence
 import numpy as np
 
 from portclust._util.arrays import Floats
+from portclust._util.text import listed
 from portclust.decision.bounds import WeightLimits
 from portclust.decision.compliance import on_unlabelled
 from portclust.decision.needs import tables_used
 from portclust.decision.pipeline import rebalance_of
+from portclust.decision.schedule import late_period_ends
 from portclust.market.eligibility import ELIGIBLE, REASONS, SPARSE
 from portclust.market.notes import Note
 from portclust.results.figures import exit_weights
@@ -30,9 +32,20 @@ COVERED = 0.995  # a table with values for this share of the stocks needs no rem
 def run_notes(run: Run) -> list[Note]:
     """A run's fallbacks, exits, suspect moves, large and unfilled orders, and ruin."""
     notes = [note for choice in run.decided.choices.values() for note in choice.notes]
-    for find in (_exits, suspect_notes, _size, _ruin, off_target_notes):
+    for find in (_late_period_ends, _exits, suspect_notes, _size, _ruin, off_target_notes):
         notes += find(run)
     return [note._replace(strategy=run.name) for note in notes]
+
+
+def _late_period_ends(run: Run) -> Iterator[Note]:
+    strategy = run.decided.strategy
+    if len(rows := late_period_ends(run.panel, strategy, run.fills.first + 1)):
+        yield Note(
+            "setting",
+            f"With {strategy.rebalance}, a rebalance fell in the next month after a holiday, on "
+            f"{listed([run.panel.date(row) for row in rows], 3)}. To trade on the last session, "
+            "name the exchange: --exchange XNYS for US stocks.",
+        )
 
 
 def suspect_notes(run: Run) -> Iterator[Note]:

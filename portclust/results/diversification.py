@@ -86,6 +86,8 @@ def _stacked(shares: list[tuple[Any, ...]]) -> pd.DataFrame:
 def _expected_variance(run: Run, row: int, stocks: Ints, weights: Floats) -> float:
     """By the strategy's own estimator, if it is a built-in one, or else from the plain window."""
     view, risk_model = run.decided.view(row), RiskModel.of(run.decided.strategy)
+    if view.lookback < run.panel.return_days + 2:  # A model may start without a window.
+        return np.nan
     if run.role is Role.EQUAL or is_own(risk_model.covariance):
         return float((view.overlapping_returns(stocks) @ weights).var(ddof=1))
     return risk_model.of_stocks(DecisionContext(view, stocks, 0.0), stocks).variance(weights)

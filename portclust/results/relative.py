@@ -64,7 +64,8 @@ def factor_loadings(
     The errors are Newey and West's: Bartlett weights over `newey_west_lags`, with no correction
     for small samples. A factor that is constant, or a mix of others, has no loading, and nor have
     those that it is confused with. A perfect fit has no t-values. If the inputs are overlapping
-    returns of `return_days` rows, there are that many times as many lags, and errors allow for it.
+    returns of `return_days` rows, there are that many times as many lags. The errors then allow for
+    those, and for each term using up as many rows.
     """
     design = np.column_stack([np.ones(len(excess)), factors])
     known = np.isfinite(excess) & np.isfinite(design).all(axis=1)
@@ -81,10 +82,11 @@ def factor_loadings(
     fitted = excess @ inverse
     residuals = excess - design @ fitted
     loadings[told_apart] = fitted[told_apart]
-    if residuals.std() > ROUNDING:
+    free = 1 - terms * (return_days - 1) / rows
+    if residuals.std() > ROUNDING and free > 0:
         lags, usual_lags = return_days * newey_west_lags(rows), newey_west_lags(rows)
         errors = _newey_west_errors(inverse * residuals[:, None], lags)
-        errors *= 1 + LONG_LAGS * (lags - usual_lags) / rows
+        errors *= (1 + LONG_LAGS * (lags - usual_lags) / rows) / free
         np.divide(loadings, errors, out=t_values, where=errors > 0)
     loadings[0] *= periods_per_year / return_days
     return loadings, t_values

@@ -10,7 +10,7 @@ from pydantic import BaseModel, ConfigDict, ValidationError, ValidationInfo, fie
 from pydantic.fields import FieldInfo
 
 from portclust.errors import SettingsError, suggest
-from portclust.settings.kinds import Mark, spelling, takes, words_of
+from portclust.settings.kinds import Mark, numbers_by_name, spelling, takes, words_of
 
 _BOUNDS = {"ge": "at least", "gt": "above", "le": "at most", "lt": "below"}
 
@@ -94,6 +94,8 @@ class Settings(BaseModel, metaclass=_Plain):
             raise ValueError("it is not a yes-or-no setting")
         if isinstance(value, str) and takes(field, float) and re.fullmatch(r"[-\d.]+ ?%", value):
             raise ValueError("give a plain number: 5% is 0.05, or 500 basis points")
+        if isinstance(value, str) and takes(field, dict) and (table := numbers_by_name(value)):
+            return table
         if isinstance(value, str):
             return {spelling(w): w for w in words_of(field.annotation)}.get(spelling(value), value)
         return value

@@ -7,6 +7,7 @@ from contextlib import suppress
 from enum import Enum
 from numbers import Real
 from os import PathLike
+from os.path import exists
 from pathlib import Path
 from typing import Annotated, Any, Literal, get_args, get_origin
 
@@ -97,6 +98,12 @@ def items_of(value: Any) -> list[Any]:
     return list(value) if hasattr(value, "__iter__") else [value]
 
 
+def numbers_by_name(text: str) -> dict[str, str] | None:
+    """The table in text such as `SPY=0.6,AGG=0.4`, if it is one."""
+    entries = [re.fullmatch(r"([^=:/]+)= *(-?[\d.]+ ?%?)", item) for item in items_of(text)]
+    return {e[1].strip(): e[2] for e in entries if e} if entries and all(entries) else None
+
+
 def _source(value: Any) -> Any:
     if isinstance(value, Mapping) or hasattr(value, "to_numpy"):
         return value
@@ -122,6 +129,9 @@ def _is_a_weight(name: Any, value: Any) -> bool:
 
 
 def _index(value: Any) -> Any:
+    if isinstance(value, str) and not exists(value):  # noqa: PTH110
+        is_ticker = re.fullmatch(r"\^?[A-Z\d]+([-.][A-Z]{1,2})?", value)
+        value = {value: 1.0} if is_ticker else numbers_by_name(value) or value
     if hasattr(value, "items") and all(_is_a_weight(*entry) for entry in value.items()):
         return model_weights(value)
     if not isinstance(value, str | PathLike):

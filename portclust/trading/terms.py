@@ -124,7 +124,7 @@ def _flows(panel: Panel, account: Account, first: int) -> tuple[Floats, tuple[No
         months = period_starts(panel.days, "month")
         flows[months[months > first]] = account.flows
     else:
-        dated = panel.files.flows(account.flows)
+        dated = panel.files.flows(account.flows, panel.currency)
         rows = panel.days.searchsorted(day_numbers(dated.index))
         inside = (first <= rows) & (rows < len(flows))
         np.add.at(flows, rows[inside], dated.to_numpy()[inside])

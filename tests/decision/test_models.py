@@ -42,6 +42,21 @@ def test_a_model_needs_no_window_and_has_no_gate(weights):
     assert result.regimes.empty and len(run(weights, gate=True).regimes)
 
 
+@pytest.mark.parametrize("rows", [PRICES[:60], PRICES.resample("ME").last()])
+def test_a_model_that_starts_on_the_second_row_has_no_forecast_yet(rows):
+    expected = run(prices=rows, rebalance=1).diversification["expected_volatility"]
+    assert expected.iloc[:3].isna().all() and expected.iloc[3:].gt(0).all()
+
+
+def test_a_saver_may_have_a_single_fund():
+    alone = run({"S00": 0.6}, PRICES[["S00"]], {"flows": 100, "benchmark": "S00"})
+    among = run("S00=60%", PRICES, {"flows": 100, "benchmark": "S00=1"})
+    pd.testing.assert_frame_equal(alone.equity, among.equity)
+    assert alone.verdict == among.verdict and "100% S00" in alone.verdict[0]
+    with pytest.raises(pc.SettingsError, match="remainder is held in cash"):
+        run({"S00": 0.6, "Cash": 0.4})
+
+
 @pytest.mark.parametrize("band", [0.01, 0.05])
 def test_a_daily_band_trades_only_once_a_weight_has_drifted(band):
     result, (equity, traded) = run(band=band, rebalance=1), by_hand(MIX, PRICES.index[1:], band)

@@ -1,5 +1,6 @@
 """Currencies, listings, holidays and closing times, on made-up prices with real calendars."""
 
+import re
 import shlex
 from pathlib import Path
 
@@ -70,6 +71,7 @@ def test_every_layout_of_rates_gives_the_same_prices(tmp_path):
         (EUROS | {"fx": RATES.loc["2019-03":]}, "set start=2019-03-01"),
         (EUROS | {"fx": RATES.loc[:"2019-10-31"]}, "set end=2019-11-08"),
         (EUROS | {"fx": RATES.drop(RATES.loc["2019-06-04":"2019-06-14"].index)}, "10 days"),
+        (EUROS | {"fx": RATES.iloc[::20]}, "01-14 to 2019-01-29.*end=2019-01-11"),
         (EUROS | {"exchange": "XNYSE"}, "Did you mean.*XNYS"),
         (EUROS | {"listings": {"AAA": {"currency": "dollars"}}}, "is no currency"),
         (EUROS | {"listings": {"BP.L": {"currency": "gbp"}}}, "pounds or pence"),
@@ -80,6 +82,31 @@ def test_every_layout_of_rates_gives_the_same_prices(tmp_path):
 def test_refusals_name_the_cause(settings, message):
     with pytest.raises(pc.PortclustError, match=message):
         panel(**settings)
+
+
+@pytest.mark.parametrize(
+    ("settings", "doubt"),
+    [
+        ({}, ""),
+        ({"fx": RATES.assign(USD=0.9)}, "1 USD costs about 1.* usually cost less"),
+        ({"fx": RATES.assign(GBP=1 / RATES["GBP"])}, "1 GBP costs about 0.* usually cost more"),
+        ({"listings": {"BP.L": {"currency": "GBP"}}}, "BP.L .* look like GBX"),
+        ({"listings": {"VOD.L": {"currency": "GBP"}}}, ""),
+    ],
+)
+def test_a_rate_upside_down_and_pence_called_pounds_are_doubted(settings, doubt):
+    notes = panel(PRICES.assign(**{"BP.L": 10 * PRICES["BP.L"]}), **EUROS | settings).notes
+    said = [note.message for note in notes if note.kind == "coverage"]
+    assert len(said) == bool(doubt) and re.search(doubt, "".join(said))
+
+
+def test_a_suffix_outlasts_an_exchange_that_cannot_be_right():
+    usual = panel(**EUROS).exchanges.tolist()
+    assert panel(exchange="XNYS", **EUROS).exchanges.tolist() == usual
+    found = panel(listings={"7201.T": {"exchange": "Tokyo"}, "AAA": {"exchange": "NYQ"}}, **EUROS)
+    assert found.exchanges.tolist() == usual and "TOKYO" in found.groups["exchange"]
+    alone = panel(PRICES[["AAA", "BBB"]], listings={"AAA": {"exchange": "NYQ"}})
+    assert any("No calendar is known for NYQ" in note.message for note in alone.notes)
 
 
 def test_rates_may_begin_with_the_run_and_end_with_their_stocks():
@@ -209,6 +236,9 @@ def test_month_end_and_the_next_trade_day_follow_the_calendar():
     strategy = pc.Strategy(rebalance="month_end", **EQUAL)
     result = pc.backtest(prices, strategy, exchange="XNYS", baselines=False)
     assert result.targets().index.strftime("%m-%d").tolist() == ["02-29", "03-28"]
+    unknown = pc.backtest(prices, strategy, baselines=False)
+    late = "With month_end, a rebalance fell in the next month after a holiday, on 2024-04-01"
+    assert late in " ".join(unknown.caveats) and "month_end" not in " ".join(result.caveats)
 
     def after(table, **settings):
         return f"{next_trade_day(pc.read_prices(table), pc.Account(**settings)):%a %m-%d}"
@@ -303,6 +333,21 @@ def test_currencies_explain_all_of_a_run_whose_local_prices_stand_still(tmp_path
 def real(reference, monkeypatch):
     monkeypatch.chdir(reference / "data")
     return pc.read_prices("global_stocks_2015_2025.parquet")
+
+
+@pytest.mark.parametrize("currency", ["EUR", "JPY"])
+def test_a_holding_in_six_currencies_is_shares_times_local_price_times_rate(real, currency):
+    prices, file = real.loc["2023":].iloc[:, ::5], "fx/eurofxref-hist.zip"
+    strategy = pc.Strategy(rebalance=["2023-02-02"], **EQUAL)
+    result = pc.backtest(prices, strategy, currency=currency, fx=file, cost_bps=0, baselines=False)
+    ecb = pd.read_csv(file, index_col=0, parse_dates=True).sort_index()
+    per_euro = ecb.assign(EUR=1.0, GBp=100 * ecb["GBP"]).reindex(prices.index, method="ffill")
+    shares = result.trades.set_index("ticker")["shares"]
+    codes = pd.read_csv("global_listings.csv", index_col=0)["currency"][shares.index]
+    worth = (prices[shares.index].ffill() / per_euro[codes].to_numpy()) @ shares
+    expected = (worth * per_euro[currency]).loc["2023-02-02":]
+    assert codes.nunique() == 6
+    np.testing.assert_allclose(result.equity.iloc[1:, 0], expected, rtol=1e-9)
 
 
 def test_the_ecbs_and_freds_rates_agree(real):

@@ -104,9 +104,11 @@ def test_a_perfect_fit_has_no_t_values_and_too_few_rows_no_loadings():
     assert np.isnan(factor_loadings(excess[:4], factors[:4], 252)).all()
 
 
-@pytest.mark.parametrize("days", [3, 21])
-def test_the_test_of_alpha_keeps_its_size_on_overlapping_returns(days):
-    factors, own = np.random.default_rng(0).normal(0, 0.01, (2, 1250, 300))
-    ours, theirs = overlapping(0.5 * factors + own, days).T, overlapping(factors, days).T
-    t_values = [factor_loadings(*pair, 252, days)[1][0] for pair in zip(ours, theirs, strict=True)]
+@pytest.mark.parametrize(("rows", "days", "count"), [(1250, 3, 1), (252, 21, 1), (504, 21, 5)])
+def test_the_test_of_alpha_keeps_its_size_on_overlapping_returns(rows, days, count):
+    t_values = [
+        factor_loadings(returns[:, 0] + 0.5 * returns[:, 1], returns[:, 1:], 252, days)[1][0]
+        for draw in np.random.default_rng(0).normal(0, 0.01, (400, rows, 1 + count))
+        for returns in [overlapping(draw, days)]
+    ]
     assert 0.025 <= np.mean(np.abs(t_values) > 1.96) <= 0.08

@@ -7,6 +7,7 @@ import pytest
 from scipy.optimize import brentq
 
 import portclust as pc
+from portclust.files.flows import read_flows
 from tests.markets import market, ragged, traded_value
 
 PRICES = market(6, 300)
@@ -211,12 +212,42 @@ def test_a_file_of_flows_is_read_as_people_keep_it(tmp_path):
     paid = pd.Series(result.run().flows, result.run().dates.astype(str))
     assert paid[paid != 0].to_dict() == {"2015-06-15": 2000, "2015-09-01": -250}
     assert any("before the first trade day" in line for line in result.caveats)
-    file.write_text("Date,Type,Amount\n2015-06-15,Deposit,500\n2015-09-01,Withdrawal,250\n")
-    with pytest.raises(pc.DataError, match=r"row 3.*minus sign"):
-        backtest(flows=file)
-    file.write_text("Date,In,Out\n2015-06-15,500,\n2015-09-01,,250\n")
-    with pytest.raises(pc.DataError, match="one column of amounts"):
-        backtest(flows=file)
+
+
+@pytest.mark.parametrize(
+    ("text", "options"),
+    [
+        ("Date,Type,Amount\n2015-06-15,Deposit,500\n2015-09-21,Withdrawal,250\n", ""),
+        ("Date,Dr/Cr,Amount\n2015-06-15,CR,500\n2015-09-21,DR,250\n", ""),
+        ("Datum;Af Bij;Bedrag (EUR)\n20150615;Bij;500,00\n20150921;Af;250,00\n", ""),
+        ("Date,Paid out,Paid in,Balance\n15/06/2015,,500,500\n21/09/2015,250,,250\n", ""),
+        ("Date,Uit,Bij\n2015-06-15,,500\n2015-09-21,-250,\n", ":deposit=Bij,withdrawal=Uit"),
+        (
+            "Date,Action,Quantity,Amount\n2015-06-15,Wire,,500\n2015-07-01,Buy,4,-90\n"
+            "2015-09-21,Wire,,-250\n",
+            ":where=Action=Wire",
+        ),
+    ],
+)
+def test_a_banks_ways_to_mark_a_withdrawal(text, options, tmp_path):
+    (tmp_path / "bank.csv").write_text(text)
+    flows = read_flows(f"{tmp_path / 'bank.csv'}{options}")
+    assert flows.rename(index=lambda day: f"{day:%m-%d}").to_dict() == {"06-15": 500, "09-21": -250}
+
+
+@pytest.mark.parametrize(
+    ("text", "message"),
+    [
+        ("Date,Note,Amount\n2015-06-15,Withdrawal from savings,500\n", "row 2.*minus sign"),
+        ("Date,Balance\n2015-06-15,500\n2015-09-21,250\n", "one column of amounts"),
+        ("Date,Quantity,Amount\n2015-06-15,,500\n2015-07-01,4,-90\n", "row 3.*a trade is no"),
+        ("Date,Currency,Amount\n2015-06-15,JPY,500\n", "currency, EUR, and not JPY"),
+    ],
+)
+def test_what_may_not_be_a_flow_is_refused(text, message, tmp_path):
+    (tmp_path / "bank.csv").write_text(text)
+    with pytest.raises(pc.DataError, match=message):
+        backtest(flows=tmp_path / "bank.csv", currency="EUR")
 
 
 def test_whole_shares_equal_a_plain_ledger_of_largest_remainders():
