@@ -8,6 +8,7 @@ import pandas as pd
 
 from portclust._util.formatting import CURRENCIES, SIGNALS
 from portclust.clustering.shapes import backsteps
+from portclust.decision.groups import unlabelled
 from portclust.report import performance
 from portclust.report.charts import colours_of, rows_height
 from portclust.report.diversification import last_tree
@@ -90,7 +91,7 @@ class Memo(MemoText):
             draw = partial(performance.yearly_chart, years, self.colours)
             yield picture("yearly-returns", partial_years, draw, height=1.0, wide=True)
             partial_years = ""
-        caption = f"The months are those of {self.name}. {partial_years}".strip()
+        caption = f"Returns of {self.name}, after costs. {partial_years}".strip()
         yield monthly_table(self.curves.iloc[:, 0], recent, caption)
 
     def _holdings(self) -> Iterator[Block]:
@@ -122,7 +123,7 @@ class Memo(MemoText):
         if len(breached):
             furthest = (breached["worst"] - breached["limit"]).abs().nlargest(MOST_LIMITS).index
             more = f", and these are the {len(furthest)} furthest" * (len(breached) > len(furthest))
-            yield f"{len(breached):,} of its {len(own):,} limits were breached at some time{more}."
+            yield f"It breached {len(breached):,} of its {len(own):,} limits at some time{more}."
             yield limits_table(breached.loc[furthest])
         elif len(own):
             yield "None of its limits was breached."
@@ -162,7 +163,8 @@ class Memo(MemoText):
         return picture(
             "offsets",
             "Trade-day luck: the same rules, trading on other days. A gap between two strategies "
-            "that is smaller than the spread along one line may be chance.",
+            "that is smaller than the spread along one line may be chance. The blend is the "
+            "mean of their returns.",
             partial(offsets, self.result),
             height=max(
                 1.3, rows_height(table_of(self.result, "offsets")["strategy"].nunique(), 0.2)
@@ -193,8 +195,8 @@ class Memo(MemoText):
         return picture(
             "tree",
             f"The last tree, of {len(tree.tickers):,} stocks on {tree.date:%Y-%m-%d}, cut into "
-            f"{tree.labels.max() + 1} clusters that give {len(tree.picks)} picks. The lower two "
-            f"branches join, the more alike their returns were. {leaves} {backstep}".strip(),
+            f"{tree.labels.max() + 1} clusters that give {len(tree.picks)} picks. Branches that "
+            f"join lower down had more similar returns. {leaves} {backstep}".strip(),
             partial(cluster_dendrogram, tree.linkage, tree.tickers, tree.labels, tree.picks),
             height=2.1,
             wide=True,
@@ -233,7 +235,7 @@ def informative_groupings(held: pd.DataFrame) -> list[str]:
 
 
 def _group_table(held: pd.DataFrame, grouping: str) -> PageTable:
-    labels = held[grouping].fillna("").replace("", "none")
+    labels = held[grouping].fillna("").replace("", unlabelled(grouping))
     weights = held["weight"].groupby(labels).sum().sort_values(key=abs, ascending=False)
     totals = largest_rows(weights.rename_axis(grouping).to_frame("Weight"), MOST_GROUPS)
     return table(totals, each_as(totals, ".0%"))._replace(dense=True)

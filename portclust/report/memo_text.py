@@ -9,6 +9,7 @@ from portclust.report.description import account_paragraph, strategy_paragraph
 from portclust.report.page import NOWRAP, Box, PageTable, table
 from portclust.report.source import ResultLike, has_table, table_of
 from portclust.results.findings import in_words
+from portclust.settings.models import is_model
 
 HEADLINE = ("cagr", "volatility", "sharpe", "max_drawdown", "final_equity")
 METHOD = (
@@ -17,7 +18,6 @@ METHOD = (
 )  # fmt: skip
 METHOD_ROLES = ("linkage", "ungated")  # the baselines that test the method, and are no rivals
 INDEXES = ("benchmark", "market")
-EQUAL_WEIGHT = "Equal-weight: all that it could choose from, in equal parts."
 RELIABLE = "Reliable: unlikely to be chance (p < 0.05)."
 LARGEST = 5  # holdings named in a sentence
 
@@ -67,7 +67,10 @@ class MemoText:
         )
         terms = [*formats, "beta"] if "beta" in figures else formats  # The verdict has those.
         legend = [legend_for(terms)]
-        legend += [EQUAL_WEIGHT] if "equal-weight" in names else []
+        if "equal-weight" in names:
+            model = is_model(self.result.provenance["strategy"].get("weights"))
+            stocks = "the same holdings" if model else "every eligible stock"
+            legend.append(f"Equal-weight: {stocks} in equal parts.")
         legend += [RELIABLE] if any("reliabl" in line for line in self.record["verdict"]) else []
         return table(figures, formats, " ".join(legend), colours)
 

@@ -2,6 +2,7 @@
 
 import base64
 import math
+import struct
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache
 from typing import TYPE_CHECKING, Any, NamedTuple
@@ -30,6 +31,11 @@ class Image(NamedTuple):
     png: bytes
     wide_png: bytes | None
     """The same across the whole page, for screens and paper that have the room."""
+
+    @property
+    def wide_shape(self) -> str:
+        """As a CSS ratio. A narrow window counts its pages before it loads the wide image."""
+        return "{} / {}".format(*struct.unpack_from(">II", self.wide_png or self.png, 16))
 
 
 class Picture(NamedTuple):

@@ -49,6 +49,15 @@ def test_the_memo_is_in_the_readers_order_and_prints_on_three_pages(result, prin
     assert printed_pages(page) == 3 and page.count("<figure") <= 10
 
 
+def test_a_wide_figure_has_its_printed_height_before_its_image_is_loaded(result, tab):
+    tab.emulate_media(media="print")
+    tab.set_content(result.report())
+    shapes = tab.locator("picture.wide img").evaluate_all(
+        "all => all.map(i => [getComputedStyle(i).aspectRatio, i.naturalWidth, i.naturalHeight])"
+    )
+    assert shapes and all(ratio == f"{width} / {height}" for ratio, width, height in shapes)
+
+
 def test_the_charts_compare_the_strategy_with_one_other(result, prices):
     assert MemoText(result).compared == [result.name, "benchmark"]
     assert MemoText(result).headline_table().rows[1][0] == "<b>index</b>"
