@@ -1,4 +1,4 @@
-"""Every page's examples run, in order, in an empty folder that has a copy of strategies/.
+"""Every page's examples run, in order, in an empty folder.
 
 A `python` block is executed, and so is each `portclust` line of an `sh` block. A `toml` block
 that starts with `# NAME.toml` is saved under that name and loaded.
@@ -7,7 +7,6 @@ that starts with `# NAME.toml` is saved under that name and loaded.
 import doctest
 import re
 import shlex
-import shutil
 import sys
 import tomllib
 from itertools import takewhile
@@ -51,7 +50,6 @@ def exit_code(line: str) -> int | str | None:
 
 @pytest.fixture(autouse=True)
 def folder(tmp_path, monkeypatch):
-    shutil.copytree(ROOT / "strategies", tmp_path / "strategies")
     monkeypatch.chdir(tmp_path)
     monkeypatch.setitem(sys.modules, "yfinance", None)  # No example may download.
 
@@ -87,6 +85,11 @@ def test_the_readme_links_to_every_page_and_to_nothing_else_that_is_missing():
     links = re.findall(r"\]\((?!http)([^)#]+)", PAGES[0].read_text(encoding="utf-8"))
     assert all((ROOT / link).exists() for link in links)
     assert {ROOT / link for link in links} >= set(PAGES[1:])
+
+
+def test_every_picture_is_shown():
+    text = "".join(page.read_text(encoding="utf-8") for page in PAGES)
+    assert all(f"img/{picture.name})" in text for picture in ROOT.glob("docs/img/*"))
 
 
 def test_the_tutorials_memo_runs_on_the_reference_data(reference, monkeypatch, tmp_path, sketches):

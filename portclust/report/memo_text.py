@@ -18,7 +18,7 @@ METHOD = (
 )  # fmt: skip
 METHOD_ROLES = ("linkage", "ungated")  # the baselines that test the method, and are no rivals
 INDEXES = ("benchmark", "market")
-RELIABLE = "Reliable: unlikely to be chance (p < 0.05)."
+RELIABLE = "Reliable: unlikely to be chance."
 LARGEST = 5  # holdings named in a sentence
 
 
@@ -85,11 +85,7 @@ class MemoText:
         paid = table_of(self.result, "equity").iloc[0, 0] + flows.clip(lower=0).sum()
         taken = -flows.clip(upper=0).sum()
         moved = f"{paid:,.0f} was paid in" + (f" and {taken:,.0f} taken out" if taken else "")
-        end = (
-            f"{figures['final_equity']:,.0f} was left"
-            if taken
-            else f"it grew to {figures['final_equity']:,.0f}"
-        )
+        end = f"the account ended at {figures['final_equity']:,.0f}"
         if day := exhausted_on(self.result):
             end = f"withdrawals exhausted the account on {cell(day)}"
         return f"With the starting capital, {moved}; {end}."

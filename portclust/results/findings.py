@@ -15,7 +15,7 @@ WORDS = {
 }
 FORMS = {"pick_correlation": ".3f", "volatility": ".1%", "sharpe": ".2f"}
 RISKS = {"volatility": "volatility", "max_drawdown": "the worst drawdown"}
-SAME_PICKS = "the very same picks, as happens when there are no more stocks than clusters"
+SAME_PICKS = "the very same picks, as can happen among few stocks"
 IDLE_GATE = "The regime gate never changed the share held in stocks."
 
 
