@@ -153,7 +153,7 @@ def members(kind: type) -> Iterator[tuple[str, Any]]:
             described = (
                 callable(member) or inspect.isdatadescriptor(member) or hasattr(member, "func")
             )
-            if described and not name.startswith(INTERNAL) and member.__doc__:
+            if described and not name.startswith(INTERNAL) and vars(owner)[name].__doc__:
                 yield name, member
 
 

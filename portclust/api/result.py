@@ -33,6 +33,7 @@ from portclust.results.scorecard import Scorecard
 from portclust.results.shortfall import shortfall_alarms
 from portclust.results.signals import look_ahead_alarms, signals_table
 from portclust.settings.account import Account
+from portclust.settings.strategy import Strategy
 from portclust.studies.capacity import capacity_table
 from portclust.studies.comparison import BENCHMARK, MARKET, Comparison
 from portclust.studies.offsets import Offsets, on_other_days
@@ -68,6 +69,10 @@ class Result:
 
     name: str
     """The name of the strategy under test, which comes first in every table."""
+    strategy: Strategy
+    """The strategy under test."""
+    account: Account
+    """The account's settings, with any keywords applied."""
     runs: dict[str, Run]
     """Every strategy and baseline by name, in the order of the tables."""
 

@@ -39,6 +39,9 @@ def varied_settings(decision: Mapping[str, Sized]) -> list[str]:
 class Sweep:
     """What `sweep` returns: each trial's figures and rank, and how far to trust the best."""
 
+    varied: list[str]
+    """The strategy's settings that differ between trials."""
+
     def __init__(self, plan: SweepPlan, outcomes: dict[int, Outcome]) -> None:
         self._plan, self._outcomes = plan, outcomes
         self.varied = varied_settings(plan.grid.decision)

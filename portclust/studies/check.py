@@ -43,7 +43,9 @@ class Findings:
 
     prices: pd.DataFrame
     notes: list[str]
+    """How the files were read, in sentences."""
     frequency: Frequency
+    """The inferred kind of rows: its `name`, `periods_per_year` and default `lookback`."""
     moves: pd.DataFrame
     """`date, ticker, kind, move`: likely splits, spikes and other huge jumps."""
     unconfirmed: pd.DataFrame

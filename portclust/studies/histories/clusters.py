@@ -71,6 +71,7 @@ class Clusters:
 
     @property
     def description(self) -> str:
+        """The data and the settings, in a line."""
         panel, first, last = self.panel, next(iter(self.periods.values())), self.period()
         return (
             f"{len(panel.tickers):,} stocks, {panel.date(first.span.first)} to "
@@ -164,6 +165,7 @@ class Clusters:
 
     @cached_property
     def findings(self) -> list[str]:
+        """What the tables show, in sentences."""
         means = self.linkages.groupby("linkage", sort=False).mean(numeric_only=True)
 
         def by_linkage(column: str, form: str) -> str:

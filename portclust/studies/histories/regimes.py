@@ -96,6 +96,7 @@ class Weeks:
 
     @property
     def description(self) -> str:
+        """The data and the settings, in a line."""
         dates, stocks = self.closes.index, self.panel.tickers.tolist()
         name = (
             self.closes.name if stocks[-1].endswith(TWIN) else f"The mean of {len(stocks):,} stocks"
@@ -173,6 +174,7 @@ class Weeks:
 
     @cached_property
     def findings(self) -> list[str]:
+        """What the tables show, in sentences."""
         weeks, spells = self.weeks, self.spells("walk_forward")["weeks"]
         ready = weeks[weeks["walk_forward_class"] != WARMING_UP]
         same = (ready["walk_forward_regime"] == ready["hindsight_regime"]).mean()
@@ -196,6 +198,7 @@ class Weeks:
 
     @property
     def remarks(self) -> list[str]:
+        """Sentences on the data that were left out or are suspect."""
         unfinished = ["The last week is not over, so it is left out."] * int(self.unfinished)
         return [*digest(self.panel.notes), *unfinished, CAUTION]
 
