@@ -14,6 +14,7 @@ import portclust as pc
 from backtests.reference import reference
 from backtests.speed.inputs import LARGE, made_up
 from backtests.speed.timing import Row, best_of
+from portclust._util.threads import single_blas_thread
 from portclust.weights.allocation import Allocator
 from portclust.weights.covariance import estimate
 from portclust.weights.least_risk import least_risk_order
@@ -67,7 +68,8 @@ def _beside_scip(prices: pd.DataFrame, stocks: int) -> Row:
     for date in DATES:
         window = prices.loc[:date].tail(LOOKBACK + 1).dropna(axis=1).iloc[:, :stocks]
         returns = np.ascontiguousarray(window.pct_change().iloc[1:])
-        our_seconds, weights = best_of(partial(_weights, returns, count), 20)
+        with single_blas_thread():  # as in a backtest
+            our_seconds, weights = best_of(partial(_weights, returns, count), 20)
         their_seconds, fitted = best_of(partial(peer.fit, returns), 1)
         risk = estimate(returns)
         gaps.append((risk.variance(weights) / risk.variance(fitted.weights_)) ** 0.5 - 1)
