@@ -38,14 +38,14 @@ STALE_ROWS = 20  # equal prices in a row
 class Findings:
     """What `check` found in a table of prices: how it was read, and its suspect values.
 
-    Nothing has been corrected: `prices` is the table as `read_prices` gives it.
+    Nothing has been corrected: `prices` is the table as `read_prices` gives it. `frequency`
+    has the `name` of its kind of rows, and their `periods_per_year`.
     """
 
     prices: pd.DataFrame
     notes: list[str]
     """How the files were read, in sentences."""
     frequency: Frequency
-    """The inferred kind of rows: its `name`, `periods_per_year` and default `lookback`."""
     moves: pd.DataFrame
     """`date, ticker, kind, move`: likely splits, spikes and other huge jumps."""
     unconfirmed: pd.DataFrame
