@@ -104,7 +104,10 @@ def cell(value: Any, form: str = "") -> str:
         return f"{value:%Y-%m-%d}"
     if form == P_VALUE:
         return "<0.001" if value < 0.001 else f"{value:.3f}"
-    return str(value) if isinstance(value, str) or not form else format(value, form)
+    if isinstance(value, str) or not form:
+        return str(value)
+    text = format(value, form)
+    return text if text.strip("-0.%") else format(abs(value), form)  # never -0.00
 
 
 def legend_for(columns: Collection[str]) -> str:
@@ -125,7 +128,9 @@ def with_ranges(summary: Any, offsets: Any) -> tuple[Any, dict[str, tuple[str, s
     days = offsets[offsets["offset"] != "blend"].groupby("strategy")["sharpe"]
     if not (days.count() > 1).any():
         return summary, formats
-    ranges = {name: f"{own.min():.2f} to {own.max():.2f}" for name, own in days if own.count() > 1}
+    ranges = {
+        name: f"{own.min():z.2f} to {own.max():z.2f}" for name, own in days if own.count() > 1
+    }
     columns = list(formats.items())
     columns.insert(list(formats).index("sharpe") + 1, ("range", ("On other days", "")))
     return summary.assign(range=summary.index.map(ranges)), dict(columns)

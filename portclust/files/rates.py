@@ -21,7 +21,7 @@ _FRED = {
     "MA": "MYR", "TH": "THB", "SL": "LKR", "MX": "MXN", "BZ": "BRL", "VZ": "VES", "SF": "ZAR",
     "SD": "SEK", "NO": "NOK", "DN": "DKK",
 }  # fmt: skip
-_PAIR = re.compile(r"(?:[A-Z]+:)?([A-Z]{3})[-/_. ]?([A-Z]{3})(?:[=_]X| CURNCY)?")
+_PAIR = re.compile(r"(?:[A-Z]+:)?([A-Z]{3})[-/_. ]?([A-Z]{3})(?:[=_]X| CURNCY)?(?: \(.*\))?")
 _ECB_SERIES = re.compile(r".*EXR\.D\.([A-Z]{3})\.([A-Z]{3})\.SP00\.A\)?")
 # For decades, one of the first kind has cost several of the second.
 _LARGE_UNITS = spaced("USD EUR GBP CHF CAD AUD NZD SGD")
@@ -54,7 +54,8 @@ def _pairs(table: pd.DataFrame, name: str) -> Iterator[tuple[Pair, pd.Series]]:
     if not pairs:
         raise DataError(
             f"{name}: the names {listed(table.columns.tolist(), 6)} do not say which rates "
-            "these are. Name each column by its pair: EURUSD is the dollars that one euro costs."
+            "these are. Name each column by its pair: EURUSD is the dollars that one euro costs. "
+            "That can follow a file's name: FILE:EURUSD=COLUMN."
         )
     return ((pair, table[label]) for label, pair in pairs.items())
 

@@ -58,7 +58,7 @@ COVARIANCES = {
 LIMITS = (
     "at least {min_weight:%} in each stock",
     "at most {max_weight:%} in a stock",
-    "positions of at most {max_volume_days} days' volume",
+    "positions of at most {max_volume_days} times a day's volume",
     "a tracking error of at most {max_tracking_error:%}",
     "turnover of at most {max_turnover:%} in a rebalance",
     "short positions of at most {max_short:%}",
@@ -230,6 +230,8 @@ def _subject(words: Paragraph) -> str:
 
 def _schedule(words: Paragraph, rows: str) -> str:
     dated = isinstance(words.values["rebalance"], list)
+    if words.values["rebalance"] == 1:
+        return words.states("rebalance", f"Each {rows.removesuffix('s')}")
     return words.choose(
         "rebalance", SCHEDULES, "On {rebalance}" if dated else f"Every {{rebalance}} {rows}"
     )

@@ -43,7 +43,7 @@ def on_limits(table: pd.DataFrame, name: str) -> Iterator[str]:
     phrases = []
     for row in excess.groupby([breached["setting"], breached["by"]], sort=False).idxmax():
         _, setting, by, group, limit, worst, date, _ = breached.loc[row]
-        form = "{:.3g} days" if setting == "max_volume_days" else "{:.1%}"
+        form = "{:.3g} x ADV" if setting == "max_volume_days" else "{:.1%}"
         subject = LimitUse(setting, by, group, limit, worst, 0).subject
         verb = "reached" if worst > limit else "fell to"
         phrases.append(

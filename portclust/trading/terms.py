@@ -79,7 +79,7 @@ def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
         recovery[panel.tickers.isin(included)] = 1.0
     years = np.diff(panel.days, prepend=panel.days[0]) / YEAR
     rates, notes = _cash_rates(panel, account, first_trade)
-    costs, (flows, on_flows) = costs_of(panel, account), _flows(panel, account, first_trade)
+    costs, (flows, on_flows) = costs_of(panel, account), flows_of(panel, account, first_trade)
     notes += on_flows + ((Note("lots", ADJUSTED_PRICES),) if panel.lot_sizes.any() else ())
     return Terms(account.capital, costs, recovery, rates, years, panel.lot_sizes, flows, notes)
 
@@ -117,7 +117,7 @@ def _cash_rates(panel: Panel, account: Account, first: int) -> tuple[Floats, tup
     return rates, (Note("coverage", late),)
 
 
-def _flows(panel: Panel, account: Account, first: int) -> tuple[Floats, tuple[Note, ...]]:
+def flows_of(panel: Panel, account: Account, first: int) -> tuple[Floats, tuple[Note, ...]]:
     """A number comes on each month's first row. A dated flow without a row moves to the next."""
     flows, said = np.zeros(len(panel.dates)), []
     if isinstance(account.flows, float):

@@ -53,7 +53,9 @@ def test_every_layout_of_rates_gives_the_same_prices(tmp_path):
     per_dollar = RATES.assign(EUR=1.0).div(usd, axis=0)
     files = sorted((tmp_path / "fred").iterdir())
     expected = in_euros(PRICES.ffill()).to_numpy()
-    for fx in (tmp_path / "ecb.csv", tmp_path / "fred", files, pairs, long, per_dollar):
+    RATES.set_axis(["Dollar", "Yen rate", "Pond"], axis=1).to_csv(tmp_path / "own.csv")
+    named = f"{tmp_path / 'own.csv'}:EURUSD=Dollar,EURJPY=Yen rate,EURGBP=Pond"
+    for fx in (tmp_path / "ecb.csv", tmp_path / "fred", files, pairs, long, per_dollar, named):
         np.testing.assert_allclose(panel(currency="eur", fx=fx).closes, expected, rtol=1e-12)
     in_yen = expected * jpy.reindex(PRICES.index, method="ffill").to_numpy()[:, None]
     np.testing.assert_allclose(panel(currency="JPY", fx=RATES).closes, in_yen, rtol=1e-12)

@@ -347,6 +347,15 @@ def test_savings_are_no_gain_and_longer_returns_rank_as_they_are_reported():
     assert swept.trials["final_equity"].max() > 5 * swept.trials["final_equity"].min()
 
 
+@pytest.mark.parametrize("flows", [1000, {"2015-04-15": 9000, "2015-06-10": 4000}])
+def test_a_trial_gets_the_flows_of_its_own_backtest(flows):
+    strategies = [pc.Strategy(lookback=60, rebalance=every) for every in ("month", "quarter")]
+    account = {"start": "2015-04-10", "flows": flows}
+    swept = pc.sweep(market(), strategies, workers=1, **account).trials
+    alone = [pc.backtest(market(), each, baselines=False, **account) for each in strategies]
+    np.testing.assert_allclose(swept["final_equity"], [each.equity.iloc[-1, 0] for each in alone])
+
+
 def steady(market, level):
     return level
 

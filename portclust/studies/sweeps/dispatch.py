@@ -55,10 +55,10 @@ def _jobs(trials: list[Trial], workers: int) -> Iterator[Job]:
     """Trials that share their trees and their picks stay together, as far as they fit."""
     even = -(-len(trials) // workers)
     size = min(MAX_TRIALS, even, max(MIN_TRIALS, -(-len(trials) // max(4, 2 * workers))))
-    light = {trial.scenario: trial.scenario.terms.with_liquidity(None) for trial in trials}
+    light = {id(trial.terms): trial.terms.with_liquidity(None) for trial in trials if trial.terms}
     for window in _grouped(trials, _window_key):
         specs = [
-            TrialSpec(trial.number, trial.strategy, trial.schedule, light[trial.scenario])
+            TrialSpec(trial.number, trial.strategy, trial.schedule, light[id(trial.terms)])
             for tree in _grouped(window, lambda trial: trial.strategy and trial.strategy.linkage)
             for same in _grouped(
                 tree, lambda trial: trial.strategy and rebalance_of(trial.strategy)

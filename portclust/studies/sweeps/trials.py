@@ -20,7 +20,7 @@ from portclust.settings.account import Account
 from portclust.settings.files import plain
 from portclust.settings.grid import Grid, combinations, nested
 from portclust.settings.strategy import Strategy
-from portclust.trading.terms import Terms, account_terms
+from portclust.trading.terms import Terms, account_terms, flows_of
 
 
 @dataclass(eq=False)
@@ -34,6 +34,7 @@ class Scenario:
     panel: int
     """The position of its prices in `SweepPlan.panels`."""
     terms: Terms
+    """Those of its earliest trials. Flows begin with each trial's own first trade day."""
 
 
 @dataclass(eq=False)
@@ -48,6 +49,7 @@ class Trial:
     scenario: Scenario
     strategy: Strategy | None = None
     schedule: Schedule | None = None
+    terms: Terms | None = None
     error: str | None = None
 
 
@@ -98,14 +100,16 @@ def prepare(source: Any, grid: Grid) -> SweepPlan:
             timings.append((start, _schedules(plan.panels[place], start, strategies)))
         panel, (start, schedules) = plan.panels[place], timings[place]
         account = account.replace(start=start)
-        terms = account_terms(panel, account, int(panel.dates.searchsorted(str(start))))
+        firsts = {days.first for days in schedules if isinstance(days, Schedule)}
+        terms = account_terms(panel, account, min(firsts, default=len(panel.dates) - 1))
         varied = [name for name in values if len(grid.account[name]) > 1]
         label = ", ".join(f"{name}={shown(grid.account[name], values[name])}" for name in varied)
         plan.scenarios.append(scenario := Scenario(label, values, account, place, terms))
+        own = {row: terms._replace(flows=flows_of(panel, account, row)[0]) for row in firsts}
         for chosen, strategy, days in zip(decisions, strategies, schedules, strict=True):
             trial = Trial(len(plan.trials), chosen, scenario)
             if isinstance(strategy, Strategy) and isinstance(days, Schedule):
-                trial.strategy, trial.schedule = strategy, days
+                trial.strategy, trial.schedule, trial.terms = strategy, days, own[days.first]
             else:
                 trial.error = str(days)
             plan.trials.append(trial)
