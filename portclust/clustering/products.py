@@ -1,6 +1,6 @@
 """Correlations over a rolling window, from cross-products that are updated in place."""
 
-import ctypes
+from ctypes import CFUNCTYPE, POINTER, c_char_p, c_double, c_int
 from functools import cache
 from typing import Any
 
@@ -24,7 +24,8 @@ class CrossProducts:
 
     def __init__(self, returns: Floats, columns: Ints, first: int, end: int) -> None:
         self.columns, self.first, self.end, self._returns = columns, first, end, returns
-        self._centres = np.nan_to_num(returns[first:end].mean(axis=0)[columns])
+        last = returns[end - 1][columns]  # Any value near the mean keeps the products exact.
+        self._centres = np.where(np.isnan(last), 0.0, last)
         self._sums = np.zeros(len(columns))
         self._products = np.zeros((len(columns), len(columns)))  # only the upper triangle
         self._add(first, end, 1.0)
@@ -45,10 +46,10 @@ class CrossProducts:
     def _add(self, first: int, end: int, sign: float) -> None:
         rows = np.empty((end - first, len(self.columns)))
         _centred(self._returns[first:end], self.columns, self._centres, sign, rows, self._sums)
-        n, count = (ctypes.byref(ctypes.c_int(size)) for size in (len(self.columns), len(rows)))
-        factor, one = (ctypes.byref(ctypes.c_double(number)) for number in (sign, 1.0))
+        n, count, factor = c_int(len(self.columns)), c_int(len(rows)), c_double(sign)
+        a, c = c_double.from_buffer(rows), c_double.from_buffer(self._products)
         # To Fortran, an array in C order is transposed: its lower triangle is our upper one.
-        _dsyrk()(b"L", b"N", n, count, factor, rows.ctypes, n, one, self._products.ctypes, n)
+        _dsyrk()(b"L", b"N", n, count, factor, a, n, c_double(1.0), c, n)
 
 
 @cache
@@ -57,7 +58,9 @@ def _dsyrk() -> Any:
     from numba.extending import get_cython_function_address
 
     address = get_cython_function_address("scipy.linalg.cython_blas", "dsyrk")
-    return ctypes.CFUNCTYPE(None, *[ctypes.c_void_p] * 10)(address)
+    flag, size, number = c_char_p, POINTER(c_int), POINTER(c_double)
+    types = flag, flag, size, size, number, number, size, number, number, size
+    return CFUNCTYPE(None, *types)(address)
 
 
 @kernel

@@ -128,9 +128,9 @@ def turns_after(
     turns: dict[int, tuple[int, ...]] = {}
     for tranche in range(strategy.tranches):
         rows = starts + tranche * (period // strategy.tranches)
-        for row in rows[(after < rows) & (rows < len(panel.dates))].tolist():
-            turns[row] = (*turns.get(row, ()), tranche)
-    return dict(sorted(turns.items()))
+        own = dict.fromkeys(rows[(after < rows) & (rows < len(panel.dates))].tolist(), (tranche,))
+        turns |= own | {row: (*turns[row], tranche) for row in turns.keys() & own.keys()}
+    return turns if strategy.tranches == 1 else dict(sorted(turns.items()))
 
 
 def _origin(panel: Panel, strategy: Strategy, start: dt.date | None) -> int:

@@ -1,12 +1,14 @@
 """The screen: from all stocks to the pool that the picks come from."""
 
 import math
+from collections.abc import Iterator
 from functools import reduce
+from operator import and_
 from typing import ClassVar
 
 import numpy as np
 
-from portclust._util.arrays import Floats, Ints
+from portclust._util.arrays import Bools, Floats, Ints
 from portclust.clustering.picks import beyond_cash
 from portclust.decision.step import Reads, Step
 from portclust.market.view import View
@@ -50,8 +52,8 @@ class Screen(Step):
             return stocks[:0]
         if not self.filters:
             return stocks
-        worst = reduce(np.maximum, self.ranks(view, stocks, previous).values())
-        return stocks[worst <= 1]
+        screens = self._scores(view, stocks, previous)
+        return stocks[reduce(and_, (_lowest(scores, count) for _, scores, count in screens))]
 
     def why_empty(self, view: View) -> str:
         """Why there is nothing to pick."""
@@ -59,21 +61,27 @@ class Screen(Step):
         return "no stock passes the screens" if enough else "under two stocks can be picked"
 
     def ranks(self, view: View, stocks: Ints, previous: Ints) -> dict[str, Floats]:
-        """For each screen, each stock's rank over the number kept: at most 1 passes.
+        """For each screen, each stock's rank over the number kept: at most 1 passes."""
+        screens = self._scores(view, stocks, previous)
+        return {name: _ranks(scores) / count for name, scores, count in screens}
+
+    def _scores(
+        self, view: View, stocks: Ints, previous: Ints
+    ) -> Iterator[tuple[str, Floats, int]]:
+        """For each screen: its name, the stocks' scores, and how many of the lowest it keeps.
 
         A previous pick's volatility, or its rank in anything else, is better by 1 + `stickiness`.
         """
-        found, advantage = {}, 1 + self.stickiness * view.panel.among(stocks, previous)
+        advantage = np.where(view.panel.among(stocks, previous), 1 + self.stickiness, 1.0)
         for sign, kept in ((1, self.keep_lowest), (-1, self.keep_highest)):
             for name, amount in (kept or {}).items():
                 values = sign * _values(view, name, stocks)
                 if name == "volatility" and name not in view.panel.data:
-                    ranks = _ranks(values / advantage**sign)
+                    scores = values / (advantage if sign > 0 else 1 / advantage)
                 else:
-                    ranks = _ranks(_ranks(values) / advantage)
+                    scores = _ranks(values) / advantage
                 count = math.ceil(amount * len(stocks) - 1e-9) if amount < 1 else amount
-                found[f"{'lowest' if sign > 0 else 'highest'} {name}"] = ranks / count
-        return found
+                yield f"{'lowest' if sign > 0 else 'highest'} {name}", scores, int(count)
 
 
 class TableScreen(Screen):
@@ -102,6 +110,15 @@ def _values(view: View, name: str, stocks: Ints) -> Floats:
     if name == "volatility":
         return view.volatility[stocks]
     return view.growth(stocks) if name == "momentum" else view.adv(stocks)
+
+
+def _lowest(scores: Floats, count: int) -> Bools:
+    """Whether each rank is at most `count`. Only ties and gaps need the ranks themselves."""
+    if 0 < count < len(scores):
+        ordered = np.sort(scores)
+        if ordered[count - 1] < ordered[count]:
+            return scores < ordered[count]
+    return _ranks(scores) <= count
 
 
 def _ranks(values: Floats) -> Floats:

@@ -1,5 +1,6 @@
 """One price table and all that goes with it, as arrays on the trading days."""
 
+from bisect import bisect_right
 from collections.abc import Hashable
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -97,6 +98,10 @@ class Panel:
         return np.asarray(self.dates.year, np.int64)
 
     @cached_property
+    def _exit_rows(self) -> list[int]:
+        return self.exits.rows.tolist()
+
+    @cached_property
     def sectors(self) -> dict[str, str] | None:
         """The sector of each ticker that has one."""
         if "sector" not in self.groups:
@@ -164,8 +169,8 @@ class Panel:
 
     def delisted(self, since: int, until: int) -> Ints:
         """The stocks that left after one row and up to another."""
-        first, last = self.exits.rows.searchsorted((since, until), side="right")
-        return self.exits.columns[first:last]
+        rows = self._exit_rows
+        return self.exits.columns[bisect_right(rows, since) : bisect_right(rows, until)]
 
     def date(self, row: int) -> str:
         return str(np.datetime64(int(self.days[row]), "D"))

@@ -120,8 +120,7 @@ class Plan:
 
     def view(self, row: int) -> View:
         """What the decision on a row knows."""
-        lag = self.schedule.lag  # Only a model starts before its window is full.
-        return View(self.panel, row, lag, min(self.schedule.lookback, row - lag))
+        return self.schedule.view(self.panel, row)
 
     @cached_property
     def picks_key(self) -> Hashable:

@@ -18,8 +18,8 @@ from portclust.settings.steps import is_own
 from portclust.trading.plan import Plan
 
 THREAD_MEMORY, BYTES_A_PAIR = 1.5e9, 22  # for the matrices of all threads together
-WORTH_THREADS = 100  # with fewer stocks, threads mostly wait for the GIL
-WORTH_TWO_LANES = 700  # with fewer, one thread keeps up with decisions that it has to wait for
+# With fewer stocks, threads mostly wait for the GIL: the more so if they also wait for the picks.
+WORTH_THREADS, WORTH_WAITING_THREADS = 100, 700
 BATCH_ROWS = 252  # A thread takes the trade days of so many rows at a time, if it need not wait.
 
 Work = list[tuple[View, list[tuple[Scanner, Ints]]]]  # views, with the scans that are due on each
@@ -46,7 +46,8 @@ def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generato
 
     waits_for = _waits_for([plan for plan, scanner in scanners.items() if scanner.reads])
     listed = max(1, int(np.count_nonzero(panel.priced[rows], axis=1).max()))
-    if not threads or cores() == 1 or listed < WORTH_THREADS:
+    fewest = WORTH_WAITING_THREADS if waits_for else WORTH_THREADS
+    if not threads or cores() == 1 or listed < fewest:
         rolling = RollingCorrelations()
         for batch in _batches(rows, 1 if waits_for else BATCH_ROWS):
             yield from _scan(work(batch), rolling)
@@ -54,7 +55,6 @@ def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generato
 
     # A lane is a thread with its own rolling correlations, which takes its batches in time order.
     count = min(cores(), max(1, int(THREAD_MEMORY / (BYTES_A_PAIR * listed**2))))
-    count = 1 if waits_for and listed < WORTH_TWO_LANES else count
     span = 1 if waits_for else min(BATCH_ROWS, max(1, (rows[-1] - rows[0]) // count))
     overlapping_log_returns(panel)  # Computed once, before the threads race for it.
     with ExitStack() as stack:

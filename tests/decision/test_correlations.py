@@ -54,6 +54,6 @@ def test_rolling_and_threads_change_no_result(monkeypatch):
         return [pc.backtest(awkward(0), each).equity for each in (strategies, screened)]
 
     fresh = equities(FEWEST_STOCKS=1000)
-    threaded = equities(FEWEST_STOCKS=0, WORTH_THREADS=0, WORTH_TWO_LANES=0, cores=lambda: 2)
+    threaded = equities(FEWEST_STOCKS=0, WORTH_THREADS=0, WORTH_WAITING_THREADS=0, cores=lambda: 2)
     for found, expected in zip(threaded, fresh, strict=True):
         pd.testing.assert_frame_equal(found, expected, check_exact=True)
