@@ -73,6 +73,8 @@ def covered_start(
     """`start`, or if later, the first date on which all that the strategies read has begun."""
     rows = [0]
     for strategy in strategies:
+        if history_of(panel, strategy) >= len(panel.dates):
+            raise _no_trade_day(panel, strategy, None)
         firsts = [panel.data[name].days[0] for name in tables_used(panel, strategy)]
         rows += [int(panel.days.searchsorted(day)) + strategy.lag for day in firsts]
         if panel.liquidity is not None:

@@ -48,6 +48,11 @@ def test_a_model_that_starts_on_the_second_row_has_no_forecast_yet(rows):
     assert expected.iloc[:3].isna().all() and expected.iloc[3:].gt(0).all()
 
 
+def test_a_model_whose_limit_needs_a_window_is_told_so():
+    with pytest.raises(pc.DataError, match=r"too short.*window of 252"):
+        run(prices=PRICES[:100], volatility_target=0.1)
+
+
 def test_a_saver_may_have_a_single_fund():
     alone = run({"S00": 0.6}, PRICES[["S00"]], {"flows": 100, "benchmark": "S00"})
     among = run("S00=60%", PRICES, {"flows": 100, "benchmark": "S00=1"})
