@@ -1,7 +1,12 @@
+import gc
 import os
 from pathlib import Path
 
 import pytest
+
+# Each worker has a core to itself, where a library's idle threads would only spin.
+os.environ |= dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"), "1")
+gc.set_threshold(200_000)  # The libraries make millions of objects, and little garbage.
 
 
 @pytest.fixture(scope="session")

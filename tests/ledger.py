@@ -1,6 +1,7 @@
 """An obvious share ledger, one row and one holding at a time, to check equity against."""
 
 from collections import Counter
+from itertools import compress
 
 import numpy as np
 import pandas as pd
@@ -35,21 +36,23 @@ class Ledger:
         self.cash, self.shares, self.waiting = account.capital, Counter(), set()
         self.wanted, self.reserves, self.paid = {}, {}, Counter()
         self.last = prices.ffill()
-        self.sigma = self.last.pct_change().rolling(63, min_periods=2).std().shift()
+        sigma = self.last.pct_change().rolling(63, min_periods=2).std().shift()
+        self.sigma = sigma.to_dict("index")
         if account.volume is not None:
             usual = account.volume.reindex(prices.index).rolling(63, min_periods=1).mean()
-            self.usual = usual.where(usual > 0).ffill().shift()
+            self.usual = usual.where(usual > 0).ffill().shift().to_dict("index")
 
     def run(self):
         dates, account = self.prices.index, self.account
         first, silence = dates.get_loc(min(self.targets)), Counter()
         equity = [account.capital]
+        tickers, quoted, last = list(self.prices), self.prices.notna().values, self.last.values
         for row, self.date in enumerate(dates):
-            self.quoted = set(self.prices.iloc[row].dropna().index)
-            silence = Counter({t: silence[t] + 1 for t in self.prices if t not in self.quoted})
+            self.quoted = set(compress(tickers, quoted[row]))
+            silence = Counter({t: silence[t] + 1 for t in tickers if t not in self.quoted})
             if row >= first:
                 self.carry((self.date - dates[row - 1]).days / 365.25)
-            self.price = self.last.iloc[row].to_dict()
+            self.price = dict(zip(tickers, last[row].tolist(), strict=True))
             if row < first:
                 continue
             for ticker in (
@@ -99,14 +102,14 @@ class Ledger:
 
     def most(self, ticker):
         share = self.account.max_participation
-        return share * self.usual.at[self.date, ticker] if share else np.inf
+        return share * self.usual[self.date][ticker] if share else np.inf
 
     def costs(self, ticker, value):
         """Of a fill of this size."""
         account, impact = self.account, 0.0
         bps = account.cost_bps if np.isscalar(account.cost_bps) else account.cost_bps[ticker]
         if account.volume is not None:
-            sigma, usual = self.sigma.at[self.date, ticker], self.usual.at[self.date, ticker]
+            sigma, usual = self.sigma[self.date][ticker], self.usual[self.date][ticker]
             impact = (
                 (1 if account.impact is None else account.impact) * sigma * (value / usual) ** 0.5
             )

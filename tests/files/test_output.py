@@ -8,6 +8,7 @@ import sys
 import threading
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager, suppress
+from itertools import product
 from pathlib import Path
 from types import SimpleNamespace
 
@@ -68,15 +69,15 @@ def leavings():
 
 
 @pytest.mark.parametrize("earlier", ["nothing", "an empty folder", "a result"])
-@pytest.mark.parametrize("force", ["", "--force"])
-def test_a_second_command_is_refused_before_it_reads_any_prices(earlier, force, capsys):
+def test_a_second_command_is_refused_before_it_reads_any_prices(earlier, capsys):
     Path("grid.toml").write_text("picks = [3, 4]")
     if earlier == "a result":
         save()
     elif earlier == "an empty folder":
         Path("out").mkdir()
     with writer("out") as first:
-        for command in ("backtest", "weights", "clusters", "regimes", "sweep --grid grid.toml"):
+        commands = "backtest", "weights", "clusters", "regimes", "sweep --grid grid.toml"
+        for command, force in product(commands, ["", "--force"]):
             assert main(f"{command} missing.csv --out ./out/ {force}".split()) == 2
             assert "Another portclust run is writing" in capsys.readouterr().err
     assert first.returncode == 0 and pc.load("out").run["files"] == ["report.html"]

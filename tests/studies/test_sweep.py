@@ -4,6 +4,7 @@ import sys
 import time
 from contextlib import suppress
 from functools import partial
+from unittest.mock import Mock
 
 import numpy as np
 import pandas as pd
@@ -15,7 +16,9 @@ from matplotlib.figure import Figure
 import portclust as pc
 from portclust.decision import correlations, gate, scan
 from portclust.results.figures import figures
+from portclust.studies.sweeps import workers
 from portclust.studies.sweeps.assessment import assess
+from portclust.studies.sweeps.pools import Pool
 from tests.markets import market, ragged, signal, traded_value
 from tests.options import SECTORS, at_least_average, best_signal
 
@@ -36,8 +39,6 @@ from pathlib import Path
 def weights(returns):
     here = Path(__file__).parent
     if returns.shape == (120, 3):
-        if (here / "always").exists():
-            os._exit(9)
         while (here / "wait").exists():
             (here / f"waiting-{os.getpid()}").touch()
             time.sleep(0.05)
@@ -215,9 +216,27 @@ def test_a_killed_worker_changes_nothing(fragile, tmp_path, request, where):
     assert (tmp_path / "out/trials.csv").read_bytes() == fragile[1]
 
 
-def test_a_trial_that_always_kills_its_worker_fails_alone(fragile, tmp_path):
-    (tmp_path / "always").touch()
-    trials = pc.sweep(PRICES, fragile[0], workers=2).trials
+class Doomed(Pool):
+    """As with real processes, a worker's death takes every running job with it."""
+
+    workers, crashes = 2, (ChildProcessError,)
+
+    def submit(self, job):
+        future = super().submit(job)
+        future.is_fatal = any(spec.trial == 2 for spec in job.specs)
+        return future
+
+    def wait(self, futures):
+        if any(future.is_fatal for future in futures):
+            for future in futures:
+                future.result = Mock(side_effect=ChildProcessError)
+        return list(futures)
+
+
+def test_a_trial_that_always_kills_its_worker_fails_alone(monkeypatch):
+    monkeypatch.setattr(workers, "ProcessPool", lambda count: Doomed())
+    grid = {"lookback": [60, 120], "picks": [3, 4], "rebalance": "quarter"}
+    trials = pc.sweep(PRICES, grid, workers=2).trials
     assert trials["error"].fillna("").str.contains("died").tolist() == [False, False, True, False]
 
 
