@@ -108,7 +108,7 @@ def _snapshot(run: Record, tables: Tables) -> None:
     known = orders[["held", "shares", "price"]].rename(columns={"shares": "ordered"})
     table = known.join(weights, how="outer").fillna({"ordered": 0.0, "weight": 0.0})
     table["share_value"] = table["price"].fillna(0.0)
-    table = table.assign(pending=False, priced=True, filled=0.0, own_trade=0.0)
+    table = table.assign(age=0, pending=False, priced=True, filled=0.0, own_trade=0.0)
     costs = float(orders["cost"].sum()) if "cost" in orders else 0.0
     tables["holdings"] = table.reset_index()
     run["snapshot"] = {

@@ -205,7 +205,7 @@ def next_weights(
             if cash_buffer is None and latest and "journal" in latest:
                 cash_buffer = latest["journal"]["cash_buffer"]
         if prices is None:
-            raise SettingsError("Give the prices.")
+            raise SettingsError(f"Give the prices{': the last run names no files' * bool(latest)}.")
         strategy, memory = checked_strategy(strategy), last.memory if last and not book else None
         table = price_table(prices, first_needed(prices, memory, strategy, account))
         day, replaced = trade_day(table, account, trade_date), None

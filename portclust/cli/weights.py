@@ -17,7 +17,7 @@ if TYPE_CHECKING:
     from portclust.api.next_weights import NextWeights
 
 TODAY = (
-    "trade_date", "holdings", "cash", "journal", "previous", "flow", "cash_buffer", "accept_prices",
+    "trade_date", "holdings", "cash", "journal", "previous", "cash_buffer", "accept_prices",
 )  # fmt: skip
 
 
@@ -34,7 +34,8 @@ def add_arguments(parser: ArgumentParser) -> None:
     add(
         "--flow",
         type=float,
-        default=0.0,
+        action="append",
+        default=[],
         metavar="X",
         help="Deposits less withdrawals since the last run, which the cash already shows.",
     )
@@ -88,9 +89,11 @@ def run(arguments: Namespace) -> None:
 
     prices: Any = PriceFiles(paths, options)
     if record and not paths:
-        kept = record.get("journal", {}).get("prices")
+        # A folder that starts a journal names no files, but it may be of the sample.
+        of_sample = any(note.startswith("The bundled sample") for note in record["notes"])
+        kept = record.get("journal", {}).get("prices") or (([], {}) if of_sample else None)
         prices = kept and PriceFiles(kept[0], kept[1] | options)
-    today = {name: getattr(arguments, name) for name in TODAY}
+    today = {name: getattr(arguments, name) for name in TODAY} | {"flow": sum(arguments.flow)}
     accept = ",".join(arguments.accept)
     with terminal.progress() as progress:
         found = next_weights(

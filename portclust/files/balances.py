@@ -2,7 +2,7 @@
 
 import datetime as dt
 import re
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from typing import NamedTuple
 
 import numpy as np
@@ -12,12 +12,19 @@ from portclust.files.reader.cells import is_number, read_numbers
 from portclust.files.reader.spellings import read_day
 from portclust.files.reader.table import Table, as_text, matches
 
+LABEL = 50  # characters; a longer cell is a remark
+
 # The earlier a label stands, the better its claim to be all of the cash.
 _BALANCES = words.spaced("""
     endingcash endingcashbalance closingcash closingcashbalance totalcashvalue totalcashbalance
-    totalcash netcash cashbalance cashandcashequivalents cash
+    totalcash netcash cashbalance cashandcashequivalents cash uninvestedcash freecash availablecash
+    cashavailable settledcash
 """)
 _LOANS = words.spaced("marginbalance debitbalance margindebit margindebitbalance marginloan")
+_SIGNS = {
+    "€": "EUR", "£": "GBP", "¥": "JPY", "円": "JPY", "元": "CNY", "₹": "INR", "₩": "KRW",
+    "US$": "USD", "C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "HK$": "HKD", "R$": "BRL",
+}  # fmt: skip
 _DATED = r"\bas ?(of|at)|period|download|(\bto|report|statement|valuation) ?date"
 _DAY = re.compile(
     r"\b(\d{1,4}[-/.]\d\d?[-/.]\d{2,4}|(?:19|20)\d{6}|[A-Za-z]{3,9}[-. ]+\d\d?[-, ]+\d{4}"
@@ -40,6 +47,14 @@ def currency_code(text: str) -> str:
     return code if code in words.CURRENCIES else ""
 
 
+def currency_of_amount(cell: str, listed_in: Collection[str] = ()) -> str:
+    """That of `€5`, `HK$5` or `5 CHF`; or "", as for `$5`. `listed_in` tells yuan from yen."""
+    sign = re.sub(r"[-\u2212+()\d.,'\s]", "", cell)
+    if sign == "¥" and "CNY" in listed_in and "JPY" not in listed_in:
+        return "CNY"
+    return _SIGNS.get(sign) or currency_code(sign)
+
+
 def is_in_base(cells: list[str]) -> bool:
     """Whether a row says that it is converted to the account's base currency."""
     return any(re.search(r"(?i)^base($|_summary)|\bbase (currency|ccy)", cell) for cell in cells)
@@ -60,6 +75,13 @@ def cash_outside(table: Table, position_lines: np.ndarray, held_in: set[str]) ->
     return cash
 
 
+def mention_of_cash(table: Table, position_lines: np.ndarray) -> str:
+    """A heading, or a cell apart from the positions, that speaks of cash; or ""."""
+    rows = [row for row in _rows_with(table, "cash") if table.lines[row] not in position_lines]
+    cells = (cell.strip() for row in (*table.head, *map(table.row, rows)) for cell in row)
+    return next((cell for cell in cells if "cash" in cell.lower() and len(cell) < LABEL), "")
+
+
 def _amounts(
     table: Table, labels: list[str], is_position: np.ndarray, held_in: set[str]
 ) -> dict[str, float]:
@@ -72,7 +94,7 @@ def _amounts(
             balance
             for row, cells in headers
             if (column := words.find(cells, [label])) is not None
-            for balance in _labelled(table, row, cells, column, is_position)
+            for balance in _labelled(table, row, cells, column, is_position, held_in)
         ]
         if found:
             break
@@ -89,25 +111,26 @@ def _amounts(
 
 
 def _labelled(
-    table: Table, row: int, cells: list[str], label: int, is_position: np.ndarray
+    table: Table, row: int, cells: list[str], label: int, is_position: np.ndarray, held_in: set[str]
 ) -> Iterator[_Balance]:
     """The amounts that the label in a row's cell stands for."""
     amounts = [column for column in range(label, len(cells)) if is_number(cells[column])]
     # A row of several amounts that is only called cash may be last month's beside this month's.
     if row >= 0 and amounts and (len(amounts) == 1 or words.word(cells[label]) != "cash"):
-        yield _balance(table, row, amounts[0])
+        yield _balance(table, row, amounts[0], held_in)
     elif not any(map(is_number, cells)):
         for below in (n for n in range(row + 1, len(table)) if any(table.row(n))):
             if not is_number(table.cell(below, label)):
                 break
-            yield _balance(table, below, label)
+            yield _balance(table, below, label, held_in)
             if is_position[below]:  # A column of the positions repeats it on each row.
                 break
 
 
-def _balance(table: Table, row: int, column: int) -> _Balance:
+def _balance(table: Table, row: int, column: int, held_in: set[str]) -> _Balance:
     cells = table.row(row)
     named = [currency_code(part) for cell in cells for part in re.findall(r"\b[A-Z]{3}\b", cell)]
+    named.append(currency_of_amount(cells[column], held_in))
     return _Balance(row, column, next(filter(None, named), ""), is_in_base(cells))
 
 

@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust.files.balances import cash_outside, statement_date
+from portclust.files.balances import cash_outside, mention_of_cash, statement_date
 from portclust.files.reader.records import open_records
 from portclust.files.reader.table import listed
 from portclust.files.statements import position_rows
@@ -34,6 +34,10 @@ class Statement:
     """The day that the file says it is of."""
     notes: list[str]
     """What was taken for what, in sentences."""
+    in_pence: bool = False
+    """Whether it says that its prices are in pence or cents."""
+    unread_cash: str = ""
+    """Where no cash was found, a label in the file that may state some."""
 
     @property
     def shares(self) -> dict[str, float]:
@@ -63,12 +67,13 @@ def read_holdings(source: Any, known: Securities | Sequence[str], **options: Any
     money = rows[rows["kind"] == "cash"]
     funds = money[money["is_fund"]]
     # A money market fund is a position, so a balance that is stated apart does not include it.
-    held_in = set(rows.loc[rows["kind"] == "stock", "currency"])
+    stocks = rows[rows["kind"] == "stock"]
+    held_in = set(stocks["currency"])
     cash = cash_outside(table, lines, held_in) if len(funds) == len(money) else {}
     for currency, amount in money.groupby("currency")["value"].sum().items():
         cash[str(currency)] = cash.get(str(currency), 0.0) + float(amount)
 
-    held = identified(table, _summed(rows[rows["kind"] == "stock"]), known)
+    held = identified(table, _summed(stocks), known)
     positions, others = held[held["ticker"] != ""], held[held["ticker"] == ""]
     if len(others) > 1 and not len(positions) and not others["resembles"].any():
         column = f" Or are they in another column? {table.how_to_name('ticker')}"
@@ -91,6 +96,8 @@ def read_holdings(source: Any, known: Securities | Sequence[str], **options: Any
         cash=cash,
         date=statement_date(table, rows["line"].to_numpy(), known.date),
         notes=notes,
+        in_pence=bool(stocks["in_pence"].any()),
+        unread_cash="" if cash else mention_of_cash(table, lines),
     )
 
 

@@ -6,15 +6,16 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from portclust.files.balances import currency_code, is_in_base
+from portclust.files.balances import currency_code, currency_of_amount, is_in_base
 from portclust.files.reader import words
 from portclust.files.reader.cells import decimal_mark, holds_words, is_number, read_numbers
 from portclust.files.reader.dates import is_date
 from portclust.files.reader.records import sections
-from portclust.files.reader.table import Table
+from portclust.files.reader.table import Table, is_text
 from portclust.files.reader.words import spaced
-from portclust.files.symbols import Securities
+from portclust.files.symbols import PRICE_TOLERANCE, Securities
 
 _FIELDS = {
     "shares": spaced("""
@@ -26,10 +27,10 @@ _FIELDS = {
 _NUMBERS = {
     "price": spaced("""
         lastprice closeprice closingprice markprice marketprice currentprice shareprice ltp price
-        last close closing slotkoers koers schlusskurs kurs cours clôture precio prezzo
+        last close closing mark slotkoers koers schlusskurs kurs cours clôture precio prezzo
     """),
     "value": spaced("""
-        marketvalue mktval mktvalue currentvalue curval positionvalue totalvalue value waarde
+        marketvalue mktval mktvalue currentvalue curval positionvalue markvalue totalvalue value waarde
         marktwert kurswert wert valeur valorisation valor valore marknadsvärde
     """),
     "multiplier": spaced("mult multiplier"),
@@ -46,20 +47,26 @@ _TEXTS = {
 _OF_TRADES = spaced("datetime date tradedate settlementdate exdate proceeds transactionid action")
 _CURRENCY = "|".join(words.CURRENCIES).lower()
 _CASH = re.compile(
-    rf"(ending|closing|{_CURRENCY})?(cash|sweep)({_CURRENCY}|and|cash|balance|investments?|equivalents?|funds?"
-    "|money|market|sweep|vehicle|alternatives|account|ftx)*"
-    rf"|({_CURRENCY})curncy|pendingactivity|(margin|debit)(balance|loan|debit)|bargeld|liquidités|efectivo|liquidità"
+    rf"(ending|closing|(un)?settled|uninvested|available|free|{_CURRENCY})?(cash|sweep)"
+    rf"({_CURRENCY}|and|cash|balance|investments?|equivalents?|funds?|money|market|sweep|vehicle"
+    rf"|alternatives|account|ftx)*|({_CURRENCY})curncy|pendingactivity|coreposition|creditbalance"
+    "|(margin|debit)(balance|loan|debit)|bargeld|verrechnungskonto|liquidités|efectivo|liquidità"
 )
 _SWEEP_FUND = re.compile(r"[A-Z]+\*\*")  # how Fidelity marks the fund that holds the cash
-_MONEY_FUND = re.compile(r"(?i)^[A-Z]{3}XX$|money|mmkt|mmda|settlement|sweep|deposit|liquidity")
+_MONEY_FUND = re.compile(
+    r"(?i)^[A-Z]{3}XX$|money|mmkt|mmda|settlement|sweep|deposit|liquidity|cash$|fdic|bank|dollars?$"
+)
+_PENCE = re.compile(r"(?i:pence|gbx|zac|\((p|c)\))|GBp|^ILA$|\dp$")
 _TOTAL = re.compile(r"(?i)^\s*(sub|grand|account)?[ -]?totals?\b|\s(sub-?)?totals?\W*$")
+_NO_DOLLARS = [code for code in words.CURRENCIES if code[-1] != "D"]
 _PLACEHOLDER = r"(?i)\W*|n/?a|various|multiple|unknown"  # in place of the date of a lot
 
 
 def position_rows(whole: Table, known: Securities) -> tuple[pd.DataFrame, np.ndarray]:
     """The rows of stocks, cash and totals; and the lines of the file that their tables fill.
 
-    Columns: kind, symbol, shares, price, value, currency, and whether cash `is_fund`.
+    Columns: kind, symbol, shares, price, value, currency, whether cash `is_fund`, and whether a
+    price is said to be `in_pence` or cents.
     """
     parts = _positions(sections(whole, _FIELDS))
     rows = pd.concat([_rows(part, known) for part in parts], ignore_index=True)
@@ -101,7 +108,13 @@ def _rows(table: Table, known: Securities) -> pd.DataFrame:
         if column is None and field == "currency":
             column = _column_of_currencies(table)
         rows[field] = pd.Series("" if column is None else table.cells(column), rows.index, str)
-    rows["currency"] = rows["currency"].map(lambda c: currency_code(c) or c.strip("- ").upper())
+    currencies = rows["currency"].copy()
+    rows["currency"] = currencies.map(lambda c: currency_code(c) or c.strip("- ").upper())
+    price = table.find(_NUMBERS["price"])
+    quoted = [""] * len(table) if price is None else table.cells(price)
+    label = "" if price is None else table.label(price)
+    units = zip(quoted, currencies, strict=True)
+    rows["in_pence"] = [any(map(_PENCE.search, (label, *each))) for each in units]
     repeated = rows["name"].duplicated(keep=False)
     rows["kind"] = list(map(_kind, rows.itertuples(), cells, repeated))
     rows["is_fund"] = rows["kind"] == "fund"
@@ -114,11 +127,17 @@ def _rows(table: Table, known: Securities) -> pd.DataFrame:
     last_named = max(rows.index[(rows["name"] != "") & (rows["kind"] != "")], default=-1)
     rows.loc[(rows.index > last_named) & (rows["kind"] == "stock"), "kind"] = "total"
 
+    listed_in = set(() if known.currencies is None else known.currencies) - {""}
     for row in rows.index[rows["kind"] == "cash"]:
-        rows.loc[row, ["value", "currency"]] = _cash(table, row, rows.loc[row], value_currency)
+        amount, currency = _cash(table, row, rows.loc[row], value_currency)
+        signs = (currency_of_amount(cell, listed_in) for cell in cells[row] if is_number(cell))
+        rows.loc[row, ["value", "currency"]] = amount, currency or next(filter(None, signs), "")
+    # Beside cash in euros or yen, a price in dollars shows that the two differ.
+    if not listed_in and rows.loc[rows["kind"] == "cash", "currency"].isin(_NO_DOLLARS).any():
+        in_dollars = np.array([cell.startswith("$") for cell in quoted], bool)
+        rows.loc[in_dollars & (rows["currency"] == ""), "currency"] = "USD"
     short = rows["side"].str.fullmatch("(?i)short|s") & (rows["kind"] == "stock")
     rows.loc[short, ["shares", "value"]] = -rows.loc[short, ["shares", "value"]].abs()
-    listed_in = () if known.currencies is None else known.currencies
     one_currency = _currency_count([*rows["currency"], *listed_in, value_currency]) < 2
     _check_stocks(table, rows[rows["kind"] == "stock"], one_currency)
     return rows[rows["kind"] != ""]
@@ -148,6 +167,9 @@ def _currency_in(label: str) -> str:
 
 def _numbers(table: Table, value_column: int | None) -> dict[str, np.ndarray]:
     """The shares, and whatever the table has to check them by. There, words count as nothing."""
+    if (price := table.find(_NUMBERS["price"])) is not None and is_text(table.columns[price]):
+        bare = pc.replace_substring_regex(table.columns[price], r"(\d)p$", r"\1")  # 250.5p
+        table = replace(table, columns=[*table.columns[:price], bare, *table.columns[price + 1 :]])
     # Only where cells are parted by commas is 1.200 surely not twelve hundred.
     mark = decimal_mark(table, [1], counts=table.separator not in ("", ","))
     table = replace(table, options=table.options.replace(decimal=mark))
@@ -169,11 +191,21 @@ def _cash(table: Table, number: int, row: pd.Series, value_currency: str) -> tup
         amount = row["shares"]
     else:
         amount, currency = row["value"], value_currency or currency
+    if (
+        np.isnan(amount) and len(stated := _money(table.row(number))) == 1
+    ):  # Some brokers put it under another heading.
+        amount = read_numbers(table.keep(slice(number, number + 1)), stated)[0, 0]
     if not np.isfinite(amount):
         raise table.error("it has no amount. Give the shares held, or the cash.", number)
     if amount > 0 and re.match("margin|debit", words.word(label)):
         raise table.error("this may be a loan. If so, make it negative; else name it CASH.", number)
     return amount / (100 if "GBX" in table.row(number) else 1), currency
+
+
+def _money(cells: list[str]) -> list[int]:
+    """The columns of the amounts that have a currency's sign."""
+    amounts = (column for column, cell in enumerate(cells) if is_number(cell))
+    return [n for n in amounts if "$" in cells[n] or currency_of_amount(cells[n])]
 
 
 def _kind(row: Any, cells: list[str], repeated: bool) -> str:
@@ -182,6 +214,8 @@ def _kind(row: Any, cells: list[str], repeated: bool) -> str:
     labels = [name] if any(map(str.isalnum, name)) else cells
     is_cash = any(map(is_cash_label, labels))
     if np.isnan(row.shares) and np.isnan(row.value):
+        if is_cash and not row.priced and len(_money(cells)) == 1:
+            return "cash"
         is_holding = row.priced or words.looks_like_ticker(name) or _CASH.fullmatch(spelled[0])
         return "stock" if is_holding or (is_cash and any(map(is_number, cells))) else ""
     if (repeated or not name) and not set(spelled).isdisjoint(words.TOTALS):
@@ -227,12 +261,23 @@ def _check_stocks(table: Table, stocks: pd.DataFrame, one_currency: bool) -> Non
     unnamed = stocks["name"].str.fullmatch(r"\W*")
     sold = stocks["side"].str.match("(?i)sell|sold")
     redated = stocks.groupby("name")["date"].transform("nunique") > 1
+    each = stocks["price"].fillna(stocks["value"].where(stocks["value"] > 20) / stocks["shares"])
+    first = each.groupby([stocks["name"], stocks["currency"]]).transform("first")
     for faulty, message in [
         (unnamed, "there is no ticker. Fill it in, or remove the row."),
+        (
+            stocks["shares"].isna() & stocks["value"].notna() & ~stocks["priced"],
+            "it has a value but no shares. If it is cash, name it CASH; or else remove the row.",
+        ),
         (~np.isfinite(stocks["shares"]), "it has no amount. Give the shares held, or the cash."),
         (sold, "this is a sale, so the file lists trades. Give the positions held."),
         (redated, "it has several dates. Keep one, or if they are lots', name them 'acquired'."),
         (comparable & ~np.any(agrees, axis=0), "its shares times its price are not its value."),
+        (
+            stocks["priced"] & ((each / first - 1).abs() > PRICE_TOLERANCE),
+            "an earlier row has this symbol at another price, so one may be another security. "
+            "Give each row its currency, or rename one.",
+        ),
     ]:
         for row in stocks.index[faulty][:1]:
             raise table.error(message, row)

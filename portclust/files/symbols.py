@@ -18,7 +18,7 @@ PRICE_TOLERANCE = 0.05  # how far a broker's price may be from the last close, a
 NEAR = 0.015  # and how far, if the price is to prove that two spellings are one stock
 UNITS = (1.0, 0.01, 100.0)  # either of two prices may be in pence or cents
 
-_EXCHANGE = re.compile(r"^[A-Z]{3,8}:(?=\w{2})|[.:@]([A-Z]{1,4}|[A-Z]{2}\.EQ(UITY)?)$")
+_PREFIX, _SUFFIX = r"^[A-Z]{3,8}:(?=\w{2})", r"[.:@]([A-Z]{1,4}|[A-Z]{2}\.EQ(UITY)?)$"
 
 
 class Securities(NamedTuple):
@@ -110,7 +110,8 @@ def _candidates(held: pd.DataFrame, known: Securities) -> pd.DataFrame:
 def _stems(symbol: str) -> set[str]:
     """Its letters and digits, with and without what may be the name of an exchange."""
     key = ticker_key(symbol)
-    return {re.sub(r"\W", "", ticker_key(text)) for text in (key, _EXCHANGE.sub("", key))}
+    texts = (key, re.sub(f"{_PREFIX}|{_SUFFIX}", "", key), re.sub(_SUFFIX, "", key))
+    return {re.sub(r"\W", "", ticker_key(text)) for text in texts}
 
 
 def _are_share_classes(one: str, other: str) -> bool:

@@ -6,9 +6,10 @@ from typing import Any, NamedTuple
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Bools
+from portclust._util.arrays import Bools, Ints
 from portclust._util.text import listed
 from portclust.decision.state import Holdings, Weights
+from portclust.files.symbols import NEAR, UNITS
 from portclust.live.breaks import Break
 from portclust.live.decision import Decision
 from portclust.live.market import Eve
@@ -16,7 +17,7 @@ from portclust.live.order_list import OrderList
 from portclust.live.previous import Previous
 from portclust.live.reconciliation import Reconciled, date_breaks, reconcile
 from portclust.live.snapshot import COLUMNS, Snapshot
-from portclust.live.valuation import Valuation, in_hundredths, statement_of, value_account
+from portclust.live.valuation import Valuation, statement_of, value_account
 from portclust.market.panel import Panel
 from portclust.settings.strategy import Strategy
 
@@ -40,7 +41,7 @@ class LiveAccount(NamedTuple):
         last, renamed = last.renamed(panel, statement) if last else (None, [])
         snapshot = last.snapshot if last else None
         now = value_account(
-            panel, statement, cash, snapshot.unit if snapshot else 1.0, eve.doubtful
+            panel, statement, cash, snapshot.unit if snapshot else None, eve.doubtful
         )
         since = reconcile(panel, now, snapshot, flow) if snapshot else None
         dated = list(date_breaks(panel, now, snapshot))
@@ -72,16 +73,17 @@ class LiveAccount(NamedTuple):
         left = self.last.snapshot.positions["pending"]
         return np.asarray(self.panel.tickers.isin([*unfilled.index[unfilled], *left.index[left]]))
 
-    def unpriced_breaks(self, wanted: Bools, all_new: bool) -> Iterator[Break]:
+    def unpriced_breaks(self, wanted: Bools | bool, all_new: bool) -> Iterator[Break]:
         """Holdings that have lost their prices, or may be cash or a `wanted` stock by another name.
 
         Any other that the last run knew has been settled. With `all_new`, each is a break once.
         """
         panel, unheld = self.panel, self.now.shares == 0
         then = self.last.snapshot.positions["priced"] if self.last and self.last.snapshot else {}
+        near = 2e-3 if self.now.priced_on is not None else 2 * NEAR  # The export may be intraday.
         for name, other in self.now.statement.others.iterrows():
             price = other["price"] if other["price"] > 0 else other["value"] / other["shares"]
-            alike = np.isclose(price, panel.local_closes[-1], rtol=2e-3, atol=0.0051) & wanted
+            alike = np.isclose(price, panel.local_closes[-1], rtol=near, atol=0.0051) & wanted
             alike |= panel.tickers == other["resembles"]
             left = "If accepted, it is left untouched, and outside the equity."
             if name in then and not then[name]:
@@ -97,13 +99,36 @@ class LiveAccount(NamedTuple):
                 continue
             yield Break(str(name), f"{text} {left}")
 
+    def stopped_breaks(self, all_new: bool) -> Iterator[Break]:
+        """Holdings whose prices have stopped: once as the strategy drops them, and once as they
+        leave the equity. Without a last run or `all_new`, only if the broker has a newer price.
+        """
+        panel, now, snapshot = self.panel, self.now, self.last and self.last.snapshot
+        stopped = np.flatnonzero((now.shares != 0) & ~panel.trading(len(panel.dates) - 2))
+        for stock, age in zip(stopped, _ages(panel, stopped), strict=True):
+            name, counts = panel.tickers[stock], bool(now.share_values[stock])
+            at_broker = now.statement.positions.at[name, "price"] / panel.local_closes[-1, stock]
+            moved = at_broker > 0 and not np.isclose(at_broker, UNITS, rtol=1e-3).any()
+            if snapshot and name in snapshot.positions.index:
+                then = snapshot.positions.loc[name]
+                if then["age"] >= panel.trading_rows and bool(then["share_value"]) == counts:
+                    continue
+            elif not (moved or all_new or snapshot):
+                continue
+            end = f"end on {panel.date(-2 - age)}" if age < len(panel.dates) - 1 else "have ended"
+            cause = "The broker has a newer one." if moved else "It may be halted or delisted."
+            fate = "the strategy drops it" if counts else "it is outside the equity"
+            text = f"Its prices {end}. {cause} If accepted, it gets no order, and {fate}."
+            yield Break(name, text)
+
     def snapshot(self, decision: Decision, orders: OrderList) -> Snapshot:
         panel, now, since = self.panel, self.now, self.since
+        trading = panel.trading(len(panel.dates) - 2)
         trades = since.trades.reindex(panel.tickers, fill_value=0.0) if since else None
         columns = {
             "held": now.shares,
             "ordered": orders.shares,
-            "price": np.where(panel.current[-2], now.quotes, np.nan),
+            "price": now.quotes,
             "share_value": now.share_values,
             "weight": decision.weights,
             "pending": orders.pending,
@@ -113,6 +138,9 @@ class LiveAccount(NamedTuple):
         }
         counts = [columns[name] for name in ("held", "ordered", "weight", "filled", "own_trade")]
         positions = pd.DataFrame(columns, panel.tickers)[np.any(counts, axis=0)]
+        stocks = panel.tickers.get_indexer(positions.index)
+        is_brokers = now.quotes[stocks] != np.nan_to_num(panel.local_closes[-1, stocks])
+        positions.insert(3, "age", _ages(panel, stocks) * ~(is_brokers & trading[stocks]))
         if len(others := now.statement.others):
             outside = others[[]].assign(
                 held=others["shares"], share_value=now.statement.share_values
@@ -131,7 +159,14 @@ class LiveAccount(NamedTuple):
             transfer=since.transfer if since else 0.0,
             dividends_due=since.dividends_due if since else 0.0,
             unit=now.unit,
+            universe=int(trading.sum()),
         )
+
+
+def _ages(panel: Panel, stocks: Ints) -> Ints:
+    """The rows from each stock's last price to the eve."""
+    current = panel.current[-2::-1, stocks]
+    return np.where(current.any(axis=0), current.argmax(axis=0), len(current))
 
 
 def _notes(panel: Panel, now: Valuation) -> Iterator[str]:
@@ -143,9 +178,7 @@ def _notes(panel: Panel, now: Valuation) -> Iterator[str]:
     if not now.cash_is_stated:
         yield "No cash was given (--cash), so the orders assume none."
     named = set(now.statement.cash) - {""}
-    if len(named) == 1 and not (panel.currency or now.statement.positions["currency"].any()):
-        yield f"The prices are taken to be in {named.pop()}, as the cash is."
     if now.unit != 1:
         yield "The prices are in hundredths, such as pence. Values and cash are in the whole unit."
-    elif in_hundredths(panel):
-        yield "Like the prices, the cash is taken to be in pence or cents. If not, set --currency."
+    elif len(named) == 1 and not (panel.currency or now.statement.positions["currency"].any()):
+        yield f"The prices are taken to be in {named.pop()}, as the cash is."

@@ -13,7 +13,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Floats
+from portclust._util.arrays import Floats, Ints
 from portclust._util.days import day_numbers
 from portclust.live.positions import price_row
 from portclust.live.snapshot import Snapshot
@@ -34,19 +34,23 @@ def periods_of(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
     marks = [int(panel.days.searchsorted(day_numbers(day.trade_date))) for day in days[:-1]]
     marks.append(max(eves[-1], marks[-1]))
 
-    def growth(since: int, until: int) -> Floats:
-        return np.divide(
-            closes[until], closes[since], where=closes[since] > 0, out=1 + 0 * closes[0]
-        )
+    def growth(since: int | Ints, until: int | Ints) -> Floats:
+        """Between two rows, which may differ by stock."""
+        first, last = (closes[row, np.arange(closes.shape[1])] for row in (since, until))
+        return np.divide(last, first, where=first > 0, out=np.ones(len(first)))
 
     def by_stock(values: pd.Series) -> Floats:
         return values.reindex(panel.tickers, fill_value=0.0).to_numpy(float)
+
+    # The row of each price in a snapshot. It is before the eve if that had none, or a doubtful one.
+    ages = (by_stock(day.positions["age"]).astype(int) for day in days)
+    quoted = [(eve - age).clip(0) for eve, age in zip(eves, ages, strict=True)]
 
     def valued(number: int, shares: str) -> Floats:
         """At the day's mark."""
         positions = days[number].positions
         values = by_stock(positions[shares] * positions["share_value"])
-        return values * growth(eves[number], marks[number])
+        return values * growth(quoted[number], marks[number])
 
     def equity_of(number: int) -> float:
         positions = days[number].positions
@@ -65,7 +69,7 @@ def periods_of(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
     own = np.zeros(len(panel.tickers))
     for number, (day, following) in enumerate(pairwise(days)):
         start, end = marks[number], marks[number + 1]
-        earned, back = (growth(start, end) - 1) / equity[number], growth(start, eves[number + 1])
+        earned, back = (growth(start, end) - 1) / equity[number], growth(start, quoted[number + 1])
         held, ordered = valued(number, "held"), valued(number, "ordered")
         filled, traded = (by_stock(following.positions[c]) / back for c in ("filled", "own_trade"))
         kept_own = np.where(ordered == 0, own, 0.0)  # An order takes a stock back to its target.

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from portclust._util.arrays import Floats
+from portclust._util.arrays import Bools, Floats
 from portclust._util.text import listed
 from portclust.decision.bounds import WeightLimits
 from portclust.decision.compliance import on_unlabelled
@@ -12,7 +12,7 @@ from portclust.decision.needs import tables_used
 from portclust.decision.schedule import lookback_of
 from portclust.live.breaks import Break
 from portclust.live.decision import Decision
-from portclust.live.last_prices import suspects_among
+from portclust.live.last_prices import move_in_words, recent_suspects, suspects_among
 from portclust.market import eligibility
 from portclust.market.panel import Panel
 from portclust.settings.strategy import Strategy
@@ -27,9 +27,12 @@ DEFECTS = (
 
 
 def defective_data(
-    panel: Panel, strategy: Strategy, decision: Decision, held: Floats, ordered: Floats
+    panel: Panel, strategy: Strategy, decision: Decision, sold: Bools, picked: set[str]
 ) -> Iterator[Break]:
-    """The holdings that are sold because a fault in their data kept them from being picked."""
+    """The holdings that are `sold` because a fault in their data kept them from being picked.
+
+    `picked` are the tickers of the last run.
+    """
     last, row = len(panel.dates) - 1 - strategy.lag, len(panel.dates) - 1
     fresh = [t.choice.picks for t in decision.after.tranches if t.choice.row == row]
     if not fresh:
@@ -43,13 +46,20 @@ def defective_data(
     for name in tables_used(panel, strategy):
         absent = np.isnan(panel.data[name].values).all(axis=0) & (reasons == eligibility.ELIGIBLE)
         faults[absent] = f"the data '{name}' have no value for it"
-    sold = (held * ordered < 0) & (faults != "")
-    sold[np.concatenate(fresh)] = False
-    for stock in np.flatnonzero(sold).tolist():
-        text = (
-            f"It would be sold only because {faults[stock]}. Complete its data, or accept the sale."
-        )
-        yield Break(panel.tickers[stock], text)
+    if panel.members is not None:
+        unlisted = (reasons == eligibility.OUTSIDER) & ~panel.members.any(axis=0)
+        faults[unlisted & panel.tickers.isin(picked)] = "the membership no longer lists it at all"
+    dropped = np.setdiff1d(np.flatnonzero(sold), np.concatenate(fresh))
+    for stock in dropped[faults[dropped] != ""].tolist():
+        text = f"It would be sold only because {faults[stock]}."
+        yield Break(panel.tickers[stock], f"{text} Complete its data, or accept the sale.")
+    # A false tick or an unadjusted split makes a stock look risky. A jump is as likely real.
+    suspects = dropped[reasons[dropped] == eligibility.ELIGIBLE]
+    if strategy.needs_window and len(suspects):
+        moves = recent_suspects(panel, suspects, lookback_of(panel, strategy))
+        for move in moves[moves["kind"] != "jump"].drop_duplicates("ticker").itertuples():
+            text = f"It would be sold, perhaps for a false {move.kind}: {move_in_words(move)}."
+            yield Break(str(move.ticker), f"{text} Correct its prices, or accept the sale.")
 
 
 def input_notes(

@@ -15,7 +15,14 @@ from portclust.live.decision import Decision, decide_live
 from portclust.live.market import Eve, at_quotes, before, eve_of, with_price_volume
 from portclust.live.memory import Memory
 from portclust.live.order_list import OrderList, order_list
-from portclust.live.previous import Previous, changed_settings, mismatch
+from portclust.live.previous import (
+    Previous,
+    changed_setting,
+    changed_settings,
+    mismatch,
+    off_target,
+    other_universe,
+)
 from portclust.live.reconciliation import already_filled
 from portclust.live.snapshot import Snapshot
 from portclust.market.panel import Panel
@@ -83,8 +90,11 @@ def run_day(request: Request, progress: Progress) -> Today:
 
     live = LiveAccount.of(eve, request.holdings, request.cash, last, request.flow)
     now, last = live.now, live.last
-    breaks += [*changed, *live.breaks]
     breaks += already_filled(panel, now, request.replaced) if request.replaced else []
+    if last and last.snapshot and not isinstance(strategy.weights, Mapping):
+        breaks += other_universe(panel, last.snapshot)
+    all_new = request.in_journal and not live.since
+    breaks += [*changed, *live.breaks, *live.stopped_breaks(all_new)]
     try:
         if not now.equity > 0:
             raise DataError(
@@ -92,14 +102,16 @@ def run_day(request: Request, progress: Progress) -> Today:
             )
         decision = _decided(request, panel, last, live, progress)
     except PortclustError:
+        breaks += live.unpriced_breaks(False, all_new)
         settle(breaks, request.accept)  # They are the likelier cause.
         raise
     orders = order_list(panel, now, decision, live.pending, request.flow, request.cash_buffer)
     breaks += mismatch(panel, now, last, decision.made_up) if last else []
-    breaks += live.unpriced_breaks(
-        decision.weights != 0, all_new=request.in_journal and not live.since
-    )
-    breaks += defective_data(panel, strategy, decision, now.shares, orders.shares)
+    if last and not last.snapshot and decision.before:
+        breaks += off_target(panel, now, decision.before, last.record["trade_date"])
+    breaks += live.unpriced_breaks(decision.weights != 0, all_new)
+    picked = last.memory.tickers if last else set()
+    breaks += defective_data(panel, strategy, decision, now.shares * orders.shares < 0, picked)
     notes += [*settle(breaks, request.accept), *live.notes, *orders.notes]
     notes = _notes(request, panel, decision, live, notes)
     return Today(panel, decision, orders, live.snapshot(decision, orders), notes)
@@ -139,6 +151,9 @@ def _changed(request: Request) -> tuple[list[Break], list[str]]:
     if not (record := request.settings_of):
         return [], []
     changed = changed_settings(record, request.strategy, request.account)
+    if request.in_journal and "journal" in record:
+        buffers = record["journal"]["cash_buffer"], request.cash_buffer
+        changed += [changed_setting(record, "cash_buffer", *buffers)] * (len(set(buffers)) > 1)
     stated = {*request.strategy.given(), *request.account.given()}
     if set(record["account"].get("exclude", ())) - set(request.account.exclude):
         stated.discard("exclude")
@@ -176,14 +191,14 @@ def _notes(
     request: Request, panel: Panel, decision: Decision, live: LiveAccount | None, more: list[str]
 ) -> list[str]:
     row, last = len(panel.dates) - 1, live.last if live else request.last
-    choices = {id(t.choice.notes): t.choice for t in decision.after.tranches if t.choice.row == row}
+    choices = [t.choice for t in decision.after.tranches if t.choice.row == row]
     return [
         *digest([note for note in panel.notes if note.kind not in OF_THE_PAST]),
         *input_notes(panel, request.strategy, decision, live.now.shares if live else None),
         *more,
         *_source(request, panel, last.memory if last else None),
         *decision.notes,
-        *(note.message for choice in choices.values() for note in choice.notes),
+        *dict.fromkeys(note.message for choice in choices for note in choice.notes),
     ]
 
 

@@ -1,5 +1,7 @@
 """Whether the last prices are good enough to trade on. The panel's last row is the trade day."""
 
+from typing import Any
+
 import numpy as np
 import pandas as pd
 
@@ -34,12 +36,29 @@ def last_session_rows(panel: Panel) -> Ints:
     return rows
 
 
-def suspects_among(panel: Panel, stocks: Ints, lookback: int) -> list[str]:
+def recent_suspects(panel: Panel, stocks: Ints, lookback: int) -> pd.DataFrame:
     """The suspect moves of some stocks in the last window, latest first."""
     window = slice(max(0, len(panel.dates) - 2 - lookback), None)
     moves = suspect_moves(panel.local_prices(window))
-    moves = moves[moves["ticker"].isin(panel.tickers[stocks])][::-1]
-    return [f"{m.ticker} {m.move:+.0%} on {m.date:%Y-%m-%d}" for m in moves.itertuples()]
+    return moves[moves["ticker"].isin(panel.tickers[stocks])][::-1]
+
+
+def suspects_among(panel: Panel, stocks: Ints, lookback: int) -> list[str]:
+    """The same in words."""
+    return list(map(move_in_words, recent_suspects(panel, stocks, lookback).itertuples()))
+
+
+def move_in_words(move: Any) -> str:
+    return f"{move.ticker} {move.move:+.0%} on {move.date:%Y-%m-%d}"
+
+
+def sessions_lacking(panel: Panel) -> list[str]:
+    """The days between the last prices and the trade on which a market is, or may be, open."""
+    between = np.arange(panel.days[-2] + 1, panel.days[-1])
+    if not (panel.frequency.daily and len(between)):
+        return []
+    is_open = any_open(panel.exchanges.tolist(), panel.days[:-1], between)
+    return list(map(str, between[is_open].astype("datetime64[D]")))
 
 
 def why_stale(panel: Panel, table: pd.DataFrame, date_given: bool) -> str | None:

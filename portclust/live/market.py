@@ -9,6 +9,7 @@ import pandas as pd
 
 from portclust._util.arrays import Bools
 from portclust._util.days import day_numbers
+from portclust._util.text import listed
 from portclust.decision.risk_model import RiskModel
 from portclust.errors import DataError, SettingsError
 from portclust.files.prices import read_prices
@@ -17,7 +18,7 @@ from portclust.files.reader.words import match
 from portclust.files.sample import sample_prices
 from portclust.inputs.panels import next_trade_day, panel_of, up_to, with_volume
 from portclust.live.breaks import Break
-from portclust.live.last_prices import doubtful_prices, why_stale
+from portclust.live.last_prices import doubtful_prices, sessions_lacking, why_stale
 from portclust.live.memory import Memory
 from portclust.market.calendar import SAMPLE, frequency_at
 from portclust.market.panel import Panel
@@ -153,6 +154,8 @@ def eve_of(
                 "Bring the prices up to date, or go on with --accept prices (or --accept-prices)."
             )
             breaks.append(Break("prices", f"{stale} {remedy}"))
+    elif lacking := sessions_lacking(panel):
+        notes.append(f"The prices lack {listed(lacking)}. Update them, unless the market was shut.")
     doubtful = doubtful_prices(panel) & (not accept_prices)
     accepted = doubtful & panel.tickers.isin(match(accept, panel.tickers))
     breaks += [Break(ticker, "Its last price has leapt.") for ticker in panel.tickers[accepted]]

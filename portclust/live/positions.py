@@ -47,16 +47,17 @@ class Positions:
         self.names = last.positions.index.union(pd.Index(list(today), str))
         then = last.positions.reindex(self.names)
         is_new = then["ordered"].isna().to_numpy()
-        held, ordered, quotes, share_values, weights, pending = (
+        held, ordered, quotes, ages, share_values, weights, pending = (
             np.where(is_new, 0.0, then[name].to_numpy(float))
-            for name in ("held", "ordered", "price", "share_value", "weight", "pending")
+            for name in ("held", "ordered", "price", "age", "share_value", "weight", "pending")
         )
         self.shares = np.array([today.get(name, 0.0) for name in self.names], float)
         columns, eve = panel.tickers.get_indexer(self.names), price_row(panel, last)
         self.priced = columns >= 0
+        self.quotes = np.where(self.priced, now.quotes[columns], np.nan)
 
         # Splits and dividends since the snapshot have divided the prices' history by this.
-        factors = quotes / panel.local_closes[eve, columns]
+        factors = quotes / panel.local_closes[(eve - ages.astype(int)).clip(0), columns]
         factors = np.where(self.priced & (factors > 0) & (eve >= 0), factors, 1.0)
         # Where the broker's price shows a split that the table lacks, that is the price's break.
         at_broker = (now.quotes / panel.local_closes[-1])[columns]
@@ -117,7 +118,7 @@ class Positions:
             scale = self.factors[stock] if self.split[stock] else 1.0
             ends = (
                 f"{round(end[stock] * scale, 2):,.10g}"
-                for end in (self.held, self.held + self.ordered)
+                for end in np.sort([self.held, self.held + self.ordered], axis=0)
             )
             expected = " to ".join(dict.fromkeys(ends))
             text = f"{self.shares[stock]:,.10g} shares are held, where {expected} were expected."
@@ -141,8 +142,15 @@ class Positions:
             return f"It may be {twins[0]} under another symbol."
         if not shares:
             return "Its line may be missing from the export, or it was sold or taken over."
+        if self.ordered[stock] and np.isclose(shares, after + self.ordered[stock]):
+            return "Its order may have been sent twice."
+        # Accepting a split that only one side has would value the position wrongly.
+        each = f"If accepted, each of these shares counts at {self.quotes[stock]:,.6g}."
         if self.unsplit[stock]:
-            return "The prices have been adjusted for a split that the export lacks."
-        if split and not self.split[stock]:
-            return f"That looks like a {split} split that the prices lack."
+            text = "The prices have been adjusted for a split that the export lacks."
+            return f"{text} Export again once the broker shows it. {each}"
+        if split and self.priced[stock] and not self.split[stock]:
+            twice = ", or a line that is there twice" if split == "2:1" else ""
+            text = f"That looks like a {split} split that the prices lack{twice}."
+            return f"{text} Get prices that are adjusted for it. {each}"
         return "It may be a trade of your own, a transfer, or a corporate action."

@@ -7,12 +7,14 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.text import listed
+from portclust.decision.state import State
 from portclust.files.holdings import Statement
 from portclust.live.breaks import Break
+from portclust.live.last_prices import FEWEST_LACKING, LACKING
 from portclust.live.memory import Memory
 from portclust.live.positions import is_split, price_row
 from portclust.live.snapshot import Snapshot
-from portclust.live.valuation import Valuation
+from portclust.live.valuation import Valuation, split_of
 from portclust.market.panel import Panel
 from portclust.settings.account import Account
 from portclust.settings.files import plain
@@ -20,9 +22,9 @@ from portclust.settings.groups import NOT_FOR_ORDERS
 from portclust.settings.kinds import Mark, holds
 from portclust.settings.strategy import Strategy
 
-FOREIGN = (
-    0.1  # With more of the equity in stocks that the last run lacked, it is not this account's.
-)
+FOREIGN = 0.1  # A run that lacked the stocks of more of the equity is not this account's.
+FOLLOWS, ASTRAY = 1.2, 1.4  # factors between a position and its target: like it, and unlike it
+SMALL = 0.02  # A smaller target may have been too small to buy.
 
 
 class Previous(NamedTuple):
@@ -81,11 +83,14 @@ def changed_settings(
             if name in (*NOT_FOR_ORDERS, "end"):
                 continue
             if not _same(then, value, is_table=holds(fields[name], Mark.FILE)):
-                text = (
-                    f"It was {_shown(then)} on {record['trade_date']}, and is {_shown(value)} now."
-                )
-                breaks.append(Break(name, text))
+                breaks.append(changed_setting(record, name, then, value))
     return breaks
+
+
+def changed_setting(record: Mapping[str, Any], name: str, then: Any, now: Any) -> Break:
+    return Break(
+        name, f"It was {_shown(then)} on {record['trade_date']}, and is {_shown(now)} now."
+    )
 
 
 def _same(then: Any, now: Any, is_table: bool) -> bool:
@@ -105,6 +110,39 @@ def _shown(value: Any) -> str:
     if isinstance(value, list):
         return listed(value) or "empty"
     return "not set" if value is None else str(value)
+
+
+def other_universe(panel: Panel, last: Snapshot) -> Iterator[Break]:
+    """The prices have many more or fewer stocks for the last run's day than they had then."""
+    if last.universe is None or (eve := price_row(panel, last)) < panel.trading_rows:
+        return
+    count = int(panel.trading(eve).sum())
+    if abs(count - last.universe) >= max(FEWEST_LACKING, LACKING * last.universe):
+        text = f"The prices had {last.universe:,} stocks on {last.price_date}, and now have"
+        yield Break("universe", f"{text} {count:,} for that day. It may be another file.")
+
+
+def off_target(panel: Panel, now: Valuation, state: State, date: str) -> Iterator[Break]:
+    """For a last run that kept no holdings: the few positions that are far from its targets.
+
+    An account that never followed them has none.
+    """
+    stocks, weights = state.drifted(panel, len(panel.dates) - 2)
+    stocks, weights = stocks[np.abs(weights) > SMALL], weights[np.abs(weights) > SMALL]
+    sizes = now.values[stocks] / weights
+    if not (len(sizes) and (usual := np.median(sizes)) > 0):
+        return
+    factors = np.maximum(sizes / usual, usual / sizes.clip(1e-9))
+    if (factors < FOLLOWS).mean() < 0.6:
+        return
+    for stock, size in zip(stocks[factors > ASTRAY], sizes[factors > ASTRAY] / usual, strict=True):
+        if not size:
+            text = f"It was a target on {date}. Its line may be missing from the export."
+        else:
+            split = size > 0 and split_of(size)
+            cause = f"a {split} split that only one file has" if split else "a trade of your own"
+            text = f"It is worth {size:.2g} times its target of {date}. That may be {cause}."
+        yield Break(panel.tickers[stock], text)
 
 
 def mismatch(panel: Panel, now: Valuation, last: Previous, missed: list[str]) -> Iterator[Break]:

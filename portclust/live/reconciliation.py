@@ -56,7 +56,7 @@ class Expected(NamedTuple):
 def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reconciled:
     """`flow` is the deposits less the withdrawals that the user declares since `last`."""
     stocks, (fx_gain, fx_doubt) = Positions(panel, now, last), _fx_gain(panel, now, last)
-    flow += fx_gain
+    declared, flow = flow, flow + fx_gain
     if stocks.unsplit.any():  # A special dividend adjusts the prices as a split does, but pays.
         paid = Positions(panel, now, last, paid_out=stocks.unsplit)
         arrived = now.cash - _expected_cash(paid, last, flow)
@@ -72,7 +72,7 @@ def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reco
         expected, transfer, own = unpaid, float((own * stocks.priced) @ stocks.at_today), 0 * own
     breaks = [
         *stocks.breaks(),
-        *_cash_breaks(stocks, now, last, Expected(expected, due, fx_doubt, days / YEAR)),
+        *_cash_breaks(stocks, now, last, Expected(expected, due, fx_doubt, days / YEAR), declared),
     ]
     shares = {
         "filled": stocks.filled,
@@ -140,7 +140,7 @@ def _fx_gain(panel: Panel, now: Valuation, last: Snapshot) -> tuple[float, float
 
 
 def _cash_breaks(
-    stocks: Positions, now: Valuation, last: Snapshot, outlook: Expected
+    stocks: Positions, now: Valuation, last: Snapshot, outlook: Expected, flow: float
 ) -> Iterator[Break]:
     expected, due, fx_doubt, years = outlook
     equity, changes = _equity(stocks, last), stocks.filled
@@ -176,9 +176,13 @@ def _cash_breaks(
         cause += f"about {-moved:,.0f} was withdrawn, declare that with --flow."
     elif stocks.own_trade.any():
         cause = "The positions that differ may be the cause."
+    elif flow:
+        cause = f"--flow is {flow:+,.0f}, but the cash shows about {flow + moved:+,.0f}. Declare "
+        cause += "a flow once, when the cash shows it, and a withdrawal as negative."
     else:
         kind = "deposited" if moved > 0 else "withdrawn"
         cause = f"If about {abs(moved):,.0f} was {kind}, declare that with --flow."
+        cause += " Or the orders filled far from the close." * (abs(moved) < OWN_PRICE * traded)
     found = f"It is {now.cash:,.2f}, where the trades since {last.trade_date} and any --flow"
     yield Break("cash", f"{found} leave {expected:,.2f}. {cause}")
 

@@ -24,10 +24,10 @@ from portclust.trading.terms import account_terms
 from portclust.trading.unit_value import irr
 
 CAUSES = {
-    "cash and rounding": "the cash buffer, foreign cash, lots, and orders too small to send",
+    "cash and rounding": "cash, lots, sizing on the eve's prices, and orders too small to send",
     "missed or unfilled": "days that were missed, and orders that did not fill",
     "own trades": "trades that no order asked for",
-    "prices and costs": "fills away from the close, and costs, fees and taxes beyond the model's",
+    "prices and costs": "fills away from the close, extra costs and taxes, and unpaid dividends",
 }
 
 

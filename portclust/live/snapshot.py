@@ -7,7 +7,8 @@ import pandas as pd
 COLUMNS = {
     "held": float,  # shares before the day's orders; NaN if an earlier format did not keep them
     "ordered": float,  # shares to buy, or if negative to sell
-    "price": float,  # the local quote; NaN if it was missing or doubtful
+    "price": float,  # the last local quote
+    "age": int,  # the rows by which that is older than the last prices
     "share_value": float,  # of one share, in the account's currency; 0 if it is not known
     "weight": float,  # the target
     "pending": bool,  # whether the orders leave some of the day's trade for later
@@ -40,6 +41,8 @@ class Snapshot(NamedTuple):
     """Those that the prices show, and that the cash has not shown yet."""
     unit: float
     """What 1 in the prices is in the account's money: 0.01 if they are in pence, and usually 1."""
+    universe: int | None = None
+    """The number of stocks that had a recent price. Earlier formats did not keep it."""
 
     @property
     def equity(self) -> float:

@@ -18,6 +18,7 @@ from portclust.market.panel import Panel
 HUNDREDTH = 0.01
 MINOR_UNITS = {"GBP": "GBX", "ZAR": "ZAC", "ILS": "ILA"}
 RECENT_ROWS = 70  # how far back a statement's prices are looked for
+MOST_DIFFER = "Most prices differ: one file may be old, in another currency, or adjusted since."
 
 
 @dataclass(frozen=True)
@@ -65,7 +66,7 @@ def value_account(
     panel: Panel,
     statement: Statement,
     cash: float | None = None,
-    usual_unit: float = 1.0,
+    usual_unit: float | None = None,
     doubtful: Bools | None = None,
 ) -> Valuation:
     """`cash` overrides the statement's. `usual_unit` holds unless the statement shows another.
@@ -79,22 +80,28 @@ def value_account(
     held = statement.positions.reindex(panel.tickers)
     shares = held["shares"].fillna(0.0).to_numpy()
     last = _last_row(panel)
-    shown_unit = _unit(panel, held)
-    unit = shown_unit or usual_unit
+    known_unit = _unit(panel, held, statement.in_pence) or usual_unit
+    unit = known_unit or 1.0
     priced_on = _priced_on(panel, held, last)
     ratios, breaks = _against_the_prices(panel, held, unit, priced_on or last)
     trading = panel.trading(last)
     listed = trading | ~np.isin(np.arange(len(shares)), panel.delisted(-1, last))
     checked = panel.tickers[trading if doubtful is None else trading & ~doubtful]
-    breaks = [each for each in breaks if each.name in checked or each.name not in panel.tickers]
+    breaks = [b for b in breaks if b.name in checked or (b.name == "currency" and cash is None)]
 
     stated, foreign = cash is not None or bool(statement.cash), dict[str, float]()
     if cash is None:
         cash, foreign, unconverted = _cash(panel, statement)
         breaks += unconverted
-        if unit == 1 and not shown_unit and in_hundredths(panel) and set(statement.cash) - {""}:
-            text = "The prices seem to be in pence or cents, and the cash is not. Set --currency."
-            breaks.append(Break("currency", text))
+        if statement.unread_cash:
+            text = f"The export speaks of '{statement.unread_cash}', but no balance could be read."
+            breaks.append(Break("cash", f"{text} Give it with --cash."))
+    if cash and not known_unit and in_hundredths(panel):
+        text = (
+            "By their suffix, the prices are in pence or cents, and the cash may not be. Set "
+            f"--currency {_listed_in(panel)[0]}. If accepted, both are taken to be in one unit."
+        )
+        breaks.append(Break("currency", text))
     return Valuation(
         statement=statement,
         shares=shares,
@@ -143,15 +150,19 @@ def _per_share(held: pd.DataFrame) -> Floats:
     return np.asarray(values / held["shares"])
 
 
-def _unit(panel: Panel, held: pd.DataFrame) -> float | None:
+def _unit(panel: Panel, held: pd.DataFrame, in_pence: bool) -> float | None:
     """0.01 if the panel is in pence and the statement's money in pounds. None if it cannot tell."""
     if not np.array_equal(panel.closes[-1], panel.local_closes[-1], equal_nan=True):
         return 1.0
     by_value, by_price = (each / panel.closes[-1] for each in (_per_share(held), held["price"]))
     ratios = np.where(np.isnan(by_value), by_price, by_value)
-    if _near(ratios, HUNDREDTH).sum() > max(_near(ratios).sum(), 0 if in_hundredths(panel) else 1):
+    # One stock alone may have had a split, unless its own price and value differ as much.
+    is_plain = in_hundredths(panel) or in_pence or _near(by_value / by_price, HUNDREDTH).any()
+    if _near(ratios, HUNDREDTH).sum() > max(_near(ratios).sum(), 0 if is_plain else 1):
         return HUNDREDTH
-    return 1.0 if _near(by_value).any() else None
+    if _near(by_value).any():
+        return 1.0
+    return HUNDREDTH if in_pence and _near(by_price).any() else None
 
 
 def _priced_on(panel: Panel, held: pd.DataFrame, last: int) -> int | None:
@@ -185,12 +196,13 @@ def _against_the_prices(
     ratios = np.where(np.isnan(by_price), by_value, by_price)
     contradicted = (ratios > 0) & ~_near(by_price) & ~_near(by_value)
 
-    breaks = []
+    breaks, most = [], contradicted.sum() > max(2, (ratios > 0).sum() / 2)
     for stock in np.flatnonzero(contradicted).tolist():
         ratio, quote = ratios[stock], local[stock]
+        cause = MOST_DIFFER if most else _why_prices_differ(ratio)
         text = (
             f"The broker's price is {ratio * quote:,.6g}, and the table's is {quote:,.6g}. "
-            f"{why_prices_differ(ratio)} If accepted, the broker's price is used."
+            f"{cause} If accepted, the broker's price is used."
         )
         breaks.append(Break(panel.tickers[stock], text))
     if (revalued := _near(by_price) & ~_near(by_value) & np.isfinite(by_value)).any():
@@ -217,7 +229,7 @@ def split_of(ratio: float) -> str | None:
     return None
 
 
-def why_prices_differ(ratio: float) -> str:
+def _why_prices_differ(ratio: float) -> str:
     if _near(max(ratio, 1 / ratio), 100):
         return "One of them may be in pence or cents."
     if split := split_of(max(ratio, 1 / ratio)):

@@ -180,7 +180,7 @@ def test_prices_in_pence_beside_values_and_cash_in_pounds():
     )
     pd.testing.assert_frame_equal(found.orders, stated.orders)
     assert 48_000 < found.orders["value"].sum() < 50_000
-    with pytest.raises(pc.ReconciliationError, match="pence or cents, and the cash is not"):
+    with pytest.raises(pc.ReconciliationError, match="pence or cents, and the cash may not be"):
         pc.next_weights(prices, SHORT, holdings={"GBP": 50_000})
 
 
