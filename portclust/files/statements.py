@@ -30,8 +30,8 @@ _NUMBERS = {
         last close closing mark slotkoers koers schlusskurs kurs cours clôture precio prezzo
     """),
     "value": spaced("""
-        marketvalue mktval mktvalue currentvalue curval positionvalue markvalue totalvalue value waarde
-        marktwert kurswert wert valeur valorisation valor valore marknadsvärde
+        marketvalue mktval mktvalue currentvalue curval positionvalue markvalue totalvalue value
+        waarde marktwert kurswert wert valeur valorisation valor valore marknadsvärde
     """),
     "multiplier": spaced("mult multiplier"),
 }

@@ -54,6 +54,7 @@ class LiveAccount(NamedTuple):
         """At the last prices that the decision reads, and in the panel's unit of money.
 
         The positions that must be closed are left out, so that no limit on turnover keeps them.
+        So is the day's flow, which in a backtest arrives after the decision and trips no band.
         """
         panel, values = self.panel, self.now.values / self.now.unit
         values *= np.nan_to_num(
@@ -62,6 +63,8 @@ class LiveAccount(NamedTuple):
         allowed = (values != 0) if strategy.max_short else (values > 0)
         stocks = np.flatnonzero(allowed & ~panel.excluded)
         equity = self.now.cash / self.now.unit + float(values.sum())
+        if self.last and self.flow / self.now.unit < equity:
+            equity -= self.flow / self.now.unit
         return Holdings(equity, Weights(stocks, values[stocks]))
 
     @property

@@ -4,7 +4,7 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from portclust._util.arrays import Bools, Floats
+from portclust._util.arrays import Bools, Floats, Ints
 from portclust._util.text import listed
 from portclust.decision.bounds import WeightLimits
 from portclust.decision.compliance import on_unlabelled
@@ -54,12 +54,22 @@ def defective_data(
         text = f"It would be sold only because {faults[stock]}."
         yield Break(panel.tickers[stock], f"{text} Complete its data, or accept the sale.")
     # A false tick or an unadjusted split makes a stock look risky. A jump is as likely real.
-    suspects = dropped[reasons[dropped] == eligibility.ELIGIBLE]
+    stocks = np.flatnonzero(sold & (reasons == eligibility.ELIGIBLE))
+    suspects = stocks[_halved(decision, stocks)]
     if strategy.needs_window and len(suspects):
         moves = recent_suspects(panel, suspects, lookback_of(panel, strategy))
         for move in moves[moves["kind"] != "jump"].drop_duplicates("ticker").itertuples():
             text = f"It would be sold, perhaps for a false {move.kind}: {move_in_words(move)}."
             yield Break(str(move.ticker), f"{text} Correct its prices, or accept the sale.")
+
+
+def _halved(decision: Decision, stocks: Ints) -> Bools:
+    """Whether a tranche has cut each stock's weight by over half; without a state, to 0."""
+    after = [tranche.choice.weights.of(stocks) for tranche in decision.after.tranches]
+    if decision.before is None:
+        return np.asarray(~np.any(after, axis=0))
+    before = [tranche.choice.weights.of(stocks) for tranche in decision.before.tranches]
+    return np.asarray((2 * np.abs(after) < np.abs(before)).any(axis=0))
 
 
 def input_notes(

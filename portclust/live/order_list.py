@@ -65,7 +65,7 @@ def order_list(
 
     blocked = ~ledger.panel.tradable[-2] & ((weights != 0) | (now.shares != 0))
     waiting = (blocked & moving) | (found.waiting > 0)
-    reasons = reasons_for(panel, now, decision, found.shares, pending, flow)
+    reasons = reasons_for(now, decision, found.shares, pending, flow)
     return OrderList(
         table=order_table(panel, now, found, reasons),
         shares=found.shares,

@@ -19,6 +19,7 @@ from portclust.market.panel import Panel
 
 ADJUSTMENT = 1.22  # A greater change in a stock's price history is a split, and no dividend.
 SHARE_TOLERANCE = 0.03  # of a position: dividends that were reinvested, or that came with a split
+REINVESTED = 0.1  # of a position: the most that the dividends due from earlier runs may add
 DUST = 1e-6  # shares
 
 
@@ -59,9 +60,16 @@ class Positions:
         # Splits and dividends since the snapshot have divided the prices' history by this.
         factors = quotes / panel.local_closes[(eve - ages.astype(int)).clip(0), columns]
         factors = np.where(self.priced & (factors > 0) & (eve >= 0), factors, 1.0)
-        # Where the broker's price shows a split that the table lacks, that is the price's break.
-        at_broker = (now.quotes / panel.local_closes[-1])[columns]
-        self.factors = factors / np.where(self.priced & is_split(at_broker), at_broker, 1.0)
+        # Where the broker's price and shares show a split that the table lacks, that is the price's
+        # break. A price that has leapt without the shares is a real move.
+        repriced = (now.quotes / panel.local_closes[-1])[columns]
+        repriced = np.where(self.priced & (repriced > 0), repriced, 1.0)
+        at_broker = np.where(is_split(repriced), repriced, 1.0)
+        as_is, as_split = (
+            np.abs(self.shares * ratio / factors - [held, held + ordered]).min(axis=0)
+            for ratio in (1.0, at_broker)
+        )
+        self.factors = factors / np.where(as_is < as_split, 1.0, at_broker)
         self.split = is_split(self.factors) & np.logical_not(paid_out)
         counted = self.shares / np.where(self.split, self.factors, 1.0)
 
@@ -76,6 +84,7 @@ class Positions:
         self.at_eve, self.at_trade, self.at_next, self.at_today = map(
             value_on, (eve, traded, traded + 1, len(panel.dates))
         )
+        self.at_today *= repriced * self.factors / factors
 
         # Where the snapshot lacks the shares, today's will do, unless a stock of weight has none.
         self.vanished = np.isnan(held) & (counted == 0) & (np.abs(weights) > 0.01)
@@ -95,6 +104,8 @@ class Positions:
         dividend = np.where(self.split, 0.0, self.factors.clip(1) - 1)
         room = (SHARE_TOLERANCE + dividend) * np.abs(explained) + self.split / self.factors + DUST
         extra = counted - explained
+        paid_late = np.divide(last.dividends_due, self.at_today, 0 * room, where=self.at_today > 0)
+        room += (extra > 0) * np.minimum(paid_late, REINVESTED * explained).clip(0)
         self.own_trade, self.residual = (
             extra * (np.abs(extra) > room),
             extra * (np.abs(extra) <= room),

@@ -6,13 +6,12 @@ from portclust._util.arrays import Bools, Floats
 from portclust.decision.state import USUAL_CASH
 from portclust.live.decision import Decision
 from portclust.live.valuation import Valuation
-from portclust.market.panel import Panel
 
 NOISE = 1e-9  # of equity
 
 
 def reasons_for(
-    panel: Panel, now: Valuation, decision: Decision, shares: Floats, pending: Bools, flow: float
+    now: Valuation, decision: Decision, shares: Floats, pending: Bools, flow: float
 ) -> np.ndarray:
     """For each stock, the cause that accounts for most of its order of `shares`.
 
@@ -42,14 +41,9 @@ def reasons_for(
 
     causes["flow"] = decision.weights * flow / now.equity
     rest = decision.weights - now.values / now.equity - sum(causes.values())
-    eve, idle = len(panel.dates) - 2, rest[~pending].sum()
-    if before and before.row < eve:  # The cash beyond what exact fills would have left.
-        exact = before.drifted(panel, eve).of(stocks) * (now.equity - flow)
-        idle = (exact - now.values)[~pending].sum() / now.equity
-    elif abs(idle) < USUAL_CASH:
-        idle = 0.0
-    causes["cash"] = decision.weights * idle / (decision.weights.sum() or 1.0)
-    rest -= causes["cash"]
+    if abs(idle := rest[~pending].sum()) > USUAL_CASH:
+        causes["cash"] = decision.weights * idle / (decision.weights.sum() or 1.0)
+        rest -= causes["cash"]
     causes["unfilled"], causes["drift"] = rest * pending, rest * ~pending
     pushes = np.array([causes[name] * np.sign(shares) for name in names])
     largest = np.where(pushes.max(axis=0) > NOISE, np.array(names)[pushes.argmax(axis=0)], "drift")

@@ -11,7 +11,7 @@ from portclust._util.days import day_numbers, years_between
 from portclust._util.progress import Progress
 from portclust._util.text import listed
 from portclust.decision.needs import require_inputs
-from portclust.decision.schedule import covered_start
+from portclust.decision.schedule import covered_start, lookback_of
 from portclust.errors import DataError
 from portclust.inputs.panels import panel_of, up_to
 from portclust.live.market import price_table, with_price_volume
@@ -50,6 +50,11 @@ def model_of(
     require_inputs(panel, strategy)
 
     row = int(panel.days.searchsorted(day_numbers(start)))
+    if row < strategy.lag + strategy.needs_window * lookback_of(panel, strategy):
+        raise DataError(
+            f"The prices begin on {panel.date(0)}, and the model needs its window before the "
+            f"journal's first day, {start}. Give longer prices: portclust review DIR FILE."
+        )
     terms = account_terms(panel, account, row)
     terms = terms._replace(lots=0 * terms.lots, flows=0 * terms.flows)
     # Periods in rows are counted as the account did. Others have their dates, whatever the start.

@@ -73,6 +73,10 @@ EXPORTS = {
     "Cash,USD,,-250.5\nAAA,USD,30,300\nBBB,USD,1200,3000\nTotal Cash (in JPY),,,-37000\n",
     "balances below": "Equity Symbol,Quantity,Market Value\nAAA,30,300\nBBB,1200,3000\n\n"
     "Currency,Cash,Market Value\nUSD,-250.5,3300\n",
+    "cash under another heading": "Symbol,Qty,Price,Change,Value\nAAA,30,$10,$1,$300\n"
+    "BBB,1200,$2.50,$1,$3000\nSettled Cash,,,,$49.50\nPending Activity,,,-$300.00,\n",
+    "a bank's sweep": "Available Cash,-1250.5\n\nSymbol,Name,Qty,Mark\nAAA,A,30,10\n"
+    "BBB,B,1200,2.5\nMSBNK,A BANK NA,1000,1.00\n",
     "in German": "Produkt;Symbol/ISIN;Anzahl;Schlusskurs;Wert;;Wert in EUR\n"
     "CASH & CASH FUND & FTX CASH (EUR);;;;EUR;-250,50;-250,50\nA;AAA;30;10,00;EUR;300,00;300,00\n"
     "B;BBB;1200;2,50;EUR;3000,00;3000,00\n",
@@ -122,6 +126,8 @@ def test_numbers_in_memory_leave_no_doubt():
     ("text", "message"),
     [
         (SECTIONS.replace("Lot", "Part"), "states a total of 3,300, but .* 6,600"),
+        ("Symbol,Qty,Price\nAAA,10,50\nAAA,1000,8\n", "row 3 .* at another price"),
+        ("Symbol,Qty,Value\nAAA,10,500\nLiquide,,900\nBBB,1,5\n", "If it is cash, name it CASH"),
         (ACCOUNTS.replace("$3,250", "$4,250"), "row 14 states a total of 4,250"),
         ("ticker,shares\nAAA,10\nBBB,20\nTotal,70\n", "total of 70"),
         ("ticker,shares,price,value\nAAA,10,2.5,250\n", r"row 2 \(AAA\): its shares times"),
@@ -136,7 +142,7 @@ def test_numbers_in_memory_leave_no_doubt():
         ("ticker,shares\nAAA,5\nqty,symbol\n5,BBB\n", "several tables"),
         ("ticker,shares,price,value\nAAA,10,2.5,25\nBBB,12", "cut short"),
     ],
-    ids=range(14),
+    ids=range(16),
 )
 def test_what_does_not_add_up_is_refused(text, message, save):
     with pytest.raises(DataError, match=message):

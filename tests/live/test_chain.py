@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 import portclust as pc
-from tests.markets import ragged
+from tests.markets import market, ragged
 from tests.options import OPTIONS, inputs, label
 
 CAPITAL, DAYS = 1e10, 6  # Whole shares are then as good as fractions.
@@ -61,3 +61,31 @@ def test_live_orders_are_the_backtests(options):
             break
         day = later[0]
     assert compared
+
+
+@pytest.mark.parametrize(
+    ("options", "lot_size"),
+    [
+        ({"weights": {"S01": 0.5, "S02": 0.3, "S07": 0.1}, "band": 0.02}, 100),
+        ({"selection": "least_risk", "volatility_target": 0.08}, 10),
+        ({"picks": 6, "gate": False}, 100),
+    ],
+    ids=["band", "volatility_target", "invested"],
+)
+def test_a_journal_with_lots_and_flows_gives_the_backtests_shares(options, lot_size, tmp_path):
+    """Two flows fall between rebalances, and one on a rebalance."""
+    dates = pd.to_datetime(["2015-05-13", "2015-06-01", "2015-07-15"])
+    flows, strategy = pd.Series([3e6, 1e6, -2e6], dates), pc.Strategy(lookback=60, **options)
+    days = dates.union(pd.bdate_range("2015-04", "2015-08-05", freq="BMS"))
+    prices = still_on(market(12, 170), days)
+    account = pc.Account(capital=1e7, lot_size=lot_size, start=days[0].date())
+    result = pc.backtest(prices, strategy, account=account, flows=flows, baselines=False)
+    trades, equity = result.trades, result.equity.iloc[:, 0].shift()
+    for day in days:
+        held = trades[trades["date"] < day].groupby("ticker")["shares"].sum().round()
+        flow = flows.get(day, 0.0)
+        cash = equity[day] - held @ prices.loc[day, held.index] + flow
+        today = {"trade_date": day, "holdings": held, "cash": cash, "flow": flow, "cash_buffer": 0}
+        found = pc.next_weights(prices, strategy, account=account, journal=tmp_path, **today)
+        filled = trades[trades["date"] == day].set_index("ticker")["shares"].round()
+        assert found.orders["shares"].to_dict() == filled.to_dict(), day

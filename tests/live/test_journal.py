@@ -46,6 +46,8 @@ def test_the_settings_and_the_tables_are_kept_and_a_change_must_be_confirmed(beg
     assert list(error.value.breaks) == ["picks"]
     pc.next_weights(**begun, **changes, accept=["exclude", "picks"])
     assert len(pc.next_weights(**begun).weights) == 5
+    with pytest.raises(pc.ReconciliationError, match=r"cash_buffer: It was 0.1 .* is 0.5"):
+        pc.next_weights(**begun, cash_buffer=0.5)
 
 
 def test_a_day_that_is_run_again_is_replaced_unless_its_orders_have_filled(begun):
@@ -87,7 +89,7 @@ def test_a_crash_or_a_second_run_at_once_loses_nothing(begun, monkeypatch):
 
     monkeypatch.setattr("portclust.files.output.write_manifest", interrupted)
     with pytest.raises(KeyboardInterrupt):
-        pc.next_weights(**begun, cash_buffer=0.5)
+        pc.next_weights(**begun, cash_buffer=0.5, accept="cash_buffer")
     assert errors
     assert pc.load(begun["journal"] / "2015-06-01").orders["shares"].tolist() == list(
         before["shares"]
@@ -119,6 +121,17 @@ def test_a_folder_of_format_2_starts_a_journal_and_is_reconciled(in_place, tmp_p
         found = pc.next_weights(**today, **given, holdings=held)
         assert f"The state is that of {stored.run['trade_date']}." in found.notes
         assert found.provenance["strategy"]["tranches"] == stored.run["strategy"]["tranches"]
+
+
+def test_the_command_starts_a_journal_from_the_samples_folder_and_adds_up_flows(tmp_path):
+    old = pc.load(STORED / "2" / "weights")
+    old.orders.set_index("ticker")["target"].rename("shares").to_csv(tmp_path / "h.csv")
+    day = f"{pd.Timestamp(old.run['trade_date']) + pd.DateOffset(days=7):%Y-%m-%d}"
+    flags = {"journal": tmp_path / "j", "previous": STORED / "2" / "weights", "trade-date": day}
+    flags |= {"holdings": tmp_path / "h.csv", "cash": old.run["cash_after"] + 30_000}
+    command = ["weights", *(f"--{name}={value}" for name, value in flags.items())]
+    assert main([*command, "--flow", "50000", "--flow", "-20000"]) == 0
+    assert pc.load(tmp_path / "j" / day).run["snapshot"]["flow"] == 30_000
 
 
 def test_the_routine_and_the_review_on_the_command_line(tmp_path, monkeypatch, capsys):

@@ -180,8 +180,71 @@ def test_prices_in_pence_beside_values_and_cash_in_pounds():
     )
     pd.testing.assert_frame_equal(found.orders, stated.orders)
     assert 48_000 < found.orders["value"].sum() < 50_000
-    with pytest.raises(pc.ReconciliationError, match="pence or cents, and the cash may not be"):
-        pc.next_weights(prices, SHORT, holdings={"GBP": 50_000})
+    for holdings in ({"GBP": 50_000}, {"S01.L": 10, "CASH": 50_000}):
+        with pytest.raises(
+            pc.ReconciliationError, match=r"the cash may not be. Set --currency GBP"
+        ):
+            pc.next_weights(prices, SHORT, holdings=holdings)
+
+
+@pytest.mark.parametrize(
+    ("export", "outcome"),
+    [
+        ("Symbol,Qty,Price,Currency\nA,200,2500,GBX\nCASH,5000,,GBP\n", 1250),
+        ("Symbol,Qty,Price\nA,200,2500p\nCASH,£5000,\n", 1250),
+        ("Symbol,Qty,Price (pence)\nA,200,2500\nCASH,5000,\n", 1250),
+        ("Symbol,Qty,Price,Value\nA,200,2500,5000\nCASH,,,5000\n", 1250),
+        ("Symbol,Qty,Price,Value\nA,2,$2500,$5000\nCash,,,¥750000\n", "750,000.00 JPY"),
+        ("Cash to invest,5000\n\nSymbol,Qty\nA,2\n", "speaks of 'Cash to invest'"),
+    ],
+)
+def test_the_cash_is_read_in_its_own_unit_or_stops_the_orders(export, outcome, tmp_path):
+    (tmp_path / "h.csv").write_text(export, "utf-8")
+    prices = PRICES[["S00", "S01"]].set_axis(["A", "B"], axis=1)
+    today = {"holdings": tmp_path / "h.csv", "cost_bps": 0, "cash_buffer": 0}
+    today |= {"prices": prices / prices.iloc[-1] * [2500, 400], "strategy": EVERYTHING}
+    if isinstance(outcome, str):
+        with pytest.raises(pc.ReconciliationError, match=outcome):
+            pc.next_weights(**today)
+        today, outcome = today | {"cash": 5000}, 12
+    assert pc.next_weights(**today).orders["shares"].to_dict() == {"B": outcome}
+
+
+def test_a_previous_without_holdings_is_reconciled_by_its_weights():
+    first = pc.next_weights(PRICES[:"2015-04"], EVERYTHING)
+    held = first.weights * 1e6 // PRICES[:"2015-04"].iloc[-1]
+    today = {"prices": PRICES[:"2015-05"], "strategy": EVERYTHING, "previous": first, "cash": 10}
+    assert set(pc.next_weights(**today, holdings=held).orders["reason"]) == {"drift"}
+    held["S01"] *= 10
+    with pytest.raises(pc.ReconciliationError, match=r"(?s)10:1 split.*S02.*missing") as error:
+        pc.next_weights(**today, holdings=held.drop("S02"))
+    assert list(error.value.breaks) == ["S01", "S02"]
+
+
+def test_a_holding_whose_prices_have_stopped_is_a_break_only_as_that_changes_the_orders():
+    prices, stops = PRICES.copy(), []
+    prices.loc["2015-05-04":, "S01"] = np.nan
+    found = pc.next_weights(prices[:"2015-04"], EVERYTHING, cash=1e6)
+    for eve in ("2015-05-12", "2015-05-19", "2015-06-16", "2015-06-23"):
+        today = {"prices": prices[:eve], "strategy": EVERYTHING, "previous": found, **filled(found)}
+        try:
+            found = pc.next_weights(**today)
+        except pc.ReconciliationError as error:
+            stops.append(error.breaks["S01"].rpartition(", and ")[2])
+            found = pc.next_weights(**today, accept="S01")
+    assert stops == ["the strategy drops it.", "it is outside the equity."]
+
+
+def test_a_false_tick_that_would_sell_a_holding_is_a_break():
+    first, prices = pc.next_weights(PRICES[:"2015-04"], SHORT, cash=1e6), PRICES[:"2015-05"].copy()
+    prices.loc["2015-05-13", stock := first.weights.idxmax()] *= 0.3
+    with pytest.raises(pc.ReconciliationError, match=f"{stock}: .*sold, perhaps for a false spike"):
+        pc.next_weights(prices, SHORT, previous=first, **filled(first))
+
+
+def test_prices_that_lack_the_last_session_are_noted():
+    found = pc.next_weights(PRICES[:"2015-05-28"], EVERYTHING, cash=1e6, trade_date="2015-06-01")
+    assert "The prices lack 2015-05-29. Update them, unless the market was shut." in found.notes
 
 
 @pytest.mark.parametrize(

@@ -9,6 +9,7 @@ import pytest
 import portclust as pc
 from tests.live.broker import AsTraded, Broker
 from tests.live.conftest import BANNED, STRATEGY, run_a_year
+from tests.markets import market as made_prices
 from tests.markets import traded_value
 
 
@@ -81,6 +82,29 @@ def test_each_difference_from_the_model_goes_to_its_own_part(part, year, tmp_pat
     parts = pc.review(tmp_path, market.adjusted()).attribution
     assert parts.drop("cash and rounding").drop(part, errors="ignore").abs().max() < 1e-6
     assert abs(parts[part]) > 1e-4
+
+
+@pytest.mark.parametrize("with_prices", [True, False])
+def test_the_review_values_a_stock_whose_last_price_was_doubtful(with_prices, tmp_path):
+    prices, model = made_prices(2, 70), pc.Strategy(weights={"S00": 0.5, "S01": 0.5})
+    prices.loc["2015-02-27":, "S00"] *= 0.6
+    held, cash = pd.Series(0.0, prices.columns), 1e8
+    for date in pd.to_datetime(["2015-02-02", "2015-03-02", "2015-04-01"]):
+        eve = prices[prices.index < date]
+        export = pd.DataFrame({"ticker": held.index, "shares": held})
+        export = export.assign(price=eve.iloc[-1]) if with_prices else export
+        today = {"holdings": export, "cash": cash, "trade_date": date, "cost_bps": 0}
+        orders = pc.next_weights(eve, model, journal=tmp_path, **today).orders["shares"]
+        assert ("S00" in orders) == (date.month != 3)
+        worth = cash + held @ prices.loc[date]
+        if date.month == 3:
+            in_march = worth
+        held, cash = held.add(orders, fill_value=0), cash - orders @ prices.loc[date, orders.index]
+    found = pc.review(tmp_path, prices)
+    assert found.periods.at[pd.Timestamp("2015-03-02"), "equity"] == pytest.approx(in_march)
+    assert found.attribution["prices and costs"] == pytest.approx(0, abs=1e-9)
+    with pytest.raises(pc.DataError, match="prices begin on 2015-03-02"):
+        pc.review(tmp_path, prices["2015-03":])
 
 
 def test_a_year_of_real_splits_and_dividends_needs_no_flag(reference, tmp_path):
@@ -185,6 +209,29 @@ class Slip:
     def a_holding_left_out_of_the_prices(self):
         self.prices = self.prices.drop(columns=self.stock)
         return self.stock, "has no prices"
+
+    def a_holding_whose_prices_have_stopped(self):
+        self.prices.loc[self.prices.index[-30:], self.stock] = np.nan
+        return self.stock, "broker has a newer one.* outside the equity"
+
+    def a_membership_that_has_lost_a_holding(self):
+        self.stock = self.due_holding()
+        members = {"ticker": self.prices.columns.drop(self.stock), "start_date": "2000-01-01"}
+        self.given["membership"] = pd.DataFrame(members).assign(end_date=None)
+        return self.stock, "membership no longer lists it"
+
+    def a_price_file_with_fewer_stocks(self):
+        spare = self.prices.columns.difference([*self.export.index, *BANNED])
+        self.prices = self.prices.drop(columns=spare[:4])
+        return "universe", "had 16 stocks .* now have 12"
+
+    def a_withdrawal_declared_as_a_deposit(self):
+        self.export.loc["CASH", "Value"] -= 40_000 + self.given["flow"]
+        self.given["flow"] = 40_000
+        return "cash", r"--flow is \+40,000, but the cash shows about -[34]"
+
+    def an_exchange_after_the_symbol(self):
+        self.export = self.export.rename({self.stock: f"{self.stock}:xnys"})
 
     def another_spelling(self):
         self.export = self.export.rename({self.stock: f"{self.stock}.US"})
