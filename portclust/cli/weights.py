@@ -91,9 +91,12 @@ def run(arguments: Namespace) -> None:
     if record and not paths:
         # A folder that starts a journal names no files, but it may be of the sample.
         of_sample = any(note.startswith("The bundled sample") for note in record["notes"])
-        kept = record.get("journal", {}).get("prices") or (([], {}) if of_sample else None)
-        prices = kept and PriceFiles(kept[0], kept[1] | options)
-    today = {name: getattr(arguments, name) for name in TODAY} | {"flow": sum(arguments.flow)}
+        if kept := record.get("journal", {}).get("prices"):
+            prices = PriceFiles(kept[0], kept[1] | options)
+        elif not of_sample:
+            prices = None
+    today = {name: getattr(arguments, name) for name in TODAY}
+    today["flow"] = sum(arguments.flow)
     accept = ",".join(arguments.accept)
     with terminal.progress() as progress:
         found = next_weights(

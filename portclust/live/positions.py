@@ -19,7 +19,7 @@ from portclust.market.panel import Panel
 
 ADJUSTMENT = 1.22  # A greater change in a stock's price history is a split, and no dividend.
 SHARE_TOLERANCE = 0.03  # of a position: dividends that were reinvested, or that came with a split
-REINVESTED = 0.1  # of a position: the most that the dividends due from earlier runs may add
+LATE_OF_POSITION, LATE_OF_EQUITY = 0.1, 0.001  # what a dividend that is reinvested late may add
 DUST = 1e-6  # shares
 
 
@@ -104,8 +104,10 @@ class Positions:
         dividend = np.where(self.split, 0.0, self.factors.clip(1) - 1)
         room = (SHARE_TOLERANCE + dividend) * np.abs(explained) + self.split / self.factors + DUST
         extra = counted - explained
-        paid_late = np.divide(last.dividends_due, self.at_today, 0 * room, where=self.at_today > 0)
-        room += (extra > 0) * np.minimum(paid_late, REINVESTED * explained).clip(0)
+        paid_late = np.divide(
+            LATE_OF_EQUITY * equity, self.at_today, 0 * room, where=self.at_today > 0
+        )
+        room += (extra > 0) * np.minimum(paid_late, LATE_OF_POSITION * explained).clip(0)
         self.own_trade, self.residual = (
             extra * (np.abs(extra) > room),
             extra * (np.abs(extra) <= room),

@@ -236,10 +236,23 @@ def test_a_holding_whose_prices_have_stopped_is_a_break_only_as_that_changes_the
 
 
 def test_a_false_tick_that_would_sell_a_holding_is_a_break():
-    first, prices = pc.next_weights(PRICES[:"2015-04"], SHORT, cash=1e6), PRICES[:"2015-05"].copy()
+    calm = SHORT.replace(selection="low_volatility")
+    first, prices = pc.next_weights(PRICES[:"2015-04"], calm, cash=1e6), PRICES[:"2015-05"].copy()
     prices.loc["2015-05-13", stock := first.weights.idxmax()] *= 0.3
     with pytest.raises(pc.ReconciliationError, match=f"{stock}: .*sold, perhaps for a false spike"):
-        pc.next_weights(prices, SHORT, previous=first, **filled(first))
+        pc.next_weights(prices, calm, previous=first, **filled(first))
+
+
+def test_a_dividend_reinvested_late_is_no_break_but_a_larger_purchase_is():
+    first = pc.next_weights(
+        PRICES[:"2015-04"], model := pc.Strategy(weights={"S01": 0.01, "S02": 0.9}), cash=1e7
+    )
+    today = {"prices": PRICES[:"2015-05"], "strategy": model, "previous": first, **filled(first)}
+    held = today.pop("holdings")
+    pc.next_weights(**today, holdings=held * [1.05, 1])
+    with pytest.raises(pc.ReconciliationError) as error:
+        pc.next_weights(**today, holdings=held * 1.05)
+    assert list(error.value.breaks) == ["S02"]
 
 
 def test_prices_that_lack_the_last_session_are_noted():
