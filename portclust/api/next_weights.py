@@ -69,6 +69,13 @@ class NextWeights:
     snapshot: Snapshot | None = field(default=None, repr=False)
     """The holdings, the cash and the orders, which the next call is reconciled with."""
 
+    def __repr__(self) -> str:
+        tables = [self.weights.round(4).to_frame().to_string()]
+        if self.orders is not None:
+            shown = self.orders[["action", "shares", "price", "value", "reason"]]
+            tables.append(shown.round({"value": 2}).to_string() if len(shown) else "No orders.")
+        return "\n".join([*self.heading, *tables, *self.notes])
+
     def _repr_html_(self) -> str:
         from portclust.report.notebook import weights_html
 

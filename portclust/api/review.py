@@ -59,6 +59,10 @@ class Review:
         page = self.report if report else None
         return write_folder(folder, force, "review", self._record, self._tables, page)
 
+    def __repr__(self) -> str:
+        parts = self.attribution.round(4).to_string(header=False)
+        return "\n".join([self.description, *self.findings, parts, *self.caveats])
+
     def _repr_html_(self) -> str:
         from portclust.report.review import review_fragment
 

@@ -31,6 +31,7 @@ def test_the_output_names_the_tranche_the_day_made_up_for_and_the_next(year):
     assert found[9].made_up_for == (found[8].next_trade_date,)
     assert [n for n, each in enumerate(found) if each.made_up_for] == [9]
     assert "Tranche 2 of 2 is rebalanced. This makes up for" in found[9].heading[2]
+    assert repr(found[0]).startswith("Trade on 2015-04-01") and "new pick" in repr(found[0])
     assert {"flow", "unfilled", "dropped", "new pick"} <= {
         r for f in found for r in f.orders["reason"]
     }
