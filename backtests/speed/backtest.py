@@ -11,7 +11,7 @@ from backtests.reference import reference
 from backtests.speed.inputs import DOW, LARGE, made_up, plain_prices, script, script_on
 from backtests.speed.timing import Row, best_of, python
 
-BESIDE = "The plain script"
+BESIDE, ONE_TRANCHE = "The plain script", "The plain script, one tranche"
 
 
 def same_job(prices: pd.DataFrame, strategy: pc.Strategy | None = None) -> pd.DataFrame:
@@ -19,6 +19,10 @@ def same_job(prices: pd.DataFrame, strategy: pc.Strategy | None = None) -> pd.Da
     result = pc.backtest(prices, strategy)
     assert len(result.weights)
     return result.equity
+
+
+def summary(prices: pd.DataFrame, strategy: pc.Strategy | None = None) -> pd.DataFrame:
+    return pc.backtest(prices, strategy).summary
 
 
 def rows() -> Iterator[Row]:
@@ -30,10 +34,18 @@ def rows() -> Iterator[Row]:
         ours, equity = best_of(partial(same_job, prices), 7)
         np.testing.assert_allclose(equity, expected, rtol=1e-4)
         yield Row(f"`pc.backtest`, {work}", BESIDE, ours, theirs, memory)
-    ours = best_of(partial(same_job, prices, pc.Strategy.preset("steady")), 3)[0]
-    yield Row(
-        "The same, `steady` with its baselines", "The plain script, one tranche", ours, theirs
-    )
+    steady = pc.Strategy.preset("steady")
+    ours = best_of(partial(same_job, prices, steady), 3)[0]
+    yield Row("The same, `steady` with its baselines", ONE_TRANCHE, ours, theirs)
+
+    for stocks, years in ((36, 22), (450, 17)):
+        recent = prices.iloc[-252 * years :]
+        recent = recent[recent.count().nlargest(stocks).index.sort_values()]
+        theirs = best_of(partial(script()["backtest"], recent), 1)[0]
+        ours = best_of(partial(summary, recent), 7)[0]
+        yield Row(f"`pc.backtest().summary`, {stocks} stocks x {years} years", BESIDE, ours, theirs)
+    ours = best_of(partial(summary, recent, steady), 3)[0]
+    yield Row("The same, `steady` with its baselines", ONE_TRANCHE, ours, theirs)
 
     twins = pd.concat([made_up(60, 2520).add_suffix(copy) for copy in "abcde"], axis=1)
     for work, prices, compared in (

@@ -59,8 +59,10 @@ def _enter(queue: Ints, slot: int, distance: int, pair: int) -> None:
     queue[node, 0], queue[node, 1] = distance, pair
     while node > 1:
         rival, rival_pair = queue[node ^ uint64(1), 0], queue[node ^ uint64(1), 1]
-        wins = (rival < distance) | ((rival == distance) & (rival_pair < pair))
-        distance, pair = rival if wins else distance, rival_pair if wins else pair
+        # All ones if the rival wins, or else 0. A branch here would be mispredicted half the time.
+        wins = (rival - distance + ((rival_pair - pair) >> 63)) >> 63
+        distance += (rival - distance) & wins
+        pair += (rival_pair - pair) & wins
         node >>= uint64(1)
         queue[node, 0], queue[node, 1] = distance, pair
 

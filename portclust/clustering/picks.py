@@ -132,12 +132,12 @@ def _pick(
     for found in range(len(order)):  # The first step finds the other half of the widest pair.
         if taken < 0 or nearest[taken] < 0:
             return found
-        order[found], nearest[taken], following = best[taken], -1.0, taken
+        order[found], nearest[taken] = best[taken], -1.0
         for cluster in range(clusters):
             gap = between[taken, cluster] * (bonus[taken] * bonus[cluster])
-            if gap < nearest[cluster]:
-                nearest[cluster] = gap
-            if nearest[cluster] > nearest[following]:
-                following = cluster
-        taken = following
+            nearest[cluster] = min(nearest[cluster], gap)
+        farthest = -1.0
+        for cluster in range(clusters):
+            if nearest[cluster] > farthest:
+                farthest, taken = nearest[cluster], cluster
     return len(order)
