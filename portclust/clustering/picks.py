@@ -36,9 +36,11 @@ def partitions(
 ) -> list[Partition]:
     """One tree, cut for each request: a number of picks and a `clusters` setting."""
     n = distances.starts.shape[1]
-    automatic = "auto" in [clusters for _, clusters in requests]
-    tree = agglomerate(distances, linkage)[0] if automatic else NO_TREE
-    counts = [cluster_count(n, picks, clusters, tree) for picks, clusters in requests]
+    tree, counts = NO_TREE, []
+    for picks, clusters in requests:
+        if clusters == "auto" and tree is NO_TREE:
+            tree = agglomerate(distances, linkage)[0]
+        counts.append(cluster_count(n, picks, clusters, tree))
     cuts = partitions_into(distances, linkage, counts)
     return [cuts[count] for count in counts]
 

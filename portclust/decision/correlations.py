@@ -8,7 +8,7 @@ from portclust.clustering.products import CrossProducts
 from portclust.market.view import View, overlapping_log_returns
 
 RESTART = 504  # rows after which the products are taken afresh, so that no rounding builds up
-FEWEST_STOCKS = 48  # with fewer, fresh products take less time than an update's calls
+FEWEST_STOCKS = 24  # with fewer, fresh products take less time than an update's calls
 SMALLEST_SHARE = 0.35  # of the listed stocks; a smaller pool is quicker by itself
 
 

@@ -87,15 +87,16 @@ class Scanner(Step):
 
     def key(self, previous: Ints) -> Hashable:
         """Its value and its inputs', under which a view keeps its candidates."""
-        return (self, previous.tobytes()) if self.reads else self
+        return (self, previous.tobytes()) if self.reads_picks else self
 
     def candidates(self, view: View, previous: Ints, wanted: int | None = None) -> Candidates:
         """`wanted` asks for more picks than the strategy's own number."""
         if wanted is not None:
             return _clustered(view, [self.request(view, previous, wanted)])[0]
-        if (key := self.key(previous)) not in view.memo:
-            scan(view, [(self, previous)])
-        return cast(Candidates, view.memo[key])
+        found: Candidates | None = view.memo.get(key := self.key(previous))
+        if found is None:
+            found = view.memo[key] = _clustered(view, [self.request(view, previous)])[0]
+        return found
 
     def request(self, view: View, previous: Ints, wanted: int | None = None) -> "Request":
         """The number of picks follows from the whole universe, whatever the screens keep."""

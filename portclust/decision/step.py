@@ -75,6 +75,10 @@ class Step(metaclass=_Interned):
         return Reads.MARKET
 
     @cached_property
+    def reads_picks(self) -> bool:
+        return Reads.PICKS in self.reads
+
+    @cached_property
     def reads_state(self) -> bool:
         return Reads.STATE in self.reads
 

@@ -27,7 +27,9 @@ UserStep = Callable[..., Any] | Estimator | str
 
 def is_own(step: object) -> bool:
     """Whether a setting holds a user's step, as opposed to a built-in choice or plain values."""
-    return ":" in step if isinstance(step, str) else not isinstance(step, bool | dict | None)
+    if isinstance(step, str):
+        return ":" in step
+    return not (step is None or isinstance(step, (bool, dict)))
 
 
 def resolve(step: Any) -> Any:

@@ -44,7 +44,7 @@ def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generato
             for row, own in zip(batch, due, strict=True)
         ]
 
-    waits_for = _waits_for([plan for plan, scanner in scanners.items() if scanner.reads])
+    waits_for = _waits_for([plan for plan, scanner in scanners.items() if scanner.reads_picks])
     listed = max(1, int(np.count_nonzero(panel.priced[rows], axis=1).max()))
     fewest = WORTH_WAITING_THREADS if waits_for else WORTH_THREADS
     if not threads or cores() == 1 or listed < fewest:
