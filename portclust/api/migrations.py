@@ -49,12 +49,12 @@ def _from_1_to_2(run: Record, tables: Tables) -> None:
 def _from_2_to_3(run: Record, tables: Tables) -> None:
     """Version 3 added flows, and so the unit value. Without flows, that is the equity.
 
-    It also tells which sentences of the verdict are about the method.
+    It also records `return_days`, and which sentences of the verdict are about the method.
     """
     if run["kind"] == "weights" and "orders" in tables and run.get("cash_after") is not None:
         _snapshot(run, tables)
     if run["kind"] == "backtest":
-        tables["unit_value"] = tables["equity"].copy()
+        tables["unit_value"], run["data"]["return_days"] = tables["equity"].copy(), 1
         on_method = (line for line in run["verdict"] if re.search(r" linkage[,:]|^The gate", line))
         run["method_verdict"] = list(on_method)
 

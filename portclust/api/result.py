@@ -269,7 +269,7 @@ class Result:
     def trades(self) -> pd.DataFrame:
         """Every fill: date, strategy, ticker, shares, price, value, cost, and cost by kind.
 
-        Its `reason` is rebalance, after_halt, waited, flow, delisted or ruin.
+        Its `reason` is rebalance, after_halt, waited, flow, rule, delisted or ruin.
         """
         return tables.trades_table(self.runs.values())
 

@@ -182,6 +182,6 @@ def _notes(panel: Panel, now: Valuation) -> Iterator[str]:
         yield "No cash was given (--cash), so the orders assume none."
     named = set(now.statement.cash) - {""}
     if now.unit != 1:
-        yield "The prices are in hundredths, such as pence. Values and cash are in the whole unit."
+        yield "The prices are in a minor unit, such as pence. Values and cash are in the whole one."
     elif len(named) == 1 and not (panel.currency or now.statement.positions["currency"].any()):
         yield f"The prices are taken to be in {named.pop()}, as the cash is."

@@ -14,9 +14,11 @@ from portclust.files.side_files import read_beside
 from portclust.files.symbols import PRICE_TOLERANCE, Securities
 from portclust.live.breaks import Break
 from portclust.market.panel import Panel
+from portclust.market.rates import quote_code
 
 HUNDREDTH = 0.01
-MINOR_UNITS = {"GBP": "GBX", "ZAR": "ZAC", "ILS": "ILA"}
+# The currencies whose home exchange quotes in a minor unit, and what 1 of that unit is worth.
+MINOR_UNITS = {"GBP": HUNDREDTH, "ZAR": HUNDREDTH, "ILS": HUNDREDTH, "KWD": 0.001}
 RECENT_ROWS = 70  # how far back a statement's prices are looked for
 MOST_DIFFER = "Most prices differ: one file may be old, in another currency, or adjusted since."
 
@@ -96,9 +98,10 @@ def value_account(
         if statement.unread_cash:
             text = f"The export speaks of '{statement.unread_cash}', but no balance could be read."
             breaks.append(Break("cash", f"{text} Give it with --cash."))
-    if cash and not known_unit and in_hundredths(panel):
+    if cash and not known_unit and _unconverted_minor_unit(panel):
         text = (
-            "By their suffix, the prices are in pence or cents, and the cash may not be. Set "
+            f"By their suffix, the prices are in {quote_currencies(panel)[0]}, a minor unit such "
+            "as pence, and the cash may not be. Set "
             f"--currency {_listed_in(panel)[0]}. If accepted, both are taken to be in one unit."
         )
         breaks.append(Break("currency", text))
@@ -116,18 +119,17 @@ def value_account(
     )
 
 
-def in_hundredths(panel: Panel) -> bool:
-    """Whether all the stocks are of one market that quotes pence or cents, and are left so."""
-    currencies = set(_listed_in(panel))
-    return panel.currency is None and len(currencies) == 1 and currencies <= MINOR_UNITS.keys()
-
-
 def quote_currencies(panel: Panel) -> list[str]:
     """What each stock's quote is in: an ISO code, a minor unit such as GBX, or ""."""
-    if in_hundredths(panel):
-        return [MINOR_UNITS[currency] for currency in _listed_in(panel)]
-    pairs = zip(panel.currencies.tolist(), panel.quote_units, strict=True)
-    return [code if unit == 1 else MINOR_UNITS.get(code, code) for code, unit in pairs]
+    if minor := _unconverted_minor_unit(panel):
+        return [quote_code(currency, minor) for currency in _listed_in(panel).tolist()]
+    return list(map(quote_code, panel.currencies.tolist(), panel.quote_units))
+
+
+def _unconverted_minor_unit(panel: Panel) -> float | None:
+    """0.01 if all the stocks are of a market that quotes pence, say, and the panel keeps pence."""
+    first, *others = set(_listed_in(panel))
+    return None if panel.currency or others else MINOR_UNITS.get(first)
 
 
 def _listed_in(panel: Panel) -> np.ndarray:
@@ -157,12 +159,14 @@ def _unit(panel: Panel, held: pd.DataFrame, in_pence: bool) -> float | None:
     by_value, by_price = (each / panel.closes[-1] for each in (_per_share(held), held["price"]))
     ratios = np.where(np.isnan(by_value), by_price, by_value)
     # One stock alone may have had a split, unless its own price and value differ as much.
-    is_plain = in_hundredths(panel) or in_pence or _near(by_value / by_price, HUNDREDTH).any()
-    if _near(ratios, HUNDREDTH).sum() > max(_near(ratios).sum(), 0 if is_plain else 1):
-        return HUNDREDTH
+    by_suffix = _unconverted_minor_unit(panel)
+    minor = by_suffix or HUNDREDTH
+    is_plain = by_suffix or in_pence or _near(by_value / by_price, minor).any()
+    if _near(ratios, minor).sum() > max(_near(ratios).sum(), 0 if is_plain else 1):
+        return minor
     if _near(by_value).any():
         return 1.0
-    return HUNDREDTH if in_pence and _near(by_price).any() else None
+    return minor if in_pence and _near(by_price).any() else None
 
 
 def _priced_on(panel: Panel, held: pd.DataFrame, last: int) -> int | None:
@@ -191,7 +195,7 @@ def _against_the_prices(
     by_price = _relative(held["price"].to_numpy(), [*usual, *in_pence])
     by_value = _relative(_per_share(held), usual[::-1])
     # Prices that the user has converted cannot be set against the broker's local ones.
-    converted = (_listed_in(panel) != panel.currencies) & (not in_hundredths(panel))
+    converted = (_listed_in(panel) != panel.currencies) & (not _unconverted_minor_unit(panel))
     by_price[converted] = by_value[converted] = np.nan
     ratios = np.where(np.isnan(by_price), by_value, by_price)
     contradicted = (ratios > 0) & ~_near(by_price) & ~_near(by_value)

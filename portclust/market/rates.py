@@ -27,6 +27,12 @@ def currency_and_unit(quoted_in: str) -> tuple[str, float]:
     return _MINOR_UNITS.get(code, (code, 1.0))
 
 
+def quote_code(currency: str, unit: float) -> str:
+    """The inverse of `currency_and_unit`: GBP in units of 0.01 is GBX."""
+    codes = (code for code, minor in _MINOR_UNITS.items() if minor == (currency, unit))
+    return next(codes, currency)
+
+
 class ExchangeRates:
     """Dated rates of currency pairs, and the cross rates that follow from them.
 

@@ -64,10 +64,12 @@ def rolling_volatility(result: ResultLike, ax: Axes | None = None) -> Axes:
     curves, per_year = table_of(result, "unit_value"), result.provenance["data"]["periods_per_year"]
     rows = max(12, min(round(per_year / 2), len(curves) // 4))
     ax = style.styled(ax, f"Volatility over {rows} {row_unit(result.provenance)}")
-    returns = pd.DataFrame(returns_of(curves.to_numpy()), curves.index[1:], curves.columns)
+    days = result.provenance["data"]["return_days"]
+    values = performance.overlapping(returns_of(curves.to_numpy()), days)
+    returns = pd.DataFrame(values, curves.index[days:], curves.columns)
     if len(returns) <= rows:
         return style.placeholder(ax, "The run is too short for a rolling volatility.")
-    lines(ax, returns.rolling(rows).std() * per_year**0.5, colours_of(result), 0.7)
+    lines(ax, returns.rolling(rows).std() * (per_year / days) ** 0.5, colours_of(result), 0.7)
     style.percent_axis(ax.yaxis)
     ax.set_ylim(bottom=0)
     return ax

@@ -168,6 +168,8 @@ def _kept_out(plan: Plan, view: View, choice: Choice, column: int) -> str:
         return "not one of the model's holdings that could be traded."
     if column not in columns:
         return "passed over as cash-like: its volatility is under a tenth of the median."
+    if len(columns) < screen.fewest:
+        return f"not picked, because {screen.why_empty(view)}."
     ranks = screen.ranks(view, columns, choice.previous)
     own = {name: values[columns.searchsorted(column)] for name, values in ranks.items()}
     failed = [

@@ -64,6 +64,7 @@ def describe_data(panel: Panel, more: Iterable[Any] = ()) -> dict[str, Any]:
         "last_date": panel.date(-1),
         "frequency": panel.frequency.name,
         "periods_per_year": panel.periods_per_year,
+        "return_days": panel.return_days,
     }
 
 

@@ -99,6 +99,14 @@ def test_a_screen_keeps_its_share_and_the_picks_follow_from_all_the_eligible():
     assert "screen" in str(result.explain(volatility.idxmax(), day))
 
 
+def test_the_only_eligible_stock_is_not_said_to_fail_a_screen():
+    prices = PRICES.iloc[:200, :3].copy()
+    prices.iloc[:100, 1:] = np.nan
+    result = pc.backtest(prices, PLAIN, baselines=False)
+    why = result.explain(prices.columns[0], result.equity.index[1])
+    assert why.reason == "not picked, because under two stocks can be picked."
+
+
 def test_no_stock_that_fails_a_screen_or_lacks_its_value_is_picked():
     for count in (1, 3, 5):
         targets = run(keep_highest={"alpha": count}, picks=5, weights="equal").targets()

@@ -170,19 +170,26 @@ def test_a_long_closure_is_no_error_once_the_exchange_is_named():
         assert str(found.trade_date) == "2019-05-07" and len(found.orders)
 
 
-def test_prices_in_pence_beside_values_and_cash_in_pounds():
-    prices = 10 * PRICES.rename(columns="{}.L".format)
+@pytest.mark.parametrize(
+    ("suffix", "currency", "quoted_in", "unit"),
+    [("L", "GBP", "GBX", 0.01), ("KW", "KWD", "KWF", 0.001)],
+)
+def test_prices_in_a_minor_unit_beside_values_and_cash_in_the_whole(
+    suffix, currency, quoted_in, unit
+):
+    prices, held = 10 * PRICES.add_suffix(f".{suffix}"), f"S01.{suffix}"
     export = pd.DataFrame({"Symbol": ["S01", "CASH"], "Quantity": [1000, None]})
-    export["Value"] = [10 * prices["S01.L"].iloc[-1], 50_000]
-    export["Price"] = [prices["S01.L"].iloc[-1], None]
+    export["Value"] = [1000 * unit * prices[held].iloc[-1], 50_000]
+    export["Price"] = [prices[held].iloc[-1], None]
     found, stated = (
-        pc.next_weights(prices, SHORT, holdings=export, currency=code) for code in (None, "GBP")
+        pc.next_weights(prices, SHORT, holdings=export, currency=code) for code in (None, currency)
     )
     pd.testing.assert_frame_equal(found.orders, stated.orders)
     assert 48_000 < found.orders["value"].sum() < 50_000
-    for holdings in ({"GBP": 50_000}, {"S01.L": 10, "CASH": 50_000}):
+    assert set(found.orders["currency"]) == {quoted_in}
+    for holdings in ({currency: 50_000}, {held: 10, "CASH": 50_000}):
         with pytest.raises(
-            pc.ReconciliationError, match=r"the cash may not be. Set --currency GBP"
+            pc.ReconciliationError, match=f"the cash may not be. Set --currency {currency}"
         ):
             pc.next_weights(prices, SHORT, holdings=holdings)
 

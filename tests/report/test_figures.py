@@ -250,3 +250,9 @@ def test_bad_arguments_name_the_remedy(ax, prices, result, skill, clusters, regi
     ):
         with pytest.raises(pc.PortclustError, match=remedy):
             draw()
+
+
+def test_rolling_volatility_is_from_the_same_returns_as_the_summary():
+    result = pc.backtest(market(8, 700), pc.Strategy(lookback=60), return_days=3, baselines=False)
+    last = result.unit_value.pct_change(3).tail(126).std() * (252 / 3) ** 0.5
+    assert np.allclose([y[-1] for y in curves(plot.rolling_volatility, result)], last)

@@ -42,7 +42,7 @@ TOTALS = spaced("total totals subtotal grandtotal accounttotal portfoliototal po
 BOOKKEEPING = spaced("id index row no year quarter month week weekday dayofweek")
 CURRENCIES = spaced("""
     USD EUR GBP GBX JPY CHF CAD AUD NZD HKD SGD CNY RMB INR KRW TWD SEK NOK DKK PLN CZK HUF BRL
-    MXN ZAR TRY ILS
+    MXN ZAR TRY ILS KWD
 """)
 
 _ADJUSTED = re.compile(
