@@ -11,8 +11,10 @@ from tools import generate
 def annotations_of(public):
     """Those of a function's result or of a class's documented members, each with its module."""
     if inspect.isclass(public) and public.__name__ not in generate.OPAQUE:
-        for name, _ in generate.attributes_of(public):
-            yield public.__annotations__[name], public.__module__
+        documented = dict(generate.attributes_of(public))
+        for owner in generate.own_classes(public):
+            own = inspect.get_annotations(owner)
+            yield from ((own[name], owner.__module__) for name in own if name in documented)
         for _, member in generate.members(public):
             yield from annotations_of(getattr(member, "fget", getattr(member, "func", member)))
     elif inspect.isfunction(public) or inspect.ismethod(public):

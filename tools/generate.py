@@ -145,8 +145,13 @@ def reference() -> Iterator[str]:
     yield from _listed(_described(errors.items()), "", {})
 
 
+def own_classes(kind: type) -> list[type]:
+    """A class, and those of its bases that are portclust's."""
+    return [base for base in kind.__mro__ if base.__module__.startswith("portclust")]
+
+
 def members(kind: type) -> Iterator[tuple[str, Any]]:
-    for owner in (base for base in kind.__mro__ if base.__module__.startswith("portclust")):
+    for owner in own_classes(kind):
         fields = getattr(owner, "_fields", ())  # A named tuple's are among its attributes.
         for name in (name for name in vars(owner) if name not in fields):
             member = getattr(kind, name, None)
@@ -159,10 +164,11 @@ def members(kind: type) -> Iterator[tuple[str, Any]]:
 
 def attributes_of(kind: type) -> Iterator[tuple[str, str]]:
     """Those that are followed by a docstring. Settings have their own page."""
-    (declared,) = ast.parse(inspect.getsource(kind)).body
-    for first, second in pairwise([] if issubclass(kind, Settings) else declared.body):
-        if isinstance(first, ast.AnnAssign) and isinstance(second, ast.Expr):
-            yield first.target.id, " ".join(second.value.value.split())
+    for owner in [] if issubclass(kind, Settings) else own_classes(kind):
+        (declared,) = ast.parse(inspect.getsource(owner)).body
+        for first, second in pairwise(declared.body):
+            if isinstance(first, ast.AnnAssign) and isinstance(second, ast.Expr):
+                yield first.target.id, " ".join(second.value.value.split())
 
 
 def _described(members: Iterable[tuple[str, Any]]) -> dict[str, str]:

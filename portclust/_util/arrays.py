@@ -15,6 +15,11 @@ def returns_of(equity: Floats) -> Floats:
     )
 
 
+def levels_of(returns: Floats) -> Floats:
+    """What 1 grows to by these simple returns: the inverse of `returns_of`, so one row longer."""
+    return np.append(1.0, 1 + returns).cumprod()
+
+
 def read_only(values: Floats) -> Floats:
     """As pandas hands values out, so that each kernel is compiled for one type of array."""
     values = np.ascontiguousarray(values, np.float64).view()

@@ -19,8 +19,8 @@ from portclust.diagnosis.portfolio import portfolio_of
 from portclust.diagnosis.proposal import propose
 from portclust.errors import DataError, SettingsError
 from portclust.files.output import write_folder
-from portclust.inputs.panels import next_trade_day, panel_of, up_to
-from portclust.live.market import at_quotes, price_table, with_price_volume
+from portclust.inputs.panels import next_trade_day, panel_of, up_to, with_volume
+from portclust.live.market import at_quotes, price_table
 from portclust.market.view import View
 from portclust.results.provenance import describe_data, versions
 from portclust.settings.account import Account
@@ -189,7 +189,7 @@ def _model_of(strategy: Strategy) -> pd.Series:
 def _last_view(prices: Any, strategy: Strategy, account: Account) -> tuple[View, list[str]]:
     """What is known at the last close, for a trade on the next day; and any notes on that."""
     table, notes = at_quotes(up_to(price_table(prices), account.end), prices)
-    settings = with_price_volume(account.replace(start=None), prices, table)
+    settings = with_volume(account.replace(start=None), prices, table)
     panel = panel_of(table, settings, next_trade_day(table, settings))
     require_inputs(panel, strategy)
     row, lookback = len(panel.dates) - 1, lookback_of(panel, strategy)

@@ -7,9 +7,9 @@ from typing import Any
 from portclust.api.load import load
 from portclust.api.migrations import upgrade
 from portclust.errors import OutputError, SettingsError
+from portclust.files.price_files import PriceFiles
 from portclust.files.stored import open_folder
 from portclust.live.journal import Journal, restored, stored_settings
-from portclust.live.market import PriceFiles
 from portclust.live.previous import Previous
 from portclust.live.snapshot import Snapshot
 from portclust.settings.account import Account

@@ -65,7 +65,7 @@ MIGRATIONS = (_from_1_to_2, _from_2_to_3)
 def _verdict(run: Record, equity: pd.DataFrame) -> Record:
     """The sentences that a report opens with, from version 1's findings and notes."""
     from portclust.market.notes import Note
-    from portclust.results.audit import digest
+    from portclust.results.digest import digest
     from portclust.results.verdict import alarms
 
     name, dates = equity.columns[0], equity.index

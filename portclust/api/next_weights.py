@@ -16,9 +16,10 @@ from portclust._util.progress import Progress, silent
 from portclust.api.journals import completed, previous_day, recalled
 from portclust.errors import SettingsError
 from portclust.files.output import write_folder
+from portclust.files.price_files import PriceFiles
 from portclust.live.day import Request, run_day
 from portclust.live.journal import Journal
-from portclust.live.market import PriceFiles, first_needed, price_table, trade_day
+from portclust.live.market import first_needed, price_table, trade_day
 from portclust.live.memory import Memory
 from portclust.live.previous import Previous
 from portclust.live.snapshot import Snapshot

@@ -10,7 +10,7 @@ import pandas as pd
 from portclust._util.arrays import Floats
 from portclust.errors import DataError, require_known
 from portclust.market.panel import Panel
-from portclust.results.audit import digest
+from portclust.results.digest import digest
 from portclust.results.performance import excess_returns, sharpe
 from portclust.results.shortfall import MATERIAL
 from portclust.results.signals import look_ahead_alarms, signals_table

@@ -30,6 +30,8 @@ from portclust.settings.strategy import Strategy
 if TYPE_CHECKING:
     import pandas as pd
 
+    from portclust.files.price_files import PriceFiles
+
 
 def add_settings(
     parser: ArgumentParser, model: type[Settings], title: str, only: Iterable[str] = ()
@@ -158,27 +160,23 @@ def price_source(arguments: Namespace) -> tuple[list[str], dict[str, Any]]:
     return paths, ReadOptions(**flags_of(arguments, ReadOptions)).given()
 
 
-def prices_of(arguments: Namespace) -> "pd.DataFrame":
+def price_files(arguments: Namespace) -> "PriceFiles":
+    """The price files and their options. They are checked before pandas is imported."""
     paths, options = price_source(arguments)
-    from portclust.files.prices import read_prices
-    from portclust.files.sample import sample_prices
+    from portclust.files.price_files import PriceFiles
 
-    if not paths:
-        return read_prices(sample_prices(), **options)
-    return read_prices(paths[0] if len(paths) == 1 else paths, **options)
+    return PriceFiles(paths, options)
+
+
+def prices_of(arguments: Namespace) -> "pd.DataFrame":
+    return price_files(arguments).read()
 
 
 def volume_of(arguments: Namespace, volume: Any, prices: "pd.DataFrame") -> Any:
     """`volume`, or where it is true, the price files' traded value, read with their flags."""
     if volume is not True:
         return volume
-    paths, options = price_source(arguments)
-    if not paths:
-        raise DataError("The bundled sample has no volume. Give price files that have one.")
-    from portclust.files.volume import read_traded_value
-
-    source = paths[0] if len(paths) == 1 else paths
-    traded = read_traded_value(source, prices.columns, from_prices=True, **options)
+    traded = price_files(arguments).traded_value(prices.columns)
     traded.attrs["from_prices"] = True  # A strategy file then says volume = true again.
     return traded
 

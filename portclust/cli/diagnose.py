@@ -42,15 +42,14 @@ def run(arguments: Namespace) -> None:
     options = DiagnosisOptions(**shared.flags_of(arguments, DiagnosisOptions)).given()
     holdings = _holdings(arguments.holdings)
     folder = shared.output_of(arguments, "diagnosis")
-    paths, reading = shared.price_source(arguments)
+    prices = shared.price_files(arguments)
     from portclust.api.diagnose import diagnose
-    from portclust.live.market import PriceFiles
     from portclust.report.diagnosis import diagnosis_blocks
 
     # A file's `end` closes the backtest that it came from; it must not hide today's prices.
     account = account.replace(end=getattr(arguments, "end", None))
     with terminal.progress():
-        found = diagnose(PriceFiles(paths, reading), holdings, strategy, account=account, **options)
+        found = diagnose(prices, holdings, strategy, account=account, **options)
         found.save(folder, report=not arguments.no_report, force=arguments.force)
 
     if arguments.json:

@@ -26,7 +26,7 @@ def run(arguments: Namespace) -> None:
     paths, options = shared.price_source(arguments)
     folder = shared.output_of(arguments, "review")
     from portclust.api.review import review
-    from portclust.live.market import PriceFiles
+    from portclust.files.price_files import PriceFiles
 
     with terminal.progress() as progress:
         found = review(journal, PriceFiles(paths, options) if paths else None, progress=progress)

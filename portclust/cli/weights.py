@@ -85,7 +85,7 @@ def run(arguments: Namespace) -> None:
     )
     paths, options = shared.price_source(arguments)
     from portclust.api.next_weights import next_weights
-    from portclust.live.market import PriceFiles
+    from portclust.files.price_files import PriceFiles
 
     prices: Any = PriceFiles(paths, options)
     if record and not paths:

@@ -12,7 +12,7 @@ from portclust.diagnosis.portfolio import Portfolio
 from portclust.diagnosis.proposal import Proposal
 from portclust.live.last_prices import suspects_among
 from portclust.market.view import View
-from portclust.results.audit import digest
+from portclust.results.digest import digest
 from portclust.settings.analysis import DiagnosisOptions
 from portclust.settings.strategy import Strategy
 

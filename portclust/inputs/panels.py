@@ -12,6 +12,7 @@ from portclust._util.arrays import Bools, read_only
 from portclust._util.days import day_numbers
 from portclust.errors import DataError, SettingsError, suggest
 from portclust.files.membership import membership_mask, read_membership
+from portclust.files.price_files import PriceFiles
 from portclust.files.prices import read_prices
 from portclust.files.reader.words import match
 from portclust.files.side_files import read_beside
@@ -56,6 +57,8 @@ def with_volume(settings: AnySettings, source: Any, table: pd.DataFrame) -> AnyS
     """`volume=True` stands for the source of the prices itself, which `table` was read from."""
     if settings.volume is not True:
         return settings
+    if isinstance(source, PriceFiles):
+        return settings.replace(volume=source.traded_value(table.columns))
     own = partial(read_traded_value, from_prices=True)
     traded = read_beside(table.attrs["portclust"], own, source, table.columns)
     return settings.replace(volume=traded)

@@ -8,11 +8,12 @@ import pandas as pd
 from portclust._util.progress import Progress
 from portclust._util.text import listed
 from portclust.errors import DataError, PortclustError, SettingsError
+from portclust.inputs.panels import with_volume
 from portclust.live.account import LiveAccount
 from portclust.live.breaks import Break, settle
 from portclust.live.checks import defective_data, input_notes
 from portclust.live.decision import Decision, decide_live
-from portclust.live.market import Eve, at_quotes, before, eve_of, with_price_volume
+from portclust.live.market import Eve, at_quotes, before, eve_of
 from portclust.live.memory import Memory
 from portclust.live.order_list import OrderList, order_list
 from portclust.live.previous import (
@@ -26,7 +27,7 @@ from portclust.live.previous import (
 from portclust.live.reconciliation import already_filled
 from portclust.live.snapshot import Snapshot
 from portclust.market.panel import Panel
-from portclust.results.audit import digest
+from portclust.results.digest import digest
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
 
@@ -126,7 +127,7 @@ def _eve(request: Request) -> Eve:
         )
     table, hidden = before(request.table, day, account.end)
     table, adjusted = at_quotes(table, request.prices) if request.for_orders else (table, [])
-    account = with_price_volume(account, request.prices, table)
+    account = with_volume(account, request.prices, table)
     if not request.replays:
         account = account.model_copy(update={"start": (day - pd.Timedelta(days=1)).date()})
     eve = eve_of(

@@ -12,11 +12,10 @@ from portclust._util.days import day_numbers
 from portclust._util.text import listed
 from portclust.decision.risk_model import RiskModel
 from portclust.errors import DataError, SettingsError
+from portclust.files.price_files import PriceFiles
 from portclust.files.prices import read_prices
-from portclust.files.quotes import located
 from portclust.files.reader.words import match
-from portclust.files.sample import sample_prices
-from portclust.inputs.panels import next_trade_day, panel_of, up_to, with_volume
+from portclust.inputs.panels import next_trade_day, panel_of, up_to
 from portclust.live.breaks import Break
 from portclust.live.last_prices import doubtful_prices, sessions_lacking, why_stale
 from portclust.live.memory import Memory
@@ -26,25 +25,6 @@ from portclust.settings.account import Account
 from portclust.settings.kinds import parse_day
 from portclust.settings.steps import is_own
 from portclust.settings.strategy import Strategy
-
-
-class PriceFiles(NamedTuple):
-    """Where an account's prices are, and how to read them. No paths stand for the sample."""
-
-    paths: list[str]
-    options: dict[str, Any]
-
-    @classmethod
-    def of(cls, source: Any) -> "PriceFiles | None":
-        """With absolute paths, or None for prices in memory."""
-        paths, options = source if isinstance(source, cls) else (source, {})
-        found = located(paths)
-        return None if found is None else cls(found, options)
-
-    @property
-    def source(self) -> Any:
-        """As `read_prices` takes it."""
-        return self.paths[0] if len(self.paths) == 1 else self.paths or sample_prices()
 
 
 class Eve(NamedTuple):
@@ -61,23 +41,13 @@ class Eve(NamedTuple):
 def price_table(prices: Any, first_row: int = 0) -> pd.DataFrame:
     """Read `prices` from a row on. Stocks that left earlier stay, since settings may name them."""
     if isinstance(prices, PriceFiles):
-        return read_prices(prices.source, **prices.options)
+        return prices.read()
     if not first_row or prices.ndim != 2 or prices.columns.nlevels > 1:
         return read_prices(prices)
     recent = prices.iloc[first_row:]
     gone = recent.isna().all().to_numpy()
     table = read_prices(recent.loc[:, ~gone] if gone.any() else recent)
     return table.reindex(columns=table.columns.union(prices.columns[gone].astype(str)))
-
-
-def with_price_volume(account: Account, prices: Any, table: pd.DataFrame) -> Account:
-    """With the price files' own traded value in place of `volume=True`."""
-    if isinstance(prices, PriceFiles) and account.volume is True:
-        from portclust.files.volume import read_traded_value
-
-        traded = read_traded_value(prices.source, table.columns, from_prices=True, **prices.options)
-        return account.replace(volume=traded)
-    return with_volume(account, prices, table)
 
 
 def first_needed(prices: Any, memory: Memory | None, strategy: Strategy, account: Account) -> int:

@@ -11,10 +11,10 @@ from portclust._util.days import day_numbers, years_between
 from portclust._util.progress import Progress
 from portclust._util.text import listed
 from portclust.decision.needs import require_inputs
-from portclust.decision.schedule import covered_start, lookback_of
+from portclust.decision.schedule import covered_start, history_of
 from portclust.errors import DataError
-from portclust.inputs.panels import panel_of, up_to
-from portclust.live.market import price_table, with_price_volume
+from portclust.inputs.panels import panel_of, up_to, with_volume
+from portclust.live.market import price_table
 from portclust.live.previous import Previous, changed_settings
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
@@ -42,7 +42,7 @@ def model_of(
     if table.index[-1].date() < max(start, end):
         until = f"{table.index[-1]:%Y-%m-%d}"
         raise DataError(f"The prices end on {until}, and the journal's on {max(start, end)}.")
-    account = with_price_volume(account, prices, table)
+    account = with_volume(account, prices, table)
     account = account.replace(start=start, end=None, capital=max(1, first.equity / first.unit))
     panel = panel_of(up_to(table, max(start, end)), account)
     if account.market is None:
@@ -50,7 +50,7 @@ def model_of(
     require_inputs(panel, strategy)
 
     row = int(panel.days.searchsorted(day_numbers(start)))
-    if row < strategy.lag + strategy.needs_window * lookback_of(panel, strategy):
+    if row < history_of(panel, strategy):
         raise DataError(
             f"The prices begin on {panel.date(0)}, and the model needs its window before the "
             f"journal's first day, {start}. Give longer prices: portclust review DIR FILE."

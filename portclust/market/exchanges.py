@@ -29,7 +29,7 @@ _SAME_DAYS = {
 }  # fmt: skip
 _EARLIEST = "1970-01-01"  # The library's rules for holidays begin here.
 _LISTED_UNTIL = 2035  # Sessions are listed once, to this year or a later one that is asked for.
-LONGEST_CLOSURE = 21  # days
+SEARCHED_DAYS = 21  # for the next or the last session
 
 
 @cache
@@ -86,7 +86,7 @@ def any_open(exchanges: Iterable[str], past_days: Ints, days: Ints) -> Bools:
 
 def next_session(exchanges: Iterable[str], past_days: Ints) -> int:
     """The first day after `past_days`, the trading days so far, on which any exchange is open."""
-    coming = past_days[-1] + np.arange(1, LONGEST_CLOSURE + 1)
+    coming = past_days[-1] + np.arange(1, SEARCHED_DAYS + 1)
     return int(coming[any_open(exchanges, past_days, coming).argmax()])
 
 
@@ -95,7 +95,7 @@ def last_sessions(first_days: dict[str, int], before: Ints) -> Ints:
 
     `first_days` gives the day from which each exchange counts.
     """
-    earlier = before[:, None] - np.arange(1, LONGEST_CLOSURE + 1)
+    earlier = before[:, None] - np.arange(1, SEARCHED_DAYS + 1)
     is_open_anywhere = np.zeros(earlier.shape, bool)
     for exchange, first in first_days.items():
         is_open = sessions(exchange, earlier.ravel())[0].reshape(earlier.shape)

@@ -26,7 +26,7 @@ def holdings_tree(diagnosis: ResultLike, ax: Axes | None = None) -> Axes:
     cut = distance_at(diagnosis.provenance["settings"]["same_bet"])
     low, high = ax.get_ylim()
     low, high = min(low, cut - 0.02), max(high, cut + 0.02)
-    heights = np.sqrt(2 * (1 - CORRELATIONS))
+    heights = list(map(distance_at, CORRELATIONS))
     ax.set_yticks(heights, [f"{correlation:g}" for correlation in CORRELATIONS])
     ax.set(ylim=(low, high))
     ax.set_ylabel("Correlation")

@@ -9,7 +9,7 @@ from pathlib import PurePath
 from string import Formatter
 from typing import Any
 
-from portclust.results.findings import in_words
+from portclust._util.text import in_words
 from portclust.settings.account import Account
 from portclust.settings.base import Settings
 from portclust.settings.files import plain

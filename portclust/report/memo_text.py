@@ -5,10 +5,10 @@ from typing import Any
 import pandas as pd
 
 from portclust._util.formatting import IRR, SUMMARY, UNFILLED, cell, legend_for, with_ranges
+from portclust._util.text import in_words
 from portclust.report.description import account_paragraph, strategy_paragraph
 from portclust.report.page import NOWRAP, Box, PageTable, table
 from portclust.report.source import ResultLike, has_table, table_of
-from portclust.results.findings import in_words
 from portclust.settings.models import is_model
 
 HEADLINE = ("cagr", "volatility", "sharpe", "max_drawdown", "final_equity")

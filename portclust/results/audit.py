@@ -1,7 +1,6 @@
 """What a reader should know before trusting a run: exits, halts and doubtful prices."""
 
-from collections import Counter
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 
 import numpy as np
 
@@ -15,18 +14,11 @@ from portclust.decision.schedule import late_period_ends
 from portclust.market.eligibility import ELIGIBLE, REASONS, SPARSE
 from portclust.market.notes import Note
 from portclust.results.figures import exit_weights
-from portclust.results.holdings import weights_held
 from portclust.results.shortfall import off_target_notes
 from portclust.trading.records import AFTER_HALT, DELISTED
 from portclust.trading.runs import Run
 
 LARGE_ORDER = 0.1  # of ADV, the average daily traded value
-# The kinds of note that are given word for word. Any other is counted, or left to `Result.notes`.
-PLAIN = (
-    "reading", "calendar", "survivorship", "coverage", "setting", "size", "ruin", "offsets",
-    "off_target", "flows", "lots", "exhausted", "exchanges", "unlabelled",
-)  # fmt: skip
-COVERED = 0.995  # a table with values for this share of the stocks needs no remark
 
 
 def run_notes(run: Run) -> list[Note]:
@@ -54,7 +46,7 @@ def suspect_notes(run: Run) -> Iterator[Note]:
     suspects = suspects[suspects["row"] > run.fills.first + 1]
     if not len(suspects):
         return
-    eves = weights_held(run, suspects["row"] - 1 - run.fills.first)
+    eves = run.weights(suspects["row"] - 1 - run.fills.first)
     for move, weights in zip(suspects, eves, strict=True):
         if weights[move.column]:
             effect = move.move * weights[move.column]
@@ -62,12 +54,6 @@ def suspect_notes(run: Run) -> Iterator[Note]:
                 f"A suspect move of {move.move:+.0%} ({move.kind}) changed equity by {effect:+.2%}."
             )
             yield Note("suspect_move", why, panel.date(move.row), move.ticker, value=effect)
-
-
-def suspect_effect(notes: Iterable[Note]) -> float:
-    """The fraction by which the suspect moves among some notes changed the final unit value."""
-    effects = np.array([note.value or 0.0 for note in notes if note.kind == "suspect_move"])
-    return float((1 + effects).clip(min=0).prod()) - 1  # A short can lose more than there is.
 
 
 def universe_notes(runs: Sequence[Run]) -> Iterator[Note]:
@@ -100,47 +86,6 @@ def setting_notes(run: Run) -> Iterator[Note]:
     if run.exposure.max() > 1.05 and not run.terms.cash_rates.any():
         lines.append("Borrowed cash paid financing_bps alone, as cash_rate is 0. Give a cash_rate.")
     return (Note("setting", line, strategy=run.name) for line in lines)
-
-
-def digest(notes: Sequence[Note]) -> list[str]:
-    """Notes summed up in sentences, by kind and strategy. Those that say nothing are left out."""
-    groups: dict[tuple[str, str | None], list[Note]] = {}
-    for note in notes:
-        if not (note.kind == "coverage" and (note.value or 0.0) >= COVERED):
-            groups.setdefault((note.kind, note.strategy), []).append(note)
-    return [
-        f"{strategy}: {sentence}" if strategy else sentence[0].upper() + sentence[1:]
-        for (kind, strategy), same in groups.items()
-        for sentence in ([n.message for n in same] if kind in PLAIN else [_summed_up(kind, same)])
-        if sentence
-    ]
-
-
-def _summed_up(kind: str, notes: list[Note]) -> str | None:
-    count, values = len(notes), np.array([note.value or 0.0 for note in notes])
-    largest = notes[int(np.abs(values).argmax())]
-    example = " on ".join(part for part in (largest.ticker, largest.date) if part)
-    ((commonest, _),) = Counter(note.cause for note in notes).most_common(1)
-    times = "once" if count == 1 else f"{count:,} times"
-    return {
-        "dropped_row": f"Dates dropped as not trading days: {count}, the first on {example}.",
-        "unconfirmed": "Prices ignored for moving by a factor of 4 or more, until the next price "
-        f"confirmed it: {count}, the first {example}.",
-        "member_without_prices": f"Index members without prices: {count}, such as {example}. "
-        "The results have survivorship bias to that extent.",
-        "market_move": f"Moves above +100% left out of the market's mean: {count}.",
-        "never_eligible": f"Stocks with prices that are never eligible: {count}, such as "
-        f"{example} ({largest.cause}).",
-        "in_cash": f"it held only cash after {count:,} of its trade days, mostly because "
-        f"{commonest}.",
-        "fallback": f"its weights needed a fallback rule {times}, mostly because {commonest}.",
-        "delisted": f"holdings were delisted {times}, and cashed at their last price plus any "
-        f"delisting return. Their weights add up to {np.abs(values).sum():.0%}.",
-        "resumed": f"delisted holdings whose prices resume: {count}; "
-        f"the run left out {values.sum():+z.2%} of equity.",
-        "suspect_move": f"suspect moves in stocks held: {count}, which changed final equity by "
-        f"about {suspect_effect(notes):+z.1%}. The largest is {example}; see portclust check.",
-    }.get(kind)
 
 
 def _exits(run: Run) -> Iterator[Note]:

@@ -10,7 +10,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Floats, Ints, returns_of
+from portclust._util.arrays import Floats, Ints, levels_of, returns_of
 from portclust._util.days import YEAR, day_numbers, typical_gap
 from portclust.errors import DataError
 from portclust.market.alignment import (
@@ -89,7 +89,7 @@ class Spans(NamedTuple):
             return SideBySide(name, return_and_risk(run), theirs, held)
         returns, cash = self.of(run)
         timing = self._days(run) / YEAR, self.periods_per_year, self.return_days
-        ours, theirs = (performance(_levels(r), cash, *timing) for r in (returns, self.returns))
+        ours, theirs = (performance(levels_of(r), cash, *timing) for r in (returns, self.returns))
         first, last = run.dates[[self.starts[0], self.ends[-1]]]
         return SideBySide(name, ours, theirs, dates=f"{first:%Y-%m-%d} to {last:%Y-%m-%d}")
 
@@ -141,7 +141,7 @@ def relative_equity(runs: Iterable[Run], spans: Spans) -> pd.DataFrame:
     rows = np.append(spans.starts[:1], spans.ends)
     curves = {}
     for run in runs:
-        levels = _levels(spans.of(run)[0]) / _levels(spans.returns)
+        levels = levels_of(spans.of(run)[0]) / levels_of(spans.returns)
         curves[run.name] = pd.Series(levels[: len(rows)], run.dates[rows])
     return pd.DataFrame(curves)
 
@@ -182,10 +182,6 @@ def _spans(run: Run, days: Ints, levels: Floats) -> Spans:
         per_year *= len(ends) / int((ends - starts).sum())
     return_days = max(1, round(run.panel.return_days * per_year / run.panel.periods_per_year))
     return Spans(starts, ends, returns_of(levels[positions])[whole], per_year, return_days)
-
-
-def _levels(returns: Floats) -> Floats:
-    return np.append(1.0, 1 + returns).cumprod()
 
 
 def _enough(what: str, run: Run, spans: Spans) -> Spans:

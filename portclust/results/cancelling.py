@@ -9,7 +9,6 @@ import numpy as np
 import pandas as pd
 
 from portclust.clustering.distances import standardise
-from portclust.results.holdings import weights_held
 from portclust.results.performance import overlapping
 from portclust.trading.runs import Run
 
@@ -30,7 +29,7 @@ def cancelling_pairs(run: Run) -> pd.DataFrame:
     panel, found = run.panel, []
     year = max(round(panel.periods_per_year), 2 * FEWEST_RETURNS)
     rows = np.arange(1, len(run.days), max(1, round(panel.periods_per_year / 12)))
-    monthly = weights_held(run, rows)
+    monthly = run.weights(rows)
     for start in range(1, len(run.days), year):
         weights = monthly[(start <= rows) & (rows < start + year)]
         held = np.flatnonzero((np.abs(weights) >= SMALLEST).any(axis=0))

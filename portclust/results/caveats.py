@@ -6,11 +6,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from portclust._util.text import in_words
 from portclust.decision.bounds import NO_SECTOR
 from portclust.market.notes import Note
-from portclust.results.audit import digest, suspect_effect
 from portclust.results.benchmarks import RISK_FREE, Spans
-from portclust.results.findings import in_words
+from portclust.results.digest import digest, suspect_effect
 from portclust.results.scorecard import Scorecard
 from portclust.results.verdict import MOVED
 from portclust.settings.account import Account

@@ -25,8 +25,7 @@ def currencies_table(run: Run) -> pd.DataFrame:
     if not len(stocks):
         return pd.DataFrame(index=index, columns=COLUMNS, dtype=float)
 
-    per_equity = run.share_of_equity(np.ones(len(run.days)), slice(None))
-    weights = (run.positions(stocks=stocks) * per_equity[:, None])[:-1]
+    weights = run.weights(slice(-1), stocks)
     closes, local = (p[run.fills.first :, stocks] for p in (panel.closes, panel.local_closes))
     beyond_local = np.nan_to_num(closes[1:] / closes[:-1] - local[1:] / local[:-1])
     members = np.eye(len(names))[of_stock]

@@ -16,7 +16,6 @@ from portclust.decision.context import DecisionContext
 from portclust.decision.risk_model import RiskModel
 from portclust.decision.schedule import period_rows
 from portclust.decision.state import Choice
-from portclust.results.holdings import weights_held
 from portclust.results.performance import overlapping
 from portclust.settings.steps import is_own
 from portclust.trading.runs import Role, Run
@@ -48,7 +47,7 @@ def diversification(runs: Sequence[Run]) -> tuple[pd.DataFrame, pd.DataFrame]:
     sectors = panel.sectors and pd.factorize(panel.tickers.map(panel.sectors).fillna(NO_SECTOR))
     figures, shares = [], []
     for run in runs:
-        for choice, every in zip(choices, weights_held(run, rows - run.fills.first), strict=True):
+        for choice, every in zip(choices, run.weights(rows - run.fills.first), strict=True):
             stocks = every.nonzero()[0]
             weights = every[stocks]
             later = overlapping(panel.returns(choice.row + length, length, stocks), days)

@@ -8,7 +8,6 @@ import pandas as pd
 from portclust._util.arrays import Floats, Ints
 from portclust.results.benchmarks import Spans, relative_figures
 from portclust.results.correlations import pick_correlations
-from portclust.results.holdings import weights_held
 from portclust.results.performance import return_and_risk
 from portclust.results.risk import downside, ratio
 from portclust.results.shortfall import MATERIAL, run_mean, unfilled
@@ -73,14 +72,14 @@ def turnover(run: Run) -> Floats:
     fills = run.fills
     traded = np.abs(fills.values) * (fills.orders["reason"] < DELISTED) * (run.plan is not None)
     by_row = np.bincount(fills.rows, traded, len(run.days)) - np.abs(run.flows)
-    return run.share_of_equity(by_row.clip(min=0), slice(None)) / 2
+    return run.share_of_equity(by_row.clip(min=0)) / 2
 
 
 def costs_by_row(run: Run) -> Floats:
     """On each row of equity, all costs as a share of it."""
     fills = run.fills
     paid = np.bincount(fills.rows, fills.fees, len(run.days))
-    return (paid + total(fills.carry, HOLDING_COSTS)) * _per_equity(run)
+    return (paid + total(fills.carry, HOLDING_COSTS)) * _per_equity_before_flow(run)
 
 
 def order_costs(run: Run) -> dict[str, Floats]:
@@ -93,7 +92,7 @@ def order_costs(run: Run) -> dict[str, Floats]:
 
 def yearly_costs(run: Run) -> dict[str, float]:
     """Each kind of cost, as a share of equity a year."""
-    scale = _per_equity(run) / _funded_years(run)
+    scale = _per_equity_before_flow(run) / _funded_years(run)
     of_order = scale[run.fills.rows]
     shares = {kind: paid * of_order for kind, paid in order_costs(run).items()}
     shares |= {kind: run.fills.carry[kind] * scale for kind in HOLDING_COSTS}
@@ -105,7 +104,7 @@ def _funded_years(run: Run) -> float:
     return run.years * float(np.mean(run.fills.equity[:-1] > 0))
 
 
-def _per_equity(run: Run) -> Floats:
+def _per_equity_before_flow(run: Run) -> Floats:
     """One over each row's equity before its flow: what a unit of cost takes from the unit value."""
     equity = run.fills.equity - run.flows
     return np.divide(1, equity, out=np.zeros(len(equity)), where=equity > 0)
@@ -117,5 +116,5 @@ def exit_weights(run: Run) -> tuple[Ints, Floats]:
     exits = np.flatnonzero(fills.orders["reason"] == DELISTED)
     if not len(exits):
         return exits, np.empty(0)
-    weights = weights_held(run, fills.rows[exits] - 1)
+    weights = run.weights(fills.rows[exits] - 1)
     return exits, weights[np.arange(len(exits)), fills.orders["stock"][exits]]

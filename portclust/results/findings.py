@@ -1,6 +1,6 @@
 """Every test of a backtest in plain sentences, wins and losses alike."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 
@@ -51,12 +51,6 @@ def findings(card: Scorecard) -> list[str]:
                 f"{name} {outcome} {other} on return ({growth}); {tests}.{_flips(card, other)}"
             )
     return lines
-
-
-def in_words(names: Iterable[str], last_word: str = "and") -> str:
-    """Names as a sentence lists them: "a, b and c"."""
-    *others, last = names
-    return f"{', '.join(others)} {last_word} {last}" if others else last
 
 
 def _by_return(

@@ -3,13 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Floats, Ints
 from portclust.trading.runs import Run
-
-
-def weights_held(run: Run, rows: Ints) -> Floats:
-    """The shares of equity really held at the closes of these rows of equity: rows by stocks."""
-    return run.positions(rows) * run.share_of_equity(np.ones(len(rows)), rows)[:, None]
 
 
 def holdings_table(run: Run) -> pd.DataFrame:

@@ -7,7 +7,7 @@ import math
 
 import numpy as np
 
-from portclust._util.arrays import Floats
+from portclust._util.arrays import Floats, levels_of
 from portclust.results.performance import drawdowns, overlapping
 from portclust.results.risk import ROUNDING, ratio
 
@@ -113,5 +113,4 @@ def _capture(returns: Floats, benchmark: Floats, rows: np.ndarray) -> float:
 def _relative_drawdown(returns: Floats, benchmark: Floats) -> float:
     if benchmark.min() <= -1:
         return math.nan
-    relative = np.cumprod((1 + returns) / (1 + benchmark))
-    return float(drawdowns(np.concatenate([[1.0], relative])).min())
+    return float(drawdowns(levels_of((1 + returns) / (1 + benchmark) - 1)).min())

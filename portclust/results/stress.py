@@ -38,7 +38,7 @@ def periods_table(
     shares with the runs, where there is one near, and never before the first trade day's close.
     """
     first, panel = runs[0], runs[0].panel
-    index = panel.market if panel.benchmark is None else panel.benchmark
+    index = panel.benchmark_or_market
     shared, positions = shared_rows(first, day_numbers(index.index))
     levels = np.full(len(first.days), np.nan)
     levels[shared] = index.to_numpy()[positions]

@@ -129,7 +129,7 @@ def contributions_table(run: Run) -> pd.DataFrame:
     fills = run.fills
     stocks, column = np.unique(fills.orders["stock"], return_inverse=True)
     values, spent = run.positions(stocks=stocks), fills.values + fills.fees
-    per_equity = run.share_of_equity(np.ones(len(values) - 1), slice(-1))  # of the close before
+    per_equity = run.per_equity(slice(-1))  # of the close before
     # The sum of each row's change in value over equity, by parts, so as not to copy the values.
     changes = np.einsum("t,ts->s", -np.diff(per_equity, prepend=0, append=0), values)
     columns = {

@@ -5,10 +5,11 @@ from collections.abc import Iterator, Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from portclust._util.text import in_words
 from portclust.market.notes import Note
-from portclust.results.audit import suspect_effect
 from portclust.results.benchmarks import SideBySide
-from portclust.results.findings import IDLE_GATE, SAME_PICKS, WORDS, in_words
+from portclust.results.digest import suspect_effect
+from portclust.results.findings import IDLE_GATE, SAME_PICKS, WORDS
 from portclust.results.scorecard import Outcome, Scorecard
 from portclust.trading.runs import Role
 

@@ -8,9 +8,9 @@ import pandas as pd
 from portclust._util.arrays import Floats
 from portclust._util.formatting import amount
 from portclust._util.progress import Progress, silent
+from portclust._util.text import in_words
 from portclust.errors import SettingsError
 from portclust.results.figures import figures, sharpe_lead
-from portclust.results.findings import in_words
 from portclust.results.shortfall import MATERIAL
 from portclust.settings.account import Account
 from portclust.settings.kinds import items_of

@@ -2,9 +2,9 @@
 
 from typing import Any, NamedTuple
 
-import numpy as np
 import pandas as pd
 
+from portclust._util.arrays import levels_of
 from portclust._util.progress import Progress
 from portclust.decision.schedule import period_rows
 from portclust.errors import PortclustError
@@ -73,7 +73,7 @@ def _shifts(run: Run) -> range:
 def _blended(runs: list[Run]) -> dict[str, float]:
     """The figures of the runs' mean return. With flows, amounts of money stay the runs' mean."""
     first, blend = runs[0], ReturnSeries.of(runs)
-    unit_value = first.unit_value[0] * np.append(1.0, 1 + blend.returns).cumprod()
+    unit_value = first.unit_value[0] * levels_of(blend.returns)
     timing = first.years, blend.periods_per_year, blend.return_days
     basics = performance(unit_value, blend.cash, *timing)
     if first.flows.any():

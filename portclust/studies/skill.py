@@ -10,11 +10,12 @@ import pandas as pd
 
 from portclust._util.arrays import Ints
 from portclust._util.progress import Progress, silent
+from portclust._util.text import in_words
 from portclust.decision.scan import Candidates
 from portclust.errors import LimitError, SettingsError
 from portclust.market.view import View
 from portclust.results.figures import figures, sharpe_lead
-from portclust.results.findings import WORDS, in_words
+from portclust.results.findings import WORDS
 from portclust.results.scorecard import BLEND
 from portclust.results.shortfall import MATERIAL, unfilled
 from portclust.studies.chance import random_twin, with_picks

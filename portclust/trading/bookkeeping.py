@@ -78,7 +78,7 @@ def run_days(
                     market.tradable[row, column],
                 )
             if rebalances or now.flow != 0:
-                mark_to_market(book, history, market, row)
+                mark_to_market(book, history, market.closes[row], row)
             if has_target:
                 close_positions(book, targets, target)
             if flows is not None:
@@ -90,7 +90,7 @@ def run_days(
         if active or now.orders > orders_before:
             _take_stock(book, history)
 
-        mark_to_market(book, history, market, row)
+        mark_to_market(book, history, market.closes[row], row)
         if now.equity <= NOTHING_LEFT * now.capital and not now.empty:
             _close_account(book, history, costs, RUIN)
             day.written_off, now.cash, now.ruined = -now.cash, 0.0, row
@@ -103,14 +103,21 @@ def run_days(
     return True
 
 
+@kernel
+def take_over(book: Book, history: History, prices: Floats, row: int) -> None:
+    """List and value the shares that were written into a new book, as of the close of `row`."""
+    _take_stock(book, history)
+    mark_to_market(book, history, prices, row)
+
+
 @helper
-def mark_to_market(book: Book, history: History, market: Market, row: int) -> None:
+def mark_to_market(book: Book, history: History, prices: Floats, row: int) -> None:
     """The one place where positions are valued."""
     now, invested, shorts = book.now, 0.0, 0.0
     for place in range(now.holdings):
         column = history.held[place]
         stock = book.stocks[column]
-        stock.price = market.closes[row, column]
+        stock.price = prices[column]
         stock.value = stock.shares * stock.price
         invested, shorts = invested + stock.value, shorts + max(-stock.value, 0.0)
     history.days[row].invested = invested

@@ -6,7 +6,7 @@ import numpy as np
 
 from portclust._util.arrays import Floats
 from portclust.market.panel import Panel
-from portclust.trading.bookkeeping import run_days
+from portclust.trading.bookkeeping import run_days, take_over
 from portclust.trading.execution import Fills, execute
 from portclust.trading.records import CALENDAR, EXIT, ORDER, Book, History, Market, Targets
 from portclust.trading.terms import Terms
@@ -47,13 +47,9 @@ class Ledger:
         `prices` are those of its last close, by default the panel's. 0 gives a stock no value.
         """
         ledger = cls(panel, terms, 1, len(panel.dates) - 1)
-        now, stocks = ledger._book.now, ledger._book.stocks
         ledger._given_prices = panel.closes[-1] if prices is None else prices
-        stocks["shares"], stocks["value"] = shares, shares * ledger.prices
-        held = np.flatnonzero(shares)
-        ledger._history.held[: len(held)] = held
-        now.holdings, now.cash, now.equity = len(held), cash, cash + stocks["value"].sum()
-        now.shorts = -stocks["value"].clip(max=0).sum()
+        ledger._book.now.cash, ledger._book.stocks["shares"] = cash, shares
+        take_over(ledger._book, ledger._history, ledger.prices, ledger.row)
         return ledger
 
     @property

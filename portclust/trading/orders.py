@@ -6,7 +6,6 @@ import numpy as np
 
 from portclust._util.arrays import Bools, Floats
 from portclust._util.compiled import kernel
-from portclust.decision.state import ALL
 from portclust.trading.costs import Costs, adv, expected_cost
 from portclust.trading.flows import steer_flow
 from portclust.trading.ledger import Ledger
@@ -80,9 +79,7 @@ def orders(
     )
     book.reserves[0] = ledger.cash - now.flow
 
-    wanted, zero = np.flatnonzero(weights), np.zeros(1, np.int64)
-    starts = np.array([0, len(wanted)])
-    target = Targets(zero, zero + ALL, starts, 0 * wanted, wanted, claims["weight"][wanted])
+    target = Targets.single(now.row, claims["weight"])
     paid, volumes = np.zeros(len(held)), np.full(len(held), np.inf)
     if flow != 0:
         _size(book, ledger.terms.costs, np.maximum(ledger.terms.lots, 1.0), target, paid, volumes)

@@ -170,3 +170,9 @@ class Targets(NamedTuple):
     stocks: Ints
     weights: Floats
     """After the gate, as shares of the entry's tranche. 0 is a rule's sale, in any tranche."""
+
+    @classmethod
+    def single(cls, row: int, weights: Floats) -> "Targets":
+        """One target, on `row`, for an account of one tranche. `weights` has one for each stock."""
+        stocks, (rows, traded) = np.flatnonzero(weights), np.array([[row], [-1]], np.int64)
+        return cls(rows, traded, np.array([0, len(stocks)]), 0 * stocks, stocks, weights[stocks])

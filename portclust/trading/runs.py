@@ -8,9 +8,8 @@ from functools import cached_property, partial
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Floats, Ints, returns_of
+from portclust._util.arrays import Floats, Ints, levels_of, returns_of
 from portclust._util.days import years_between
-from portclust.decision.state import ALL
 from portclust.market.panel import EVERY, Panel, levels_on
 from portclust.market.quotes import Exits
 from portclust.trading.costs import Costs
@@ -122,7 +121,7 @@ class Run:
     @property
     def cash_levels(self) -> Floats:
         """What cash has grown to on each row of equity, from 1."""
-        return np.append(1.0, 1 + self.cash_returns).cumprod()
+        return levels_of(self.cash_returns)
 
     @property
     def excess(self) -> Floats:
@@ -130,7 +129,7 @@ class Run:
 
     @property
     def exposure(self) -> Floats:
-        return self.share_of_equity(self.fills.invested, EVERY)
+        return self.share_of_equity(self.fills.invested)
 
     @property
     def holdings(self) -> Ints:
@@ -142,6 +141,10 @@ class Run:
         rows = np.arange(self.fills.first, len(self.panel.dates))[rows]
         stocks = np.arange(len(self.panel.tickers)) if stocks is None else stocks
         return self.fills.positions(self.panel.closes, rows, stocks)
+
+    def weights(self, rows: Ints | slice = EVERY, stocks: Ints | None = None) -> Floats:
+        """The `positions` as shares of equity: the weights really held, as opposed to targets."""
+        return self.positions(rows, stocks) * self.per_equity(rows)[:, None]
 
     @property
     def unfilled(self) -> Floats:
@@ -170,10 +173,14 @@ class Run:
         per_equity = self.share_of_equity(np.sign(fills.equity), latest)
         return fills.unfilled[latest] * per_equity[:, None, None]
 
-    def share_of_equity(self, values: Floats, rows: Ints | slice) -> Floats:
+    def share_of_equity(self, values: Floats | float, rows: Ints | slice = EVERY) -> Floats:
         """`rows` are counted from the equity's first."""
         equity = self.fills.equity[rows]
         return np.divide(values, equity, out=np.zeros(len(equity)), where=equity > 0)
+
+    def per_equity(self, rows: Ints | slice = EVERY) -> Floats:
+        """1 over the equity on these rows, or 0 where the account is empty."""
+        return self.share_of_equity(1.0, rows)
 
     def gate_exposures(self) -> tuple[Floats, Ints]:
         """The gate's exposure at each reading, and the rows for which each stood."""
@@ -203,9 +210,7 @@ def hold(name: str, index: pd.Series, panel: Panel, terms: Terms, first_trade: i
         exits=Exits(none, none, np.empty(0)),
     )
     terms = terms._replace(costs=Costs(spread=np.zeros(1)), lots=np.zeros(1))
-    zero = np.zeros(1, np.int64)
-    targets = Targets(zero + first_trade, zero + ALL, np.array([0, 1]), zero, zero, np.ones(1))
-    fills = Ledger(alone, terms, 1, first_trade).finish(targets)
+    fills = Ledger(alone, terms, 1, first_trade).finish(Targets.single(first_trade, np.ones(1)))
     unit_value = _unit_value(
         fills, terms, lambda other: hold(name, index, panel, other, first_trade)
     )

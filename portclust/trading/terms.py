@@ -10,6 +10,7 @@ from portclust._util.days import YEAR, day_numbers, typical_gap
 from portclust.decision.bounds import by_ticker
 from portclust.decision.schedule import period_starts
 from portclust.errors import DataError, SettingsError
+from portclust.market.alignment import LONGEST_CLOSURE
 from portclust.market.liquidity import Liquidity
 from portclust.market.notes import Note
 from portclust.market.panel import Panel
@@ -17,7 +18,6 @@ from portclust.settings.account import Account
 from portclust.trading.costs import NO_ROWS, Costs
 
 BASIS_POINTS = 10_000
-STALE_INDEX_DAYS = 14  # beyond its own spacing; exchanges close for up to ten
 # Rates are published late and move slowly. One stands for so many days, and the last for longer.
 STALE_RATE_DAYS, LAST_RATE_DAYS = 100, 183
 LARGE_DEPOSIT = 10  # times the money so far: 10 basis points of it then cost the unit value 1%
@@ -69,7 +69,7 @@ class Terms(NamedTuple):
 def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
     """The account's settings and side tables, for runs whose first trade day is on this row."""
     if account.market is not None:
-        patience = STALE_INDEX_DAYS + int(typical_gap(day_numbers(panel.market.index)))
+        patience = LONGEST_CLOSURE + int(typical_gap(day_numbers(panel.market.index)))
         _latest("market index", panel.market, panel, first_trade, patience, patience)
     if isinstance(account.delisting_return, float):
         recovery = np.full(len(panel.tickers), 1 + account.delisting_return)

@@ -13,7 +13,7 @@ from portclust._util.text import listed
 from portclust.clustering.shapes import backsteps, leaf_order, merges_table
 from portclust.errors import DataError, require_known
 from portclust.inputs.panels import build_panel
-from portclust.results.audit import digest
+from portclust.results.digest import digest
 from portclust.settings.account import Account
 from portclust.settings.analysis import ClusterOptions
 from portclust.settings.steps import is_own

@@ -20,8 +20,8 @@ from portclust.files.prices import read_prices
 from portclust.inputs.panels import build_panel
 from portclust.market.panel import Panel
 from portclust.regimes.model import CLASSES, MIN_POINTS, Regimes, fit_regimes
-from portclust.results.audit import digest
 from portclust.results.bootstrap import LEVEL
+from portclust.results.digest import digest
 from portclust.settings.account import Account
 from portclust.settings.analysis import RegimeOptions
 from portclust.settings.strategy import REGIME_OF, Strategy

@@ -5,7 +5,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust._util.arrays import Floats
+from portclust._util.arrays import Floats, levels_of
 from portclust.results.overfitting import deflated_sharpe, luck_among, overfitting_probability
 from portclust.results.performance import excess_returns, performance, sharpe
 
@@ -57,7 +57,7 @@ def assess(
         walked.append(chosen)
     if walked:
         since = slice(firsts[0], None)
-        unit_value = np.cumprod(1 + np.concatenate([[0.0], *walked]))
+        unit_value = levels_of(np.concatenate(walked))
         outcome = performance(
             unit_value, cash[since], spans[since].sum(), periods_per_year, return_days
         )

@@ -7,7 +7,8 @@ from typing import Any, NamedTuple
 from portclust.decision.schedule import Schedule
 from portclust.errors import PortclustError
 from portclust.market.panel import Panel
-from portclust.results.audit import suspect_effect, suspect_notes
+from portclust.results.audit import suspect_notes
+from portclust.results.digest import suspect_effect
 from portclust.results.figures import figures
 from portclust.settings.strategy import Strategy
 from portclust.trading.plan import Plan
