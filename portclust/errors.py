@@ -50,5 +50,6 @@ def suggest(word: str, valid: Iterable[str], otherwise: str | None = None) -> st
 
 
 def require_known(kind: str, word: str, known: Collection[str]) -> None:
+    """Raise a `SettingsError` that suggests a spelling, unless `word` is among those `known`."""
     if word not in known:
         raise SettingsError(f"There is no {kind} '{word}'. {suggest(word, known)}")

@@ -24,7 +24,7 @@ from backtests.reference import reference
 from portclust._util.formatting import amount
 from portclust.results.evidence import ReturnSeries
 from portclust.results.figures import figures
-from portclust.studies.chance import random_twin
+from portclust.studies.random_portfolios import random_portfolio
 from portclust.trading.runs import Run, hold
 
 TWINS, SIZES = 20, [1e6, 1e7, 1e8, 1e9, 1e10]
@@ -66,7 +66,9 @@ def pooled_linkages() -> Rows:
 
 def steps() -> Rows:
     ours = runs(STEADY)
-    twins = [{name: random_twin(run, 0, n) for name, run in ours.items()} for n in range(TWINS)]
+    twins = [
+        {name: random_portfolio(run, 0, n) for name, run in ours.items()} for n in range(TWINS)
+    ]
     rivals = {name: [runs(strategy)] for name, strategy in RIVALS.items()}
     rivals["A constant exposure, the gate's mean"] = [{n: r.at_exposure() for n, r in ours.items()}]
     rivals["Random picks from the screened half"] = twins
@@ -181,7 +183,7 @@ def tracking() -> Rows:
         for linkage in ("ward", "hausdorff"):
             run = universes()[name].run(TRACKER.replace(linkage=linkage), **account)
             row[f"`{linkage}`"] = f"{_tracking_error(run):.1%}"
-        errors = [_tracking_error(random_twin(run, 0, number)) for number in range(TWINS)]
+        errors = [_tracking_error(random_portfolio(run, 0, number)) for number in range(TWINS)]
         row["Random picks"] = "{:.1%} ({:.1%} to {:.1%})".format(*np.quantile(errors, [0.5, 0, 1]))
         yield row
 

@@ -9,7 +9,7 @@ Bools = NDArray[np.bool_]
 
 
 def returns_of(equity: Floats) -> Floats:
-    """Row-to-row returns, which are 0 once everything is lost."""
+    """The simple return from each row to the next, so one row fewer. It is 0 once all is lost."""
     return (
         np.divide(equity[1:], equity[:-1], out=np.ones(equity[1:].shape), where=equity[:-1] > 0) - 1
     )
@@ -21,7 +21,7 @@ def levels_of(returns: Floats) -> Floats:
 
 
 def read_only(values: Floats) -> Floats:
-    """As pandas hands values out, so that each kernel is compiled for one type of array."""
+    """A read-only view, as pandas gives, so that a kernel is compiled for one type of array."""
     values = np.ascontiguousarray(values, np.float64).view()
     values.flags.writeable = False
     return values

@@ -10,6 +10,7 @@ YEAR = 365.25  # days
 
 
 def day_numbers(dates: Any) -> Ints:
+    """A date, or an array of them, as whole days from 1970-01-01. Any time of day is dropped."""
     return np.asarray(dates).astype("datetime64[D]").astype(np.int64)
 
 
@@ -24,10 +25,10 @@ def typical_gap(days: Ints) -> float:
 
 
 def weekdays(days: Ints) -> Ints:
-    """0 for Monday."""
+    """The day of the week of each day number, from 0 for Monday to 6 for Sunday."""
     return (days + 3) % 7
 
 
 def years_between(days: Ints) -> float:
-    """From the first day to the last."""
+    """The years, of 365.25 days, from the first of some day numbers to the last."""
     return float(days[-1] - days[0]) / YEAR

@@ -98,6 +98,7 @@ EVIDENCE = {
 
 
 def cell(value: Any, form: str = "") -> str:
+    """A value as the text of a table's cell, in a format such as ".1%". A missing one is "-"."""
     if value is None or value != value:
         return "-"
     if isinstance(value, dt.date):
@@ -137,11 +138,12 @@ def with_ranges(summary: Any, offsets: Any) -> tuple[Any, dict[str, tuple[str, s
 
 
 def p_text(p: float) -> str:
+    """A p-value for a sentence, such as "p = 0.042" or "p < 0.001"."""
     return "p < 0.001" if p < 0.001 else f"p = {p:.3f}"
 
 
 def amount(value: float) -> str:
-    """1,500 as it is, and 2,500,000 as 2.5M."""
+    """An amount of money in short: 1,500 as it is, and 2,500,000 as 2.5M."""
     for unit, letter in ((1e12, "T"), (1e9, "B"), (1e6, "M")):
         if abs(value) >= unit:
             return f"{value / unit:,.7g}{letter}"

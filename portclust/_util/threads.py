@@ -15,14 +15,16 @@ Answer = TypeVar("Answer")
 
 
 def cores() -> int:
+    """The number of cores that this process may use."""
     return len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count() or 1
 
 
 @contextmanager
 def single_blas_thread() -> Iterator[None]:
-    """This also keeps rounding, and so ties, the same whatever the number of cores.
+    """Keep BLAS to one thread in this block, since our own threads fill the cores.
 
-    Some builds of BLAS have a limit for each thread, and others one for the whole process.
+    That also keeps rounding, and so ties, the same whatever the number of cores. Some builds of
+    BLAS have a limit for each thread, and others one for the whole process.
     """
     with _process_limit, _limit():
         yield
@@ -31,6 +33,7 @@ def single_blas_thread() -> Iterator[None]:
 def in_order(
     work: Callable[[Item], Answer], items: Sequence[Item], threads: int
 ) -> Iterator[Answer]:
+    """`map(work, items)` on so many threads. The answers come in the order of the items."""
     if threads <= 1:
         yield from map(work, items)
         return

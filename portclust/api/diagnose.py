@@ -14,13 +14,13 @@ from portclust.decision.schedule import lookback_of
 from portclust.decision.screens import Screen
 from portclust.decision.state import NO_STOCKS
 from portclust.diagnosis import findings
-from portclust.diagnosis.anatomy import anatomy_of
+from portclust.diagnosis.breakdown import risk_breakdown
 from portclust.diagnosis.portfolio import portfolio_of
 from portclust.diagnosis.proposal import propose
 from portclust.errors import DataError, SettingsError
 from portclust.files.output import write_folder
 from portclust.inputs.panels import next_trade_day, panel_of, up_to, with_volume
-from portclust.live.market import at_quotes, price_table
+from portclust.live.market import price_table, scaled_to_quotes
 from portclust.market.view import View
 from portclust.results.provenance import describe_data, versions
 from portclust.settings.account import Account
@@ -160,17 +160,19 @@ def diagnose(
     universe, pool = screen.universe(view), screen.pool(view, NO_STOCKS)
     context = DecisionContext(view, NO_STOCKS, terms.cash_rates[view.last], pool=pool)
     with single_blas_thread():
-        anatomy = anatomy_of(view, portfolio, universe, own.same_bet)
-        proposal = propose(context, strategy, terms, portfolio, anatomy, own.swaps)
+        breakdown = risk_breakdown(view, portfolio, universe, own.same_bet)
+        proposal = propose(context, strategy, terms, portfolio, breakdown, own.swaps)
 
     settings = plain(own.used(strategy, account))
     data = describe_data(panel, [portfolio.values, portfolio.cash, terms.costs.spread])
     return Diagnosis(
-        description=findings.description(view, portfolio, anatomy),
-        findings=findings.answers(anatomy, proposal, own, len(universe), panel.currency),
-        notes=findings.notes(view, portfolio, anatomy, strategy) + proposal.notes + on_quotes,
-        summary=findings.summary(portfolio, anatomy, proposal),
-        **{name: getattr(anatomy, name) for name in anatomy._fields if name in Diagnosis.TABLES},
+        description=findings.description(view, portfolio, breakdown),
+        findings=findings.answers(breakdown, proposal, own, len(universe), panel.currency),
+        notes=findings.notes(view, portfolio, breakdown, strategy) + proposal.notes + on_quotes,
+        summary=findings.summary(portfolio, breakdown, proposal),
+        **{
+            name: getattr(breakdown, name) for name in breakdown._fields if name in Diagnosis.TABLES
+        },
         swaps=proposal.swaps,
         orders=proposal.orders,
         provenance={"settings": settings, "data": data, "versions": versions()},
@@ -188,7 +190,7 @@ def _model_of(strategy: Strategy) -> pd.Series:
 
 def _last_view(prices: Any, strategy: Strategy, account: Account) -> tuple[View, list[str]]:
     """What is known at the last close, for a trade on the next day; and any notes on that."""
-    table, notes = at_quotes(up_to(price_table(prices), account.end), prices)
+    table, notes = scaled_to_quotes(up_to(price_table(prices), account.end), prices)
     settings = with_volume(account.replace(start=None), prices, table)
     panel = panel_of(table, settings, next_trade_day(table, settings))
     require_inputs(panel, strategy)

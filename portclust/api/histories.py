@@ -16,8 +16,8 @@ from portclust.settings.files import plain
 from portclust.settings.keywords import ClusterKeywords, RegimeKeywords
 from portclust.settings.signatures import takes_settings
 from portclust.settings.strategy import Strategy
-from portclust.studies.histories.clusters import Clusters
-from portclust.studies.histories.regimes import Weeks
+from portclust.studies.histories.clusters import ClusterAnalysis
+from portclust.studies.histories.regimes import RegimeAnalysis
 
 
 class _Stored(ABC):
@@ -64,7 +64,7 @@ class _Stored(ABC):
         return write_folder(folder, force, self.KIND, self.record, tables, page)
 
 
-class ClusterHistory(Clusters, _Stored):
+class ClusterHistory(ClusterAnalysis, _Stored):
     """What `cluster_history` returns."""
 
     KIND = "clusters"
@@ -75,7 +75,7 @@ class ClusterHistory(Clusters, _Stored):
         return clusters_page(self)
 
 
-class RegimeHistory(Weeks, _Stored):
+class RegimeHistory(RegimeAnalysis, _Stored):
     """What `regime_history` returns."""
 
     KIND = "regimes"

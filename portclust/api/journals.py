@@ -9,14 +9,14 @@ from portclust.api.migrations import upgrade
 from portclust.errors import OutputError, SettingsError
 from portclust.files.price_files import PriceFiles
 from portclust.files.stored import open_folder
-from portclust.live.journal import Journal, restored, stored_settings
-from portclust.live.previous import Previous
+from portclust.live.journal import Journal, checked_stored, stored_settings
+from portclust.live.previous import PreviousRun
 from portclust.live.snapshot import Snapshot
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
 
 
-def recalled(folder: Any) -> Previous | None:
+def load_previous(folder: Any) -> PreviousRun | None:
     """The run in a folder of `portclust weights`, of any format version."""
     if folder is None:
         return None
@@ -27,21 +27,21 @@ def recalled(folder: Any) -> Previous | None:
     return _run_in(folder)
 
 
-def _run_in(folder: str | PathLike[str]) -> Previous:
+def _run_in(folder: str | PathLike[str]) -> PreviousRun:
     stored = load(folder)
     if stored.run.get("kind") != "weights":
         raise OutputError(f"{folder} holds no result of portclust weights.")
-    return Previous.stored(stored.run, stored.tables)
+    return PreviousRun.stored(stored.run, stored.tables)
 
 
-def journal_day(journal: Journal, date: str) -> Previous:
+def journal_day(journal: Journal, date: str) -> PreviousRun:
     """The orders are not read, so the user may have edited them for the broker."""
-    return Previous.stored(*upgrade(*open_folder(journal.folder / date, ("holdings", "market"))))
+    return PreviousRun.stored(*upgrade(*open_folder(journal.folder / date, ("holdings", "market"))))
 
 
 def previous_day(
-    journal: Journal, date: str, given: Previous | None
-) -> tuple[Previous | None, Snapshot | None]:
+    journal: Journal, date: str, given: PreviousRun | None
+) -> tuple[PreviousRun | None, Snapshot | None]:
     """The run before `date`, and the snapshot of any that the journal has for that date itself."""
     days = journal.days
     if days and days[-1] > date:
@@ -63,7 +63,7 @@ def previous_day(
     return given, same.snapshot if same else None
 
 
-def completed(
+def with_stored_settings(
     record: Mapping[str, Any] | None, prices: Any, strategy: Strategy | None, account: Account
 ) -> tuple[Any, Strategy | None, Account]:
     """The prices, the strategy and the account, with a run's in place of what is not given."""
@@ -71,6 +71,6 @@ def completed(
     if prices is None and record and (files := record.get("journal", {}).get("prices")):
         prices = PriceFiles(*files)
     if strategy is None and record:
-        strategy = Strategy(**restored(kept_strategy, "Give the strategy again."))
+        strategy = Strategy(**checked_stored(kept_strategy, "Give the strategy again."))
     kept_account = {name: kept_account[name] for name in kept_account.keys() - account.given()}
-    return prices, strategy, account.replace(**restored(kept_account, "Give it again."))
+    return prices, strategy, account.replace(**checked_stored(kept_account, "Give it again."))

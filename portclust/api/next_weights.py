@@ -13,15 +13,15 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.progress import Progress, silent
-from portclust.api.journals import completed, previous_day, recalled
+from portclust.api.journals import load_previous, previous_day, with_stored_settings
 from portclust.errors import SettingsError
 from portclust.files.output import write_folder
 from portclust.files.price_files import PriceFiles
-from portclust.live.day import Request, run_day
+from portclust.live.day import LiveRequest, run_day
 from portclust.live.journal import Journal
-from portclust.live.market import first_needed, price_table, trade_day
+from portclust.live.market import first_needed_row, price_table, trade_day
 from portclust.live.memory import Memory
-from portclust.live.previous import Previous
+from portclust.live.previous import PreviousRun
 from portclust.live.snapshot import Snapshot
 from portclust.results.provenance import provenance
 from portclust.settings.account import Account
@@ -197,11 +197,11 @@ def next_weights(
     """
     _check_amounts(cash=cash, flow=flow, cash_buffer=cash_buffer)
     book, account = journal and Journal(journal), checked_account(account, settings)
-    last: Previous | None
+    last: PreviousRun | None
     if isinstance(previous, NextWeights):
-        last = Previous(previous.provenance | previous.facts, previous.memory, previous.snapshot)
+        last = PreviousRun(previous.provenance | previous.facts, previous.memory, previous.snapshot)
     else:
-        last = recalled(previous)
+        last = load_previous(previous)
     if holdings is None and cash is None and (book or flow):
         raise SettingsError(f"{'A journal' if book else 'flow'} needs the holdings, or the cash.")
 
@@ -209,17 +209,17 @@ def next_weights(
         latest = None
         if book:
             latest = book.latest() or (last.record if last else None)
-            prices, strategy, account = completed(latest, prices, strategy, account)
+            prices, strategy, account = with_stored_settings(latest, prices, strategy, account)
             if cash_buffer is None and latest and "journal" in latest:
                 cash_buffer = latest["journal"]["cash_buffer"]
         if prices is None:
             raise SettingsError(f"Give the prices{': the last run names no files' * bool(latest)}.")
         strategy, memory = checked_strategy(strategy), last.memory if last and not book else None
-        table = price_table(prices, first_needed(prices, memory, strategy, account))
+        table = price_table(prices, first_needed_row(prices, memory, strategy, account))
         day, replaced = trade_day(table, account, trade_date), None
         if book:
             last, replaced = previous_day(book, f"{day:%Y-%m-%d}", last)
-        request = Request(
+        request = LiveRequest(
             prices=prices,
             table=table,
             strategy=strategy,
@@ -262,7 +262,7 @@ def _check_amounts(**amounts: Any) -> None:
             raise SettingsError(f"{name} must be a number, not {amount!r}.")
 
 
-def _result(request: Request, progress: Progress) -> NextWeights:
+def _result(request: LiveRequest, progress: Progress) -> NextWeights:
     today, day = run_day(request, progress), request.day.date()
     panel, decision, orders = today.panel, today.decision, today.orders
     weights = pd.Series(decision.target, panel.tickers.rename("ticker"), name="weight")
@@ -271,8 +271,8 @@ def _result(request: Request, progress: Progress) -> NextWeights:
         weights=weights[weights != 0],
         trade_date=day,
         last_price_date=panel.dates[-2].date(),
-        regime=decision.reading.regime,
-        exposure=decision.reading.exposure,
+        regime=decision.signal.regime,
+        exposure=decision.signal.exposure,
         orders=orders.table if orders else None,
         cash_after=orders.cash_after if orders else None,
         notes=today.notes,

@@ -26,8 +26,8 @@ from portclust.results.forecasts import forecast_sentence
 from portclust.results.limits import on_limits
 from portclust.results.provenance import provenance
 from portclust.results.scorecard import Scorecard
-from portclust.results.shortfall import shortfall_alarms
 from portclust.results.signals import look_ahead_alarms
+from portclust.results.unfilled import unfilled_alarms
 from portclust.studies.capacity import capacity_table
 from portclust.studies.skill import Skill, assess_skill, require_testable
 from portclust.trading.runs import CONSTANT_EXPOSURE, Run
@@ -71,7 +71,7 @@ class Result(ResultTables):
     def alarms(self) -> list[str]:
         """Sentences on what invalidates it: unfilled orders, look-ahead, suspect prices, ruin."""
         return [
-            *shortfall_alarms(self._planned.values()),
+            *unfilled_alarms(self._planned.values()),
             *look_ahead_alarms(self.signals),
             *(line for r in self._own for line in verdict.alarms(r.name, self._run_notes[r.name])),
         ]

@@ -22,7 +22,7 @@ from portclust.results.signals import signals_table
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
 from portclust.studies.comparison import BENCHMARK, MARKET, Comparison
-from portclust.studies.offsets import Offsets, on_other_days
+from portclust.studies.offsets import Offsets, run_offsets
 from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run
 
 
@@ -126,7 +126,7 @@ class ResultTables:
     @saved_table
     def by_regime(self) -> pd.DataFrame:
         """Return, volatility and pick correlation by the regime that the gate had read."""
-        return stress.regimes_outcome(list(self.runs.values()))
+        return stress.by_regime_table(list(self.runs.values()))
 
     @saved_table
     def contributions(self) -> pd.DataFrame:
@@ -283,7 +283,7 @@ class ResultTables:
 
     @cached_property
     def _offsets(self) -> Offsets:
-        return on_other_days(self._comparison, self._progress)
+        return run_offsets(self._comparison, self._progress)
 
     @cached_property
     def _diversification(self) -> tuple[pd.DataFrame, pd.DataFrame]:

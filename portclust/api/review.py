@@ -8,10 +8,10 @@ from typing import Any, Unpack
 import pandas as pd
 
 from portclust._util.progress import Progress, silent
-from portclust.api.journals import completed, journal_day
+from portclust.api.journals import journal_day, with_stored_settings
 from portclust.errors import DataError, SettingsError
 from portclust.files.output import write_folder
-from portclust.live.attribution import linked, periods_of
+from portclust.live.attribution import attribution_periods, linked_attribution
 from portclust.live.journal import Journal
 from portclust.live.review import caveats_of, findings_of, model_of, summary_of
 from portclust.settings.account import Account
@@ -64,9 +64,9 @@ class Review:
         return "\n".join([self.description, *self.findings, parts, *self.caveats])
 
     def _repr_html_(self) -> str:
-        from portclust.report.review import review_fragment
+        from portclust.report.review import review_html
 
-        return review_fragment(self._record, self._tables)
+        return review_html(self._record, self._tables)
 
     @property
     def _record(self) -> dict[str, Any]:
@@ -125,14 +125,14 @@ def review(
         raise DataError(f"{journal} {found}. A review needs two runs of weights with --journal.")
     days = [journal_day(book, date) for date in book.days]
     account = checked_account(account, settings)
-    prices, strategy, account = completed(days[-1].record, prices, strategy, account)
+    prices, strategy, account = with_stored_settings(days[-1].record, prices, strategy, account)
     if prices is None:
         raise SettingsError("The journal's prices were not in files. Give the prices.")
     strategy, snapshots = checked_strategy(strategy), [d.snapshot for d in days if d.snapshot]
     model = model_of(prices, strategy, account, days, progress)
-    periods = periods_of(model, snapshots)
+    periods = attribution_periods(model, snapshots)
     summary = summary_of(periods)
-    attribution = linked(periods).iloc[-1].rename("return").rename_axis("part")
+    attribution = linked_attribution(periods).iloc[-1].rename("return").rename_axis("part")
     first, last = periods.index[[0, -1]].date
     return Review(
         summary=summary,

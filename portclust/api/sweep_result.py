@@ -12,8 +12,8 @@ from portclust.errors import DataError, require_known
 from portclust.market.panel import Panel
 from portclust.results.digest import digest
 from portclust.results.performance import excess_returns, sharpe
-from portclust.results.shortfall import MATERIAL
 from portclust.results.signals import look_ahead_alarms, signals_table
+from portclust.results.unfilled import MATERIAL
 from portclust.results.verdict import MOVED
 from portclust.settings.files import toml_text
 from portclust.settings.strategy import Strategy

@@ -111,9 +111,9 @@ def run(arguments: Namespace) -> None:
 
 def _importing_ahead(arguments: Namespace, strategies: list[Strategy]) -> AbstractContextManager:
     """The slow imports, in the order in which the backtest will need them."""
-    from portclust.results.provenance import own_steps
+    from portclust.results.provenance import user_steps
 
-    if not arguments.own_process or own_steps(strategies):
+    if not arguments.own_process or user_steps(strategies):
         return nullcontext()
     skip_vectorbt_inits()
     report = [] if arguments.no_report else ["portclust.report.backtest"]

@@ -127,7 +127,7 @@ def _settings(arguments: Namespace, record: dict[str, Any] | None) -> tuple[Stra
     """The flags override the journal's settings as they would a file's."""
     if not record:
         return shared.strategy_of(arguments)
-    from portclust.live.journal import restored, stored_settings
+    from portclust.live.journal import checked_stored, stored_settings
 
     decision, kept = stored_settings(record)
     if "" in getattr(arguments, "exclude", ()):  # An empty one clears the journal's exclusions.
@@ -137,10 +137,10 @@ def _settings(arguments: Namespace, record: dict[str, Any] | None) -> tuple[Stra
         flags = account.given()
     else:
         decision = shared.overridden(decision, shared.flags_of(arguments, Strategy))
-        strategy = Strategy(**restored(decision, "Give --strategy."))
+        strategy = Strategy(**checked_stored(decision, "Give --strategy."))
         flags = shared.flags_of(arguments, Account)
     kept = shared.overridden(kept, flags)
-    return strategy, Account(**restored(kept, "Give it with its flag."))
+    return strategy, Account(**checked_stored(kept, "Give it with its flag."))
 
 
 def _print(found: "NextWeights") -> None:

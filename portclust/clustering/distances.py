@@ -41,7 +41,7 @@ def correlation_distance(returns: ArrayLike, method: str = "pearson") -> Floats:
 
 
 def distance_matrix(returns: Floats, method: str) -> Floats:
-    """The same without the checks. It overwrites `returns`."""
+    """`correlation_distance` without its checks. It overwrites `returns` (rows by stocks)."""
     scaled, volatility = returns, standardise(returns)
     if method == "spearman":
         scaled = _ranks(scaled)

@@ -25,7 +25,10 @@ def pick_count(n: int, picks: int | Literal["all"] | None, clusters: Clusters = 
 
 
 def cluster_count(n: int, picks: int, clusters: Clusters, tree: Floats) -> int:
-    """Only `auto` reads the tree: it cuts at the greatest rise, among 1 to 4 clusters a pick."""
+    """How many clusters the tree of n stocks is cut into, by the `clusters` setting.
+
+    Only `auto` reads the tree: it cuts at the greatest rise, among 1 to 4 clusters a pick.
+    """
     return (
         widest_gap(tree, picks, 4 * picks) if clusters == "auto" else min(n, clusters or 2 * picks)
     )
@@ -58,7 +61,7 @@ def representative_scores(
     return -growth() if rule == "momentum" else volatility
 
 
-def beyond_cash(volatility: Floats) -> Ints:
+def not_cash_like(volatility: Floats) -> Ints:
     """The positions of the series that have at least a tenth of the median volatility."""
     ordered, n = volatility.copy(), len(volatility)
     ordered.sort()
@@ -88,10 +91,13 @@ def distant_order(
     return order[:found]
 
 
-def calmest_order(volatility: Floats, held: Bools, count: int, stickiness: float) -> Ints:
-    """The least volatile stocks first. A previous pick's is divided by 1 + `stickiness`."""
-    order = np.argsort(volatility / (1 + stickiness * held), kind="stable")[:count]
-    return order[volatility[order] < np.inf]
+def lowest_score_order(scores: Floats, held: Bools, count: int, stickiness: float) -> Ints:
+    """The positions of the `count` lowest scores, such as volatilities, lowest first.
+
+    The score of a previous pick, which `held` marks, is divided by 1 + `stickiness`.
+    """
+    order = np.argsort(scores / (1 + stickiness * held), kind="stable")[:count]
+    return order[scores[order] < np.inf]
 
 
 @kernel

@@ -47,7 +47,7 @@ class CrossProducts:
         rows = np.empty((end - first, len(self.columns)))
         _centred(self._returns[first:end], self.columns, self._centres, sign, rows, self._sums)
         n, count, factor = c_int(len(self.columns)), c_int(len(rows)), c_double(sign)
-        a, c = c_double.from_buffer(rows), c_double.from_buffer(self._products)
+        a, c = c_double.from_buffer(rows.data), c_double.from_buffer(self._products.data)
         # To Fortran, an array in C order is transposed: its lower triangle is our upper one.
         _dsyrk()(b"L", b"N", n, count, factor, a, n, c_double(1.0), c, n)
 

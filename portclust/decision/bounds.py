@@ -12,6 +12,8 @@ from portclust.errors import SettingsError
 from portclust.market.panel import Panel
 from portclust.market.side_files import PerTicker
 from portclust.settings.group_limits import CLUSTER, by_group
+from portclust.settings.keywords import Table
+from portclust.settings.steps import UserStep
 from portclust.settings.strategy import OBJECTIVES, SPREADING
 from portclust.weights.limits import Limits
 from portclust.weights.linear_limits import LinearLimits
@@ -22,14 +24,14 @@ NO_SECTOR = unlabelled("sector")
 class WeightLimits(Step):
     """The settings that limit the weights of stocks, of groups and of shorts."""
 
-    min_weight: Any
-    max_weight: Any
+    min_weight: float | Table
+    max_weight: float | Table | None
     group_min: dict[str, Any] | None
     group_max: dict[str, Any] | None
     sector_min: dict[str, float] | None
     sector_max: dict[str, float] | float | None
     max_short: float
-    weights: Any
+    weights: str | dict[str, float] | UserStep
     picks: int | Literal["all"] | None
 
     @cached_property

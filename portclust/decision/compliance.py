@@ -106,7 +106,7 @@ def limit_uses(
 def worst_of(
     setting: str, by: str, group: str, limit: float, values: Floats, is_floor: bool = False
 ) -> LimitUse:
-    """From a value for each portfolio."""
+    """The use of one limit by the worst of several portfolios, given the value in each."""
     row = int(values.argmin() if is_floor else values.argmax())
     return LimitUse(setting, by, group, float(limit), float(values[row]), row, is_floor)
 

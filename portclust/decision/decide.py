@@ -18,9 +18,9 @@ class Day(NamedTuple):
 
     due: tuple[int, ...]
     """The tranches whose turn it is. With none, only the gate and the rules are consulted."""
-    reading: RegimeSignal
-    regates: bool
-    """Whether the tranches that are not due follow this reading too."""
+    signal: RegimeSignal
+    all_follow_gate: bool
+    """Whether the tranches that are not due follow this signal too."""
     cash_rate: float
     """The yearly interest on cash that is known on the last row that the decision reads."""
 
@@ -38,7 +38,7 @@ def decide(
         choice = choice or Choice(view.row, NO_STOCKS, NOTHING)
         # On its own first turn, each of the other tranches picks as if it began there.
         choices = [choice] + [choice._replace(picks=NO_STOCKS)] * (pipeline.timing.tranches - 1)
-        exposure = day.reading.exposure
+        exposure = day.signal.exposure
         tranches = (Tranche(each, each.weights, exposure, 1.0, view.last) for each in choices)
         return State(view.row, tuple(tranches))
 
@@ -82,12 +82,12 @@ def _choice(
 
 def _adopted(view: View, day: Day, state: State, chosen: dict[int, Choice]) -> State:
     """The state with some tranches' new choices, and the gate's exposure."""
-    exposure = day.reading.exposure
+    exposure = day.signal.exposure
     if chosen and len(state.tranches) == 1:  # a shortcut: there is no other tranche to value
         return State(view.row, (Tranche(chosen[0], chosen[0].weights, exposure, 1.0, view.last),))
 
     resting = [tranche for number, tranche in enumerate(state.tranches) if number not in chosen]
-    gate_moved = day.regates and any(tranche.exposure != exposure for tranche in resting)
+    gate_moved = day.all_follow_gate and any(tranche.exposure != exposure for tranche in resting)
     if not chosen and not gate_moved:
         return state
     if resting and len(chosen) == 1 and not gate_moved and _same_year(view, state):
@@ -103,7 +103,7 @@ def _adopted(view: View, day: Day, state: State, chosen: dict[int, Choice]) -> S
             levelled.append(Tranche(new, new.weights, exposure, 1.0, view.last))
         else:
             held = old.drifted(view.panel, view.last)
-            kept = exposure if day.regates else old.exposure
+            kept = exposure if day.all_follow_gate else old.exposure
             levelled.append(Tranche(old.choice, held, kept, 1.0, view.last))
     return State(view.row, tuple(levelled))
 

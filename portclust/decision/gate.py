@@ -8,14 +8,14 @@ import numpy as np
 from portclust._util.arrays import Floats, Ints
 from portclust._util.days import day_numbers, typical_gap, week_numbers
 from portclust._util.threads import cores, in_order
-from portclust.decision.own_steps import own_exposure
 from portclust.decision.step import Step
+from portclust.decision.user_steps import user_exposure
 from portclust.errors import DataError
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.regimes.features import return_points, risk_points, week_ends
 from portclust.regimes.model import fit_regimes
-from portclust.settings.steps import UserStep, is_own
+from portclust.settings.steps import UserStep, is_user_step
 from portclust.settings.strategy import REGIME_OF
 
 WARMING_UP, OWN = "warming_up", "own"
@@ -94,7 +94,7 @@ class Gate(Step):
     @property
     def can_act(self) -> bool:
         """Whether it could ever lower the exposure."""
-        return is_own(self.gate) or min(self.class_exposures.values()) < 1
+        return is_user_step(self.gate) or min(self.class_exposures.values()) < 1
 
     def read(self, panel: Panel, rows: Sequence[int]) -> list[RegimeSignal]:
         """The signal for each of the rising trade days. Strategies on one panel share the work."""
@@ -114,7 +114,7 @@ def _own_signal(panel: Panel, step: UserStep, row: int, lag: int) -> RegimeSigna
     past = panel.market.loc[: panel.dates[view.last]]
     if past.empty:
         return RegimeSignal(WARMING_UP, 1.0)
-    return RegimeSignal(OWN, own_exposure(step, view, past))
+    return RegimeSignal(OWN, user_exposure(step, view, past))
 
 
 def _require_last_week(panel: Panel, days: Ints, row: int) -> None:

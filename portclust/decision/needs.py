@@ -5,11 +5,11 @@ from typing import Any
 
 from portclust.decision.bounds import WeightLimits
 from portclust.errors import DataError, SettingsError
-from portclust.market.own_data import no_such_table
 from portclust.market.panel import Panel
+from portclust.market.point_in_time import unknown_table_error
 from portclust.settings.kinds import Mark, takes, words_of
 from portclust.settings.models import is_model
-from portclust.settings.steps import is_own, resolve
+from portclust.settings.steps import is_user_step, resolve
 from portclust.settings.strategy import OBJECTIVES, SCREENS, Representative, Strategy
 
 STEPS = [name for name, field in Strategy.model_fields.items() if takes(field, Mark.STEP)]
@@ -22,8 +22,9 @@ def parameters_of(step: Any) -> list[str]:
 
 
 def asks_for(strategy: Strategy, parameter: str) -> bool:
+    """Whether any of a strategy's user steps has a parameter of this name, such as `data`."""
     steps = (getattr(strategy, name) for name in STEPS)
-    return any(parameter in parameters_of(step) for step in steps if is_own(step))
+    return any(parameter in parameters_of(step) for step in steps if is_user_step(step))
 
 
 def tables_used(panel: Panel, strategy: Strategy) -> list[str]:
@@ -37,16 +38,17 @@ def tables_used(panel: Panel, strategy: Strategy) -> list[str]:
     ]
     used = []
     for setting, name, built_in in named:
-        if not isinstance(name, str) or is_own(name):
+        if not isinstance(name, str) or is_user_step(name):
             continue
         if name in panel.data:
             used.append(name)
         elif name not in built_in:
-            raise no_such_table(setting, name, [*built_in, *panel.data])
+            raise unknown_table_error(setting, name, [*built_in, *panel.data])
     return list(panel.data if panel.data and asks_for(strategy, "data") else dict.fromkeys(used))
 
 
 def require_inputs(panel: Panel, strategy: Strategy) -> None:
+    """Raise an error if a strategy needs what the panel lacks: volume, a benchmark, a table."""
     if len(tickers := panel.tickers) < 2 and not is_model(strategy.weights):
         raise DataError(f"A portfolio needs at least two stocks, but there is only {tickers[0]}.")
     if strategy.needs_window and 0 < (strategy.lookback or 0) < panel.return_days + 2:

@@ -7,15 +7,15 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
-from portclust.decision import own_steps
+from portclust.decision import user_steps
 from portclust.decision.context import DecisionContext
 from portclust.decision.models import model_on
-from portclust.decision.own_steps import Offers
 from portclust.decision.risk_model import RiskModel
 from portclust.decision.state import NOTHING, ForecastRecord, Weights
 from portclust.decision.step import Reads, Step
+from portclust.decision.user_steps import Offers
 from portclust.decision.volatility_target import record_after
-from portclust.settings.steps import UserStep, is_own
+from portclust.settings.steps import UserStep, is_user_step
 from portclust.settings.strategy import OBJECTIVES
 from portclust.weights.allocation import Allocator, Fallback, Tracking, Turnover
 from portclust.weights.covariance import Risk
@@ -49,17 +49,18 @@ class Optimiser(Step):
     volatility_target: float | None
     max_leverage: float
     estimates_risk: bool
+    tracks: bool
 
     @cached_property
     def reads(self) -> Reads:
         reads = self.risk_model.reads | (Reads.LEDGER if self._limits_turnover else Reads.MARKET)
         reads |= Reads.STATE if self.volatility_target else Reads.MARKET
-        return reads | own_steps.reads_of(self.weights) | own_steps.reads_of(self.constraints)
+        return reads | user_steps.reads_of(self.weights) | user_steps.reads_of(self.constraints)
 
     @cached_property
     def weights_are_given(self) -> bool:
         """Whether the user states the weights, as a model portfolio or as a table in `data`."""
-        return not is_own(self.weights) and self.weights not in OBJECTIVES
+        return not is_user_step(self.weights) and self.weights not in OBJECTIVES
 
     def record_in_cash(self, context: DecisionContext) -> ForecastRecord | None:
         """The volatility target's record, carried through a day on which nothing is picked."""
@@ -73,7 +74,7 @@ class Optimiser(Step):
         if not self.estimates_risk and self.weights == "equal" and limits.uniform:
             limits.require_possible(n)
             return Allocation(Weights(picks, np.full(n, 1 / n)), 1.0, [])
-        if is_own(self.weights):  # A user's step is not called for picks that cannot be used.
+        if is_user_step(self.weights):  # A user's step is not called for picks that cannot be used.
             limits.require_possible(n)
 
         allocator = self._allocator(context, picks, limits)
@@ -98,10 +99,6 @@ class Optimiser(Step):
     def _limits_turnover(self) -> bool:
         return bool(self.max_turnover or self.turnover_penalty)
 
-    @cached_property
-    def _tracks(self) -> bool:
-        return self.weights == "min_tracking_error" or self.max_tracking_error is not None
-
     def _allocator(self, context: DecisionContext, picks: Ints, limits: Limits) -> Allocator:
         view, rate = context.view, context.cash_rate
         if not self.estimates_risk:
@@ -123,13 +120,13 @@ class Optimiser(Step):
         if self.expected_returns:
             expected = view.values(self.expected_returns, picks)
             allocator.expected_returns = np.where(np.isnan(expected), rate, expected)
-        if self._tracks:
+        if self.tracks:
             risk = self.risk_model.of_active(context, picks)
             allocator.tracking = Tracking(risk, self.max_tracking_error)
         if self.constraints is not None:
             offers = _offers(context, picks, allocator)
             allocator.constraints = partial(
-                own_steps.own_constraints, self.constraints, context, picks, offers
+                user_steps.user_constraints, self.constraints, context, picks, offers
             )
         return allocator
 
@@ -140,9 +137,9 @@ class Optimiser(Step):
         asked, view = self.weights, context.view
         if isinstance(asked, dict):
             return model_on(view.panel, asked).of(picks)
-        if is_own(asked):
+        if is_user_step(asked):
             offers = _offers(context, picks, allocator)
-            return own_steps.own_weights(asked, context, picks, offers, self.max_short > 0)
+            return user_steps.user_weights(asked, context, picks, offers, self.max_short > 0)
         name = cast(str, asked)
         if name not in view.panel.data:
             return name

@@ -27,7 +27,7 @@ from portclust.decision.step import Reads, Step
 from portclust.decision.timing import Timing
 from portclust.market.panel import Panel
 from portclust.settings.models import is_model
-from portclust.settings.steps import is_own
+from portclust.settings.steps import is_user_step
 from portclust.settings.strategy import OBJECTIVES, Strategy
 
 SELECTIONS: dict[str, type[Selection]] = {
@@ -65,12 +65,13 @@ class Pipeline(Step):
 
 
 def compile_strategy(strategy: Strategy) -> Pipeline:
+    """Turn the flat settings into steps. Each step takes the settings that it names."""
     gate = None if strategy.gate is False else Gate.of(strategy, model=RegimeModel.of(strategy))
     return Pipeline(Timing.of(strategy), rebalance_of(strategy), gate, rules_of(strategy))
 
 
 def rebalance_of(strategy: Strategy) -> Rebalance:
-    """The steps before the gate."""
+    """A strategy's steps from the screen to the optimiser: all that comes before the gate."""
     selection = _selection(strategy)
     optimiser = Optimiser.of(strategy, risk_model=RiskModel.of(strategy))
     limits, clustering = WeightLimits.of(strategy), None
@@ -93,7 +94,7 @@ def rebalance_of(strategy: Strategy) -> Rebalance:
 
 
 def _selection(strategy: Strategy) -> Selection:
-    if is_own(strategy.selection):
+    if is_user_step(strategy.selection):
         return UserSelection.of(strategy)
     if strategy.picks == "all":
         return AllStocks()
@@ -116,5 +117,5 @@ def _screen(
     seeks_low_risk = not isinstance(selection, AllStocks) or (
         strategy.weights in OBJECTIVES and strategy.weights != "equal"
     )
-    excludes = seeks_low_risk and not (strategy.pick_cash_like or is_own(strategy.selection))
+    excludes = seeks_low_risk and not (strategy.pick_cash_like or is_user_step(strategy.selection))
     return Screen.of(strategy, stickiness=stickiness, excludes_cash_like=excludes)

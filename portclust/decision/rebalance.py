@@ -13,13 +13,13 @@ from portclust.decision.bounds import WeightLimits
 from portclust.decision.context import DecisionContext
 from portclust.decision.groups import clusters_by_stock
 from portclust.decision.optimiser import Allocation, Optimiser
-from portclust.decision.own_steps import Hold
 from portclust.decision.scan import Candidates, Scanner
 from portclust.decision.screens import Screen
 from portclust.decision.selection import RankedSelection, Selection
 from portclust.decision.shaping import can_hold, shaped_picks
 from portclust.decision.state import NOTHING, Choice
 from portclust.decision.step import Reads, Step
+from portclust.decision.user_steps import Hold
 from portclust.errors import LimitError
 from portclust.market.notes import Note
 from portclust.weights.allocation import Fallback
@@ -29,7 +29,7 @@ WIDENING, SHRINKING = 1.5, 0.9  # steps by which the picks grow, and an illiquid
 
 
 class Chooser(Step):
-    """Whatever gives a tranche its choice on its turn."""
+    """The step that picks and weights a tranche's stocks: a `Rebalance`, or a replay of one."""
 
     @property
     def scanner(self) -> Scanner | None:

@@ -6,11 +6,11 @@ from typing import cast
 from numpy.lib.stride_tricks import sliding_window_view
 
 from portclust._util.arrays import Floats, Ints
-from portclust.decision import own_steps
+from portclust.decision import user_steps
 from portclust.decision.context import DecisionContext
 from portclust.decision.step import Reads, Step
 from portclust.market.alignment import active_returns
-from portclust.settings.steps import UserStep, is_own
+from portclust.settings.steps import UserStep, is_user_step
 from portclust.weights.covariance import HALFLIVES, Risk, estimate
 
 
@@ -22,7 +22,7 @@ class RiskModel(Step):
 
     @cached_property
     def reads(self) -> Reads:
-        return own_steps.reads_of(self.covariance)
+        return user_steps.reads_of(self.covariance)
 
     @cached_property
     def floors_pegs(self) -> bool:
@@ -48,6 +48,6 @@ class RiskModel(Step):
         return self._estimate(context, columns, overlapping)
 
     def _estimate(self, context: DecisionContext, columns: Ints, returns: Floats) -> Risk:
-        if is_own(self.covariance):
-            return Risk.of(own_steps.own_covariance(self.covariance, context, columns, returns))
+        if is_user_step(self.covariance):
+            return Risk.of(user_steps.user_covariance(self.covariance, context, columns, returns))
         return estimate(returns, cast(str, self.covariance), self.covariance_halflife)

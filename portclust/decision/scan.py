@@ -15,12 +15,12 @@ from portclust.clustering.matrices import Keys, of_square
 from portclust.clustering.picks import Clusters, partitions, pick_count, representative_scores
 from portclust.clustering.trees import COMPARING, Partition
 from portclust.decision.correlations import RollingCorrelations, fresh_keys
-from portclust.decision.own_steps import own_distance
 from portclust.decision.screens import Screen
 from portclust.decision.step import Reads, Step
+from portclust.decision.user_steps import user_distance
 from portclust.errors import DataError
 from portclust.market.view import View
-from portclust.settings.steps import UserStep, is_own
+from portclust.settings.steps import UserStep, is_user_step
 
 
 class Candidates(NamedTuple):
@@ -43,8 +43,8 @@ class Distance(Step):
     def matrix(self, view: View, stocks: Ints) -> Floats:
         """The square matrix of distances between the stocks in these columns."""
         _require_size(view, stocks)
-        if is_own(self.distance):
-            return own_distance(self.distance, view, stocks)
+        if is_user_step(self.distance):
+            return user_distance(self.distance, view, stocks)
         returns = view.overlapping_log_returns().take(stocks, axis=1)
         return distance_matrix(returns, cast(str, self.distance))
 

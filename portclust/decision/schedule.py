@@ -47,11 +47,12 @@ def period_starts(days: Ints, period: str) -> Ints:
 
 
 def lookback_of(panel: Panel, strategy: Strategy) -> int:
+    """The estimation window in returns: the strategy's, or the default for the frequency."""
     return strategy.lookback or panel.frequency.lookback
 
 
 def history_of(panel: Panel, strategy: Strategy) -> int:
-    """The rows that must come before the first trade day."""
+    """The number of rows that must come before the first trade day: the lag and any window."""
     return strategy.lag + (lookback_of(panel, strategy) if strategy.needs_window else 0)
 
 
@@ -70,7 +71,10 @@ def period_rows(panel: Panel, strategy: Strategy) -> int:
 def covered_start(
     panel: Panel, strategies: Iterable[Strategy], start: dt.date | None
 ) -> dt.date | None:
-    """`start`, or if later, the first date on which all that the strategies read has begun."""
+    """`start`, or if later, the first date on which every input of the strategies has begun.
+
+    The inputs are their tables of data, the volume, a tracked benchmark and a model's holdings.
+    """
     rows = [0]
     for strategy in strategies:
         if history_of(panel, strategy) >= len(panel.dates):
@@ -120,7 +124,7 @@ def first_due(panel: Panel, strategy: Strategy, start: dt.date | None) -> int | 
 def turns_after(
     panel: Panel, strategy: Strategy, origin: int, after: int
 ) -> dict[int, tuple[int, ...]]:
-    """The tranches that are due on each row after one."""
+    """For each trade day's row later than `after`, the tranches that are due on it."""
     period = period_rows(panel, strategy)
     if strategy.tranches > period:
         raise SettingsError(

@@ -9,7 +9,7 @@ from typing import ClassVar
 import numpy as np
 
 from portclust._util.arrays import Bools, Floats, Ints
-from portclust.clustering.picks import beyond_cash
+from portclust.clustering.picks import not_cash_like
 from portclust.decision.step import Reads, Step
 from portclust.market.view import View
 
@@ -40,9 +40,9 @@ class Screen(Step):
         """The columns of the stocks that the user's screens rank."""
         if not self.excludes_cash_like:
             return view.eligible
-        if (risky := view.memo.get(beyond_cash)) is None:
-            risky = view.eligible[beyond_cash(view.volatility[view.eligible])]
-            view.memo[beyond_cash] = risky
+        if (risky := view.memo.get(not_cash_like)) is None:
+            risky = view.eligible[not_cash_like(view.volatility[view.eligible])]
+            view.memo[not_cash_like] = risky
         return risky
 
     def pool(self, view: View, previous: Ints) -> Ints:

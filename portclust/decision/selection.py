@@ -6,14 +6,14 @@ from functools import cached_property, partial
 import numpy as np
 
 from portclust._util.arrays import Bools, Floats, Ints
-from portclust.clustering.picks import calmest_order, distant_order
-from portclust.decision import own_steps
+from portclust.clustering.picks import distant_order, lowest_score_order
+from portclust.decision import user_steps
 from portclust.decision.context import DecisionContext
 from portclust.decision.risk_model import RiskModel
 from portclust.decision.scan import Candidates
 from portclust.decision.step import Reads, Step
 from portclust.market.view import View
-from portclust.settings.steps import UserStep, is_own
+from portclust.settings.steps import UserStep, is_user_step
 from portclust.weights.least_risk import least_risk_order
 
 # From a mask of the pool's stocks that may not be taken, and a count, to positions in the pool.
@@ -55,10 +55,10 @@ class UserSelection(Selection):
 
     @cached_property
     def reads(self) -> Reads:
-        return own_steps.reads_of(self.selection)
+        return user_steps.reads_of(self.selection)
 
     def select(self, context: DecisionContext, candidates: Candidates) -> Ints:
-        return own_steps.own_selection(self.selection, context, candidates.wanted)
+        return user_steps.user_selection(self.selection, context, candidates.wanted)
 
 
 class LowVolatility(RankedSelection):
@@ -111,7 +111,7 @@ class DistantClusters(RankedSelection):
 
     @cached_property
     def reads(self) -> Reads:
-        return Reads.PICKS | own_steps.reads_of(self.representative)
+        return Reads.PICKS | user_steps.reads_of(self.representative)
 
     def keeps_picks(self, view: View) -> bool:
         """Whether a cluster that holds a previous pick gives that one again."""
@@ -133,12 +133,12 @@ class DistantClusters(RankedSelection):
         return order
 
     def _scored_by_user(self, view: View) -> bool:
-        return is_own(self.representative) or self.representative in view.panel.data
+        return is_user_step(self.representative) or self.representative in view.panel.data
 
     def _user_ranks(self, context: DecisionContext, tie_breaks: Floats) -> Floats:
         """By the user's own values the highest is best, and a stock without one comes last."""
-        if is_own(self.representative):
-            values = own_steps.own_scores(self.representative, context)
+        if is_user_step(self.representative):
+            values = user_steps.user_scores(self.representative, context)
         else:
             values = context.view.values(str(self.representative), context.pool)
         ranks = np.empty(len(values))
@@ -150,7 +150,7 @@ def lowest_first(
     scores: Floats, held: Bools, stickiness: float, barred: Bools | None, count: int
 ) -> Ints:
     """A ranking by score, in which a previous pick's is divided by 1 + `stickiness`."""
-    return calmest_order(_without(scores, barred), held, count, stickiness)
+    return lowest_score_order(_without(scores, barred), held, count, stickiness)
 
 
 def _without(scores: Floats, barred: Bools | None) -> Floats:

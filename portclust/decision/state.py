@@ -22,23 +22,23 @@ class Weights(NamedTuple):
     values: Floats
 
     def of(self, columns: Ints) -> Floats:
-        """The weights of any rising columns, with 0 for those that are not here."""
+        """The weights of other `columns`, given in ascending order, with 0 for any not held."""
         values = np.zeros(len(columns))
         _, ours, theirs = np.intersect1d(self.columns, columns, True, return_indices=True)
         values[theirs] = self.values[ours]
         return values
 
     def normalised(self) -> "Weights":
-        """Without zeros, and with a sum of 1. What is worth nothing on balance is nothing."""
+        """Scaled to sum to 1, without zeros. It is empty if the sum is not positive."""
         total, held = self.values.sum(), self.values != 0
         return Weights(self.columns[held], self.values[held] / total) if total > 0 else NOTHING
 
     def rounded_up(self) -> "Weights":
-        """With a sum of 1, unless they fall short of that by more than the usual cash."""
+        """`normalised`, unless the weights fall short of 1 by more than `USUAL_CASH`."""
         return self.normalised() if self.values.sum() >= 1 - USUAL_CASH else self
 
     def grown(self, panel: Panel, since: int, until: int) -> Floats:
-        """What each weight has become from one row's close to another's."""
+        """Each weight times its stock's growth from the close of row `since` to that of `until`."""
         return self.values * panel.closes[until][self.columns] / panel.closes[since][self.columns]
 
 
@@ -70,7 +70,7 @@ class ForecastRecord(NamedTuple):
 
 
 class Choice(NamedTuple):
-    """One rebalance, before the gate."""
+    """The outcome of one tranche's rebalance: its picks and their weights, before the gate."""
 
     row: int
     """Its trade day."""
@@ -106,7 +106,7 @@ class Choice(NamedTuple):
 
 
 class Tranche(NamedTuple):
-    """One part of the portfolio, as it was last traded."""
+    """One of the equal sub-portfolios that rebalance on staggered days, as it was last traded."""
 
     choice: Choice
     weights: Weights

@@ -14,18 +14,21 @@ FIRST_RECORD = ForecastRecord(bias=1.5, years=0.5, forecast=0.0)
 
 
 def record_after(view: View, last_choice: Choice | None, forecast: float) -> ForecastRecord:
-    """A tranche's record with the period since its last choice added, and a new `forecast`."""
+    """A tranche's record of forecasts, updated with the period since its last choice.
+
+    `forecast` is the variance per row that the covariance gives the new weights.
+    """
     if last_choice is None or last_choice.record is None:
         return FIRST_RECORD._replace(forecast=forecast)
     bias, years, _ = last_choice.record
-    ratio, length = outturn(view, last_choice)
+    ratio, length = realised_over_forecast(view, last_choice)
     if length:
         years = years * 0.5 ** (length / HALFLIFE) + length
         bias += (ratio - bias) * length / years
     return ForecastRecord(bias, years, forecast)
 
 
-def outturn(view: View, choice: Choice) -> tuple[float, float]:
+def realised_over_forecast(view: View, choice: Choice) -> tuple[float, float]:
     """Realised over forecast variance since an earlier choice, and that period's length in years.
 
     The period has the returns that the view knows and the choice did not. The variance is the mean

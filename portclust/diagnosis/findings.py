@@ -7,9 +7,9 @@ import pandas as pd
 
 from portclust._util.text import listed
 from portclust.decision.compliance import breaches
-from portclust.diagnosis.anatomy import Anatomy
+from portclust.diagnosis.breakdown import RiskBreakdown
 from portclust.diagnosis.portfolio import Portfolio
-from portclust.diagnosis.proposal import Proposal
+from portclust.diagnosis.proposal import SwapProposal
 from portclust.live.last_prices import suspects_among
 from portclust.market.view import View
 from portclust.results.digest import digest
@@ -27,12 +27,13 @@ OF_A_BACKTEST = (
 )
 
 
-def summary(portfolio: Portfolio, anatomy: Anatomy, proposal: Proposal) -> pd.Series:
-    holdings, figures = anatomy.holdings, anatomy.ranks["portfolio"]
+def summary(portfolio: Portfolio, breakdown: RiskBreakdown, proposal: SwapProposal) -> pd.Series:
+    """The figures of `Diagnosis.summary`."""
+    holdings, figures = breakdown.holdings, breakdown.ranks["portfolio"]
     content = {
         "value": portfolio.equity,
         "holdings": len(holdings),
-        "clusters": len(anatomy.clusters),
+        "clusters": len(breakdown.clusters),
         "cash": portfolio.cash / portfolio.equity,
         "left_out": holdings.loc[holdings["left_out"] != "", "weight"].abs().sum(),
         **figures,
@@ -41,8 +42,9 @@ def summary(portfolio: Portfolio, anatomy: Anatomy, proposal: Proposal) -> pd.Se
     return pd.Series(content, name="portfolio", dtype=float)
 
 
-def description(view: View, portfolio: Portfolio, anatomy: Anatomy) -> str:
-    panel, count = view.panel, len(anatomy.holdings)
+def description(view: View, portfolio: Portfolio, breakdown: RiskBreakdown) -> str:
+    """The portfolio and the window of prices, in a line."""
+    panel, count = view.panel, len(breakdown.holdings)
     money = f"{portfolio.equity:,.0f} {panel.currency or ''}".strip()
     worth = f"worth {money}" if portfolio.in_shares else f"in an account of {money}"
     cash = portfolio.cash / portfolio.equity
@@ -59,26 +61,31 @@ def description(view: View, portfolio: Portfolio, anatomy: Anatomy) -> str:
 
 
 def answers(
-    anatomy: Anatomy,
-    proposal: Proposal,
+    breakdown: RiskBreakdown,
+    proposal: SwapProposal,
     options: DiagnosisOptions,
     universe: int,
     currency: str | None,
 ) -> list[str]:
-    """`universe` is the number of stocks that the random portfolios were drawn from."""
-    volatility = anatomy.ranks.at["volatility", "portfolio"]
+    """The sentences of `Diagnosis.findings`.
+
+    `universe` is the number of stocks that the random portfolios were drawn from.
+    """
+    volatility = breakdown.ranks.at["volatility", "portfolio"]
     return [
-        *_on_left_out(anatomy.holdings),
-        *_on_bets(anatomy.clusters, options.same_bet),
-        *_on_ranks(anatomy.ranks, anatomy.clusters["count"].sum(), universe),
-        *_on_falls(anatomy.falls),
+        *_on_left_out(breakdown.holdings),
+        *_on_bets(breakdown.clusters, options.same_bet),
+        *_on_ranks(breakdown.ranks, breakdown.clusters["count"].sum(), universe),
+        *_on_falls(breakdown.falls),
         *_on_swaps(proposal, options.swaps, volatility, currency),
     ]
 
 
-def notes(view: View, portfolio: Portfolio, anatomy: Anatomy, strategy: Strategy) -> list[str]:
-    """On the input, and on what undermines the figures."""
-    panel, (held,) = view.panel, anatomy.weights.nonzero()
+def notes(
+    view: View, portfolio: Portfolio, breakdown: RiskBreakdown, strategy: Strategy
+) -> list[str]:
+    """Sentences on how the input was read, and on what undermines the figures."""
+    panel, (held,) = view.panel, breakdown.weights.nonzero()
     lines = [*digest([n for n in panel.notes if n.kind not in OF_A_BACKTEST]), *portfolio.notes]
     if moves := suspects_among(panel, held, view.lookback):
         lines.append(f"Suspect prices sway these figures: {listed(moves, 5)}. See portclust check.")
@@ -87,7 +94,7 @@ def notes(view: View, portfolio: Portfolio, anatomy: Anatomy, strategy: Strategy
             f"The volatility of {listed(pegged)} has collapsed, as under a takeover bid, so the "
             "risk is greater than these figures show."
         )
-    if np.isnan(anatomy.ranks.at["beta", "portfolio"]):
+    if np.isnan(breakdown.ranks.at["beta", "portfolio"]):
         lines.append("The benchmark does not cover the window, so there is no beta.")
     if passed := breaches(panel, strategy, portfolio.values, invested=portfolio.invested):
         lines.append(f"Past a limit already: {'; '.join(map(str, passed))}. No swap adds to that.")
@@ -161,7 +168,9 @@ def _on_falls(falls: pd.DataFrame) -> Iterator[str]:
         )
 
 
-def _on_swaps(proposal: Proposal, wanted: int, now: float, currency: str | None) -> Iterator[str]:
+def _on_swaps(
+    proposal: SwapProposal, wanted: int, now: float, currency: str | None
+) -> Iterator[str]:
     """`now` is the volatility before them."""
     swaps = proposal.swaps
     if len(swaps):

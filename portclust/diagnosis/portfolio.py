@@ -30,7 +30,7 @@ class Portfolio(NamedTuple):
 
     @property
     def values(self) -> Floats:
-        """Of the position in each of the panel's stocks."""
+        """The value held in each of the panel's stocks."""
         return self.account.values
 
     @property
@@ -49,7 +49,10 @@ class Portfolio(NamedTuple):
 
 
 def portfolio_of(panel: Panel, source: Any, cash: float | None, capital: float) -> Portfolio:
-    """`cash` overrides a statement's. Weights are those of an account worth `capital`."""
+    """Read and value the holdings in `source`, which may be shares or weights.
+
+    `cash` overrides a statement's. Weights are those of an account worth `capital`.
+    """
     table = read_beside(panel.reading, read_weight_table, source, panel.tickers, cash is not None)
     if table is None:
         portfolio = _of_statement(panel, source, cash)

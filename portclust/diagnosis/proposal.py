@@ -15,9 +15,9 @@ from portclust.decision.context import DecisionContext
 from portclust.decision.groups import clusters_by_stock
 from portclust.decision.risk_model import RiskModel
 from portclust.decision.scan import Distance
-from portclust.diagnosis.anatomy import Anatomy
+from portclust.diagnosis.breakdown import RiskBreakdown
 from portclust.diagnosis.portfolio import Portfolio
-from portclust.diagnosis.swaps import Outcome, SwapRules, best_swaps
+from portclust.diagnosis.swaps import SwapOutcome, SwapRules, best_swaps
 from portclust.live.order_list import ledger_of, order_table
 from portclust.market.view import View
 from portclust.settings.strategy import Strategy
@@ -29,8 +29,8 @@ MOST_COST = 0.01  # A sale must pay for one lot even after this share of it has 
 FILLED = 0.9  # A purchase is short if it is under this share of the sale that pays for it.
 
 
-class Proposal(NamedTuple):
-    """`Diagnosis` describes the tables."""
+class SwapProposal(NamedTuple):
+    """The swaps that lower risk most, and their orders. `Diagnosis` describes the tables."""
 
     swaps: pd.DataFrame
     orders: pd.DataFrame
@@ -44,17 +44,17 @@ def propose(
     strategy: Strategy,
     terms: Terms,
     portfolio: Portfolio,
-    anatomy: Anatomy,
+    breakdown: RiskBreakdown,
     count: int,
-) -> Proposal:
+) -> SwapProposal:
     """Up to `count` swaps of measured holdings for other stocks of the context's pool."""
     panel, account, values = context.view.panel, portfolio.account, portfolio.values
     ledger = ledger_of(panel, terms, account)
     is_open = ledger.panel.tradable[-2]
-    may_sell, may_buy = is_open & (anatomy.weights != 0), is_open & (values == 0)
+    may_sell, may_buy = is_open & (breakdown.weights != 0), is_open & (values == 0)
     may_buy &= panel.among(np.arange(len(values)), context.pool) & ~context.view.pegged
-    stocks = np.union1d(context.pool, anatomy.weights.nonzero()[0])
-    outcomes: list[Outcome] = []
+    stocks = np.union1d(context.pool, breakdown.weights.nonzero()[0])
+    outcomes: list[SwapOutcome] = []
     if count and may_buy.any():
         weights, rules = _rules(context, strategy, terms, portfolio, stocks, may_sell, may_buy)
         risk = RiskModel.of(strategy).of_stocks(context, stocks)
@@ -75,12 +75,12 @@ def propose(
         "sell": panel.tickers[sold],
         "buy": panel.tickers[bought],
         "weight": values[sold] / portfolio.equity,
-        "volatility": anatomy.ranks.at["volatility", "portfolio"] * (1 - falls),
+        "volatility": breakdown.ranks.at["volatility", "portfolio"] * (1 - falls),
         "fall": falls,
         "estimated_fall": np.array([each.estimated_fall for each in outcomes]),
         "cost": (sized.costs[sold] + sized.costs[bought]) * account.unit,
     }
-    return Proposal(
+    return SwapProposal(
         swaps=pd.DataFrame(swaps, pd.RangeIndex(1, len(outcomes) + 1, name="swap")),
         orders=order_table(panel, account, sized, reasons.astype(str)),
         candidates=int(may_buy.sum()),

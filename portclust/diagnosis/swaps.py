@@ -44,7 +44,7 @@ class SwapRules(NamedTuple):
         return allowed
 
 
-class Outcome(NamedTuple):
+class SwapOutcome(NamedTuple):
     """A swap, and the portfolio after it and all those before."""
 
     swap: Swap
@@ -61,7 +61,7 @@ class Outcome(NamedTuple):
         return self.estimated_fall * max(1 - OPTIMISM * max(RETURNS / returns, 1) ** 0.5, 0.0)
 
 
-def best_swaps(risk: Risk, weights: Floats, rules: SwapRules) -> Iterator[Outcome]:
+def best_swaps(risk: Risk, weights: Floats, rules: SwapRules) -> Iterator[SwapOutcome]:
     """Each swap is the best after those before it. No stock is traded twice."""
     start = risk.variance(weights)
     while swap := best_swap(risk, weights, rules.allowed(weights)):
@@ -73,4 +73,4 @@ def best_swaps(risk: Risk, weights: Floats, rules: SwapRules) -> Iterator[Outcom
             may_buy=rules.may_buy & untraded,
             max_turnover=rules.max_turnover - size,
         )
-        yield Outcome(swap, weights, 1 - (risk.variance(weights) / start) ** 0.5)
+        yield SwapOutcome(swap, weights, 1 - (risk.variance(weights) / start) ** 0.5)

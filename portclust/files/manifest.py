@@ -67,7 +67,7 @@ def part_name(number: int, content: bytes) -> str:
 
 
 def own_parts(folder: Path) -> list[Path]:
-    """The parts that portclust wrote, and that are whole."""
+    """The files in which a sweep has stored its finished jobs, but for any that are damaged."""
     return [
         file
         for file in sorted((folder / PARTS).glob("*.npz"))

@@ -19,14 +19,14 @@ class PriceFiles(NamedTuple):
 
     @classmethod
     def of(cls, source: Any) -> "PriceFiles | None":
-        """With absolute paths, or None for prices in memory."""
+        """The files behind a source of prices, with absolute paths. None for prices in memory."""
         paths, options = source if isinstance(source, cls) else (source, {})
         found = located(paths)
         return None if found is None else cls(found, options)
 
     @property
     def source(self) -> Any:
-        """As `read_prices` takes it."""
+        """The paths as `read_prices` takes them, or without any, the sample."""
         return self.paths[0] if len(self.paths) == 1 else self.paths or sample_prices()
 
     def read(self) -> pd.DataFrame:

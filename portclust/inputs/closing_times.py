@@ -23,10 +23,11 @@ def closing_times(
     start: int,
     all_priced: Bools,
 ) -> tuple[Frequency, int, list[Note]]:
-    """The frequency, `return_days`, and what is in doubt about them.
+    """The table's frequency, its `return_days`, and notes on what is in doubt about them.
 
-    Only the stocks that have a price by row `start` count, so that later rows change neither.
-    `all_priced` also has the rows that were dropped as not trading days.
+    Both follow from the exchanges' closing times. Only the stocks that have a price by row `start`
+    count, so that later rows change neither. `priced` is trading days by stocks, and `all_priced`
+    also has the rows that were dropped as not trading days.
     """
     frequency, venues = frequency_at(days, start), listings.venues
     if not frequency.daily:

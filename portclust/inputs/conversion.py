@@ -30,7 +30,7 @@ _NOT_TICKERS = {"MARKET", "INDEX", "PRICE", "CLOSE", "LEVEL", "VALUE", "BENCH", 
 
 
 class Conversion:
-    """From each stock's quotes, and from indices, to the account's currency."""
+    """Settles the account's currency, and converts stocks' quotes and indices into it."""
 
     currency: str | None
     """The account's, or None if nothing names it."""

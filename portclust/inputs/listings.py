@@ -27,7 +27,7 @@ from portclust.settings.market import MarketSettings
 
 @dataclass(eq=False)
 class Listings:
-    """Arrays with an entry for each stock. Text is "" where it is unknown."""
+    """Each stock's currency, exchange, lot size and groups. Text is "" where it is unknown."""
 
     tickers: pd.Index
     quoted_in: np.ndarray
@@ -57,7 +57,10 @@ class Listings:
 
 
 def listings_of(prices: pd.DataFrame, settings: MarketSettings) -> Listings:
-    """`listings` comes first, then `exchange` and `lot_size`, then the tickers' suffixes."""
+    """The listings of the stocks in a table from `read_prices`.
+
+    The setting `listings` comes first, then `exchange` and `lot_size`, then the tickers' suffixes.
+    """
     reading, tickers = prices.attrs["portclust"], prices.columns
     names, table = tickers.tolist(), pd.DataFrame()
     if settings.listings is not None:

@@ -29,9 +29,9 @@ from portclust.market.holidays import on_holiday
 from portclust.market.liquidity import liquidity_of, traded_by_row
 from portclust.market.mean_market import mean_market
 from portclust.market.notes import Note
-from portclust.market.own_data import PointInTimeTable, no_such_table
 from portclust.market.panel import Panel
-from portclust.market.quotes import LEAP, confirmed, filled
+from portclust.market.point_in_time import PointInTimeTable, unknown_table_error
+from portclust.market.quotes import LEAP, confirmed, forward_filled
 from portclust.market.suspects import survivorship
 from portclust.settings.market import MarketSettings
 
@@ -54,7 +54,10 @@ def build_panel(source: Any, settings: MarketSettings) -> Panel:
 
 
 def with_volume(settings: AnySettings, source: Any, table: pd.DataFrame) -> AnySettings:
-    """`volume=True` stands for the source of the prices itself, which `table` was read from."""
+    """The settings with `volume=True` replaced by the traded value in the price source.
+
+    `table` holds the prices that were read from `source`.
+    """
     if settings.volume is not True:
         return settings
     if isinstance(source, PriceFiles):
@@ -96,7 +99,7 @@ def panel_of(
     holiday = on_holiday(days, priced, listings.venues if frequency.daily else None)
     current = priced if holiday is None else priced | holiday
     delist_after = settings.delist_after or max(1, round(frequency.periods_per_year / 12))
-    local_closes, exits = filled(quotes, accepted, rows, delist_after, holiday)
+    local_closes, exits = forward_filled(quotes, accepted, rows, delist_after, holiday)
 
     notes += [Note("reading", message) for message in reading["notes"]]
     # Rows before the first window hardly matter to a run that starts later.
@@ -230,5 +233,5 @@ def _for_each(settings: MarketSettings, setting: str, names: Mapping[str, Any]) 
     if isinstance(given, int):
         return dict.fromkeys(names, given)
     for name in given.keys() - names.keys():
-        raise no_such_table(setting, name, list(names))
+        raise unknown_table_error(setting, name, list(names))
     return dict.fromkeys(names, MarketSettings.model_fields[setting].default) | given

@@ -11,11 +11,11 @@ from portclust._util.text import listed
 from portclust.decision.state import Holdings, Weights
 from portclust.files.symbols import NEAR, UNITS
 from portclust.live.breaks import Break
-from portclust.live.decision import Decision
-from portclust.live.market import Eve
+from portclust.live.decision import LiveDecision
+from portclust.live.market import PreTradeMarket
 from portclust.live.order_list import OrderList
-from portclust.live.previous import Previous
-from portclust.live.reconciliation import Reconciled, date_breaks, reconcile
+from portclust.live.previous import PreviousRun
+from portclust.live.reconciliation import Reconciliation, date_breaks, reconcile
 from portclust.live.snapshot import COLUMNS, Snapshot
 from portclust.live.valuation import Valuation, statement_of, value_account
 from portclust.market.panel import Panel
@@ -27,16 +27,22 @@ class LiveAccount(NamedTuple):
 
     panel: Panel
     now: Valuation
-    last: Previous | None
-    since: Reconciled | None
+    last: PreviousRun | None
+    since: Reconciliation | None
     flow: float
     breaks: list[Break]
     notes: list[str]
 
     @classmethod
     def of(
-        cls, eve: Eve, holdings: Any, cash: float | None, last: Previous | None, flow: float
+        cls,
+        eve: PreTradeMarket,
+        holdings: Any,
+        cash: float | None,
+        last: PreviousRun | None,
+        flow: float,
     ) -> "LiveAccount":
+        """Read and value `holdings`. `cash` overrides theirs; `flow` is since the `last` run."""
         panel, statement = eve.panel, statement_of(eve.panel, holdings)
         last, renamed = last.renamed(panel, statement) if last else (None, [])
         snapshot = last.snapshot if last else None
@@ -124,7 +130,8 @@ class LiveAccount(NamedTuple):
             text = f"Its prices {end}. {cause} If accepted, it gets no order, and {fate}."
             yield Break(name, text)
 
-    def snapshot(self, decision: Decision, orders: OrderList) -> Snapshot:
+    def snapshot(self, decision: LiveDecision, orders: OrderList) -> Snapshot:
+        """What the next run needs to reconcile with: today's positions, cash and orders."""
         panel, now, since = self.panel, self.now, self.since
         trading = panel.trading(len(panel.dates) - 2)
         trades = since.trades.reindex(panel.tickers, fill_value=0.0) if since else None

@@ -23,10 +23,12 @@ PARTS = ("cash and rounding", "missed or unfilled", "own trades", "prices and co
 OTHER_TARGET = 0.1  # Weights that differ from the model's by more, in all, were decided otherwise.
 
 
-def periods_of(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
-    """A row for each day's mark: the account's `equity`, the `flow` in it, and for the period that
-    ends there the returns of the `account` and the `model`, the PARTS of their difference, and
-    whether the day's target was `off_model`.
+def attribution_periods(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
+    """The account against its model, from each trade day of a journal to the next.
+
+    Each row has the account's `equity` and the `flow` in it. For the period that ends there it has
+    the returns of the `account` and the `model`, the PARTS of their difference, and whether the
+    day's target was `off_model`.
     """
     panel = model.panel
     closes = np.nan_to_num(panel.closes, nan=0.0)
@@ -105,8 +107,8 @@ def periods_of(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
     return table.assign(off_model=table["off_model"].eq(True)).fillna(0.0)
 
 
-def linked(periods: pd.DataFrame) -> pd.DataFrame:
-    """Each part's share of the gap in total return so far, on each date."""
+def linked_attribution(periods: pd.DataFrame) -> pd.DataFrame:
+    """Dates by PARTS: what each has added to the gap in total return so far."""
     grown = (1 + periods["account"]).cumprod().shift(fill_value=1.0)
     model = (1 + periods["model"]).cumprod()
     return periods[list(PARTS)].mul(grown / model, axis=0).cumsum().mul(model, axis=0)

@@ -9,13 +9,15 @@ from portclust.files.reader.words import ticker_key
 
 
 class Break(NamedTuple):
+    """A difference between two records of an account, which stops orders until it is accepted."""
+
     name: str
     """What `accept` calls it: a ticker, a setting, or a word such as cash."""
     text: str
     """What differs and its likely cause, in sentences."""
 
 
-def settle(breaks: Iterable[Break], accept: Sequence[str]) -> list[str]:
+def require_accepted(breaks: Iterable[Break], accept: Sequence[str]) -> list[str]:
     """Raise one error for all the breaks that are not accepted, or else return a note for each."""
     breaks, accepted = list(breaks), set(map(ticker_key, accept))
     unsettled: dict[str, str] = {}

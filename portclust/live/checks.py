@@ -11,7 +11,7 @@ from portclust.decision.compliance import on_unlabelled
 from portclust.decision.needs import tables_used
 from portclust.decision.schedule import lookback_of
 from portclust.live.breaks import Break
-from portclust.live.decision import Decision
+from portclust.live.decision import LiveDecision
 from portclust.live.last_prices import move_in_words, recent_suspects, suspects_among
 from portclust.market import eligibility
 from portclust.market.panel import Panel
@@ -26,8 +26,8 @@ DEFECTS = (
 )
 
 
-def defective_data(
-    panel: Panel, strategy: Strategy, decision: Decision, sold: Bools, picked: set[str]
+def data_fault_breaks(
+    panel: Panel, strategy: Strategy, decision: LiveDecision, sold: Bools, picked: set[str]
 ) -> Iterator[Break]:
     """The holdings that are `sold` because a fault in their data kept them from being picked.
 
@@ -63,7 +63,7 @@ def defective_data(
             yield Break(str(move.ticker), f"{text} Correct its prices, or accept the sale.")
 
 
-def _halved(decision: Decision, stocks: Ints) -> Bools:
+def _halved(decision: LiveDecision, stocks: Ints) -> Bools:
     """Whether a tranche has cut each stock's weight by over half; without a state, to 0."""
     after = [tranche.choice.weights.of(stocks) for tranche in decision.after.tranches]
     if decision.before is None:
@@ -73,7 +73,7 @@ def _halved(decision: Decision, stocks: Ints) -> Bools:
 
 
 def input_notes(
-    panel: Panel, strategy: Strategy, decision: Decision, held: Floats | None
+    panel: Panel, strategy: Strategy, decision: LiveDecision, held: Floats | None
 ) -> Iterator[str]:
     """What may be wrong or old among the inputs of the stocks that were or are picked, or held."""
     states = filter(None, (decision.before, decision.after))

@@ -10,21 +10,21 @@ from portclust._util.text import listed
 from portclust.errors import DataError, PortclustError, SettingsError
 from portclust.inputs.panels import with_volume
 from portclust.live.account import LiveAccount
-from portclust.live.breaks import Break, settle
-from portclust.live.checks import defective_data, input_notes
-from portclust.live.decision import Decision, decide_live
-from portclust.live.market import Eve, at_quotes, before, eve_of
+from portclust.live.breaks import Break, require_accepted
+from portclust.live.checks import data_fault_breaks, input_notes
+from portclust.live.decision import LiveDecision, decide_live
+from portclust.live.market import PreTradeMarket, pre_trade_market, prices_before, scaled_to_quotes
 from portclust.live.memory import Memory
 from portclust.live.order_list import OrderList, order_list
 from portclust.live.previous import (
-    Previous,
+    PreviousRun,
     changed_setting,
     changed_settings,
-    mismatch,
-    off_target,
-    other_universe,
+    off_target_breaks,
+    previous_run_breaks,
+    universe_breaks,
 )
-from portclust.live.reconciliation import already_filled
+from portclust.live.reconciliation import already_filled_breaks
 from portclust.live.snapshot import Snapshot
 from portclust.market.panel import Panel
 from portclust.results.digest import digest
@@ -34,7 +34,7 @@ from portclust.settings.strategy import Strategy
 OF_THE_PAST = ("survivorship", "market_move")  # notes that say nothing about the next trade
 
 
-class Request(NamedTuple):
+class LiveRequest(NamedTuple):
     """The arguments of `next_weights`, checked and completed."""
 
     prices: Any
@@ -50,7 +50,7 @@ class Request(NamedTuple):
     cash_buffer: float | None
     accept: list[str]
     accept_prices: bool
-    last: Previous | None
+    last: PreviousRun | None
     settings_of: Mapping[str, Any] | None
     """The record of the run whose settings these should be."""
     replaced: Snapshot | None
@@ -67,33 +67,38 @@ class Request(NamedTuple):
         return not (self.last or self.in_journal) and self.holdings is None
 
 
-class Today(NamedTuple):
+class LiveDay(NamedTuple):
+    """The outcome of a live run. Without holdings or cash it has no orders and no snapshot."""
+
     panel: Panel
-    decision: Decision
+    decision: LiveDecision
     orders: OrderList | None
     snapshot: Snapshot | None
     notes: list[str]
 
 
-def run_day(request: Request, progress: Progress) -> Today:
-    """Any breaks that are not accepted are raised together, and no orders are returned."""
+def run_day(request: LiveRequest, progress: Progress) -> LiveDay:
+    """Check the prices, reconcile the account, decide, and size the orders.
+
+    Any breaks that are not accepted are raised together, and no orders are returned.
+    """
     strategy, eve = request.strategy, _eve(request)
     panel, breaks, notes, last = eve.panel, list(eve.breaks), list(eve.notes), request.last
     changed, said = _changed(request)
     notes += said
     if not request.for_orders:
-        notes += settle(breaks, request.accept)
+        notes += require_accepted(breaks, request.accept)
         decision = _decided(request, panel, last, None, progress)
         doubted = (eve.doubtful | ~panel.current[-2]) & (decision.weights != 0)
         if tickers := listed(panel.tickers[doubted].tolist()):
             notes.append(f"The price of {panel.date(-2)} is missing or doubtful: {tickers}.")
-        return Today(panel, decision, None, None, _notes(request, panel, decision, None, notes))
+        return LiveDay(panel, decision, None, None, _notes(request, panel, decision, None, notes))
 
     live = LiveAccount.of(eve, request.holdings, request.cash, last, request.flow)
     now, last = live.now, live.last
-    breaks += already_filled(panel, now, request.replaced) if request.replaced else []
+    breaks += already_filled_breaks(panel, now, request.replaced) if request.replaced else []
     if last and last.snapshot and not isinstance(strategy.weights, Mapping):
-        breaks += other_universe(panel, last.snapshot)
+        breaks += universe_breaks(panel, last.snapshot)
     all_new = request.in_journal and not live.since
     breaks += [*changed, *live.breaks, *live.stopped_breaks(all_new)]
     try:
@@ -104,33 +109,33 @@ def run_day(request: Request, progress: Progress) -> Today:
         decision = _decided(request, panel, last, live, progress)
     except PortclustError:
         breaks += live.unpriced_breaks(False, all_new)
-        settle(breaks, request.accept)  # They are the likelier cause.
+        require_accepted(breaks, request.accept)  # They are the likelier cause.
         raise
     orders = order_list(panel, now, decision, live.pending, request.flow, request.cash_buffer)
-    breaks += mismatch(panel, now, last, decision.made_up) if last else []
+    breaks += previous_run_breaks(panel, now, last, decision.made_up) if last else []
     if last and not last.snapshot and decision.before:
-        breaks += off_target(panel, now, decision.before, last.record["trade_date"])
+        breaks += off_target_breaks(panel, now, decision.before, last.record["trade_date"])
     breaks += live.unpriced_breaks(decision.weights != 0, all_new)
     picked = last.memory.tickers if last else set()
-    breaks += defective_data(panel, strategy, decision, now.shares * orders.shares < 0, picked)
-    notes += [*settle(breaks, request.accept), *live.notes, *orders.notes]
+    breaks += data_fault_breaks(panel, strategy, decision, now.shares * orders.shares < 0, picked)
+    notes += [*require_accepted(breaks, request.accept), *live.notes, *orders.notes]
     notes = _notes(request, panel, decision, live, notes)
-    return Today(panel, decision, orders, live.snapshot(decision, orders), notes)
+    return LiveDay(panel, decision, orders, live.snapshot(decision, orders), notes)
 
 
-def _eve(request: Request) -> Eve:
+def _eve(request: LiveRequest) -> PreTradeMarket:
     account, day, last = request.account, request.day, request.last
     if last and last.memory.state["date"] >= f"{day:%Y-%m-%d}":
         raise SettingsError(
             f"previous is for {last.memory.state['date']}, which is not before the trade date, "
             f"{day:%Y-%m-%d}. Give that of the trade day before, or newer prices."
         )
-    table, hidden = before(request.table, day, account.end)
-    table, adjusted = at_quotes(table, request.prices) if request.for_orders else (table, [])
+    table, hidden = prices_before(request.table, day, account.end)
+    table, adjusted = scaled_to_quotes(table, request.prices) if request.for_orders else (table, [])
     account = with_volume(account, request.prices, table)
     if not request.replays:
         account = account.model_copy(update={"start": (day - pd.Timedelta(days=1)).date()})
-    eve = eve_of(
+    eve = pre_trade_market(
         table,
         account,
         day,
@@ -144,7 +149,7 @@ def _eve(request: Request) -> Eve:
     return eve._replace(notes=[*hidden, *adjusted, *eve.notes])
 
 
-def _changed(request: Request) -> tuple[list[Break], list[str]]:
+def _changed(request: LiveRequest) -> tuple[list[Break], list[str]]:
     """The changes of settings that must be confirmed, and a note on any others.
 
     Without a journal each run states all its settings, so only one that is left out is a slip.
@@ -166,12 +171,12 @@ def _changed(request: Request) -> tuple[list[Break], list[str]]:
 
 
 def _decided(
-    request: Request,
+    request: LiveRequest,
     panel: Panel,
-    last: Previous | None,
+    last: PreviousRun | None,
     live: LiveAccount | None,
     progress: Progress,
-) -> Decision:
+) -> LiveDecision:
     strategy = request.strategy
     memory = last.memory if last else None
     if memory and live and "tranches" in request.accept:  # They start again from the holdings.
@@ -189,7 +194,11 @@ def _decided(
 
 
 def _notes(
-    request: Request, panel: Panel, decision: Decision, live: LiveAccount | None, more: list[str]
+    request: LiveRequest,
+    panel: Panel,
+    decision: LiveDecision,
+    live: LiveAccount | None,
+    more: list[str],
 ) -> list[str]:
     row, last = len(panel.dates) - 1, live.last if live else request.last
     choices = [t.choice for t in decision.after.tranches if t.choice.row == row]
@@ -203,7 +212,7 @@ def _notes(
     ]
 
 
-def _source(request: Request, panel: Panel, memory: Memory | None) -> list[str]:
+def _source(request: LiveRequest, panel: Panel, memory: Memory | None) -> list[str]:
     """Where the state came from."""
     if memory:
         lost = sorted(memory.tickers.difference(panel.tickers))

@@ -36,7 +36,9 @@ NEAR = 1.3  # the factor by which a volatility target, or a revised gate, may di
 HORIZON = 400  # days in which the next trade day is looked for
 
 
-class Decision(NamedTuple):
+class LiveDecision(NamedTuple):
+    """One live day's decision: the strategy's state before and after it, and the target."""
+
     before: State | None
     after: State
     """It is `before` itself on a day on which the strategy holds."""
@@ -44,7 +46,7 @@ class Decision(NamedTuple):
     """The target for each stock. On a day on which the strategy holds, the drifted one."""
     weights: Floats
     """The same for sizing orders: with a `lag`, the tranches that rest have drifted further."""
-    reading: RegimeSignal
+    signal: RegimeSignal
     due: tuple[int, ...]
     """The tranches whose turn it is, from 0."""
     made_up: list[str]
@@ -91,10 +93,12 @@ def decide_live(
     replay: bool,
     on_schedule: bool,
     progress: Progress,
-) -> Decision:
-    """For the panel's last row. The state is from `memory`, a replay, or else the holdings.
+) -> LiveDecision:
+    """Make the decision for the panel's last row, which is the trade day.
 
-    Between trade days the tranche that has waited longest rebalances, unless `on_schedule`.
+    The state before it comes from `memory`, from a `replay` of the backtest, or else from the
+    holdings. Between trade days the tranche that has waited longest rebalances, unless
+    `on_schedule`.
     """
     require_inputs(panel, strategy)
     row, pipeline = len(panel.dates) - 1, compile_strategy(strategy)
@@ -104,7 +108,7 @@ def decide_live(
     view, origin, since = View(panel, row, days.lag, days.lookback), days.origin, row - 1
     state, assumed = None, Holdings(account.capital)
     if memory:
-        state = memory.recalled(panel, strategy.tranches)
+        state = memory.to_state(panel, strategy.tranches)
         origin, since = memory.row(panel, "origin"), min(memory.row(panel, "date"), row - 1)
     elif replay:
         planner = Planner(panel)
@@ -125,10 +129,10 @@ def decide_live(
         notes += [] if on_schedule else [_off_schedule(panel)]
 
     with single_blas_thread():
-        (reading,) = pipeline.signals(panel, [row])
+        (signal,) = pipeline.signals(panel, [row])
         # A new account takes one exposure, today's, whenever the replay's tranches last read it.
-        regates = new_week or (pipeline.weekly and bool(due)) or bool(replay and holdings)
-        day = Day(due, reading, regates, terms.cash_rates[view.last])
+        all_follow_gate = new_week or (pipeline.weekly and bool(due)) or bool(replay and holdings)
+        day = Day(due, signal, all_follow_gate, terms.cash_rates[view.last])
         if not (memory or replay):
             day = day._replace(due=tuple(range(strategy.tranches)))
             state = _from_holdings(pipeline, view, day, strategy, holdings) if holdings else None
@@ -142,12 +146,12 @@ def decide_live(
         origin += max(0, passed) * strategy.rebalance
     else:
         origin = row
-    return Decision(
+    return LiveDecision(
         before=state,
         after=after,
         target=target.of(stocks),
         weights=_at_last_prices(panel, state, after, target).of(stocks),
-        reading=reading,
+        signal=signal,
         due=day.due if state else tuple(range(strategy.tranches)),
         made_up=[panel.date(missed) for missed in turns if missed < row],
         next_day=next_day,
@@ -178,7 +182,7 @@ def _from_holdings(
     pipeline: Pipeline, view: View, day: Day, strategy: Strategy, holdings: Holdings
 ) -> State | None:
     """Each tranche holds the same stocks, as its previous picks. All of them then choose anew."""
-    if not (holdings.stocks and day.reading.exposure):
+    if not (holdings.stocks and day.signal.exposure):
         return None
     weights, eve = holdings.stocks.normalised(), view.row - 1
     if not len(weights.columns):
@@ -186,16 +190,14 @@ def _from_holdings(
 
     def at_scale(scale: float) -> State:
         choice = Choice(eve, weights.columns, weights, scale)
-        return State(
-            eve, (Tranche(choice, weights, day.reading.exposure, 1.0, eve),) * len(day.due)
-        )
+        return State(eve, (Tranche(choice, weights, day.signal.exposure, 1.0, eve),) * len(day.due))
 
     if not (strategy.volatility_target or strategy.max_volume_days):
         return at_scale(1.0)
     # The holdings show their scale, unless it is so far from today's that cash must have moved.
     trial = decide(pipeline, view, day._replace(due=(0,)), at_scale(1.0), holdings)
     todays = trial.tranches[0].choice.scale
-    shown = float(holdings.stocks.values.sum() / holdings.equity / day.reading.exposure)
+    shown = float(holdings.stocks.values.sum() / holdings.equity / day.signal.exposure)
     near = todays / NEAR < shown < todays * NEAR
     return at_scale(min(shown, strategy.max_leverage) if near else todays)
 

@@ -26,6 +26,8 @@ INPUTS = "inputs"  # the folder for tables that were given in memory
 
 
 class Journal:
+    """An account's folder of live runs, with a subfolder for each trade date."""
+
     def __init__(self, folder: str | PathLike[str]) -> None:
         self.shown, self.folder = folder, Path(folder).expanduser().resolve()
 
@@ -95,8 +97,8 @@ def stored_settings(record: Mapping[str, Any] | None) -> tuple[dict[str, Any], d
     return not_default(Strategy, record["strategy"]), not_default(Account, record["account"])
 
 
-def restored(settings: dict[str, Any], remedy: str) -> dict[str, Any]:
-    """Refuse stored settings that only name an object in memory, such as a user's function."""
+def checked_stored(settings: dict[str, Any], remedy: str) -> dict[str, Any]:
+    """Stored settings, unless one only names an object in memory, such as a function."""
     for name, value in settings.items():
         if re.search(r"(^|['\"])<.*>($|['\"])", str(value), re.S):
             raise SettingsError(f"The journal cannot keep {name}, which was {value}. {remedy}")

@@ -44,7 +44,7 @@ def recent_suspects(panel: Panel, stocks: Ints, lookback: int) -> pd.DataFrame:
 
 
 def suspects_among(panel: Panel, stocks: Ints, lookback: int) -> list[str]:
-    """The same in words."""
+    """The `recent_suspects` as phrases, such as "AAPL -75% on 2020-08-31"."""
     return list(map(move_in_words, recent_suspects(panel, stocks, lookback).itertuples()))
 
 

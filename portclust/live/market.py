@@ -23,11 +23,11 @@ from portclust.market.calendar import SAMPLE, frequency_at
 from portclust.market.panel import Panel
 from portclust.settings.account import Account
 from portclust.settings.kinds import parse_day
-from portclust.settings.steps import is_own
+from portclust.settings.steps import is_user_step
 from portclust.settings.strategy import Strategy
 
 
-class Eve(NamedTuple):
+class PreTradeMarket(NamedTuple):
     """All that is known of the market before a trade."""
 
     panel: Panel
@@ -50,13 +50,18 @@ def price_table(prices: Any, first_row: int = 0) -> pd.DataFrame:
     return table.reindex(columns=table.columns.union(prices.columns[gone].astype(str)))
 
 
-def first_needed(prices: Any, memory: Memory | None, strategy: Strategy, account: Account) -> int:
-    """With a memory, the earlier rows of a frame that is already in order do not matter."""
+def first_needed_row(
+    prices: Any, memory: Memory | None, strategy: Strategy, account: Account
+) -> int:
+    """The first row of a DataFrame of prices that a live run needs, to save reading all.
+
+    It is 0 unless the run has a `memory` of the last, and the frame is already in order.
+    """
     dates = getattr(prices, "index", None)
     remembers_market = memory and (memory.market is not None or account.market is not None)
     if not (memory and remembers_market and isinstance(dates, pd.DatetimeIndex)):
         return 0
-    if dates.tz or not dates.is_monotonic_increasing or is_own(strategy.gate):
+    if dates.tz or not dates.is_monotonic_increasing or is_user_step(strategy.gate):
         return 0
     if RiskModel.of(strategy).floors_pegs:  # That rule reads years of history.
         return 0
@@ -80,7 +85,7 @@ def trade_day(table: pd.DataFrame, account: Account, wanted: Any) -> pd.Timestam
     return day
 
 
-def at_quotes(table: pd.DataFrame, prices: Any) -> tuple[pd.DataFrame, list[str]]:
+def scaled_to_quotes(table: pd.DataFrame, prices: Any) -> tuple[pd.DataFrame, list[str]]:
     """Adjusted prices, each series scaled to end in its unadjusted close. No return changes."""
     if not (where := table.attrs["portclust"].get("quotes")):
         return table, []
@@ -101,7 +106,7 @@ def at_quotes(table: pd.DataFrame, prices: Any) -> tuple[pd.DataFrame, list[str]
     return scaled, []
 
 
-def eve_of(
+def pre_trade_market(
     table: pd.DataFrame,
     account: Account,
     day: pd.Timestamp,
@@ -110,10 +115,11 @@ def eve_of(
     for_orders: bool,
     accept: Collection[str],
     accept_prices: bool,
-) -> Eve:
-    """`table` ends before `day`. For orders, a last price that has leapt is left out.
+) -> PreTradeMarket:
+    """The market for a trade on `day`, from a `table` of prices that ends before it.
 
-    The tickers in `accept` keep theirs, as all do with `accept_prices`.
+    For orders, a last price that has leapt is left out. The tickers in `accept` keep theirs, as all
+    do with `accept_prices`.
     """
     panel, breaks, notes = panel_of(table, account, next_day=day), [], []
     if stale := why_stale(panel, table, date_given):
@@ -134,10 +140,10 @@ def eve_of(
         table = table.copy()
         table.loc[panel.dates[-2], doubtful] = np.nan
         panel = panel_of(table, account, next_day=day)
-    return Eve(panel, doubtful, breaks, notes)
+    return PreTradeMarket(panel, doubtful, breaks, notes)
 
 
-def before(
+def prices_before(
     table: pd.DataFrame, day: pd.Timestamp, end: dt.date | None
 ) -> tuple[pd.DataFrame, list[str]]:
     """The rows before the trade day and up to `end`, with a note if that hides some."""

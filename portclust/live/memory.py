@@ -24,6 +24,8 @@ class Memory(NamedTuple):
 
     @classmethod
     def of(cls, panel: Panel, state: State, origin: int, market: pd.Series | None) -> "Memory":
+        """The memory of a `state`. `origin` is the row from which a rebalance in rows counts."""
+
         def named(weights: Weights) -> dict[str, float]:
             tickers = panel.tickers[weights.columns].tolist()
             return dict(zip(tickers, weights.values.tolist(), strict=True))
@@ -72,13 +74,13 @@ class Memory(NamedTuple):
         return {t for each in self.state["tranches"] for t, w in each["weights"].items() if w}
 
     def row(self, panel: Panel, key: str) -> int:
-        """That of one of its dates. Before the first row, it is estimated, and negative."""
+        """The panel's row of a date in `state`. Before the first row, it is a negative estimate."""
         return _row(panel, self.state[key])
 
-    def recalled(self, panel: Panel, tranches: int) -> State:
-        """A stock that has no prices any more, or that is now excluded, has become cash.
+    def to_state(self, panel: Panel, tranches: int) -> State:
+        """The state on this panel. A stock that has no prices now, or is excluded, is cash.
 
-        A single tranche is split evenly among any number of them.
+        A single tranche is split evenly among any number of `tranches`.
         """
         stored = self.state["tranches"]
         if (count := len(stored)) not in (1, tranches):

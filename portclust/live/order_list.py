@@ -10,7 +10,7 @@ import pandas as pd
 from portclust._util.arrays import Bools, Floats
 from portclust._util.text import listed
 from portclust.decision.state import ALL, NO_TRANCHE
-from portclust.live.decision import Decision
+from portclust.live.decision import LiveDecision
 from portclust.live.last_prices import last_session_rows
 from portclust.live.reasons import reasons_for
 from portclust.live.valuation import Valuation, quote_currencies
@@ -25,7 +25,7 @@ ADRIFT = 0.1  # An account whose invested share is this far from the target's ha
 
 
 class OrderList(NamedTuple):
-    """Money is the account's, and arrays are over all stocks."""
+    """A day's orders. Amounts are in the account's currency, and arrays are over all stocks."""
 
     table: pd.DataFrame
     shares: Floats
@@ -38,12 +38,16 @@ class OrderList(NamedTuple):
 def order_list(
     panel: Panel,
     now: Valuation,
-    decision: Decision,
+    decision: LiveDecision,
     pending: Bools | None,
     flow: float,
     buffer: float | None,
 ) -> OrderList:
-    """`pending` marks the stocks whose last orders were not completed; None if that is unknown."""
+    """The orders that take an account from its valuation `now` to a decision's target.
+
+    `pending` marks the stocks whose last orders were not completed, or is None if that is unknown.
+    `flow` is the net deposit since the last run, and `buffer` the share of equity to keep in cash.
+    """
     stocks, weights = np.arange(len(panel.tickers)), decision.weights
     ledger = ledger_of(panel, decision.terms, now)
     if pending is None:
@@ -76,7 +80,7 @@ def order_list(
 
 
 def ledger_of(panel: Panel, terms: Terms, now: Valuation) -> Ledger:
-    """The account for the sizer. Its money is in the unit of the panel's closes."""
+    """A valued account as a ledger, for the order sizer. Its money is in the unit of the closes."""
     # A stock whose exchange was shut on the last row is as tradable as on its last session.
     tradable = panel.tradable.copy()
     tradable[-2] = panel.tradable[last_session_rows(panel), np.arange(len(panel.tickers))]
@@ -84,7 +88,7 @@ def ledger_of(panel: Panel, terms: Terms, now: Valuation) -> Ledger:
     return Ledger.of_account(replace(panel, tradable=tradable), terms, now.shares, cash, prices)
 
 
-def _resting(now: Valuation, decision: Decision) -> Bools:
+def _resting(now: Valuation, decision: LiveDecision) -> Bools:
     """The stocks that the backtest would leave alone, and that are near their targets."""
     before, after, weights = decision.before, decision.after, decision.weights
     if decision.holds:
@@ -136,7 +140,7 @@ def order_table(panel: Panel, now: Valuation, found: Orders, reasons: np.ndarray
 
 
 def _notes(
-    panel: Panel, now: Valuation, decision: Decision, found: Orders, blocked: Bools
+    panel: Panel, now: Valuation, decision: LiveDecision, found: Orders, blocked: Bools
 ) -> Iterator[str]:
     def named(stocks: Bools) -> str:
         return listed(panel.tickers[stocks].tolist())

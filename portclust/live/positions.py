@@ -33,11 +33,12 @@ def is_split(factors: Floats) -> Bools:
     return np.asarray((factors > ADJUSTMENT) | (factors < 1 / ADJUSTMENT))
 
 
-class Positions:
-    """Arrays over `names`: all that was held or ordered at the last snapshot, or is held now.
+class PositionChanges:
+    """How each position has changed since the last snapshot: by fills, splits or own trades.
 
-    `shares` is today's count. All other counts, and the values of a share, are in the shares of
-    the snapshot, before any split. Values are in the account's money.
+    Arrays are over `names`: all that was held or ordered then, or is held now. `shares` is today's
+    count. All other counts, and the values of a share, are in the shares of the snapshot, before
+    any split. Values are in the account's currency.
     """
 
     def __init__(
@@ -145,9 +146,9 @@ class Positions:
             (self.shares == 0) & (self.own_trade != 0),
             (self.lower == 0) & (self.upper == 0),
         )
-        heirs = come & (self.lower[stock] <= self.shares) & (self.shares <= self.upper[stock])
-        forebears = gone & (self.lower <= shares) & (shares <= self.upper)
-        twins = self.names[(heirs & gone[stock]) | (forebears & come[stock])]
+        successors = come & (self.lower[stock] <= self.shares) & (self.shares <= self.upper[stock])
+        predecessors = gone & (self.lower <= shares) & (shares <= self.upper)
+        twins = self.names[(successors & gone[stock]) | (predecessors & come[stock])]
         split = next((split_of(shares / n) for n in (after, held) if n * shares > 0), None)
         if np.count_nonzero(self.own_trade) > max(3, np.count_nonzero(self.shares) / 4):
             return f"So many differ that {self.last_date} may not be this account's last run."

@@ -27,7 +27,9 @@ FOLLOWS, ASTRAY = 1.2, 1.4  # factors between a position and its target: like it
 SMALL = 0.02  # A smaller target may have been too small to buy.
 
 
-class Previous(NamedTuple):
+class PreviousRun(NamedTuple):
+    """The last live run: its settings, the strategy's state, and the account's snapshot."""
+
     record: Mapping[str, Any]
     """As run.json holds it."""
     memory: Memory
@@ -35,14 +37,15 @@ class Previous(NamedTuple):
     """None if that run was given no holdings."""
 
     @classmethod
-    def stored(cls, record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> "Previous":
+    def stored(cls, record: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> "PreviousRun":
+        """From the content of a folder's run.json, and its tables."""
         market = tables["market"]["level"] if "market" in tables else None
         snapshot = None
         if "snapshot" in record:
             snapshot = Snapshot.stored(record["snapshot"], tables["holdings"])
         return cls(record, Memory(record["state"], market), snapshot)
 
-    def renamed(self, panel: Panel, statement: Statement) -> tuple["Previous", list[str]]:
+    def renamed(self, panel: Panel, statement: Statement) -> tuple["PreviousRun", list[str]]:
         """With the new name of each stock that both the prices and the broker have renamed.
 
         The new ticker must have had the old one's last price, and have taken over its shares.
@@ -60,15 +63,15 @@ class Previous(NamedTuple):
             factors = row["price"] / quotes
             lower, upper = sorted([row["held"], row["held"] + row["ordered"]])
             alike = (factors > 0) & ~is_split(factors)
-            if len(heirs := arrived.index[alike & arrived.between(lower, upper)]) == 1:
-                names[str(old)] = heirs[0]
+            if len(successors := arrived.index[alike & arrived.between(lower, upper)]) == 1:
+                names[str(old)] = successors[0]
         if not names or len(set(names.values())) < len(names):
             return self, []
         snapshot = self.snapshot._replace(positions=then.rename(index=names))
         notes = [
             f"{old} is now {new}, at the broker and in the prices." for old, new in names.items()
         ]
-        return Previous(self.record, self.memory.renamed(names), snapshot), notes
+        return PreviousRun(self.record, self.memory.renamed(names), snapshot), notes
 
 
 def changed_settings(
@@ -112,7 +115,7 @@ def _shown(value: Any) -> str:
     return "not set" if value is None else str(value)
 
 
-def other_universe(panel: Panel, last: Snapshot) -> Iterator[Break]:
+def universe_breaks(panel: Panel, last: Snapshot) -> Iterator[Break]:
     """The prices have many more or fewer stocks for the last run's day than they had then."""
     if last.universe is None or (eve := price_row(panel, last)) < panel.trading_rows:
         return
@@ -122,7 +125,7 @@ def other_universe(panel: Panel, last: Snapshot) -> Iterator[Break]:
         yield Break("universe", f"{text} {count:,} for that day. It may be another file.")
 
 
-def off_target(panel: Panel, now: Valuation, state: State, date: str) -> Iterator[Break]:
+def off_target_breaks(panel: Panel, now: Valuation, state: State, date: str) -> Iterator[Break]:
     """For a last run that kept no holdings: the few positions that are far from its targets.
 
     An account that never followed them has none.
@@ -145,7 +148,9 @@ def off_target(panel: Panel, now: Valuation, state: State, date: str) -> Iterato
         yield Break(panel.tickers[stock], text)
 
 
-def mismatch(panel: Panel, now: Valuation, last: Previous, missed: list[str]) -> Iterator[Break]:
+def previous_run_breaks(
+    panel: Panel, now: Valuation, last: PreviousRun, missed: list[str]
+) -> Iterator[Break]:
     """Signs that `last` is of another universe or, if it kept no holdings, of another account."""
     date, known = last.record["trade_date"], last.memory.tickers
     lost = sorted(known.difference(panel.tickers))

@@ -4,14 +4,14 @@ import numpy as np
 
 from portclust._util.arrays import Bools, Floats
 from portclust.decision.state import USUAL_CASH
-from portclust.live.decision import Decision
+from portclust.live.decision import LiveDecision
 from portclust.live.valuation import Valuation
 
 NOISE = 1e-9  # of equity
 
 
 def reasons_for(
-    now: Valuation, decision: Decision, shares: Floats, pending: Bools, flow: float
+    now: Valuation, decision: LiveDecision, shares: Floats, pending: Bools, flow: float
 ) -> np.ndarray:
     """For each stock, the cause that accounts for most of its order of `shares`.
 

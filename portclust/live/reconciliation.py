@@ -12,7 +12,7 @@ import pandas as pd
 from portclust._util.days import YEAR, day_numbers
 from portclust._util.text import listed
 from portclust.live.breaks import Break
-from portclust.live.positions import DUST, Positions, price_row
+from portclust.live.positions import DUST, PositionChanges, price_row
 from portclust.live.snapshot import Snapshot
 from portclust.live.valuation import Valuation, rate_on
 from portclust.market.panel import Panel
@@ -28,7 +28,7 @@ MATERIAL = 0.005  # Orders for less of the equity than this are not missed if no
 OLD_ROWS = 3  # A statement this much older than the prices is not today's.
 
 
-class Reconciled(NamedTuple):
+class Reconciliation(NamedTuple):
     """What happened since the last snapshot. Money is the account's, at today's prices."""
 
     trades: pd.DataFrame
@@ -42,7 +42,7 @@ class Reconciled(NamedTuple):
     breaks: list[Break]
 
 
-class Expected(NamedTuple):
+class ExpectedCash(NamedTuple):
     """The cash that the trades, the flow and the exchange rates leave, and what blurs that."""
 
     cash: float
@@ -53,12 +53,15 @@ class Expected(NamedTuple):
     """Since the last snapshot."""
 
 
-def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reconciled:
-    """`flow` is the deposits less the withdrawals that the user declares since `last`."""
-    stocks, (fx_gain, fx_doubt) = Positions(panel, now, last), _fx_gain(panel, now, last)
+def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reconciliation:
+    """Explain the positions and the cash `now` from the `last` snapshot, or else give breaks.
+
+    `flow` is the deposits less the withdrawals that the user declares since then.
+    """
+    stocks, (fx_gain, fx_doubt) = PositionChanges(panel, now, last), _fx_gain(panel, now, last)
     declared, flow = flow, flow + fx_gain
     if stocks.unsplit.any():  # A special dividend adjusts the prices as a split does, but pays.
-        paid = Positions(panel, now, last, paid_out=stocks.unsplit)
+        paid = PositionChanges(panel, now, last, paid_out=stocks.unsplit)
         arrived = now.cash - _expected_cash(paid, last, flow)
         stocks = paid if 0 < 0.6 * (paid.dividends - stocks.dividends) < arrived else stocks
 
@@ -72,7 +75,9 @@ def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reco
         expected, transfer, own = unpaid, float((own * stocks.priced) @ stocks.at_today), 0 * own
     breaks = [
         *stocks.breaks(),
-        *_cash_breaks(stocks, now, last, Expected(expected, due, fx_doubt, days / YEAR), declared),
+        *_cash_breaks(
+            stocks, now, last, ExpectedCash(expected, due, fx_doubt, days / YEAR), declared
+        ),
     ]
     shares = {
         "filled": stocks.filled,
@@ -80,7 +85,7 @@ def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reco
         "own_trade": own,
     }
     values = {name: count * stocks.at_today * stocks.priced for name, count in shares.items()}
-    return Reconciled(
+    return Reconciliation(
         pd.DataFrame(values, stocks.names),
         transfer=transfer,
         dividends_due=float(due - np.clip(now.cash - expected, min(due, 0), max(due, 0))),
@@ -107,7 +112,7 @@ def date_breaks(panel: Panel, now: Valuation, last: Snapshot | None) -> Iterator
         yield Break("date", f"The export {shown}, {problem}. Bring the prices up to date.")
 
 
-def already_filled(panel: Panel, now: Valuation, replaced: Snapshot) -> Iterator[Break]:
+def already_filled_breaks(panel: Panel, now: Valuation, replaced: Snapshot) -> Iterator[Break]:
     """A day that is run again after its orders have filled would be lost from the journal."""
     ordered = replaced.positions[replaced.positions["ordered"] != 0]
     shares = pd.Series(now.shares, panel.tickers).reindex(ordered.index)
@@ -119,7 +124,7 @@ def already_filled(panel: Panel, now: Valuation, replaced: Snapshot) -> Iterator
         yield Break("date", text)
 
 
-def _expected_cash(stocks: Positions, last: Snapshot, flow: float) -> float:
+def _expected_cash(stocks: PositionChanges, last: Snapshot, flow: float) -> float:
     """Had the trades been at the trade day's close, without dividends."""
     bought = (stocks.filled + stocks.own_trade) @ stocks.at_trade
     filled, ordered = np.abs([stocks.filled, stocks.ordered]) @ stocks.at_trade
@@ -140,9 +145,13 @@ def _fx_gain(panel: Panel, now: Valuation, last: Snapshot) -> tuple[float, float
 
 
 def _cash_breaks(
-    stocks: Positions, now: Valuation, last: Snapshot, outlook: Expected, flow: float
+    stocks: PositionChanges,
+    now: Valuation,
+    last: Snapshot,
+    expected_cash: ExpectedCash,
+    flow: float,
 ) -> Iterator[Break]:
-    expected, due, fx_doubt, years = outlook
+    expected, due, fx_doubt, years = expected_cash
     equity, changes = _equity(stocks, last), stocks.filled
     traded = float(np.abs(changes) @ stocks.at_trade)
     borrowed = max(0.0, -now.cash) - float(now.values.clip(max=0).sum())
@@ -187,7 +196,7 @@ def _cash_breaks(
     yield Break("cash", f"{found} leave {expected:,.2f}. {cause}")
 
 
-def _nothing_filled(stocks: Positions, now: Valuation, last: Snapshot) -> Iterator[Break]:
+def _nothing_filled(stocks: PositionChanges, now: Valuation, last: Snapshot) -> Iterator[Break]:
     """The last export, given again, looks just like orders of which none filled."""
     ordered = np.abs(stocks.ordered) @ stocks.at_trade
     is_dated = now.priced_on is not None or now.statement.date is not None
@@ -200,5 +209,5 @@ def _nothing_filled(stocks: Positions, now: Valuation, last: Snapshot) -> Iterat
         yield Break("unfilled", text)
 
 
-def _equity(stocks: Positions, last: Snapshot) -> float:
+def _equity(stocks: PositionChanges, last: Snapshot) -> float:
     return last.cash + float((stocks.held * stocks.priced) @ stocks.at_eve)

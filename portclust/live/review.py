@@ -15,7 +15,7 @@ from portclust.decision.schedule import covered_start, history_of
 from portclust.errors import DataError
 from portclust.inputs.panels import panel_of, up_to, with_volume
 from portclust.live.market import price_table
-from portclust.live.previous import Previous, changed_settings
+from portclust.live.previous import PreviousRun, changed_settings
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
 from portclust.studies.comparison import Entry, run_entries
@@ -32,7 +32,11 @@ CAUSES = {
 
 
 def model_of(
-    prices: Any, strategy: Strategy, account: Account, days: Sequence[Previous], progress: Progress
+    prices: Any,
+    strategy: Strategy,
+    account: Account,
+    days: Sequence[PreviousRun],
+    progress: Progress,
 ) -> Run:
     """The backtest from the journal's first day, on its equity, in fractions and without flows."""
     first, last = days[0].snapshot, days[-1].snapshot
@@ -67,7 +71,10 @@ def model_of(
 
 
 def summary_of(periods: pd.DataFrame) -> pd.DataFrame:
-    """The model is given the account's first equity and its flows."""
+    """The returns and final equity of the account and the model, from `attribution_periods`.
+
+    The model is given the account's first equity and its flows.
+    """
     days, flows = day_numbers(periods.index), periods["flow"].to_numpy()
     rows = {}
     for name in ("account", "model"):
@@ -84,6 +91,7 @@ def summary_of(periods: pd.DataFrame) -> pd.DataFrame:
 
 
 def findings_of(summary: pd.DataFrame, attribution: pd.Series, periods: pd.DataFrame) -> list[str]:
+    """The review's answer in sentences: both returns, and the largest part of their gap."""
     account, model = summary["total_return"]
     gap, largest = account - model, str(attribution.abs().idxmax())
     lines = [
@@ -102,8 +110,9 @@ def findings_of(summary: pd.DataFrame, attribution: pd.Series, periods: pd.DataF
 
 
 def caveats_of(
-    periods: pd.DataFrame, days: Sequence[Previous], strategy: Strategy, account: Account
+    periods: pd.DataFrame, days: Sequence[PreviousRun], strategy: Strategy, account: Account
 ) -> list[str]:
+    """Sentences on what makes the account and its model less than comparable."""
     lines = []
     if changed := {
         each.name for d in days for each in changed_settings(d.record, strategy, account)

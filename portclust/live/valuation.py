@@ -71,9 +71,11 @@ def value_account(
     usual_unit: float | None = None,
     doubtful: Bools | None = None,
 ) -> Valuation:
-    """`cash` overrides the statement's. `usual_unit` holds unless the statement shows another.
+    """Value a broker's statement at the panel's last prices, with a break for each mismatch.
 
-    A `doubtful` last price is no break, since it gets no order: the broker's stands in for it.
+    `cash` overrides the statement's. `usual_unit` is the last run's `Valuation.unit`, which holds
+    unless the statement shows another. A `doubtful` last price is no break, since it gets no order:
+    the broker's stands in for it.
     """
     if panel.reading["from_returns"]:
         raise DataError(

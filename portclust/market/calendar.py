@@ -38,6 +38,8 @@ MONTHS = Frequency("monthly", 12, 60)
 
 
 class Calendar(NamedTuple):
+    """Which rows of a price table are trading days."""
+
     kept: Bools
     """For each row, whether it is a trading day."""
     dropped: Bools
@@ -70,7 +72,10 @@ def trading_days(days: Ints, priced: Bools, venues: np.ndarray | None = None) ->
 
 
 def frequency_at(days: Ints, row: int) -> Frequency:
-    """From the rows just before one, or if those are too few, from the first rows."""
+    """Whether the rows are daily, weekly or monthly, judged by those just before `row`.
+
+    If those are too few, it is judged by the table's first rows.
+    """
     first = max(0, row - SAMPLE)
     days = days[first : first + SAMPLE]
     gap = typical_gap(days)

@@ -38,7 +38,7 @@ def exclusions(panel: Panel, last: int, lookback: int) -> np.ndarray:
 
 
 def price_faults(panel: Panel, last: int, lookback: int) -> np.ndarray:
-    """The same for the reasons that prices alone give: why a stock's risk cannot be estimated."""
+    """As `exclusions`, for only the faults in a stock's prices that hide its risk."""
     window = slice(last - lookback, last + 1)
     closes, current = panel.local_closes[window], panel.current[window]
     priced = panel.priced[window]

@@ -67,7 +67,7 @@ def sessions(exchange: str, days: Ints) -> tuple[Bools, Bools]:
 
 
 def open_on(exchanges: np.ndarray, day: int) -> tuple[Bools, Bools]:
-    """As `sessions`, for each stock's exchange on one day."""
+    """For each stock, whether its exchange is open on one day, and whether a calendar says so."""
     names, of_stock = np.unique(exchanges, return_inverse=True)
     is_open, known = np.array([sessions(name, np.array([day])) for name in names.tolist()]).T[0]
     return is_open[of_stock], known[of_stock]

@@ -30,7 +30,10 @@ class Liquidity(NamedTuple):
 def traded_by_row(
     traded: pd.DataFrame, tickers: pd.Index, days: Ints, frequency: Frequency
 ) -> Floats:
-    """Rows by stocks, NaN where unknown. A week or a month has the sum since the row before."""
+    """The value traded, lined up with the panel: rows by stocks, NaN where unknown.
+
+    A row that stands for a week or a month has the sum since the row before.
+    """
     given = day_numbers(traded.index)
     _require_cover(given[traded.notna().to_numpy().any(axis=1)], days[:-1])
     rows = days.searchsorted(given)

@@ -16,9 +16,9 @@ from portclust.errors import DataError, SettingsError, suggest
 from portclust.market.calendar import Frequency
 from portclust.market.liquidity import Liquidity
 from portclust.market.notes import Note
-from portclust.market.own_data import PointInTimeTable
 from portclust.market.pegs import pegged_variances
-from portclust.market.quotes import Exits
+from portclust.market.point_in_time import PointInTimeTable
+from portclust.market.quotes import Delistings
 from portclust.market.rates import MAX_AGE, ExchangeRates
 from portclust.market.side_files import SideFiles
 from portclust.market.suspects import suspect_moves
@@ -66,7 +66,7 @@ class Panel:
     the label of each stock, or "" where it has none."""
     return_days: int
     """The rows in each overlapping return behind distances, covariances and figures of risk."""
-    exits: Exits
+    exits: Delistings
     members: Bools | None
     """Point-in-time membership of the index, or None if every stock is always a member."""
     excluded: Bools
@@ -91,10 +91,12 @@ class Panel:
 
     @cached_property
     def days(self) -> Ints:
+        """Each row's date, in whole days from 1970-01-01."""
         return day_numbers(self.dates)
 
     @cached_property
     def years(self) -> Ints:
+        """Each row's calendar year."""
         return np.asarray(self.dates.year, np.int64)
 
     @cached_property
@@ -143,6 +145,7 @@ class Panel:
 
     @property
     def trading_rows(self) -> int:
+        """A stock counts as trading if it has a price on one of so many latest rows."""
         return TRADING if self.frequency.daily else 1
 
     @property
@@ -156,7 +159,7 @@ class Panel:
         return np.asarray(recent.any(axis=0))
 
     def among(self, stocks: Ints, others: Ints) -> Bools:
-        """As `np.isin`, and several times as fast."""
+        """For each of the columns `stocks`, whether it is among `others`: a faster `np.isin`."""
         marked = np.zeros(self.closes.shape[1], bool)
         marked[others] = True
         return marked[stocks]
@@ -173,9 +176,11 @@ class Panel:
         return self.exits.columns[bisect_right(rows, since) : bisect_right(rows, until)]
 
     def date(self, row: int) -> str:
+        """A row's date, as YYYY-MM-DD."""
         return str(np.datetime64(int(self.days[row]), "D"))
 
     def column(self, ticker: str) -> int:
+        """A ticker's column. An unknown ticker is refused, with the nearest spelling."""
         if ticker not in self.tickers:
             close = suggest(str(ticker), self.tickers, "See the columns of the prices.")
             raise SettingsError(f"There is no ticker '{ticker}'. {close}")
@@ -197,7 +202,7 @@ class Panel:
         return self._where_priced(self.closes, rows)
 
     def local_prices(self, rows: slice = EVERY) -> pd.DataFrame:
-        """The same as the exchanges quote them."""
+        """Dates by tickers as the exchanges quote them, with NaN where there is no price."""
         return self._where_priced(self.local_closes, rows)
 
     def _where_priced(self, closes: Floats, rows: slice) -> pd.DataFrame:

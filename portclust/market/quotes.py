@@ -11,7 +11,7 @@ from portclust._util.compiled import kernel
 LEAP = 4.0  # a move by this factor must be confirmed by the next price
 
 
-class Exits(NamedTuple):
+class Delistings(NamedTuple):
     """Delistings in time order, each with the stock's last price."""
 
     rows: Ints
@@ -20,7 +20,11 @@ class Exits(NamedTuple):
 
 
 def confirmed(quotes: Floats) -> Bools:
-    """Which cells count as prices. A wrong one acts like an empty one; a real leap counts late."""
+    """Rows by stocks: which quotes count as prices.
+
+    A move by a factor of `LEAP` counts only once the next quote confirms it. So a bad tick acts
+    like an empty cell, and a real leap counts one row late.
+    """
     priced = np.empty(quotes.shape, bool)
     stocks = quotes.shape[1]
     accepted, doubted = np.full((2, stocks), np.nan)
@@ -34,12 +38,13 @@ def confirmed_levels(levels: pd.Series) -> pd.Series:
     return levels[confirmed(read_only(levels.to_numpy()[:, None]))[:, 0]]
 
 
-def filled(
+def forward_filled(
     quotes: Floats, priced: Bools, rows: Ints, delist_after: int, holiday: Bools | None = None
-) -> tuple[Floats, Exits]:
-    """The last known price on each of `rows`, and who leaves after so many without a quote.
+) -> tuple[Floats, Delistings]:
+    """The last known price on each of `rows` (rows by stocks), and the delistings.
 
-    `holiday` marks the cells of those rows that do not count, since the exchange was shut.
+    A stock is delisted after `delist_after` rows without a quote. `holiday` marks the cells of
+    those rows that do not count, since the exchange was shut.
     """
     closes = np.empty((len(rows), quotes.shape[1]))
     leaves = np.zeros(closes.shape, bool)
@@ -52,7 +57,7 @@ def filled(
         quoted -= unquoted
     # A collapse that no later price confirmed counts now. An unconfirmed rise never does.
     prices = np.minimum(closes[when, columns], quotes[rows[quoted], columns])
-    return closes, Exits(when, columns, prices)
+    return closes, Delistings(when, columns, prices)
 
 
 @kernel

@@ -79,7 +79,7 @@ def _is_split(move: float, around: np.ndarray, two_rows: np.ndarray) -> bool:
     return bool(np.abs(size - _SPLITS).min() < _NEAR + min(unrest, _CALM) and unrest < 1.5 * _CALM)
 
 
-def has_left(dates: pd.Index, priced: np.ndarray) -> np.ndarray:
+def has_ended(dates: pd.Index, priced: np.ndarray) -> np.ndarray:
     """For each stock, whether it has no price in the table's last month."""
     return ~priced[dates >= dates[-1] - pd.Timedelta(days=30)].any(axis=0)
 
@@ -89,7 +89,7 @@ def survivorship(dates: pd.Index, priced: np.ndarray) -> list[str]:
     stocks, years = priced.shape[1], (dates[-1] - dates[0]).days / YEAR
     if stocks < 20 or years < 3:
         return []
-    exits = np.count_nonzero(has_left(dates, priced) & priced.any(axis=0))
+    exits = np.count_nonzero(has_ended(dates, priced) & priced.any(axis=0))
     rate = exits / (years * np.count_nonzero(priced) / len(priced))
     if rate >= FEWEST_EXITS:
         return []

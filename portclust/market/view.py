@@ -68,7 +68,7 @@ class View:
         return (closes[days:] / closes[:-days] - 1) / days**0.5
 
     def overlapping_log_returns(self) -> Floats:
-        """The same as log returns, for every stock and not copied. Distances come from these."""
+        """`overlapping_returns` in logs, for every stock and uncopied, for distances."""
         first = self.last - self.lookback + self.panel.return_days
         return overlapping_log_returns(self.panel)[first : self.last + 1]
 

@@ -16,8 +16,8 @@ from portclust.clustering import distances, trees
 from portclust.clustering.matrices import of_square
 from portclust.clustering.picks import (
     Clusters,
-    beyond_cash,
     distant_order,
+    not_cash_like,
     partitions,
     pick_count,
     representative_scores,
@@ -102,7 +102,7 @@ class DistantClusterSelector(SelectorMixin, BaseEstimator):
         columns = order[np.ptp(X, axis=0)[order] > 0]
         returns = np.log1p(X[:, columns]) if self.log else X[:, columns]
         if strategy.clustered and not strategy.pick_cash_like:
-            risky = beyond_cash(returns.std(axis=0))
+            risky = not_cash_like(returns.std(axis=0))
             columns, returns = columns[risky], returns[:, risky]
 
         self.labels_, self.support_ = np.full(len(names), -1), np.zeros(len(names), bool)

@@ -31,7 +31,7 @@ def order_arguments(result: Result, name: str | None = None) -> dict[str, Any]:
     if run.flows.any():
         raise SettingsError("from_orders takes no deposits or withdrawals. Use result.portfolio().")
     borrows = (orders["shares"] < 0).any() or run.exposure.max() > 1 + 1e-9
-    if borrows or any(fills.carry[kind].any() for kind in HOLDING_COSTS):
+    if borrows or any(fills.daily[kind].any() for kind in HOLDING_COSTS):
         raise SettingsError("from_orders neither lends nor charges fees. Use result.portfolio().")
     traded = np.unique(orders["stock"]) if len(orders) else np.array([0])
     close = pd.DataFrame(panel.closes, panel.dates, panel.tickers, copy=False).iloc[

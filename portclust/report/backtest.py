@@ -45,7 +45,7 @@ def backtest_page(
     *,
     details: bool = False,
 ) -> str:
-    """One HTML file. `details` adds the appendix."""
+    """The HTML report of a backtest, or of its folder. `details` adds the appendix."""
     memo = Memo(result)
     sections = memo.sections()
     points = print_size(sections)

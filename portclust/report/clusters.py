@@ -115,6 +115,7 @@ def linkage_scores(history: ResultLike, ax: Axes | None = None, *, score: str = 
 
 
 def clusters_page(history: ResultLike) -> str:
+    """The HTML report of a cluster history, or of its folder."""
     record, names = history.record, period_names(history)
     listed, drawn = names[-MOST_LISTED:], names[-record["settings"]["detail"] :]
     figures = table(table_of(history, "overview"), PERIODS, PERIODS_LEGEND)

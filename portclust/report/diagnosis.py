@@ -40,6 +40,7 @@ SWAPS = {
 
 
 def diagnosis_page(found: ResultLike) -> str:
+    """The one-page HTML report of a diagnosis, or of its folder."""
     record = found.record
     figures = Row([_ranks(found)], [*_falls(found)])
     sections = [
@@ -59,6 +60,7 @@ def diagnosis_blocks(found: Source) -> list[Block]:
 
 
 def diagnosis_html(found: Source) -> str:
+    """A diagnosis as HTML for a notebook, without its figure."""
     return fragment([found.record["description"], *diagnosis_blocks(found), found.record["notes"]])
 
 

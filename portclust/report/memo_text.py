@@ -23,7 +23,7 @@ LARGEST = 5  # holdings named in a sentence
 
 
 class MemoText:
-    """Of a backtest, or its folder. The first strategy is the one under test."""
+    """The sentences and tables of a backtest's memo, from a result or its folder."""
 
     def __init__(self, result: ResultLike) -> None:
         self.result = result

@@ -27,27 +27,31 @@ class Backtest(Protocol):
 
 
 def result_html(result: Backtest) -> str:
+    """A backtest as HTML for a notebook: its description, alarms, summary and remarks."""
     return fragment([result.description, result.alarms, *_summary(result), result.remarks])
 
 
 def weights_html(
     heading: Sequence[str], weights: pd.Series, orders: pd.DataFrame | None, notes: Sequence[str]
 ) -> str:
+    """A day's weights and orders as HTML for a notebook."""
     return fragment([" ".join(heading), *_weights(weights, orders), list(notes)])
 
 
 def sweep_html(
     description: str, findings: Sequence[str], trials: pd.DataFrame, varied: list[str]
 ) -> str:
+    """A sweep's findings and best trials as HTML for a notebook."""
     return fragment([description, list(findings), *_trials(trials, varied)])
 
 
 def skill_html(skill: Skill) -> str:
+    """A test of skill as HTML for a notebook."""
     return fragment([skill.findings, *skill_tables(skill)])
 
 
 def source_html(source: Source, footer: str = "") -> str:
-    """A history, or a folder of any kind."""
+    """A history, or a folder of any kind, as HTML for a notebook."""
     record = source.record
     answer, caveats = record.get("verdict") or record.get("findings", []), record.get("caveats", [])
     return fragment([record["description"], answer, caveats, *_main_tables(source, record), footer])

@@ -17,6 +17,7 @@ SQUARE = 3.6  # inches
 
 
 def regimes_page(history: ResultLike) -> str:
+    """The HTML report of a regime history, or of its folder."""
     record = history.record
     meaning = "A walk-forward label is fitted on the weeks up to its own, as the gate's is."
     sections = [

@@ -8,7 +8,7 @@ import pandas as pd
 from matplotlib.axes import Axes
 
 from portclust._util.formatting import ATTRIBUTION, REVIEW
-from portclust.live.attribution import linked
+from portclust.live.attribution import linked_attribution
 from portclust.live.review import CAUSES
 from portclust.report import style
 from portclust.report.page import Block, Box, Section, fragment, page, table
@@ -18,6 +18,7 @@ Tables = Mapping[str, pd.DataFrame]
 
 
 def review_page(record: Mapping[str, Any], tables: Tables) -> str:
+    """The one-page HTML report of a review, from its run.json and its tables."""
     periods, (returns, parts) = tables["periods"], _tables(tables)
     caption = "The time-weighted returns; and the gap with its parts, as they built up."
     figures = picture("gap", caption, partial(_growth, periods), partial(_gap, periods))
@@ -28,7 +29,8 @@ def review_page(record: Mapping[str, Any], tables: Tables) -> str:
     return page("The account against its model", record["description"], sections)
 
 
-def review_fragment(record: Mapping[str, Any], tables: Tables) -> str:
+def review_html(record: Mapping[str, Any], tables: Tables) -> str:
+    """A review as HTML for a notebook, without its figures."""
     return fragment(
         [record["description"], record["findings"], *_tables(tables), record["caveats"]]
     )
@@ -46,7 +48,7 @@ def _growth(periods: pd.DataFrame, ax: Axes) -> None:
 
 
 def _gap(periods: pd.DataFrame, ax: Axes) -> None:
-    parts = linked(periods)
+    parts = linked_attribution(periods)
     parts["the gap"] = parts.sum(axis=1)
     _lines(parts, [*style.PALETTE[1:5], style.INK], style.styled(ax, "Account less model"))
 

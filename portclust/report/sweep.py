@@ -66,7 +66,7 @@ def heat_map(
 
 
 def sweep_page(sweep: Source) -> str:
-    """Trials with different accounts are ranked apart, so each account has its own section."""
+    """The HTML report of a sweep, or of its folder. Each account has its own section."""
     record, trials, yearly = sweep.record, table_of(sweep, "trials"), table_of(sweep, "yearly")
     varied, accounts, failed = record["varied"], by_account(trials), trials["error"].notna()
     maps = max(1, MOST_MAPS // max(len(accounts), 1))

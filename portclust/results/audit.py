@@ -14,7 +14,7 @@ from portclust.decision.schedule import late_period_ends
 from portclust.market.eligibility import ELIGIBLE, REASONS, SPARSE
 from portclust.market.notes import Note
 from portclust.results.figures import exit_weights
-from portclust.results.shortfall import off_target_notes
+from portclust.results.unfilled import off_target_notes
 from portclust.trading.records import AFTER_HALT, DELISTED
 from portclust.trading.runs import Run
 
@@ -129,7 +129,7 @@ def _size(run: Run) -> Iterator[Note]:
 
 def _ruin(run: Run) -> Iterator[Note]:
     if row := run.fills.ruined:
-        debt = run.fills.carry["written_off"].sum()
+        debt = run.fills.daily["written_off"].sum()
         owing = f", owing {debt:,.0f} more" if debt >= 1 else ""
         day = run.panel.date(row)
         yield Note("ruin", f"equity reached zero on {day}{owing}, and the run ends there.", day)

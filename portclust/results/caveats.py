@@ -81,7 +81,7 @@ def on_sectors(shares: pd.DataFrame, name: str) -> Iterator[str]:
 
 
 def on_periods(named: Mapping[str, tuple[dt.date, dt.date]], periods: pd.DataFrame) -> list[str]:
-    """The user's periods that the table of periods lacks."""
+    """A sentence for each period that the user named, and that lies outside the run."""
     reported = set(periods.loc[periods["kind"] == "named", "period"])
     return [f"The period {name} lies outside the run." for name in named if name not in reported]
 

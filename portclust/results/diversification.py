@@ -17,7 +17,7 @@ from portclust.decision.risk_model import RiskModel
 from portclust.decision.schedule import period_rows
 from portclust.decision.state import Choice
 from portclust.results.performance import overlapping
-from portclust.settings.steps import is_own
+from portclust.settings.steps import is_user_step
 from portclust.trading.runs import Role, Run
 
 FEWEST_ROWS = 12
@@ -87,7 +87,7 @@ def _expected_variance(run: Run, row: int, stocks: Ints, weights: Floats) -> flo
     view, risk_model = run.decided.view(row), RiskModel.of(run.decided.strategy)
     if view.lookback < run.panel.return_days + 2:  # A model may start without a window.
         return np.nan
-    if run.role is Role.EQUAL or is_own(risk_model.covariance):
+    if run.role is Role.EQUAL or is_user_step(risk_model.covariance):
         return float((view.overlapping_returns(stocks) @ weights).var(ddof=1))
     return risk_model.of_stocks(DecisionContext(view, stocks, 0.0), stocks).variance(weights)
 

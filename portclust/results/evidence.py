@@ -12,7 +12,7 @@ from portclust._util.threads import single_blas_thread
 from portclust.results.bootstrap import FEWEST_BLOCKS, Difference, paired_difference
 from portclust.results.correlations import pick_correlations
 from portclust.results.performance import excess_returns, overlapping
-from portclust.results.shortfall import MATERIAL, unfilled
+from portclust.results.unfilled import MATERIAL, unfilled
 from portclust.trading.runs import Role, Run
 
 MEASURES = ("sharpe", "volatility", "pick_correlation")

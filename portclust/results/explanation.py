@@ -87,9 +87,10 @@ class Tree(NamedTuple):
 
 
 def explain(plan: Plan, ticker: str, date: Any) -> Explanation:
+    """Why a stock was or was not held, as decided on the last trade day up to `date`."""
     panel, column = plan.panel, plan.panel.column(ticker)
     tranche, choice = _choice_at(plan, date)
-    view, reading, stock = plan.view(choice.row), plan.readings[choice.row], np.array([column])
+    view, signal, stock = plan.view(choice.row), plan.signals[choice.row], np.array([column])
     state = next(state for state in plan.states if state.row == choice.row)
     judged = column not in choice.pool and not is_model(plan.strategy.weights)
     excluded = view.exclusions()[column] if judged else ELIGIBLE
@@ -99,8 +100,8 @@ def explain(plan: Plan, ticker: str, date: Any) -> Explanation:
         eligible=not excluded,
         picked=column in choice.picks,
         weight=float(state.target(panel, view.last).of(stock)[0]),
-        regime=reading.regime,
-        exposure=reading.exposure,
+        regime=signal.regime,
+        exposure=signal.exposure,
         tranche=tranche,
         tranches=[float(t.weights.of(stock)[0] * t.invested) for t in state.tranches],
     )
@@ -128,6 +129,7 @@ def explain(plan: Plan, ticker: str, date: Any) -> Explanation:
 
 
 def tree_at(plan: Plan, date: Any) -> Tree | None:
+    """The clustering of the last trade day up to `date`, or None if that day had none."""
     choice, tickers = _choice_at(plan, date)[1], plan.panel.tickers
     if choice.labels is None:
         return None

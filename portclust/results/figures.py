@@ -10,7 +10,7 @@ from portclust.results.benchmarks import Spans, relative_figures
 from portclust.results.correlations import pick_correlations
 from portclust.results.performance import return_and_risk
 from portclust.results.risk import downside, ratio
-from portclust.results.shortfall import MATERIAL, run_mean, unfilled
+from portclust.results.unfilled import MATERIAL, run_mean, unfilled
 from portclust.trading.costs import HOLDING_COSTS, ORDER_COSTS, total
 from portclust.trading.records import DELISTED
 from portclust.trading.runs import Run
@@ -79,7 +79,7 @@ def costs_by_row(run: Run) -> Floats:
     """On each row of equity, all costs as a share of it."""
     fills = run.fills
     paid = np.bincount(fills.rows, fills.fees, len(run.days))
-    return (paid + total(fills.carry, HOLDING_COSTS)) * _per_equity_before_flow(run)
+    return (paid + total(fills.daily, HOLDING_COSTS)) * _per_equity_before_flow(run)
 
 
 def order_costs(run: Run) -> dict[str, Floats]:
@@ -95,7 +95,7 @@ def yearly_costs(run: Run) -> dict[str, float]:
     scale = _per_equity_before_flow(run) / _funded_years(run)
     of_order = scale[run.fills.rows]
     shares = {kind: paid * of_order for kind, paid in order_costs(run).items()}
-    shares |= {kind: run.fills.carry[kind] * scale for kind in HOLDING_COSTS}
+    shares |= {kind: run.fills.daily[kind] * scale for kind in HOLDING_COSTS}
     return {kind: float(share.sum()) for kind, share in shares.items()}
 
 

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from portclust.decision.state import Choice
-from portclust.decision.volatility_target import outturn
+from portclust.decision.volatility_target import realised_over_forecast
 from portclust.trading.plan import Plan
 from portclust.trading.runs import Run
 
@@ -27,7 +27,7 @@ def forecast_bias(runs: Sequence[Run]) -> pd.DataFrame:
 
 
 def forecast_sentence(table: pd.DataFrame, name: str) -> list[str]:
-    """One sentence on a run, or none if it has no target."""
+    """How well a run's volatility target held, in a sentence; nothing if it has none."""
     if name not in table.index:
         return []
     target, before, after, capped = table.loc[name]
@@ -46,7 +46,7 @@ def _periods(plan: Plan, target: float) -> Iterator[tuple[float, float, float, b
     latest: dict[int, Choice] = {}
     for (row, tranche), choice in plan.choices.items():
         if (last := latest.get(tranche)) and last.record:
-            ratio, years = outturn(plan.view(row), last)
+            ratio, years = realised_over_forecast(plan.view(row), last)
             variance = plan.panel.periods_per_year * last.record.corrected
             aimed_at = last.scale / last.liquidity_scale * variance**0.5
             yield years, ratio, ratio / last.record.bias, aimed_at < 0.999 * target

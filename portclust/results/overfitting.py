@@ -12,7 +12,7 @@ from portclust.results.performance import CONSTANT, sharpe
 NORMAL = NormalDist()
 
 
-def luck_threshold(trials: int, variance: float) -> float:
+def expected_max_sharpe(trials: int, variance: float) -> float:
     """The expected best Sharpe ratio of worthless trials whose ratios have this variance."""
     if trials < 2:
         return 0.0
@@ -20,12 +20,12 @@ def luck_threshold(trials: int, variance: float) -> float:
     return math.sqrt(variance) * ((1 - np.euler_gamma) * near + np.euler_gamma * far)
 
 
-def luck_among(ratios: Floats) -> float:
-    """The same for as many trials as these, spread as widely."""
-    return luck_threshold(len(ratios), float(ratios.var(ddof=1)) if len(ratios) > 1 else 0.0)
+def expected_max_sharpe_of(ratios: Floats) -> float:
+    """`expected_max_sharpe` for as many trials as these ratios, spread as widely."""
+    return expected_max_sharpe(len(ratios), float(ratios.var(ddof=1)) if len(ratios) > 1 else 0.0)
 
 
-def probability_above(
+def probabilistic_sharpe(
     ratio: float, threshold: float, rows: int, skew: float, kurtosis: float
 ) -> float:
     """The probability that a true Sharpe ratio is above a threshold. Ratios are per row."""
@@ -37,7 +37,9 @@ def deflated_sharpe(best: Floats, ratios: Floats) -> float:
     """Bailey and Lopez de Prado's probability that the best trial beats luck, given all ratios."""
     scaled = (best - best.mean()) / best.std()
     skew, kurtosis = float((scaled**3).mean()), float((scaled**4).mean())
-    return probability_above(float(sharpe(best)), luck_among(ratios), len(best), skew, kurtosis)
+    return probabilistic_sharpe(
+        float(sharpe(best)), expected_max_sharpe_of(ratios), len(best), skew, kurtosis
+    )
 
 
 def overfitting_probability(excess: Floats, blocks: int = 16) -> float:

@@ -21,7 +21,7 @@ from portclust.market.panel import Panel
 from portclust.market.side_files import PerTicker
 from portclust.settings.account import Account
 from portclust.settings.files import plain
-from portclust.settings.steps import is_own, resolve
+from portclust.settings.steps import is_user_step, resolve
 from portclust.settings.strategy import Strategy
 from portclust.trading.terms import Terms
 
@@ -32,20 +32,26 @@ _version = cache(version)  # Each look-up searches the installed packages.
 def provenance(
     panel: Panel, terms: Terms, strategies: Sequence[Strategy], account: Account, *more: Any
 ) -> dict[str, Any]:
-    """`more` are further arrays that the result depends on."""
+    """The part of run.json that says how to repeat a run: settings, data and versions.
+
+    `more` are further arrays that the result depends on, which go into the hash.
+    """
     first, *others = strategies
     inputs = [*terms_inputs(terms), *strategy_inputs(panel, strategies), *more]
     record = {"strategy": plain(dict(first))}
     if others:
         record["other_strategies"] = {s.label: plain(s.given()) for s in others}
     record |= {"account": plain(dict(account)), "data": describe_data(panel, inputs)}
-    if steps := own_steps(strategies):
+    if steps := user_steps(strategies):
         record["data"]["steps_sha256"] = hashed(map(step_code, steps))
     return record | {"versions": versions()}
 
 
 def describe_data(panel: Panel, more: Iterable[Any] = ()) -> dict[str, Any]:
-    """The hash covers the prices and every side table, as they were read."""
+    """The size, dates and frequency of a panel, and a hash of its inputs and any `more`.
+
+    The hash covers the prices and every side table, as they were read.
+    """
     inputs: list[Any] = [
         repr((panel.tickers.tolist(), panel.sectors, list(panel.data))),
         panel.days,
@@ -69,13 +75,13 @@ def describe_data(panel: Panel, more: Iterable[Any] = ()) -> dict[str, Any]:
 
 
 def terms_inputs(terms: Terms) -> list[Any]:
-    """What an account read from side tables."""
+    """The arrays that an account read from side tables, for a hash."""
     flows = [terms.flows] if terms.flows.any() else []
     return [terms.cash_rates, terms.recovery, terms.costs.spread, *flows]
 
 
 def strategy_inputs(panel: Panel, strategies: Iterable[Strategy]) -> list[Any]:
-    """What strategies read from side tables."""
+    """The arrays that strategies read from side tables, for a hash."""
     settings: tuple[PerTicker, ...] = ("min_weight", "max_weight")
     given = {
         id(value): (setting, value)
@@ -86,13 +92,14 @@ def strategy_inputs(panel: Panel, strategies: Iterable[Strategy]) -> list[Any]:
     return [by_ticker(panel, setting, value, -1, 1) for setting, value in given.values()]
 
 
-def own_steps(strategies: Iterable[Strategy]) -> list[Any]:
+def user_steps(strategies: Iterable[Strategy]) -> list[Any]:
+    """The distinct functions and estimators that the user has put in these strategies."""
     steps = (getattr(strategy, name) for strategy in strategies for name in STEPS)
-    return list({id(step): step for step in steps if is_own(step)}.values())
+    return list({id(step): step for step in steps if is_user_step(step)}.values())
 
 
 def step_code(step: Any) -> bytes:
-    """A step's whole module and its state."""
+    """Bytes that change when a user's step does: its module's source, and its pickled state."""
     import cloudpickle
 
     target, parts = resolve(step), []
@@ -109,7 +116,7 @@ def step_code(step: Any) -> bytes:
 
 
 def hashed(inputs: Iterable[Any]) -> str:
-    """Of texts, bytes and arrays."""
+    """The SHA-256 of some texts, bytes and arrays, in hexadecimal."""
     digest = hashlib.sha256()
     for value in inputs:
         if isinstance(value, np.ndarray):
@@ -121,4 +128,5 @@ def hashed(inputs: Iterable[Any]) -> str:
 
 
 def versions() -> dict[str, str]:
+    """The versions of Python and of the libraries that a result depends on."""
     return {"python": platform.python_version()} | {name: _version(name) for name in LIBRARIES}

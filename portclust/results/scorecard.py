@@ -11,7 +11,7 @@ import pandas as pd
 
 from portclust._util.arrays import Floats
 from portclust.results.bootstrap import LEVEL, Difference
-from portclust.results.shortfall import MATERIAL
+from portclust.results.unfilled import MATERIAL
 from portclust.trading.runs import Role
 
 BLEND = "blend"  # in the table of offsets, in place of a number

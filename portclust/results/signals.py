@@ -43,7 +43,7 @@ def signals_table(panel: Panel, readers: Iterable[tuple[Strategy, Schedule]]) ->
 
 
 def look_ahead_alarms(signals: pd.DataFrame) -> Iterator[str]:
-    """A sentence for each table that predicts better than any real signal."""
+    """A sentence for each table of data that predicts too well to be point-in-time."""
     for name, row in signals[signals["alarm"].astype(bool)].iterrows():
         yield (
             f"The data '{name}' probably has look-ahead: its rank correlation with the following "

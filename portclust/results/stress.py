@@ -61,11 +61,14 @@ def periods_table(
     return pd.DataFrame(rows, columns=PERIOD)
 
 
-def regimes_outcome(runs: Sequence[Run]) -> pd.DataFrame:
-    """By the regime that the first run's gate had last read. Returns are yearly means."""
+def by_regime_table(runs: Sequence[Run]) -> pd.DataFrame:
+    """Each run's yearly mean return, volatility and pick correlation in each regime.
+
+    A row belongs to the regime that the first run's gate had last read.
+    """
     first = runs[0]
-    read_on = np.array(list(first.decided.readings))
-    regimes = np.array([reading.regime for reading in first.decided.readings.values()], object)
+    read_on = np.array(list(first.decided.signals))
+    regimes = np.array([signal.regime for signal in first.decided.signals.values()], object)
     before = np.arange(len(first.returns)) + first.fills.first
     of_row = regimes[read_on.searchsorted(before, "right") - 1]
     of_row[before < read_on[0]] = None

@@ -86,13 +86,13 @@ def clusters_table(runs: Iterable[Run]) -> pd.DataFrame:
 
 def regimes_table(plan: Plan) -> pd.DataFrame:
     """date, class, regime, exposure: each reading of the regime gate."""
-    readings = {row: reading for row, reading in plan.readings.items() if reading.name}
+    signals = {row: signal for row, signal in plan.signals.items() if signal.name}
     return pd.DataFrame(
         {
-            "date": plan.panel.dates[list(readings)],
-            "class": pd.array([reading.name for reading in readings.values()], "str"),
-            "regime": pd.array([reading.regime for reading in readings.values()], "str"),
-            "exposure": np.array([reading.exposure for reading in readings.values()], float),
+            "date": plan.panel.dates[list(signals)],
+            "class": pd.array([signal.name for signal in signals.values()], "str"),
+            "regime": pd.array([signal.regime for signal in signals.values()], "str"),
+            "exposure": np.array([signal.exposure for signal in signals.values()], float),
         }
     )
 

@@ -30,7 +30,7 @@ RISKS = {
 
 
 def alarms(name: str, notes: Sequence[Note]) -> list[str]:
-    """What has to be said first about one run's notes: suspect prices that moved it, and ruin."""
+    """The sentences that come first if a run's notes call for them: suspect prices, and ruin."""
     lines = [f"{name}: {note.message}" for note in notes if note.kind in ("ruin", "exhausted")]
     suspects = [note for note in notes if note.kind == "suspect_move"]
     if abs(effect := suspect_effect(suspects)) > MOVED:

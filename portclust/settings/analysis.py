@@ -14,6 +14,8 @@ GLOBAL_SETTINGS = ("currency", "fx", "listings", "exchange")
 
 
 class AnalysisOptions(Settings):
+    """A command's own options. `OF_STRATEGY` and `OF_ACCOUNT` name the settings it borrows."""
+
     OF_STRATEGY: ClassVar[tuple[str, ...]]
     OF_ACCOUNT: ClassVar[tuple[str, ...]]
 
@@ -38,6 +40,8 @@ class AnalysisOptions(Settings):
 
 
 class ClusterOptions(AnalysisOptions):
+    """The options of `cluster_history` and `portclust clusters`."""
+
     OF_STRATEGY = ("distance", "linkage", "clusters")
     OF_ACCOUNT = ("start", "end", "membership", "sectors", *GLOBAL_SETTINGS, "return_days")
 
@@ -48,6 +52,8 @@ class ClusterOptions(AnalysisOptions):
 
 
 class RegimeOptions(AnalysisOptions):
+    """The options of `regime_history` and `portclust regimes`."""
+
     OF_STRATEGY = ("regime_weeks", "regime_features", "jump_penalty")
     OF_ACCOUNT = ("start", "end", "membership", *GLOBAL_SETTINGS)
 
@@ -58,6 +64,8 @@ class RegimeOptions(AnalysisOptions):
 
 
 class DiagnosisOptions(AnalysisOptions):
+    """The options of `diagnose` and `portclust diagnose`."""
+
     OF_STRATEGY = (
         "lookback", "covariance", "covariance_halflife", "keep_lowest", "keep_highest",
         "pick_cash_like", "min_weight", "max_weight", "group_min", "group_max", "sector_min",

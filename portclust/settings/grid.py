@@ -109,11 +109,12 @@ def _labels(strategies: list[Strategy]) -> list[str]:
 
 
 def combinations(axes: dict[str, list[Any]]) -> list[dict[str, Any]]:
+    """Every way to take one value from each axis, as dicts by the axes' names."""
     return [dict(zip(axes, values, strict=True)) for values in product(*axes.values())]
 
 
 def nested(flat: Mapping[str, Any]) -> dict[str, Any]:
-    """Dotted names back into tables."""
+    """Settings with dotted names, such as exposure.downward, turned back into nested dicts."""
     settings: dict[str, Any] = {}
     for name, value in flat.items():
         table, dot, entry = name.partition(".")

@@ -12,6 +12,7 @@ FOLDER = (PACKAGE if (PACKAGE / "strategies").is_dir() else PACKAGE.parent) / "s
 
 
 def presets() -> dict[str, Path]:
+    """The file of each preset, by its name."""
     return {file.stem: file for file in sorted(FOLDER.glob("*.toml"))}
 
 

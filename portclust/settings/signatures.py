@@ -12,8 +12,9 @@ Function = TypeVar("Function", bound=Callable[..., Any])
 def takes_settings(
     model: type[Settings], names: Iterable[str] | None = None
 ) -> Callable[[Function], Function]:
-    """They replace `**keywords` in the signature, and end the Parameters of the docstring.
+    """Decorate a function whose `**keywords` are these settings of a model, or all of them.
 
+    The settings replace `**keywords` in its signature, and end the Parameters of its docstring.
     Type checkers and editors learn them from `keywords.py`.
     """
     taken = list(model.model_fields if names is None else names)

@@ -25,7 +25,7 @@ UserStep = Callable[..., Any] | Estimator | str
 """A function, an estimator, or the name of either as `module:name`."""
 
 
-def is_own(step: object) -> bool:
+def is_user_step(step: object) -> bool:
     """Whether a setting holds a user's step, as opposed to a built-in choice or plain values."""
     if isinstance(step, str):
         return ":" in step
@@ -41,6 +41,7 @@ def resolve(step: Any) -> Any:
 
 
 def step_name(step: Any) -> str:
+    """What messages and tables call a user's step: its function's or its class's name."""
     if isinstance(step, str):
         return step.rpartition(":")[2]
     return str(getattr(step, "__name__", type(step).__name__)).strip("<>")
@@ -65,7 +66,7 @@ def _module(name: str) -> ModuleType:
 
 
 def _checked(step: Any) -> Any:
-    if not is_own(step) or hasattr(step, "items"):
+    if not is_user_step(step) or hasattr(step, "items"):
         raise PydanticCustomError("step", "It must be a function, an estimator or module:name")
     step = anchored(step, Path()) if isinstance(step, str) else step
     try:

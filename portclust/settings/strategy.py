@@ -27,7 +27,7 @@ from portclust.settings.kinds import (
 )
 from portclust.settings.models import Model, is_model
 from portclust.settings.presets import preset_file
-from portclust.settings.steps import Step, is_own, step_name
+from portclust.settings.steps import Step, is_user_step, step_name
 
 Linkage = Literal["hausdorff", "single", "complete", "average", "ward"]
 Objective = Literal[
@@ -223,7 +223,7 @@ class Strategy(Settings):
             return self.name or self.linkage
         if is_model(self.weights):
             return "model"
-        selects = self.picks != "all" or is_own(self.selection)
+        selects = self.picks != "all" or is_user_step(self.selection)
         return step_name(self.selection if selects else self.weights)
 
     @property
@@ -239,7 +239,9 @@ class Strategy(Settings):
     @property
     def estimates_risk(self) -> bool:
         """Whether its weights depend on the picks' returns over the window."""
-        computed = is_own(self.weights) or (self.weights in OBJECTIVES and self.weights != "equal")
+        computed = is_user_step(self.weights) or (
+            self.weights in OBJECTIVES and self.weights != "equal"
+        )
         limits = self.max_turnover, self.turnover_penalty, self.volatility_target, self.constraints
         return computed or self.tracks or any(limits)
 
@@ -308,7 +310,7 @@ class Strategy(Settings):
             raise SettingsError(f"{self.weights} is never short. Leave out max_short.")
         if self.max_short and least > 0:
             raise SettingsError("With min_weight above 0 nothing is short. Leave out max_short.")
-        if isinstance(self.picks, int) and not is_own(self.selection):
+        if isinstance(self.picks, int) and not is_user_step(self.selection):
             picks = self.picks
             if isinstance(self.clusters, int) and self.clusters < picks:
                 raise SettingsError(f"clusters must be at least picks ({picks}).")
@@ -334,6 +336,7 @@ FIELDS = Strategy.model_fields | Account.model_fields
 
 
 def checked_strategy(strategy: Any) -> Strategy:
+    """The strategy that a call was given, or for None the default. All else is refused."""
     if not isinstance(strategy, Strategy | None):
         raise SettingsError(
             "The strategy must be a Strategy. Read a file with Strategy.from_toml, or take a "

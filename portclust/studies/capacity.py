@@ -11,7 +11,7 @@ from portclust._util.progress import Progress, silent
 from portclust._util.text import in_words
 from portclust.errors import SettingsError
 from portclust.results.figures import figures, sharpe_lead
-from portclust.results.shortfall import MATERIAL
+from portclust.results.unfilled import MATERIAL
 from portclust.settings.account import Account
 from portclust.settings.kinds import items_of
 from portclust.studies.comparison import Comparison, Entry, run_entries
@@ -24,9 +24,10 @@ LEAD = "lead_over_"
 def capacity_table(
     comparison: Comparison, name: str, sizes: Iterable[float], progress: Progress
 ) -> pd.DataFrame:
-    """A row for each size. Each other run is as large, and pays its own costs.
+    """One run's figures at each amount of capital, and its lead in Sharpe ratio over the rest.
 
-    A lead is NaN at a size at which either run left much of the account unfilled.
+    Each other run is as large, and pays its own costs. A lead is NaN at a size at which either run
+    left much of the account unfilled.
     """
     capitals = sorted({Account(capital=size).capital for size in items_of(sizes)})
     runs = comparison.runs
@@ -38,7 +39,7 @@ def capacity_table(
     others = [other for other in runs if other != name]
     for capital in capitals:
         progress("Sizes", len(rows), len(capitals))
-        resized = _resized(comparison, capital)
+        resized = _at_capital(comparison, capital)
         ours = figures(resized[name])
         leads = {f"{LEAD}{other}": sharpe_lead(resized[name], resized[other]) for other in others}
         rows.append({"capital": capital} | {figure: ours[figure] for figure in FIGURES} | leads)
@@ -47,7 +48,7 @@ def capacity_table(
     return table
 
 
-def _resized(comparison: Comparison, capital: float) -> dict[str, Run]:
+def _at_capital(comparison: Comparison, capital: float) -> dict[str, Run]:
     """Only a strategy whose limits depend on its equity has to decide again."""
     runs = comparison.runs
     first = next(iter(runs.values()))
@@ -91,11 +92,11 @@ def _on_leads(table: pd.DataFrame, name: str, others: list[str]) -> str:
     )
     fates: dict[str, list[str]] = {}
     for other in others:
-        fates.setdefault(_fate(capitals, table[f"{LEAD}{other}"].to_numpy()), []).append(other)
+        fates.setdefault(_on_lead(capitals, table[f"{LEAD}{other}"].to_numpy()), []).append(other)
     return "; ".join([course, *(fate.format(in_words(same)) for fate, same in fates.items())]) + "."
 
 
-def _fate(capitals: Floats, leads: Floats) -> str:
+def _on_lead(capitals: Floats, leads: Floats) -> str:
     """Where a lead is last lost, interpolated in the logarithm of the size. {} is over whom."""
     if (unknown := np.isnan(leads)).all():
         return "it cannot be compared with {}, whose orders went unfilled"

@@ -23,7 +23,7 @@ from portclust.market.calendar import (
 )
 from portclust.market.holidays import on_holiday
 from portclust.market.quotes import confirmed, read_only
-from portclust.market.suspects import has_left, survivorship, suspect_moves
+from portclust.market.suspects import has_ended, survivorship, suspect_moves
 from portclust.settings.analysis import GLOBAL_SETTINGS
 from portclust.settings.keywords import CheckKeywords
 from portclust.settings.market import MarketSettings
@@ -125,7 +125,7 @@ def check(source: Any, **options: Unpack[CheckKeywords]) -> Findings:
     unfinished = np.logical_or.accumulate(priced[::-1])[::-1]
     repeated = np.zeros_like(priced)
     repeated[1:] = values[1:] == values[:-1]
-    ended = list(prices.columns[has_left(traded.index, priced)])
+    ended = list(prices.columns[has_ended(traded.index, priced)])
 
     warnings = [*(note.message for note in doubts), *_on_currencies(prices, listings, settings)]
     warnings += survivorship(traded.index, priced)

@@ -27,11 +27,15 @@ RESERVED = (MARKET, BENCHMARK, CONSTANT_EXPOSURE, "date")
 
 
 class Entry(NamedTuple):
+    """A strategy that is yet to be run, and why it is in the comparison."""
+
     role: Role
     strategy: Strategy
 
 
 class Comparison(NamedTuple):
+    """The finished runs by name. The first is the strategy under test."""
+
     runs: dict[str, Run]
     start: dt.date | None
     """The date from which all of their schedules were made."""
@@ -40,8 +44,11 @@ class Comparison(NamedTuple):
 def compare(
     panel: Panel, strategies: Sequence[Strategy], account: Account, progress: Progress
 ) -> Comparison:
-    """All are bought on one day: the latest of the user's strategies' first trade days."""
-    entries = line_up(strategies, account)
+    """Run the user's strategies, their baselines and any indices, all from one first trade day.
+
+    That day is the latest of the strategies' own first trade days.
+    """
+    entries = with_baselines(strategies, account)
     for strategy in strategies:
         require_inputs(panel, strategy)
     start = covered_start(panel, strategies, account.start)
@@ -64,9 +71,10 @@ def run_entries(
     progress: Progress,
     failures: dict[str, PortclustError] | None = None,
 ) -> list[dict[str, Run]]:
-    """Each group has its terms, the row of its first trade day, and its entries by name.
+    """Decide and trade groups of strategies, which share their work. Return each group's runs.
 
-    If `failures` is given, an entry that is refused on some day is put there and left out.
+    A group has its terms, the row of its first trade day, and its entries by name. If `failures` is
+    given, an entry that is refused on some day is put there and left out.
     """
     planner, plans = Planner(panel), list[dict[str, Plan]]()
 
@@ -105,25 +113,25 @@ def whole_universe(strategy: Strategy, weights: str = "equal") -> Strategy:
     return Strategy(picks="all", weights=weights, gate=False, **timing)
 
 
-def line_up(strategies: Sequence[Strategy], account: Account) -> dict[str, Entry]:
+def with_baselines(strategies: Sequence[Strategy], account: Account) -> dict[str, Entry]:
     """The user's strategies, then each baseline of the first that is not among them."""
     entries: dict[str, Entry] = {}
     named = [strategy.name for strategy in strategies if strategy.name]
     for strategy in strategies:
         if strategy.name in entries or strategy.name in RESERVED:
             raise SettingsError(f"The name '{strategy.name}' is taken. Choose another.")
-        name = strategy.name or _free(strategy.label, [*entries, *named])
+        name = strategy.name or _unused_name(strategy.label, [*entries, *named])
         entries[name] = Entry(Role.OWN, strategy)
     wanted = DEFAULT_BASELINES if account.baselines is True else account.baselines or ()
     if account.baselines is True and strategies[0].selection == "least_risk":
         wanted = tuple(name for name in wanted if name not in ("single", "complete"))
-    own = {_essence(strategy) for strategy in strategies}
+    own = {_effective_pipeline(strategy) for strategy in strategies}
     for name, entry in _baselines(strategies[0], wanted):
-        if _essence(entry.strategy) in own:
+        if _effective_pipeline(entry.strategy) in own:
             continue
         if name in entries and entries[name].strategy.name:
             raise SettingsError(f"The name '{name}' is taken. Choose another.")
-        entries[_free(name, entries)] = entry
+        entries[_unused_name(name, entries)] = entry
     return entries
 
 
@@ -149,12 +157,12 @@ def _baselines(strategy: Strategy, wanted: Sequence[str]) -> Iterator[tuple[str,
             yield name, Entry(Role.LINKAGE, other)
 
 
-def _essence(strategy: Strategy) -> Pipeline:
+def _effective_pipeline(strategy: Strategy) -> Pipeline:
     """Equal for strategies that differ only in settings that have no effect."""
     pipeline = compile_strategy(strategy)
     return pipeline if pipeline.gate and pipeline.gate.can_act else replace(pipeline, gate=None)
 
 
-def _free(name: str, taken: Collection[str]) -> str:
+def _unused_name(name: str, taken: Collection[str]) -> str:
     names = (name, *(f"{name}-{number}" for number in range(2, len(taken) + 3)))
     return next(other for other in names if other not in (*taken, *RESERVED))

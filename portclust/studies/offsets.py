@@ -20,12 +20,15 @@ OFFSETS = 4
 
 
 class Offsets(NamedTuple):
+    """The same strategies with their trade days delayed, which shows the luck in the timing."""
+
     runs: dict[str, list[Run]]
     """For each strategy, its own run and then those that trade later."""
     notes: list[Note]
     """On the strategies that were refused on some other trade day."""
 
     def table(self) -> pd.DataFrame:
+        """The figures of each strategy at each offset, and of the blend of its offsets."""
         rows: list[dict[str, Any]] = []
         for name, runs in self.runs.items():
             own = [figures(run) for run in runs]
@@ -36,8 +39,11 @@ class Offsets(NamedTuple):
         return pd.DataFrame(rows)
 
 
-def on_other_days(comparison: Comparison, progress: Progress) -> Offsets:
-    """Equal weight hardly depends on the trade day, and an index not at all, so they stay."""
+def run_offsets(comparison: Comparison, progress: Progress) -> Offsets:
+    """Run each strategy again with its trade days delayed, by up to three offsets.
+
+    Equal weight hardly depends on the trade day, and an index not at all, so they are left out.
+    """
     runs = {n: r for n, r in comparison.runs.items() if r.role not in (Role.EQUAL, Role.HELD)}
     first = next(iter(runs.values()))
     groups: dict[tuple[int, int], dict[str, Entry]] = {}

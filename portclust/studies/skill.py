@@ -17,9 +17,9 @@ from portclust.market.view import View
 from portclust.results.figures import figures, sharpe_lead
 from portclust.results.findings import WORDS
 from portclust.results.scorecard import BLEND
-from portclust.results.shortfall import MATERIAL, unfilled
-from portclust.studies.chance import random_twin, with_picks
+from portclust.results.unfilled import MATERIAL, unfilled
 from portclust.studies.comparison import Comparison, Entry, run_entries, whole_universe
+from portclust.studies.random_portfolios import random_portfolio, with_picks
 from portclust.trading.runs import Role, Run
 from portclust.trading.terms import BASIS_POINTS
 
@@ -118,7 +118,7 @@ def _random_figures(run: Run, portfolios: int, seed: int, progress: Progress) ->
     rows: list[dict[str, float]] = []
     for number in count():
         try:
-            rows.append(figures(random_twin(run, seed, number)))
+            rows.append(figures(random_portfolio(run, seed, number)))
         except LimitError as error:  # Such picks could not have been the strategy's: draw again.
             if number > 20 * (len(rows) + 1):
                 raise LimitError(f"Random picks hardly ever meet the limits. {error}") from None

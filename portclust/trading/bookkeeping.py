@@ -88,7 +88,7 @@ def run_days(
             size_orders(book, costs, lots)
             _place_orders(book, history, market, costs)
         if active or now.orders > orders_before:
-            _take_stock(book, history)
+            _list_holdings(book, history)
 
         mark_to_market(book, history, market.closes[row], row)
         if now.equity <= NOTHING_LEFT * now.capital and not now.empty:
@@ -106,13 +106,13 @@ def run_days(
 @kernel
 def take_over(book: Book, history: History, prices: Floats, row: int) -> None:
     """List and value the shares that were written into a new book, as of the close of `row`."""
-    _take_stock(book, history)
+    _list_holdings(book, history)
     mark_to_market(book, history, prices, row)
 
 
 @helper
 def mark_to_market(book: Book, history: History, prices: Floats, row: int) -> None:
-    """The one place where positions are valued."""
+    """Value the positions at `prices`, and so set the equity, in backtests and live alike."""
     now, invested, shorts = book.now, 0.0, 0.0
     for place in range(now.holdings):
         column = history.held[place]
@@ -189,7 +189,7 @@ def _place_orders(book: Book, history: History, market: Market, costs: Costs) ->
 
 
 @helper
-def _take_stock(book: Book, history: History) -> None:
+def _list_holdings(book: Book, history: History) -> None:
     """List the stocks that are held after the day's orders, and add up what is left unfilled."""
     now = book.now
     now.holdings, history.days[now.row].active = 0, True
@@ -199,7 +199,7 @@ def _take_stock(book: Book, history: History) -> None:
             history.held[now.holdings] = column
             now.holdings += 1
         if stock.obstacle != NO_OBSTACLE:
-            value = (stock.goal - stock.shares) * stock.price
+            value = (stock.target - stock.shares) * stock.price
             history.unfilled[now.row, stock.obstacle, 1 if value < 0 else 0] += abs(value)
 
 

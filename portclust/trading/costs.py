@@ -20,7 +20,7 @@ class Costs(NamedTuple):
     """For each stock, the fixed slippage: a fraction of the value traded."""
     impact: float = 0.0
     """The factor of square-root market impact."""
-    volume: Floats = NO_ROWS
+    adv: Floats = NO_ROWS
     """ADV, rows by stocks, as in `Liquidity`."""
     volatility: Floats = NO_ROWS
     """Of a row's return, rows by stocks."""
@@ -42,9 +42,9 @@ def total(records: np.ndarray, kinds: tuple[str, ...]) -> Floats:
 @helper
 def adv(costs: Costs, row: int, stock: int) -> float:
     """The average daily traded value (ADV) before a row. If there is none now, the last."""
-    for before in range(min(row, len(costs.volume)) - 1, -1, -1):
-        if costs.volume[before, stock] > 0:
-            return costs.volume[before, stock]
+    for before in range(min(row, len(costs.adv)) - 1, -1, -1):
+        if costs.adv[before, stock] > 0:
+            return costs.adv[before, stock]
     return np.inf
 
 

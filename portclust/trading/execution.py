@@ -31,7 +31,7 @@ class Fills(NamedTuple):
     """For each order, all that it cost."""
     first: int
     """The panel's row on which equity starts: the one before the first trade day."""
-    carry: np.ndarray
+    daily: np.ndarray
     """A DAY record for each row: its flow, its interest and its costs of holding."""
     equity: Floats
     """On each row, at the close."""
@@ -49,10 +49,14 @@ class Fills(NamedTuple):
 
     @property
     def values(self) -> Floats:
+        """For each order, the amount paid for its shares: negative for a sale, and without fees."""
         return self.size * self.orders["price"]
 
     def positions(self, closes: Floats, rows: Ints, stocks: Ints) -> Floats:
-        """The values held at the `closes` of these rows of the panel: rows by `stocks`."""
+        """The value held at the `closes` of past rows of the panel: `rows` by `stocks`.
+
+        The ledger keeps no such table, so the orders are replayed. It equals `Ledger.positions`.
+        """
         values, shares = np.zeros((len(rows), len(stocks))), np.zeros(closes.shape[1])
         stocks = np.array(stocks, np.int64)
         _value_positions(self.orders, closes, rows, rows.argsort(), stocks, shares, values)
@@ -60,7 +64,10 @@ class Fills(NamedTuple):
 
 
 def execute(book: Book, history: History, first: int) -> Fills:
-    """`first` is the row on which equity starts, the one before the first trade day."""
+    """Have vectorbt fill a ledger's orders, and check its cash against the ledger's.
+
+    `first` is the row on which equity starts, the one before the first trade day.
+    """
     orders, days, capital = (
         history.orders[: book.now.orders],
         history.days[first:],

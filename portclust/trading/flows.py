@@ -3,7 +3,7 @@
 from portclust._util.compiled import helper
 from portclust.trading.costs import Costs
 from portclust.trading.records import Book
-from portclust.trading.sizing import goal_of, net_of_costs, open_order, tranche_value
+from portclust.trading.sizing import net_of_costs, open_order, target_shares, tranche_value
 
 
 @helper
@@ -50,8 +50,8 @@ def steer_flow(book: Book, costs: Costs) -> None:
         book.reserves[tranche] = cash
 
     for column in range(len(book.stocks)):
-        goal, held = goal_of(book, column), book.stocks[column].shares
-        if direction * (abs(goal) - abs(held)) > 0:
+        target, held = target_shares(book, column), book.stocks[column].shares
+        if direction * (abs(target) - abs(held)) > 0:
             open_order(book, column)
 
 

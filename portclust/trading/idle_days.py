@@ -38,7 +38,7 @@ class IdleDays(NamedTuple):
         panel: Panel,
         strategy: Strategy,
         pipeline: Pipeline,
-        readings: Mapping[int, RegimeSignal],
+        signals: Mapping[int, RegimeSignal],
     ) -> Self | None:
         """None unless the steps are exactly those of a model with a band, in one tranche."""
         model, rules = strategy.weights, pipeline.rules
@@ -46,8 +46,8 @@ class IdleDays(NamedTuple):
             return None
         if strategy.tranches > 1 or pipeline.chooser != rebalance_of(Strategy(weights=model)):
             return None
-        exposures = [reading.exposure for reading in readings.values()]
-        gate_moves = np.array(list(readings))[1:][np.diff(exposures) != 0]
+        exposures = [signal.exposure for signal in signals.values()]
+        gate_moves = np.array(list(signals))[1:][np.diff(exposures) != 0]
         exits = panel.exits.rows[panel.among(panel.exits.columns, model_on(panel, model).columns)]
         return cls(
             rules[0].band, strategy.lag, gate_moves, int(exits.min(initial=len(panel.dates)))

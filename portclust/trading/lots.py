@@ -36,7 +36,7 @@ def round_down(stock: Any, costs: Costs, row: int, column: int, lot: float) -> N
         if held < lower < held + least <= exact:
             lower = held
         too_small = upper != held and abs(upper - held) < least
-        too_large = lots + 1 > most or abs(upper) > 2 * abs(stock.goal)
+        too_large = lots + 1 > most or abs(upper) > 2 * abs(stock.target)
         stays = shorting or too_small or too_large or exact - lower <= SLACK * lot
         stock.after, stock.rounded_up = lower, lower if stays else upper
         if stock.obstacle == NO_OBSTACLE:

@@ -88,7 +88,7 @@ def orders(
     whole = np.abs(shares - shares.round()) < 1e-9  # What the subtraction has blurred.
     shares = np.where(whole & (stocks["after"] != 0), shares.round(), shares)
     limited = stocks["obstacle"] == PARTICIPATION
-    waiting = np.abs(stocks["goal"] - stocks["after"]) * prices * limited
+    waiting = np.abs(stocks["target"] - stocks["after"]) * prices * limited
     cash_after = ledger.cash - float(shares @ prices + paid.sum())
     return Orders(shares, paid, waiting, np.abs(shares) * prices / volumes, cash_after)
 

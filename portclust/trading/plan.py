@@ -26,7 +26,7 @@ from portclust.trading.terms import Terms
 
 
 class Plan:
-    """A strategy's decisions over a backtest. `reading`, if given, stands in for the gate.
+    """A strategy's decisions over a backtest. `signal`, if given, stands in for the gate.
 
     If any of its steps reads the ledger, it keeps one, and holds only for these `terms`.
     """
@@ -38,17 +38,17 @@ class Plan:
         strategy: Strategy,
         pipeline: Pipeline,
         schedule: Schedule,
-        reading: RegimeSignal | None = None,
+        signal: RegimeSignal | None = None,
     ) -> None:
         self.panel, self.terms, self.strategy = panel, terms, strategy
-        self.pipeline, self.schedule, self._fixed_reading = pipeline, schedule, reading
-        self.weekly = reading is None and pipeline.weekly
+        self.pipeline, self.schedule, self._fixed_signal = pipeline, schedule, signal
+        self.weekly = signal is None and pipeline.weekly
         rows = list(schedule.turns)
         if self.weekly:
             weeks = period_starts(panel.days, "week")
             rows = np.union1d(rows, weeks[weeks > schedule.first]).tolist()
-        readings = [reading] * len(rows) if reading else pipeline.signals(panel, rows)
-        self.readings = dict(zip(rows, readings, strict=True))
+        signals = [signal] * len(rows) if signal else pipeline.signals(panel, rows)
+        self.signals = dict(zip(rows, signals, strict=True))
         """The gate's signal on each row on which it is read."""
         self.rows = range(schedule.first, len(panel.dates)) if pipeline.daily else rows
         """The rows on which a decision is made."""
@@ -60,7 +60,7 @@ class Plan:
         if pipeline.reads_ledger:
             self.ledger = Ledger(panel, terms, pipeline.timing.tranches, schedule.first)
         self._traded = 0  # states that the ledger has seen
-        self._idle_days = IdleDays.of(panel, strategy, pipeline, self.readings)
+        self._idle_days = IdleDays.of(panel, strategy, pipeline, self.signals)
 
     def decide(self, view: View) -> None:
         """Make the decision for the view's row, which is the next of `rows`."""
@@ -68,9 +68,9 @@ class Plan:
             self.states[-1] if self.states else None,
             self.schedule.turns.get(view.row, ()),
         )
-        reading = self.readings.get(view.row)
-        regates = self.weekly and reading is not None
-        day = Day(due, reading or OPEN, regates, self.terms.cash_rates[view.last])
+        signal = self.signals.get(view.row)
+        all_follow_gate = self.weekly and signal is not None
+        day = Day(due, signal or OPEN, all_follow_gate, self.terms.cash_rates[view.last])
         try:
             after = decide(self.pipeline, view, day, before, self.holdings(view.last))
         except (LimitError, SolverError) as error:
@@ -143,10 +143,10 @@ class Plan:
         return whole_targets(self.states, self.panel, self.schedule.lag)
 
     def under(self, terms: Terms) -> "Plan":
-        """The plan for an account with other costs or capital. It is decided again if need be."""
+        """This plan for other capital or costs. If it reads the ledger, it is decided again."""
         if self.ledger is None or terms is self.terms:
             return self
-        return self._decided_again(terms, self.pipeline, self._fixed_reading)
+        return self._decided_again(terms, self.pipeline, self._fixed_signal)
 
     def at_exposure(self, exposure: float) -> "Plan":
         """The same picks and weights, at one exposure throughout."""
@@ -158,9 +158,9 @@ class Plan:
         return self._decided_again(self.terms, pipeline, None)
 
     def _decided_again(
-        self, terms: Terms, pipeline: Pipeline, reading: RegimeSignal | None
+        self, terms: Terms, pipeline: Pipeline, signal: RegimeSignal | None
     ) -> "Plan":
-        other = Plan(self.panel, terms, self.strategy, pipeline, self.schedule, reading)
+        other = Plan(self.panel, terms, self.strategy, pipeline, self.schedule, signal)
         with single_blas_thread():
             other.decide_alone()
         return other

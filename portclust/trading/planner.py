@@ -27,7 +27,7 @@ class Planner:
         self.failures: dict[Plan, Exception] = {}
 
     def add(self, strategy: Strategy, schedule: Schedule, terms: Terms) -> Plan:
-        """The plan is empty until `run`."""
+        """Register a strategy, and return its plan, which is empty until `run`."""
         require_inputs(self._panel, strategy)
         pipeline = compile_strategy(strategy)
         account = id(terms) if pipeline.reads_ledger else terms.cash_rates.tobytes()
@@ -38,7 +38,10 @@ class Planner:
     def run(
         self, progress: Progress = silent, *, threads: bool = True, go_on: bool = False
     ) -> None:
-        """With `go_on`, a plan that fails is put in `failures`, and the others are finished."""
+        """Make every plan's decisions, in time order.
+
+        With `go_on`, a plan that fails is put in `failures`, and the others are finished.
+        """
         by_window: dict[tuple[int, int], list[Plan]] = {}
         with single_blas_thread():
             for plan in self._plans.values():

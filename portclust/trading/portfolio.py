@@ -60,7 +60,7 @@ def daily_portfolio(run: Run) -> vbt.Portfolio:
     column, price = traded.searchsorted(orders["stock"]), orders["price"]
 
     index = run.cash_levels
-    charges = total(fills.carry, HOLDING_COSTS) - fills.carry["written_off"]
+    charges = total(fills.daily, HOLDING_COSTS) - fills.daily["written_off"]
     if run.cash_returns.any() or charges.any():
         close[_unlike(CASH, panel.tickers)] = index
         flow = run.flows - np.bincount(row, size * price + fees, len(dates))

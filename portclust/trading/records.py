@@ -60,7 +60,7 @@ STOCK = _record(
         "price",  # today's
         "shares",  # held
         "value",  # of the shares held, at the last close
-        "goal",  # the shares that all the tranches together ask for
+        "target",  # the shares that all the tranches together ask for
         "weight",  # with `released`, the sizer's input to `net_of_costs`
         "released",
         "exact",  # the position after today's order, before it is rounded to lots

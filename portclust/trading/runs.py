@@ -11,7 +11,7 @@ import pandas as pd
 from portclust._util.arrays import Floats, Ints, levels_of, returns_of
 from portclust._util.days import years_between
 from portclust.market.panel import EVERY, Panel, levels_on
-from portclust.market.quotes import Exits
+from portclust.market.quotes import Delistings
 from portclust.trading.costs import Costs
 from portclust.trading.execution import Fills
 from portclust.trading.ledger import Ledger
@@ -72,7 +72,7 @@ class Run:
 
     @property
     def decided(self) -> Plan:
-        """Its plan, which any run but an index has."""
+        """Its `plan`, for code that knows that this run is a strategy and not an index."""
         assert self.plan
         return self.plan
 
@@ -96,7 +96,7 @@ class Run:
     @property
     def flows(self) -> Floats:
         """The money paid in on each row, or if negative, out: no more than the account had."""
-        return np.array(self.fills.carry["flow"])
+        return np.array(self.fills.daily["flow"])
 
     @property
     def irr(self) -> float:
@@ -116,6 +116,7 @@ class Run:
 
     @cached_property
     def cash_returns(self) -> Floats:
+        """The simple return on cash, for each of the rows that `returns` has."""
         return self.terms.cash_returns[self.fills.first + 1 :]
 
     @property
@@ -125,16 +126,18 @@ class Run:
 
     @property
     def excess(self) -> Floats:
+        """`returns` less `cash_returns`."""
         return self.returns - self.cash_returns
 
     @property
     def exposure(self) -> Floats:
+        """On each row, the share of equity in stocks, net of shorts."""
         return self.share_of_equity(self.fills.invested)
 
     @property
     def holdings(self) -> Ints:
         """The number of positions held at each close."""
-        return np.array(self.fills.carry["holdings"])
+        return np.array(self.fills.daily["holdings"])
 
     def positions(self, rows: Ints | slice = EVERY, stocks: Ints | None = None) -> Floats:
         """The values held at these closes, rows by stocks: all, or those listed."""
@@ -169,12 +172,12 @@ class Run:
     def _unfilled(self) -> Floats:
         """Rows by causes by sides, as shares of equity on the latest day with open orders."""
         fills = self.fills
-        latest = np.maximum.accumulate(np.arange(len(fills.equity)) * fills.carry["active"])
+        latest = np.maximum.accumulate(np.arange(len(fills.equity)) * fills.daily["active"])
         per_equity = self.share_of_equity(np.sign(fills.equity), latest)
         return fills.unfilled[latest] * per_equity[:, None, None]
 
     def share_of_equity(self, values: Floats | float, rows: Ints | slice = EVERY) -> Floats:
-        """`rows` are counted from the equity's first."""
+        """Amounts on some rows of equity, divided by that equity. It is 0 if there is none."""
         equity = self.fills.equity[rows]
         return np.divide(values, equity, out=np.zeros(len(equity)), where=equity > 0)
 
@@ -184,9 +187,9 @@ class Run:
 
     def gate_exposures(self) -> tuple[Floats, Ints]:
         """The gate's exposure at each reading, and the rows for which each stood."""
-        readings = self.decided.readings
-        lengths = np.diff(list(readings), append=len(self.panel.dates))
-        return np.array([reading.exposure for reading in readings.values()]), lengths
+        signals = self.decided.signals
+        lengths = np.diff(list(signals), append=len(self.panel.dates))
+        return np.array([signal.exposure for signal in signals.values()]), lengths
 
     def at_exposure(self, exposure: float | None = None) -> "Run":
         """The same picks and weights at one exposure throughout: by default the gate's average."""
@@ -198,7 +201,7 @@ class Run:
 
 
 def hold(name: str, index: pd.Series, panel: Panel, terms: Terms, first_trade: int) -> Run:
-    """An index from the first trade day's close. It gets the flows, and pays no costs."""
+    """A run that buys an index at the first trade day's close, with the flows and no costs."""
     closes = pd.Series(levels_on(index, panel.days)).ffill().to_numpy()[:, None].copy()
     none = np.empty(0, np.int64)
     alone = replace(
@@ -207,7 +210,7 @@ def hold(name: str, index: pd.Series, panel: Panel, terms: Terms, first_trade: i
         closes=closes,
         priced=~np.isnan(closes),
         tradable=~np.isnan(closes),
-        exits=Exits(none, none, np.empty(0)),
+        exits=Delistings(none, none, np.empty(0)),
     )
     terms = terms._replace(costs=Costs(spread=np.zeros(1)), lots=np.zeros(1))
     fills = Ledger(alone, terms, 1, first_trade).finish(Targets.single(first_trade, np.ones(1)))
@@ -224,7 +227,7 @@ def _unit_value(fills: Fills, terms: Terms, run_under: Callable[[Terms], Run]) -
     """
     if not terms.flows.any():
         return fills.equity
-    growth = growth_of(fills.equity, fills.carry["flow"])
+    growth = growth_of(fills.equity, fills.daily["flow"])
     if (empty := np.isnan(growth)).any() and not fills.ruined:
         plain = run_under(terms._replace(flows=np.zeros(len(terms.flows))))
         growth[empty] = 1 + plain.returns[empty]

@@ -14,7 +14,7 @@ from portclust.decision.correlations import RollingCorrelations
 from portclust.decision.scan import Scanner, scan
 from portclust.errors import PortclustError
 from portclust.market.view import View, overlapping_log_returns
-from portclust.settings.steps import is_own
+from portclust.settings.steps import is_user_step
 from portclust.trading.plan import Plan
 
 THREAD_MEMORY, BYTES_A_PAIR = 1.5e9, 22  # for the matrices of all threads together
@@ -33,7 +33,7 @@ def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generato
     """
     view_of, panel = plans[0].view, plans[0].panel
     scanners = {plan: s for plan in plans if (s := plan.pipeline.chooser.scanner) and s.clustering}
-    if not scanners or any(is_own(plan.strategy.distance) for plan in scanners):
+    if not scanners or any(is_user_step(plan.strategy.distance) for plan in scanners):
         yield from map(view_of, rows)  # A user's own distance is never called from a thread.
         return
 

@@ -63,7 +63,7 @@ def set_target(book: Book, costs: Costs, targets: Targets, target: int) -> None:
     for place in range(now.waiting):
         stock = stocks[book.queue[place]]
         stock.weight = 0.0
-        stock.released = (stock.shares - goal_of(book, book.queue[place])) * stock.price
+        stock.released = (stock.shares - target_shares(book, book.queue[place])) * stock.price
     for entry in range(first, end):
         stocks[targets.stocks[entry]].weight += part * targets.weights[entry]
     capital = part * net_of_costs(book, costs, book.queue, now.waiting, max(free, 0.0))
@@ -96,21 +96,21 @@ def size_orders(book: Book, costs: Costs, lots: Floats | None) -> None:
     for place in range(now.waiting):
         column = book.queue[place]
         stock = book.stocks[column]
-        stock.goal = goal_of(book, column)
+        stock.target = target_shares(book, column)
         stock.exact = stock.after = stock.rounded_up = stock.shares
-        gap = stock.goal - stock.shares
+        gap = stock.target - stock.shares
         value = abs(gap) * stock.price
         pays_withdrawal = gap < 0 and now.flow < 0 and spare < 0
-        if value == 0 or (value < dust and stock.goal != 0):
+        if value == 0 or (value < dust and stock.target != 0):
             stock.obstacle = NO_OBSTACLE
-        elif value < costs.min_trade and stock.goal != 0 and not pays_withdrawal:
+        elif value < costs.min_trade and stock.target != 0 and not pays_withdrawal:
             stock.obstacle = MIN_TRADE
         elif not stock.tradable:
             stock.obstacle = HALT
         else:
             today = fillable(costs, now.row, column, value)
             stock.obstacle = NO_OBSTACLE if today == value else PARTICIPATION
-            stock.exact = stock.goal if today == value else stock.shares + gap * today / value
+            stock.exact = stock.target if today == value else stock.shares + gap * today / value
             if gap < 0:
                 stock.after = stock.exact
                 if lots is not None:
@@ -171,7 +171,7 @@ def must_wait(obstacle: int) -> bool:
 
 
 @helper
-def goal_of(book: Book, column: int) -> float:
+def target_shares(book: Book, column: int) -> float:
     """The shares that all the tranches ask for: their orders are netted."""
     shares = 0.0
     for tranche in range(len(book.claims)):

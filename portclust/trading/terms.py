@@ -29,7 +29,10 @@ NO_LIQUIDITY = Liquidity(NO_ROWS, NO_ROWS)
 
 
 class Terms(NamedTuple):
-    """An account's money, costs and rates, in its currency."""
+    """An `Account`'s settings as arrays over a panel: capital, costs, cash rates, lots and flows.
+
+    Amounts are in the account's currency.
+    """
 
     capital: float
     """The equity at the start."""
@@ -48,7 +51,7 @@ class Terms(NamedTuple):
 
     @property
     def cash_returns(self) -> Floats:
-        """What cash has earned from the row before."""
+        """For each row, the simple return on cash since the row before."""
         return np.append(0.0, (1 + self.cash_rates[:-1]) ** self.years[1:] - 1)
 
     def flows_from(self, first_trade: int) -> Floats:
@@ -58,10 +61,12 @@ class Terms(NamedTuple):
         return flows
 
     def with_liquidity(self, liquidity: Liquidity | None) -> "Terms":
-        volume, volatility = liquidity or NO_LIQUIDITY
-        return self._replace(costs=self.costs._replace(volume=volume, volatility=volatility))
+        """The same terms with another ADV and volatility behind market impact, or none."""
+        adv, volatility = liquidity or NO_LIQUIDITY
+        return self._replace(costs=self.costs._replace(adv=adv, volatility=volatility))
 
     def at_spread(self, spread: float) -> "Terms":
+        """The same terms with one slippage for every stock, as a fraction of the value traded."""
         spreads = np.full(len(self.recovery), spread)
         return self._replace(costs=self.costs._replace(spread=spreads))
 
@@ -85,16 +90,17 @@ def account_terms(panel: Panel, account: Account, first_trade: int) -> Terms:
 
 
 def costs_of(panel: Panel, account: Account) -> Costs:
+    """The cost model of an account, with basis points turned into fractions."""
     for setting in ("impact", "max_participation"):
         if panel.liquidity is None and getattr(account, setting):
             raise SettingsError(f"{setting} needs the traded value (--volume).")
     bps = by_ticker(panel, "cost_bps", account.cost_bps, 0, 1000)
     bps = np.where(np.isnan(bps), Account.model_fields["cost_bps"].default, bps)
-    volume, volatility = panel.liquidity or NO_LIQUIDITY
+    adv, volatility = panel.liquidity or NO_LIQUIDITY
     return Costs(
         spread=np.full(len(panel.tickers), bps / BASIS_POINTS),
         impact=float(panel.liquidity is not None) if account.impact is None else account.impact,
-        volume=volume,
+        adv=adv,
         volatility=volatility,
         participation=account.max_participation or np.inf,
         min_commission=account.min_commission,
@@ -118,7 +124,11 @@ def _cash_rates(panel: Panel, account: Account, first: int) -> tuple[Floats, tup
 
 
 def flows_of(panel: Panel, account: Account, first: int) -> tuple[Floats, tuple[Note, ...]]:
-    """A number comes on each month's first row. A dated flow without a row moves to the next."""
+    """The deposit or withdrawal due on each row, and notes on any that were left out.
+
+    A single number is due on each month's first row after the first trade day, row `first`. A dated
+    flow without a row moves to the next.
+    """
     flows, said = np.zeros(len(panel.dates)), []
     if isinstance(account.flows, float):
         months = period_starts(panel.days, "month")

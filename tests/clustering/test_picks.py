@@ -5,8 +5,8 @@ import pytest
 from scipy.spatial.distance import squareform
 
 from portclust.clustering.picks import (
-    calmest_order,
     distant_order,
+    lowest_score_order,
     pick_count,
     representative_scores,
 )
@@ -66,5 +66,5 @@ def test_representatives():
 
 def test_the_calmest_picks_favour_previous_ones():
     volatility, held = np.array([1.0, 1.05, 0.5, 2]), np.array([False, True, False, False])
-    assert calmest_order(volatility, held, 2, 0.0).tolist() == [2, 0]
-    assert calmest_order(volatility, held, 2, 0.1).tolist() == [2, 1]
+    assert lowest_score_order(volatility, held, 2, 0.0).tolist() == [2, 0]
+    assert lowest_score_order(volatility, held, 2, 0.1).tolist() == [2, 1]

@@ -5,9 +5,9 @@ import pytest
 
 from portclust.results.overfitting import (
     deflated_sharpe,
-    luck_threshold,
+    expected_max_sharpe,
     overfitting_probability,
-    probability_above,
+    probabilistic_sharpe,
 )
 from portclust.results.performance import performance, sharpe
 
@@ -31,9 +31,9 @@ def test_constant_equity_has_no_sharpe_ratio():
 
 
 def test_the_published_deflated_sharpe_example():
-    threshold = luck_threshold(100, 0.5 / 250)
+    threshold = expected_max_sharpe(100, 0.5 / 250)
     assert threshold == pytest.approx(0.1132, abs=5e-5)
-    assert probability_above(2.5 / 250**0.5, threshold, 1250, -3, 10) == pytest.approx(
+    assert probabilistic_sharpe(2.5 / 250**0.5, threshold, 1250, -3, 10) == pytest.approx(
         0.9004, abs=5e-5
     )
 

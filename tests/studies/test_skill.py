@@ -2,7 +2,7 @@ import numpy as np
 import pytest
 
 import portclust as pc
-from portclust.studies.chance import random_twin
+from portclust.studies.random_portfolios import random_portfolio
 
 PRICES = pc.sample_prices().loc["1995":"2004"]
 
@@ -29,7 +29,7 @@ def alone(cost_bps=10, **settings):
 )
 def test_a_random_twin_matches_pool_count_replacements_and_gate(settings):
     run = pc.backtest(PRICES[:"1998"], pc.Strategy(**settings), baselines=False).run()
-    twin, other, again = (random_twin(run, 0, number).plan for number in (0, 1, 0))
+    twin, other, again = (random_portfolio(run, 0, number).plan for number in (0, 1, 0))
 
     def picks(plan):
         return [choice.picks.tolist() for choice in plan.choices.values()]
@@ -40,7 +40,7 @@ def test_a_random_twin_matches_pool_count_replacements_and_gate(settings):
         available = len({*ours.previous} & {*ours.pool})
         kept = min(available, len({*theirs.picks} & {*theirs.previous}))
         assert len({*ours.picks} & {*ours.previous}) == kept
-    assert twin.readings == run.plan.readings
+    assert twin.signals == run.plan.signals
     assert picks(again) == picks(twin) != picks(other)
 
 

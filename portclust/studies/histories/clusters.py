@@ -16,7 +16,7 @@ from portclust.inputs.panels import build_panel
 from portclust.results.digest import digest
 from portclust.settings.account import Account
 from portclust.settings.analysis import ClusterOptions
-from portclust.settings.steps import is_own
+from portclust.settings.steps import is_user_step
 from portclust.settings.strategy import Strategy
 from portclust.studies.histories import tracking
 from portclust.studies.histories.periods import (
@@ -31,7 +31,9 @@ from portclust.studies.histories.tracking import ALONE, agreement
 FEWEST_RETURNS, NOISY_BELOW = 3, 50
 
 
-class Clusters:
+class ClusterAnalysis:
+    """A universe clustered period by period, with the tables that follow its clusters."""
+
     TABLES: ClassVar[tuple[str, ...]] = (
         "overview",
         "members",
@@ -88,7 +90,7 @@ class Clusters:
     def correlations(self, name: Any = None) -> pd.DataFrame:
         """The correlations behind a period's distances, in the order of its tree."""
         period = self.period(name)
-        strategy = Strategy() if is_own(self.strategy.distance) else self.strategy
+        strategy = Strategy() if is_user_step(self.strategy.distance) else self.strategy
         order = leaf_order(period.trees[self.strategy.linkage])
         distances = distances_in(self.panel, period.span, strategy)[1][np.ix_(order, order)]
         return pd.DataFrame(1 - distances**2 / 2, period.tickers[order], period.tickers[order])

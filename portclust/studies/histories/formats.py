@@ -39,4 +39,5 @@ DURATIONS = {
 
 
 def period_formats(columns: Collection[str]) -> dict[str, tuple[str, str]]:
+    """The heading and format of each of these columns of a cluster history's overview."""
     return {name: form for name, form in PERIODS.items() if name in columns}

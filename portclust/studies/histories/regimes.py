@@ -47,7 +47,9 @@ def index_panel(prices: Any, account: Account) -> Panel:
     return build_panel(twins, account.replace(market=index, membership=None))
 
 
-class Weeks:
+class RegimeAnalysis:
+    """An index's weeks labelled by regime, with the tables that describe the regimes."""
+
     TABLES: ClassVar[tuple[str, ...]] = (
         "weeks",
         "features",
@@ -221,6 +223,7 @@ class Weeks:
 
 
 def spells_of(regimes: pd.Series) -> pd.DataFrame:
+    """Each unbroken spell in a Series of weekly regimes: its `regime`, and its `weeks`."""
     stretches = regimes.groupby((regimes != regimes.shift()).cumsum().to_numpy())
     table = stretches.agg(regime="first", weeks="size")
     return table[table["regime"] != WARMING_UP]

@@ -20,7 +20,7 @@ def follow(partitions: Iterable[pd.Series]) -> Iterator[pd.Series]:
     for labels in partitions:
         sizes = labels.value_counts(sort=False).sort_values(ascending=False, kind="stable")
         groups = sizes.index[sizes > 1]
-        numbers = _heirs(before[before != ALONE], labels[labels.isin(groups)])
+        numbers = _successors(before[before != ALONE], labels[labels.isin(groups)])
         for label in groups.difference(list(numbers), sort=False):
             numbers[label] = used = used + 1
         before = labels.map(numbers).fillna(ALONE).astype(np.int64)
@@ -55,15 +55,19 @@ def agreement(one: pd.Series, other: pd.Series) -> float:
     return float(adjusted_rand_score(both[0].factorize()[0], both[1].factorize()[0]))
 
 
-def _heirs(before: pd.Series, after: pd.Series) -> dict[int, int]:
+def _successors(before: pd.Series, after: pd.Series) -> dict[int, int]:
     """For each label of `after` that continues a cluster of `before`, that cluster's number."""
     shared = Counter((old, after[ticker]) for ticker, old in before.items() if ticker in after)
-    sizes, heirs = (Counter(before), Counter(after)), dict[int, int]()
+    sizes, successors = (Counter(before), Counter(after)), dict[int, int]()
 
     def precedence(pair: tuple[int, int]) -> tuple[int, int]:
         return -shared[pair], sizes[0][pair[0]] + sizes[1][pair[1]]
 
     for old, new in sorted(shared, key=precedence):
-        if shared[old, new] >= FEWEST_SHARED and new not in heirs and old not in heirs.values():
-            heirs[new] = old
-    return heirs
+        if (
+            shared[old, new] >= FEWEST_SHARED
+            and new not in successors
+            and old not in successors.values()
+        ):
+            successors[new] = old
+    return successors

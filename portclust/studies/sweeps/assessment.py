@@ -6,7 +6,11 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, levels_of
-from portclust.results.overfitting import deflated_sharpe, luck_among, overfitting_probability
+from portclust.results.overfitting import (
+    deflated_sharpe,
+    expected_max_sharpe_of,
+    overfitting_probability,
+)
 from portclust.results.performance import excess_returns, performance, sharpe
 
 LEARNING_YEARS = 3  # before the first choice; a third of the span, if that is shorter
@@ -35,7 +39,7 @@ def assess(
     disjoint = excess[::return_days]  # The tests count their rows as independent.
     winner = disjoint[:, returns.columns.get_loc(best)]
     figures = {
-        "luck_sharpe": luck_among(ratios) * per_year**0.5,
+        "luck_sharpe": expected_max_sharpe_of(ratios) * per_year**0.5,
         "deflated_sharpe": deflated_sharpe(winner, ratios),
         "overfitting_probability": overfitting_probability(disjoint),
     }

@@ -73,7 +73,7 @@ class SweepPlan:
         data = [described["sha256"] for described in self.data]
         data += [array for each in self.scenarios for array in provenance.terms_inputs(each.terms)]
         data += provenance.strategy_inputs(self.panels[0], strategies)
-        steps = sorted(map(provenance.step_code, provenance.own_steps(strategies)))
+        steps = sorted(map(provenance.step_code, provenance.user_steps(strategies)))
         grid = [json.dumps(self.grid.record(), sort_keys=True), *dict.fromkeys(steps)]
         return {"grid": provenance.hashed(grid), "data": provenance.hashed(data)}
 
@@ -117,7 +117,7 @@ def prepare(source: Any, grid: Grid) -> SweepPlan:
 
 
 def shown(axis: list[Any], value: Any) -> Any:
-    """A value for a table. Objects that would read alike are told apart by their position."""
+    """A value of a grid's axis as text for a table. Those that would read alike are numbered."""
     texts = [plain(other) for other in axis]
     position = next(i for i, other in enumerate(axis) if other is value)
     text = texts[position]

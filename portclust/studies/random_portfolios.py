@@ -16,8 +16,12 @@ from portclust.settings.strategy import Strategy
 from portclust.trading.runs import Role, Run
 
 
-def random_twin(run: Run, seed: int, number: int) -> Run:
-    """From the same pool, it picks as many stocks as the strategy, and keeps as many."""
+def random_portfolio(run: Run, seed: int, number: int) -> Run:
+    """A run like this one, but with random picks from the same pool.
+
+    It picks as many stocks as the strategy did, and keeps as many from one trade day to the next.
+    `seed` and `number` together seed the draws.
+    """
     choices, random = run.decided.choices, np.random.default_rng([seed, number])
 
     def pick(view: View, tranche: int, previous: Ints) -> Candidates:

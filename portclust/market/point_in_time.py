@@ -24,7 +24,7 @@ class PointInTimeTable:
         self._latest = np.maximum.accumulate(np.where(np.isnan(self.values), 0, rows))
 
     def on(self, day: int, columns: Ints) -> Floats:
-        """Each stock's latest value, or NaN."""
+        """The latest value known on a day for each of these columns, or NaN."""
         known = int(self.days.searchsorted(day, side="right"))
         if not known:
             return np.full(len(columns), np.nan)
@@ -48,7 +48,8 @@ class PointInTimeTable:
         return np.where(day - self.days[rows] <= self._max_age, self.values[rows, columns], np.nan)
 
 
-def no_such_table(setting: str, name: str, known: list[str]) -> SettingsError:
+def unknown_table_error(setting: str, name: str, known: list[str]) -> SettingsError:
+    """The error for a setting that names a table which is not in `data`."""
     remedy = f"Give it as data: --data {name}=FILE."
     return SettingsError(
         f"{setting} names '{name}', which is neither built in nor in data. "

@@ -36,8 +36,8 @@ def run_mean(run: Run, values: np.ndarray) -> float:
     return float(values[1:][run.fills.equity[:-1] > 0].mean())
 
 
-def shortfall_alarms(runs: Iterable[Run]) -> Iterator[str]:
-    """The runs with a material shortfall, its size and its cause, if there are any."""
+def unfilled_alarms(runs: Iterable[Run]) -> Iterator[str]:
+    """A sentence on the runs that left much of the account unfilled, with the main cause."""
     alike: dict[str, list[str]] = {}
     for run in runs:
         if (share := unfilled(run)) >= MATERIAL:
@@ -74,7 +74,7 @@ def _beyond_liquidity(run: Run) -> float:
         return 0.0
     plan = run.plan
     cuts = [
-        plan.readings[choice.row].exposure * _intended(choice) * (1 - choice.liquidity_scale)
+        plan.signals[choice.row].exposure * _intended(choice) * (1 - choice.liquidity_scale)
         for choice in plan.choices.values()
     ]
     return float(np.mean(cuts))

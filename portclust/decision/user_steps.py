@@ -14,7 +14,7 @@ from portclust.decision.needs import parameters_of
 from portclust.decision.step import Reads
 from portclust.errors import PortclustError, StepError
 from portclust.market.view import View
-from portclust.settings.steps import UserStep, is_own, resolve, step_name
+from portclust.settings.steps import UserStep, is_user_step, resolve, step_name
 
 Offers = Mapping[str, Callable[[], Any]]  # what a function gets by naming it, made on demand
 
@@ -28,7 +28,7 @@ class Hold(Exception):
 
 def reads_of(step: object) -> Reads:
     """What a setting's value reads, which for a user's step follows from what it asks for."""
-    if not is_own(step):
+    if not is_user_step(step):
         return Reads.MARKET
     if "holdings" in parameters_of(step) or _uses_previous_weights(step):
         return Reads.PICKS | Reads.LEDGER
@@ -58,7 +58,8 @@ def _returns(view: View, columns: Ints) -> pd.DataFrame:
     return view.frame(view.returns(columns), columns)
 
 
-def own_distance(step: UserStep, view: View, columns: Ints) -> Floats:
+def user_distance(step: UserStep, view: View, columns: Ints) -> Floats:
+    """The square matrix of a user's distances between the stocks in `columns`."""
     from scipy.spatial.distance import squareform
 
     returns = view.frame(view.overlapping_returns(columns), columns)
@@ -70,8 +71,8 @@ def own_distance(step: UserStep, view: View, columns: Ints) -> Floats:
     return upper + upper.T
 
 
-def own_selection(step: UserStep, context: DecisionContext, count: int) -> Ints:
-    """The positions of the picks in the pool."""
+def user_selection(step: UserStep, context: DecisionContext, count: int) -> Ints:
+    """The positions in the pool of the stocks that a user's selection picks."""
     pool = context.view.panel.tickers[context.pool]
     with _blamed("selection", step, context.view):
         offers = _offers(context, context.pool) | {"count": lambda: count}
@@ -86,7 +87,7 @@ def own_selection(step: UserStep, context: DecisionContext, count: int) -> Ints:
     return np.flatnonzero(pool.isin(tickers))
 
 
-def own_scores(step: UserStep, context: DecisionContext) -> Floats:
+def user_scores(step: UserStep, context: DecisionContext) -> Floats:
     """A score for each stock of the pool, or NaN."""
     pool = context.view.panel.tickers[context.pool]
     with _blamed("representative", step, context.view):
@@ -100,9 +101,10 @@ def own_scores(step: UserStep, context: DecisionContext) -> Floats:
         return np.array(answer, np.float64)
 
 
-def own_covariance(
+def user_covariance(
     step: UserStep, context: DecisionContext, columns: Ints, returns: Floats
 ) -> Floats:
+    """A user's covariance of the stocks in `columns`, checked to be positive semidefinite."""
     frame = context.view.frame(returns.copy(), columns)  # To track, they are less the benchmark's.
     with _blamed("covariance", step, context.view):
         square = _square(
@@ -116,9 +118,10 @@ def own_covariance(
     return (square + square.T) / 2
 
 
-def own_weights(
+def user_weights(
     step: UserStep, context: DecisionContext, picks: Ints, offers: Offers, short: bool
 ) -> Floats:
+    """A user's weight for each pick. They sum to 1, and are negative only if `short`."""
     tickers = context.view.panel.tickers[picks]
     with _blamed("weights", step, context.view):
         estimator = resolve(step)
@@ -147,10 +150,10 @@ def own_weights(
     return weights if short else weights.clip(0)
 
 
-def own_constraints(
+def user_constraints(
     step: UserStep, context: DecisionContext, picks: Ints, offers: Offers, weights: Any
 ) -> list[Any]:
-    """`weights` is the picks' cvxpy Variable."""
+    """A user's cvxpy constraints on `weights`, which is the picks' cvxpy Variable."""
     import cvxpy as cp
 
     tickers = context.view.panel.tickers[picks].tolist()
@@ -168,7 +171,8 @@ def own_constraints(
     return constraints
 
 
-def own_exposure(step: UserStep, view: View, market: pd.Series) -> float:
+def user_exposure(step: UserStep, view: View, market: pd.Series) -> float:
+    """The share of equity, from 0 to 1, that a user's gate allows given the index so far."""
     listed = np.flatnonzero(view.panel.closes[view.last] > 0)
     with _blamed("gate", step, view):
         answer = _call(step, market.copy(), {"data": lambda: view.data(listed)}, "exposure_")

@@ -22,8 +22,8 @@ NAME = "name"  # the column of the listings that names each company
 FEWEST_PER_GROUP = 1.5  # With fewer stocks to a label on average, a column is no grouping.
 
 
-class Anatomy(NamedTuple):
-    """`Diagnosis` describes the tables."""
+class RiskBreakdown(NamedTuple):
+    """A portfolio's risk by holding, cluster and group. `Diagnosis` describes the tables."""
 
     holdings: pd.DataFrame
     clusters: pd.DataFrame
@@ -35,10 +35,14 @@ class Anatomy(NamedTuple):
     """For every stock, its weight if the account had only its cash and its measured holdings."""
 
 
-def anatomy_of(view: View, portfolio: Portfolio, universe: Ints, same_bet: float) -> Anatomy:
-    """A holding is measured if its prices over the window are good enough to estimate its risk.
+def risk_breakdown(
+    view: View, portfolio: Portfolio, universe: Ints, same_bet: float
+) -> RiskBreakdown:
+    """Measure a portfolio's risk over the view's window, and cluster its holdings.
 
-    Random portfolios are drawn from the columns in `universe`.
+    A holding is measured if its prices are good enough to estimate its risk. Random portfolios are
+    drawn from the columns in `universe`. Holdings that are correlated above `same_bet` are
+    clustered.
     """
     panel, values = view.panel, portfolio.values
     faults = price_faults(panel, view.last, view.lookback)
@@ -68,7 +72,7 @@ def anatomy_of(view: View, portfolio: Portfolio, universe: Ints, same_bet: float
     for place, (name, column) in enumerate(figures.items(), 2):
         holdings.insert(place, name, pd.Series(column, tickers))
     groupings = _add_labels(holdings, panel)
-    return Anatomy(
+    return RiskBreakdown(
         holdings=holdings,
         clusters=cluster_table(holdings.dropna(subset="cluster"), bets),
         merges=merges_table(bets.tree, tickers),
