@@ -51,7 +51,7 @@ class Ledger:
             self.quoted = set(compress(tickers, quoted[row]))
             silence = Counter({t: silence[t] + 1 for t in tickers if t not in self.quoted})
             if row >= first:
-                self.daily((self.date - dates[row - 1]).days / 365.25)
+                self.carry((self.date - dates[row - 1]).days / 365.25)
             self.price = dict(zip(tickers, last[row].tolist(), strict=True))
             if row < first:
                 continue
