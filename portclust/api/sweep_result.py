@@ -16,7 +16,8 @@ from portclust.results.signals import look_ahead_alarms, signals_table
 from portclust.results.unfilled import MATERIAL
 from portclust.results.verdict import MOVED
 from portclust.settings.files import toml_text
-from portclust.settings.strategy import Strategy
+from portclust.settings.kinds import Mark, holds
+from portclust.settings.strategy import FIELDS, Strategy
 from portclust.studies.sweeps.assessment import YEARLY, assess, sentences
 from portclust.studies.sweeps.jobs import Outcome
 from portclust.studies.sweeps.trials import Scenario, SweepPlan, shown
@@ -24,7 +25,6 @@ from portclust.studies.sweeps.trials import Scenario, SweepPlan, shown
 # `exposure` is a figure, as in a summary, so a whole table of exposures needs another column.
 RENAMED = {"exposure": "exposures"}
 ASSESSMENT = ["account", "trials", "best_trial", "sharpe"]
-BY_TICKER = ("min_weight", "max_weight", "cost_bps", "delisting_return", "sectors")
 NO_BEST = (
     "No trial has a rank, so none is best: their equity never varies, reaches zero, or was never "
     "invested as intended."
@@ -259,7 +259,7 @@ def _is_uninvested(trials: pd.DataFrame) -> pd.Series:
 
 def _for_file(setting: str, value: Any) -> Any:
     """An object in memory as a file can give it, if one can."""
-    if setting in BY_TICKER and isinstance(value, pd.Series):
+    if holds(FIELDS[setting], Mark.BY_TICKER) and isinstance(value, pd.Series):
         return value.dropna().to_dict()
     if isinstance(value, pd.DataFrame) and value.attrs.get("from_prices"):
         return True

@@ -50,21 +50,18 @@ def breaches(
     panel: Panel,
     strategy: Strategy,
     weights: Floats,
-    clusters: Ints | None = None,
     invested: float | None = None,
 ) -> list[LimitUse]:
     """The strategy's limits that one portfolio passes, each of which prints as a phrase.
 
     `weights` has an entry for each of the panel's stocks, in any unit: they are taken as shares of
-    what is `invested` (default: their sum), as the limits are. `clusters` is each stock's cluster,
-    or -1 for none. Without it, a limit by cluster is not checked.
+    what is `invested` (default: their sum), as the limits are. Limits by cluster are not checked.
     """
     (stocks,), total = weights.nonzero(), invested or weights.sum()
     if total <= 0:
         return []
-    labels = None if clusters is None else clusters[None]
     bounds = WeightLimits.of(strategy).bounds(panel)
-    uses = limit_uses(bounds, stocks, weights[None, stocks] / total, labels)
+    uses = limit_uses(bounds, stocks, weights[None, stocks] / total, None)
     return [use for use in uses if use.breached]
 
 

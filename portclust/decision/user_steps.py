@@ -154,7 +154,7 @@ def user_constraints(
     step: UserStep, context: DecisionContext, picks: Ints, offers: Offers, weights: Any
 ) -> list[Any]:
     """A user's cvxpy constraints on `weights`, which is the picks' cvxpy Variable."""
-    import cvxpy as cp
+    from portclust.weights.own_constraints import checked_constraints  # cvxpy is slow to import.
 
     tickers = context.view.panel.tickers[picks].tolist()
     offers = {**_offers(context, picks), **offers, "returns": lambda: _returns(context.view, picks)}
@@ -162,13 +162,7 @@ def user_constraints(
     names = ["tickers", *(name for name in parameters_of(step)[1:2] if name not in offers)]
     with _blamed("constraints", step, context.view):
         answer = _call(step, weights, {**offers, **dict.fromkeys(names, lambda: tickers)}, "")
-        constraints = [answer] if isinstance(answer, cp.Constraint) else list(answer or ())
-        for constraint in constraints:
-            if not isinstance(constraint, cp.Constraint):
-                raise ValueError(f"expected cvxpy constraints, not {type(constraint).__name__}")
-            if not constraint.is_dcp():
-                raise ValueError(f"{constraint} is not convex by cvxpy's rules")
-    return constraints
+        return checked_constraints(answer)
 
 
 def user_exposure(step: UserStep, view: View, market: pd.Series) -> float:

@@ -47,6 +47,11 @@ def currency_code(text: str) -> str:
     return code if code in words.CURRENCIES else ""
 
 
+def unit_of_cash(cells: list[str]) -> float:
+    """0.01 if a row of cash says that it is in pence, cents or agorot, and otherwise 1."""
+    return 1.0 if {"GBX", "GBp", "ZAC", "ZAc", "ILA"}.isdisjoint(cells) else 0.01
+
+
 def currency_of_amount(cell: str, listed_in: Collection[str] = ()) -> str:
     """That of `€5`, `HK$5` or `5 CHF`; or "", as for `$5`. `listed_in` tells yuan from yen."""
     sign = re.sub(r"[-\u2212+()\d.,'\s]", "", cell)
@@ -102,6 +107,7 @@ def _amounts(
     amounts, seen = dict[str, float](), set()
     for row, column, currency, in_base in by_currency or found:
         amount = float(read_numbers(table.keep(slice(row, row + 1)), [column])[0, 0])
+        amount *= 1.0 if is_position[row] else unit_of_cash(table.row(row))
         currency = currency or (_base_currency(table, held_in) if in_base else "")
         if amount and (currency, amount) in seen:
             raise table.error("this cash is stated twice. Keep one row, or add them up.", row)
@@ -129,7 +135,8 @@ def _labelled(
 
 def _balance(table: Table, row: int, column: int, held_in: set[str]) -> _Balance:
     cells = table.row(row)
-    named = [currency_code(part) for cell in cells for part in re.findall(r"\b[A-Z]{3}\b", cell)]
+    codes = re.findall(r"\b(?:[A-Z]{3}|GBp|ZAc)\b", " ".join(cells))
+    named = list(map(currency_code, codes))
     named.append(currency_of_amount(cells[column], held_in))
     return _Balance(row, column, next(filter(None, named), ""), is_in_base(cells))
 

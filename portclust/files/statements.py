@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from portclust.files.balances import currency_code, currency_of_amount, is_in_base
+from portclust.files.balances import currency_code, currency_of_amount, is_in_base, unit_of_cash
 from portclust.files.reader import words
 from portclust.files.reader.cells import decimal_mark, holds_words, is_number, read_numbers
 from portclust.files.reader.dates import is_date
@@ -199,7 +199,7 @@ def _cash(table: Table, number: int, row: pd.Series, value_currency: str) -> tup
         raise table.error("it has no amount. Give the shares held, or the cash.", number)
     if amount > 0 and re.match("margin|debit", words.word(label)):
         raise table.error("this may be a loan. If so, make it negative; else name it CASH.", number)
-    return amount / (100 if "GBX" in table.row(number) else 1), currency
+    return amount * unit_of_cash(table.row(number)), currency
 
 
 def _money(cells: list[str]) -> list[int]:

@@ -62,8 +62,7 @@ def attribution_periods(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
 
     equity = [equity_of(number) for number in range(len(days))]
     rows = np.array(marks) - model.fills.first
-    costs = np.bincount(model.fills.rows, model.fills.fees, len(model.days))
-    before_costs = model.unit_value[rows] + costs[rows]
+    before_costs = model.unit_value[rows] + model.order_fees[rows]
     before_costs[-1] = model.unit_value[rows[-1]]
     model_weights = model.positions(rows) / model.unit_value[rows, None]
 

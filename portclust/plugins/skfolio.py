@@ -26,7 +26,6 @@ except ModuleNotFoundError as error:
 
 LONGEST_CLOSURE = pd.Timedelta(days=21)  # A longer gap between daily rows is not a holiday.
 LAST_UNDATED_ROW = "2019-12-31"
-UNDATED = ("sectors", "listings", "min_weight", "max_weight", "cost_bps", "delisting_return")
 
 
 class HausdorffTree(HierarchicalClustering):
@@ -155,7 +154,7 @@ def _dated_settings(strategy: Strategy, account: Account) -> list[str]:
         name
         for settings in (strategy, account)
         for name, value in settings.given().items()
-        if name not in UNDATED
+        if not holds(FIELDS[name], Mark.BY_TICKER)
         and (holds(FIELDS[name], Mark.FILE) or holds(FIELDS[name], Mark.DATE))
         and not isinstance(value, int | float | str | None)
     ]

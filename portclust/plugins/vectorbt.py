@@ -20,7 +20,7 @@ def order_arguments(result: Result, name: str | None = None) -> dict[str, Any]:
     where there is no order. `price` differs from the close only for a delisting. Any of
     vectorbt's global settings that would change the fills is overridden by a further keyword.
     """
-    from portclust.trading.portfolio import undoing_settings
+    from portclust.trading.portfolio import YEAR, undoing_settings
 
     run = result.run(name)
     panel, terms, fills, orders = run.panel, run.terms, run.fills, run.fills.orders
@@ -44,7 +44,7 @@ def order_arguments(result: Result, name: str | None = None) -> dict[str, Any]:
         cells[rows, columns] = values
         return pd.DataFrame(cells, close.index, close.columns)
 
-    before_costs = fills.equity + np.bincount(rows, fills.fees, len(close))
+    before_costs = fills.equity + run.order_fees
     values = orders["shares"] * orders["price"]
     weights = np.divide(values, before_costs[rows], out=np.zeros(len(rows)), where=values > 0)
     return undoing_settings() | {
@@ -58,5 +58,5 @@ def order_arguments(result: Result, name: str | None = None) -> dict[str, Any]:
         "group_by": True,
         "cash_sharing": True,
         "call_seq": "auto",  # sales first
-        "freq": pd.Timedelta(days=365) / panel.periods_per_year,  # vectorbt's year is 365 days
+        "freq": YEAR / panel.periods_per_year,
     }

@@ -1,6 +1,6 @@
 """The same strategies on other trade days."""
 
-from typing import Literal
+from typing import Literal, get_args
 
 from matplotlib.axes import Axes
 from matplotlib.lines import Line2D
@@ -16,14 +16,7 @@ from portclust.results.scorecard import BLEND
 from portclust.studies.skill import Skill
 
 Figure = Literal["cagr", "volatility", "sharpe", "max_drawdown", "turnover", "pick_correlation"]
-NAMES: dict[Figure, str] = {
-    "cagr": "Return a year",
-    "volatility": "Volatility",
-    "sharpe": "Sharpe ratio",
-    "max_drawdown": "Worst fall",
-    "turnover": "Turnover",
-    "pick_correlation": "Pick correlation",
-}
+NAMES: dict[Figure, str] = {figure: SUMMARY[figure][0] for figure in get_args(Figure)}
 MARKS: dict[str, style.Kwargs] = {
     "the day chosen": {"marker": "o", "ms": 7},
     "other days": {"marker": "o", "ms": 5, "mfc": "white"},

@@ -18,7 +18,7 @@ def currencies_table(run: Run) -> pd.DataFrame:
     share of equity. `return` is the yearly sum of those. `risk_share` is their covariance with the
     run's `overlapping` returns, over the variance of the latter.
     """
-    panel, stocks = run.panel, np.unique(run.fills.orders["stock"])
+    panel, stocks = run.panel, run.traded_stocks
     stocks = stocks[panel.currencies[stocks] != (panel.currency or "")]
     names, of_stock = np.unique(panel.currencies[stocks], return_inverse=True)
     index = pd.Index(names.tolist(), name="currency")

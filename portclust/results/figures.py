@@ -77,9 +77,7 @@ def turnover(run: Run) -> Floats:
 
 def costs_by_row(run: Run) -> Floats:
     """On each row of equity, all costs as a share of it."""
-    fills = run.fills
-    paid = np.bincount(fills.rows, fills.fees, len(run.days))
-    return (paid + total(fills.daily, HOLDING_COSTS)) * _per_equity_before_flow(run)
+    return (run.order_fees + total(run.fills.daily, HOLDING_COSTS)) * _per_equity_before_flow(run)
 
 
 def order_costs(run: Run) -> dict[str, Floats]:

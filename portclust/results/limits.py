@@ -60,7 +60,7 @@ def _of_positions(run: Run) -> list[LimitUse]:
     if not (bounds.any_set or days):
         return []
     # Weights are shares of the money in stocks, and of any that is still waiting to buy them.
-    waiting, stocks = run.unfilled, np.unique(run.fills.orders["stock"])
+    waiting, stocks = run.unfilled, run.traded_stocks
     invested = run.fills.invested + waiting.clip(0) * run.fills.equity
     (rows,) = np.nonzero((run.exposure + waiting > IN_CASH) & (run.fills.invested > 0))
     blocks = []

@@ -11,6 +11,7 @@ from portclust.errors import SettingsError, suggest
 from portclust.settings.files import in_file, read_toml
 from portclust.settings.keywords import AccountKeywords
 from portclust.settings.kinds import (
+    ByTicker,
     FirstDay,
     LastDay,
     PositiveFraction,
@@ -57,10 +58,10 @@ class Account(MarketSettings):
     flows: Annotated[float, Field(ge=-1e15, le=1e15)] | Source = 0.0
     """Money paid in each month (negative to withdraw), or a file of amounts by date."""
 
-    delisting_return: Annotated[float, Field(ge=-1, le=10)] | Source = 0.0
+    delisting_return: Annotated[float, Field(ge=-1, le=10)] | ByTicker = 0.0
     """The return on a holding when it is delisted, as a fraction, or a file by ticker."""
 
-    cost_bps: BasisPoints | Source = 10.0
+    cost_bps: BasisPoints | ByTicker = 10.0
     """Slippage and commission, in basis points of each trade's value, or a file by ticker."""
     impact: Annotated[float, Field(ge=0, le=100)] | None = None
     """The coefficient of square-root market impact (default: 1 with volume, or else 0)."""

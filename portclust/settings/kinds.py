@@ -26,6 +26,7 @@ class Mark(Enum):
     STEP = "module:name"
     DATA = "a name in data"
     DATE = "DATE"
+    BY_TICKER = "a table by ticker, without dates"
 
 
 def spelling(word: str) -> str:
@@ -143,6 +144,7 @@ def _index(value: Any) -> Any:
 
 Index = Annotated[Any, AfterValidator(_index), Mark.FILE]
 Source = Annotated[Any, AfterValidator(_source), Mark.FILE]
+ByTicker = Annotated[Source, Mark.BY_TICKER]
 # Any, so that a type checker takes the text and the numbers that stand for dates.
 FirstDay = Annotated[Any, BeforeValidator(parse_day), Mark.DATE]
 LastDay = Annotated[Any, BeforeValidator(lambda value: parse_day(value, last=True)), Mark.DATE]

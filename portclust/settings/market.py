@@ -6,7 +6,16 @@ from pydantic import AfterValidator, Field, field_validator, model_validator
 
 from portclust.errors import SettingsError
 from portclust.settings.base import Settings
-from portclust.settings.kinds import Days, FirstDay, Index, LastDay, Source, currency_code, items_of
+from portclust.settings.kinds import (
+    ByTicker,
+    Days,
+    FirstDay,
+    Index,
+    LastDay,
+    Source,
+    currency_code,
+    items_of,
+)
 
 
 class MarketSettings(Settings):
@@ -26,7 +35,7 @@ class MarketSettings(Settings):
     """A file of point-in-time index membership. Only members are eligible."""
     exclude: tuple[str, ...] = ()
     """Tickers that are never held."""
-    sectors: Source | None = None
+    sectors: ByTicker | None = None
     """A file of each ticker's sector."""
     data: dict[str, Source] | None = None
     """Your own named tables of dates by tickers, such as alpha=signal.csv."""
@@ -50,7 +59,7 @@ class MarketSettings(Settings):
     fx: bool | tuple[Source, ...] | None = None
     """Exchange rates: the ECB's file, FRED's files, or a table of pairs such as EURUSD. False
     (--no-fx) says that the prices are already converted."""
-    listings: Source | None = None
+    listings: ByTicker | None = None
     """A file of each ticker's currency, exchange, lot_size, broker_symbol and any groups, such as
     country (default: inferred from Yahoo's suffixes)."""
     exchange: str | None = None

@@ -15,11 +15,11 @@ from portclust.settings.files import in_file, read_toml
 from portclust.settings.group_limits import CLUSTER, GroupLimits, by_group
 from portclust.settings.keywords import StrategyKeywords
 from portclust.settings.kinds import (
+    ByTicker,
     FirstDay,
     Fraction,
     Mark,
     PositiveFraction,
-    Source,
     begins_with_date,
     items_of,
     spelling,
@@ -151,9 +151,9 @@ class Strategy(Settings):
     cvar_level: float = Field(default=0.95, gt=0, lt=1)
     """The confidence level of min_cvar's expected shortfall."""
 
-    min_weight: Annotated[float, Field(ge=-1, le=1)] | Source = 0.0
+    min_weight: Annotated[float, Field(ge=-1, le=1)] | ByTicker = 0.0
     """Each pick's minimum weight before the gate, as a fraction, or a file by ticker."""
-    max_weight: PositiveFraction | Source | None = None
+    max_weight: PositiveFraction | ByTicker | None = None
     """Each pick's maximum weight before the gate, as a fraction, or a file by ticker (default: 2 /
     picks for most objectives)."""
     group_min: GroupLimits | None = None

@@ -99,6 +99,16 @@ class Run:
         return np.array(self.fills.daily["flow"])
 
     @property
+    def order_fees(self) -> Floats:
+        """On each row, what its orders cost in all."""
+        return np.bincount(self.fills.rows, self.fills.fees, len(self.days)).astype(float)
+
+    @property
+    def traded_stocks(self) -> Ints:
+        """The columns, in ascending order, of the stocks that it ever held."""
+        return np.unique(self.fills.orders["stock"])
+
+    @property
     def irr(self) -> float:
         """The yearly money-weighted return. Without flows it is the CAGR."""
         return irr(self.days, self.fills.equity, self.flows)

@@ -53,10 +53,10 @@ class LinearLimits(NamedTuple):
         """The same rows, for a portfolio of only these stocks."""
         return LinearLimits(self.labels, self.matrix.take(columns, axis=1), self.lower, self.upper)
 
-    def with_total(self, total: float = 1.0) -> tuple[Floats, Floats, Floats]:
+    def with_total(self) -> tuple[Floats, Floats, Floats]:
         """The matrix and its lower and upper bounds, with a last row for the weights' sum."""
         matrix = np.concatenate((self.matrix, np.ones((1, self.matrix.shape[1]))))
-        return matrix, np.concatenate((self.lower, [total])), np.concatenate((self.upper, [total]))
+        return matrix, np.concatenate((self.lower, [1.0])), np.concatenate((self.upper, [1.0]))
 
     def as_inequalities(self, long_only: bool) -> Floats:
         """The rows R for which the limits are R @ weights <= 0, if the weights sum to 1."""

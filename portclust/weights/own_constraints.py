@@ -8,7 +8,6 @@ import numpy as np
 from scipy import sparse
 
 from portclust._util.arrays import Floats
-from portclust.errors import PortclustError, StepError
 from portclust.weights.feasible_set import FeasibleSet
 from portclust.weights.statements import CVXPY
 
@@ -29,13 +28,13 @@ class NonlinearConstraints(NamedTuple):
 
 
 class OwnConstraints:
-    """What `function` asks of n weights. It is called once, here."""
+    """What `function` asks of n weights, as `checked_constraints`. It is called once, here."""
 
-    def __init__(self, function: Callable[[Any], Any], n: int) -> None:
+    def __init__(self, function: Callable[[cp.Variable], list[cp.Constraint]], n: int) -> None:
         with CVXPY:
             weights = cp.Variable(n, name="weights")
             self._rows, self._nonlinear = [], NonlinearConstraints(weights, [])
-            for constraint in _checked(function, weights):
+            for constraint in function(weights):
                 if _is_linear(constraint, weights):
                     self._rows.append(_rows(constraint, weights))
                 else:
@@ -52,19 +51,12 @@ class OwnConstraints:
         )
 
 
-def _checked(function: Callable[[Any], Any], weights: cp.Variable) -> list[cp.Constraint]:
-    try:
-        answer = function(weights)
-        constraints = [answer] if isinstance(answer, cp.Constraint) else list(answer)
-    except PortclustError:
-        raise
-    except Exception as error:
-        raise StepError(
-            f"constraints must return a list of cvxpy constraints. {type(error).__name__}: {error}"
-        ) from error
+def checked_constraints(answer: Any) -> list[cp.Constraint]:
+    """What a user's function returned, as a list of convex constraints. Else a ValueError."""
+    constraints = [answer] if isinstance(answer, cp.Constraint) else list(answer or ())
     for number, constraint in enumerate(constraints, 1):
         if fault := _fault(constraint):
-            raise StepError(f"Constraint {number} of {len(constraints)} {fault}.")
+            raise ValueError(f"Constraint {number} of {len(constraints)} {fault}.")
     return constraints
 
 

@@ -1,6 +1,7 @@
 import runpy
 from pathlib import Path
 
+import cvxpy as cp
 import numpy as np
 import pandas as pd
 import pytest
@@ -128,6 +129,12 @@ def test_picking_nothing_is_holding_cash():
         ("weights", lambda returns: [2, -1, 0, 0, 0], "long only"),
         ("weights", lambda returns: np.full(5, np.nan), "5 finite weights"),
         ("weights", lambda returns: {"NOPE": 1}, "not one of the picks"),
+        ("constraints", lambda w: [w >= 0, cp.norm(w) >= 0.3], "2 of 2 is not convex .*DCP"),
+        ("constraints", lambda w: [w <= cp.Variable(5, boolean=True)], "integer or boolean"),
+        ("constraints", lambda w: [True], "of type bool"),
+        ("constraints", lambda w: [w @ np.full(5, np.nan) <= 1], "(missing value|NaN)"),
+        ("constraints", lambda w: [w <= cp.Parameter()], "missing value"),
+        ("constraints", lambda w: 1, "not iterable"),
         ("gate", lambda market: 1.5, "from 0 to 1"),
         ("gate", lambda market: np.nan, "from 0 to 1"),
         ("gate", lambda market: 1 / 0, "ZeroDivisionError"),

@@ -6,7 +6,7 @@ import cvxpy as cp
 import numpy as np
 import pytest
 
-from portclust.errors import LimitError, StepError
+from portclust.errors import LimitError
 from portclust.weights.allocation import Allocator, Tracking, Turnover
 from portclust.weights.covariance import estimate
 from portclust.weights.limits import Limits
@@ -186,19 +186,3 @@ def test_risk_parity_leaves_out_what_the_limits_bar(returns):
 def test_what_cannot_hold_is_named(objective, given, message, returns):
     with pytest.raises(LimitError, match=message):
         solved(allocator(returns, **given), objective)
-
-
-@pytest.mark.parametrize(
-    ("constraints", "message"),
-    [
-        (lambda w: [w >= 0, cp.norm(w) >= 0.3], r"Constraint 2 of 2 is not convex .*DCP"),
-        (lambda w: [w <= cp.Variable(20, boolean=True)], "integer or boolean"),
-        (lambda w: [True], "of type bool"),
-        (lambda w: [w @ np.full(20, np.nan) <= 1], "missing value|NaN"),
-        (lambda w: [w <= cp.Parameter()], "missing value"),
-        (lambda w: None, "must return a list"),
-    ],
-)
-def test_unusable_constraints_are_refused(constraints, message, returns):
-    with pytest.raises(StepError, match=message):
-        allocator(returns, constraints=constraints).weights("min_variance")
