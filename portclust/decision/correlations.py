@@ -9,6 +9,7 @@ from portclust.market.view import View, overlapping_log_returns
 
 RESTART = 504  # rows after which the products are taken afresh, so that no rounding builds up
 FEWEST_STOCKS = 24  # with fewer, fresh products take less time than an update's calls
+MOST_STOCKS = 5000  # with more, keeping the products beside the trees takes too much memory
 SMALLEST_SHARE = 0.35  # of the listed stocks; a smaller pool is quicker by itself
 
 
@@ -25,7 +26,7 @@ class RollingCorrelations:
         self._restart = 0  # the row on which the products were begun
 
     def keys(self, view: View, pool: Ints) -> Keys:
-        if len(pool) < FEWEST_STOCKS:
+        if not FEWEST_STOCKS <= len(pool) <= MOST_STOCKS:
             return fresh_keys(view, pool)
         if (products := self._moved_to(view, pool)) is None:
             # Also the stocks that trade and are not eligible yet, so that they force no restart.

@@ -3,8 +3,8 @@
 It reads the future, to measure a result; no decision sees it.
 """
 
-from collections.abc import Sequence
-from weakref import WeakKeyDictionary
+from collections.abc import Hashable, Sequence
+from weakref import WeakKeyDictionary, WeakValueDictionary
 
 import numpy as np
 
@@ -14,7 +14,9 @@ from portclust.market.panel import Panel
 from portclust.trading.plan import Plan
 
 ROUNDING = 1e-12  # of the sum of squares: a series that varies by less is constant
-_CORRELATIONS: WeakKeyDictionary[Plan, Floats] = WeakKeyDictionary()
+# Plans with the same picks share one answer, for as long as any of them lives.
+_BY_PICKS: WeakValueDictionary[Hashable, Floats] = WeakValueDictionary()
+_KEPT: WeakKeyDictionary[Plan, Floats] = WeakKeyDictionary()
 
 
 def pick_correlations(plan: Plan) -> Floats:
@@ -22,12 +24,12 @@ def pick_correlations(plan: Plan) -> Floats:
 
     It is NaN where under a quarter is left.
     """
-    if plan not in _CORRELATIONS:
-        panel, choices = plan.panel, plan.choices.values()
+    panel, choices = plan.panel, plan.choices.values()
+    if (found := _BY_PICKS.get(key := (panel, plan.picks_key))) is None:
         quarter = max(3 * panel.return_days, round(panel.periods_per_year / 4))
         rows, picks = [choice.row for choice in choices], [choice.picks for choice in choices]
-        _CORRELATIONS[plan] = mean_correlations(panel, rows, quarter, picks)
-    return _CORRELATIONS[plan]
+        found = _BY_PICKS[key] = mean_correlations(panel, rows, quarter, picks)
+    return _KEPT.setdefault(plan, found)
 
 
 def mean_correlations(

@@ -125,8 +125,8 @@ class Plan:
     @cached_property
     def picks_key(self) -> Hashable:
         """Equal for plans on one panel whose equal steps made the same picks on the same rows."""
-        picks = np.concatenate([NO_STOCKS, *(choice.picks for choice in self.choices.values())])
-        return self.pipeline.chooser, tuple(self.choices), picks.tobytes()
+        picks = tuple(choice.picks.tobytes() for choice in self.choices.values())
+        return self.pipeline.chooser, tuple(self.choices), picks
 
     @cached_property
     def targets(self) -> Targets:
