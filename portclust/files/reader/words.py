@@ -40,9 +40,10 @@ OTHER_FIELDS = spaced("""
 """)
 TOTALS = spaced("total totals subtotal grandtotal accounttotal portfoliototal positionstotal")
 BOOKKEEPING = spaced("id index row no year quarter month week weekday dayofweek")
+# Not those that are also well-known tickers, such as COP, EGP and SAR.
 CURRENCIES = spaced("""
     USD EUR GBP GBX JPY CHF CAD AUD NZD HKD SGD CNY RMB INR KRW TWD SEK NOK DKK PLN CZK HUF BRL
-    MXN ZAR TRY ILS KWD
+    MXN ZAR TRY ILS KWD THB MYR IDR VND QAR ISK RUB
 """)
 
 _ADJUSTED = re.compile(
