@@ -18,7 +18,8 @@ from portclust.errors import OutputError
 
 PREFIX = ".portclust-"
 TIMEOUT = 0.2  # seconds, since a run that only removes stale locks also holds one for a moment
-_NO_FLOCK = (errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)  # as on network drives
+# What a drive without flock answers, as some network drives do.
+_NO_FLOCK = (errno.ENOSYS, errno.ENOLCK, errno.ENOTSUP, errno.EOPNOTSUPP, errno.EINVAL)
 _shared: ContextVar[frozenset[Path]] = ContextVar("shared", default=frozenset())
 
 
@@ -101,7 +102,7 @@ def _acquire(lock: Path, timeout: float) -> AbstractContextManager[Any]:
     from filelock import FileLock, SoftFileLock
 
     try:
-        return FileLock(lock).acquire(timeout=timeout)
+        return FileLock(lock, fallback_to_soft=False).acquire(timeout=timeout)
     except OSError as error:
         if error.errno not in _NO_FLOCK:
             raise

@@ -130,7 +130,6 @@ def test_a_file_that_is_open_elsewhere_loses_neither_result(tmp_path, monkeypatc
     assert set(pc.load(folder / "new-result-1").tables) == set(NEW)
 
 
-@pytest.mark.filterwarnings("ignore:flock not supported")
 @pytest.mark.parametrize("code", [errno.ENOLCK, errno.ENOTSUP, errno.ENOSYS])
 def test_a_drive_without_flock_still_saves_and_still_locks(code, tmp_path, monkeypatch):
     def flock(*_):
