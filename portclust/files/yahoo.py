@@ -2,7 +2,7 @@
 
 import re
 import time
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
 from datetime import date, timedelta
@@ -44,61 +44,82 @@ class History(NamedTuple):
 
 
 def download(tickers: list[str], first: date | None, last: date | None) -> dict[str, History]:
-    """Each ticker's history, which is empty only if Yahoo says that it has none.
+    """Each ticker's history, which is empty only if Yahoo says that it has none."""
+    request = {
+        "start": first and str(first),
+        "period": None if first else "max",  # by default, yfinance gives one month
+        "end": last and str(last + timedelta(1)),  # yfinance leaves the end out
+        "auto_adjust": False,
+        "actions": False,
+    }
+    with _yfinance(hide_errors=False) as yfinance:
+        found = _each(yfinance, tickers, lambda source: _history(yfinance, source, request))
+    # A repair asks for hourly bars, which a thin stock may lack. That must not be an error.
+    flawed = [t for t in tickers if t.endswith(_NEEDS_REPAIR) and len(found[t].bars)]
+    with _yfinance(hide_errors=True) as yfinance:
+        return found | _each(yfinance, flawed, lambda s: _repaired(s, found[s.ticker], request))
 
-    A rate limit stops the requests for a pause. It is never taken for a missing ticker.
-    """
+
+def _each(
+    yfinance: ModuleType, tickers: list[str], get: Callable[[Any], History]
+) -> dict[str, History]:
+    """A rate limit stops the requests for a pause. It is never taken for a missing ticker."""
+
+    def attempt(ticker: str) -> History:
+        try:
+            return get(yfinance.Ticker(ticker))
+        except yfinance.exceptions.YFRateLimitError:
+            raise
+        except Exception as error:  # yfinance passes on whatever its HTTP client raises
+            problem = f"The download of {ticker} failed ({error})"
+            raise DataError(f"{problem}. Check the connection, and try again.") from error
+
     found: dict[str, History] = {}
     pauses = list(PAUSES)
-    with _yfinance() as yfinance:
-        while pending := [ticker for ticker in tickers if ticker not in found]:
-            try:
-                with ThreadPoolExecutor(_THREADS) as pool:
-                    histories = pool.map(lambda t: _history(yfinance, t, first, last), pending)
-                    for ticker, history in zip(pending, histories, strict=True):
-                        found[ticker], pauses = history, list(PAUSES)
-            except yfinance.exceptions.YFRateLimitError:
-                if not pauses:
-                    raise DataError(
-                        "Yahoo limits the rate of requests, and still refuses after "
-                        f"{sum(PAUSES)} seconds of waiting. Try again later, with the same tickers."
-                    ) from None
-                time.sleep(pauses.pop(0))
+    while pending := [ticker for ticker in tickers if ticker not in found]:
+        try:
+            with ThreadPoolExecutor(_THREADS) as pool:
+                for ticker, history in zip(pending, pool.map(attempt, pending), strict=True):
+                    found[ticker], pauses = history, list(PAUSES)
+        except yfinance.exceptions.YFRateLimitError:
+            if not pauses:
+                raise DataError(
+                    "Yahoo limits the rate of requests, and still refuses after "
+                    f"{sum(PAUSES)} seconds of waiting. Try again later, with the same tickers."
+                ) from None
+            time.sleep(pauses.pop(0))
     return found
 
 
-def _history(yfinance: ModuleType, ticker: str, first: date | None, last: date | None) -> History:
-    try:
-        source = yfinance.Ticker(ticker)
-        bars = _bars(yfinance, source, first, last)
-        if bars.empty:
-            return History(bars, "")
-        facts = source.history_metadata
-    except yfinance.exceptions.YFRateLimitError:
-        raise
-    except Exception as error:  # yfinance passes on whatever its HTTP client raises
-        problem = f"The download of {ticker} failed ({error})"
-        raise DataError(f"{problem}. Check the connection, and try again.") from error
+def _history(yfinance: ModuleType, source: Any, request: dict[str, Any]) -> History:
+    bars = _bars(yfinance, source, request)
+    if bars.empty:
+        return History(bars, "")
+    facts = source.history_metadata
+    table, session = _table(source.ticker, bars), facts["currentTradingPeriod"]["regular"]
+    if pd.Timestamp.now("UTC") < session["end"] + _SETTLING:
+        table = table[table.index < session["start"].normalize().tz_localize(None)]
+    return History(table, facts["currency"] or "?")
 
+
+def _repaired(source: Any, plain: History, request: dict[str, Any]) -> History:
+    bars = source.history(**request, repair=True)
+    if bars.empty:
+        raise ConnectionError("Yahoo did not answer a second request, for the repair")
+    currency = source.history_metadata.get("currency") or plain.currency
+    return History(_table(source.ticker, bars).loc[: plain.bars.index[-1]], currency)
+
+
+def _table(ticker: str, bars: pd.DataFrame) -> pd.DataFrame:
     closes = _closing_rates(bars) if ticker.endswith("=X") else bars["Adj Close"]
     table = pd.DataFrame({"price": closes, "traded": bars["Close"] * bars["Volume"]})
-    session = facts["currentTradingPeriod"]["regular"]
-    if pd.Timestamp.now("UTC") < session["end"] + _SETTLING:
-        table = table[table.index < session["start"].normalize()]
-    return History(table.tz_localize(None).dropna(subset="price"), facts["currency"] or "?")
+    return table.tz_localize(None).dropna(subset="price")
 
 
-def _bars(yfinance: ModuleType, source: Any, first: date | None, last: date | None) -> pd.DataFrame:
+def _bars(yfinance: ModuleType, source: Any, request: dict[str, Any]) -> pd.DataFrame:
     """yfinance calls a ticker missing whatever Yahoo's error is, so this looks at the error."""
     try:
-        return source.history(
-            start=first and str(first),
-            period=None if first else "max",  # by default, yfinance gives one month
-            end=last and str(last + timedelta(1)),  # yfinance leaves the end out
-            auto_adjust=False,
-            actions=False,
-            repair=source.ticker.endswith(_NEEDS_REPAIR),
-        )
+        return source.history(**request)
     except yfinance.exceptions.YFPricesMissingError as error:
         reason = error.yahoo_reason
         if _NO_DATA.search(reason) if reason else "currency" in source.history_metadata:
@@ -130,8 +151,8 @@ def _closing_rates(bars: pd.DataFrame) -> pd.Series:
 
 
 @contextmanager
-def _yfinance() -> Iterator[ModuleType]:
-    """The library, set to raise its errors. By default it gives an empty table for all of them."""
+def _yfinance(hide_errors: bool) -> Iterator[ModuleType]:
+    """The library, set to raise its errors, or to give an empty table for each."""
     try:
         import yfinance
     except ImportError:
@@ -139,7 +160,7 @@ def _yfinance() -> Iterator[ModuleType]:
             "Downloading needs yfinance. Install it with: pip install 'portclust[yahoo]'"
         ) from None
     debug = yfinance.config.debug
-    hidden, debug.hide_exceptions = debug.hide_exceptions, False
+    hidden, debug.hide_exceptions = debug.hide_exceptions, hide_errors
     try:
         yield yfinance
     finally:

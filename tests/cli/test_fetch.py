@@ -49,6 +49,8 @@ class Yahoo:
         if ticker in LISTED:
             chart = {"result": [self.chart(ticker)], "error": None}
         body = {"chart": chart, "quoteResponse": {"result": []}}
+        if ticker in LISTED and params["interval"] != "1d":  # No stock has intraday bars.
+            chart["result"][0]["indicators"] = {"quote": [{}]}
         if ticker in self.answers and self.answers[ticker][0] in params:
             body = self.answers[ticker][1]
         text = json.dumps(body)
@@ -171,14 +173,17 @@ def test_a_ticker_without_prices_in_the_span_is_missing(server):
         assert pc.fetch("AAPL KO", skip_failed=True).attrs["portclust"]["failed"] == ["KO"]
 
 
-def test_london_has_its_dividends_and_one_unit(server):
-    server.days["BP.L"] = pd.bdate_range(end=DAYS[-1], periods=60)
+@pytest.mark.parametrize("days_ago", [1000, 9])
+def test_london_has_its_dividends_and_one_unit(days_ago, server):
+    """For recent days, yfinance asks for hourly bars."""
+    end = pd.Timestamp.now().normalize() - pd.Timedelta(days=days_ago)
+    server.days["BP.L"] = pd.bdate_range(end=end, periods=60)
     true = [500.0 + row % 3 - 15 * (row >= 40) for row in range(60)]
     closes = [close / 100 if row == 10 else close for row, close in enumerate(true)]
     server.closes["BP.L"], server.dividends["BP.L"] = closes, {40: 15.0}
     server.adjusted["BP.L"] = [c * (1 - 0.0003 * (row < 40)) for row, c in enumerate(closes)]
-    returns = pc.fetch("BP.L")["BP.L"].pct_change()
-    assert returns.abs().max() < 0.006
+    prices = pc.fetch("BP.L", currency="GBP")["BP.L"]
+    assert prices.pct_change().abs().max() < 0.006 and prices.iloc[-1] == pytest.approx(4.87)
 
 
 def test_local_prices_listings_and_rates_give_the_converted_prices(capsys):
