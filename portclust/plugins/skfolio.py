@@ -1,5 +1,6 @@
 """Hausdorff trees and the whole strategy, for skfolio. It needs the extra `skfolio`."""
 
+from contextlib import suppress
 from typing import Any, Self
 
 import numpy as np
@@ -122,6 +123,11 @@ def _compounded(returns: pd.DataFrame, dated: list[str]) -> pd.DataFrame:
     names the settings that would then be read on the wrong dates.
     """
     dates, step, moved = returns.index, pd.offsets.BDay(), len(returns)
+    if isinstance(dates, pd.PeriodIndex):
+        dates = dates.to_timestamp(how="end").normalize()
+    elif dates.inferred_type in ("string", "date"):
+        with suppress(ValueError):
+            dates = pd.to_datetime(dates, format="ISO8601")
     if isinstance(dates, pd.DatetimeIndex):
         spans = dates[1:] - dates[:-1]
         usual = spans.median()

@@ -24,6 +24,7 @@ RETURNS_DEFAULTS = {
     "cutoff": 0.05,
 }  # fmt: skip
 _OVER_CASH = ("sharpe_ratio", "sortino_ratio", "omega_ratio", "downside_risk", "alpha")
+_NO_RATES = {"risk_free": None, "required_return": None}  # so that cash is the rate
 RATIOS = (*_OVER_CASH, *(f"rolling_{name}" for name in _OVER_CASH), "deflated_sharpe_ratio")
 # `from_orders` takes whatever it is not given from vectorbt's global settings.
 NEUTRAL = {
@@ -118,15 +119,19 @@ def _class_for(run: Run) -> type[vbt.Portfolio]:
             defaults: Any = None,
             **more: Any,
         ) -> Any:
-            year, defaults = year_freq or YEAR, RETURNS_DEFAULTS | (defaults or {})
+            year, settings = year_freq or YEAR, RETURNS_DEFAULTS | (defaults or {})
             accessor = super().get_returns_acc(
-                group_by, benchmark_rets, freq, year, use_asset_returns, defaults, **more
+                group_by, benchmark_rets, freq, year, use_asset_returns, settings, **more
             )
+            if _NO_RATES.keys() & (defaults or {}):
+                return accessor
             return _in_excess_of(run.cash_returns, accessor)
 
         @property
         def stats_defaults(self) -> Any:
-            return merge_dicts(super().stats_defaults, {"settings": {"year_freq": YEAR}})
+            return merge_dicts(
+                super().stats_defaults, {"settings": {"year_freq": YEAR, **_NO_RATES}}
+            )
 
     if not run.flows.any():
         return Portfolio
@@ -173,7 +178,7 @@ def _in_excess_of(cash_returns: Floats, accessor: Any) -> Any:
         @wraps(plain)
         def ratio(*args: Any, **more: Any) -> Any:
             given = signature(plain).bind(*args, **more).arguments
-            if any(given.get(rate) is not None for rate in ("risk_free", "required_return")):
+            if any(given.get(rate) is not None for rate in _NO_RATES):
                 return plain(*args, **more)
             if given.get("benchmark_rets") is not None:
                 given["benchmark_rets"] = (np.asarray(given["benchmark_rets"]).T - cash).T
@@ -183,4 +188,11 @@ def _in_excess_of(cash_returns: Floats, accessor: Any) -> Any:
 
     for name in RATIOS:
         setattr(accessor, name, over_cash(name))
+    plain_stats = accessor.stats
+
+    @wraps(plain_stats)
+    def stats(*args: Any, settings: Any = None, **more: Any) -> Any:
+        return plain_stats(*args, settings=_NO_RATES | (settings or {}), **more)
+
+    accessor.stats = stats
     return accessor

@@ -174,3 +174,11 @@ def test_drifting_folds_give_the_backtests_equity_with_the_gates_cash():
     theirs = cross_val_predict(optimizer, prices.pct_change().iloc[1:], cv=folds)
     ours = pc.backtest(prices, strategy, cost_bps=0, baselines=False).equity["hausdorff"]
     np.testing.assert_allclose(theirs.returns, ours.pct_change().iloc[1:], atol=1e-9)
+
+
+def test_periods_and_text_are_dates_too():
+    monthly = pc.sample_prices()["2012":].resample("ME").last().pct_change().iloc[1:]
+    optimizer = StrategyOptimizer(pc.Strategy(lookback=36, gate=False))
+    expected = optimizer.fit(monthly).weights_
+    for dates in (monthly.index.to_period(), monthly.index.astype(str), monthly.index.date):
+        np.testing.assert_array_equal(optimizer.fit(monthly.set_axis(dates)).weights_, expected)

@@ -49,3 +49,12 @@ def test_a_caller_can_add_keywords_of_their_own():
     result = pc.backtest(pc.sample_prices(), start=2021, baselines=False)
     slipped = vbt.Portfolio.from_orders(**order_arguments(result), slippage=0.001)
     assert slipped.final_value() < result.equity.iloc[-1, 0]
+
+
+def test_the_tables_of_statistics_are_in_excess_of_cash_too(monkeypatch):
+    result = pc.backtest(PRICES, start=2010, cash_rate=0.03, baselines=False)
+    monkeypatch.setitem(vbt.settings.portfolio["stats"]["settings"], "risk_free", 0.001)
+    portfolio, sharpe = result.portfolio(), pytest.approx(result.summary["sharpe"].iloc[0])
+    assert portfolio.stats("sharpe_ratio").item() == sharpe
+    assert portfolio.returns_stats(metrics="sharpe_ratio").item() == sharpe
+    assert portfolio.returns_stats(metrics="sharpe_ratio", settings={"risk_free": 0.01}).item() < 0
