@@ -21,6 +21,7 @@ _BALANCES = words.spaced("""
     cashavailable settledcash
 """)
 _LOANS = words.spaced("marginbalance debitbalance margindebit margindebitbalance marginloan")
+_MONEY = r"cash|money market|settlement fund|sweep|^\s*(margin )?loan"
 _SIGNS = {
     "€": "EUR", "£": "GBP", "¥": "JPY", "円": "JPY", "元": "CNY", "₹": "INR", "₩": "KRW",
     "US$": "USD", "C$": "CAD", "CA$": "CAD", "A$": "AUD", "AU$": "AUD", "HK$": "HKD", "R$": "BRL",
@@ -81,10 +82,10 @@ def cash_outside(table: Table, position_lines: np.ndarray, held_in: set[str]) ->
 
 
 def mention_of_cash(table: Table, position_lines: np.ndarray) -> str:
-    """A heading, or a cell apart from the positions, that speaks of cash; or ""."""
-    rows = [row for row in _rows_with(table, "cash") if table.lines[row] not in position_lines]
+    """A heading, or a cell apart from the positions, that speaks of cash or a loan; or ""."""
+    rows = [row for row in _rows_with(table, _MONEY) if table.lines[row] not in position_lines]
     cells = (cell.strip() for row in (*table.head, *map(table.row, rows)) for cell in row)
-    return next((cell for cell in cells if "cash" in cell.lower() and len(cell) < LABEL), "")
+    return next((cell for cell in cells if re.search(_MONEY, cell, re.I) and len(cell) < LABEL), "")
 
 
 def _amounts(

@@ -38,7 +38,7 @@ _NUMBERS = {
 SHARES, VALUES = _FIELDS["shares"], _NUMBERS["value"]  # the headings of those columns
 _TEXTS = {
     "side": spaced(
-        "side longshort positiontype direction buysell action transactiontype position type"
+        "side longshort ls positiontype direction buysell action transactiontype position type"
     ),
     "level": spaced("datadiscriminator levelofdetail rowtype level detail"),
     "currency": spaced("currency currencyprimary ccy curr localcurrency währung devise valuta"),
@@ -63,18 +63,21 @@ _PLACEHOLDER = r"(?i)\W*|n/?a|various|multiple|unknown"  # in place of the date 
 
 
 def position_rows(whole: Table, known: Securities) -> tuple[pd.DataFrame, np.ndarray]:
-    """The rows of stocks, cash and totals; and the lines of the file that their tables fill.
+    """The rows of stocks, cash and totals; and the lines of the file that they and their lots fill.
 
     Columns: kind, symbol, shares, price, value, currency, whether cash `is_fund`, and whether a
     price is said to be `in_pence` or cents.
     """
     parts = _positions(sections(whole, _FIELDS))
     rows = pd.concat([_rows(part, known) for part in parts], ignore_index=True)
-    rows = _without_lots(whole, rows)
+    # A footer such as `Net cash, 500` has its amount under no heading of the positions.
+    is_footer = (rows["kind"] == "") & rows["shares"].isna() & rows["value"].isna()
+    lines = rows.loc[~is_footer, "line"].to_numpy()
+    rows = _without_lots(whole, rows[rows["kind"] != ""])
     if _currency_count(rows["currency"]) < 2:
         _check_totals(whole, rows, "value", rounding=0.5)
         _check_totals(whole, rows, "shares", rounding=0.005)
-    return rows, np.concatenate([part.lines for part in parts])
+    return rows, lines
 
 
 def is_cash_label(label: str) -> bool:
@@ -92,7 +95,7 @@ def _positions(parts: list[Table]) -> list[Table]:
 
 
 def _rows(table: Table, known: Securities) -> pd.DataFrame:
-    """Each row's line, name, numbers, marks and kind: stock, cash or total."""
+    """Each row's line, name, numbers, marks and kind: stock, cash, total or none."""
     given = [words.ticker_text(cell) for cell in table.cells(0)]
     at_broker = () if known.broker_symbols is None else known.broker_symbols
     found = words.match(given, [*known.tickers, *at_broker])
@@ -140,7 +143,7 @@ def _rows(table: Table, known: Securities) -> pd.DataFrame:
     rows.loc[short, ["shares", "value"]] = -rows.loc[short, ["shares", "value"]].abs()
     one_currency = _currency_count([*rows["currency"], *listed_in, value_currency]) < 2
     _check_stocks(table, rows[rows["kind"] == "stock"], one_currency)
-    return rows[rows["kind"] != ""]
+    return rows
 
 
 def _value_column(table: Table) -> tuple[int | None, str]:

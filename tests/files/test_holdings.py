@@ -228,3 +228,29 @@ def test_the_date_of_a_statement(text, date, save):
 def test_cash_in_a_minor_unit_is_counted_in_the_whole_one(export, code, currency, tmp_path):
     (tmp_path / "h.csv").write_text(export.format(code))
     assert read_holdings(tmp_path / "h.csv", TICKERS).cash == {currency: 50}
+
+
+def test_a_flex_querys_cash_report_may_follow_its_positions(save):
+    text = (
+        "ClientAccountID,CurrencyPrimary,Symbol,Quantity,MarkPrice\nU1,USD,AAA,30,10\n"
+        "ClientAccountID,CurrencyPrimary,ToDate,StartingCash,EndingCash\nU1,USD,20240328,9,-250\n"
+    )
+    found = read_holdings(save(text), TICKERS)
+    assert (found.shares, found.cash) == ({"AAA": 30}, {"USD": -250})
+
+
+@pytest.mark.parametrize("label", ["Net cash balance", "Loan balance", "Settlement fund"])
+def test_a_footer_that_may_be_cash_is_not_passed_over(label, save):
+    text = f"Symbol,Name,Quantity,Value\nAAA,A,30,300\n\n{label},-250\n"
+    assert read_holdings(save(text), TICKERS).unread_cash == label
+
+
+def test_saxo_marks_a_short_under_l_s(save):
+    text = "Symbol,L/S,Quantity\nAAA,Long,30\nBBB,Short,20\n"
+    assert read_holdings(save(text), TICKERS).shares == {"AAA": 30, "BBB": -20}
+
+
+def test_a_refusal_shows_the_header_and_not_the_title_above_it(save):
+    text = "Client ID,AB1234\n\nSymbol,ISIN,Quantity Available\nAAA,IN1,30\n"
+    with pytest.raises(DataError, match="Found: Symbol, ISIN, Quantity Available"):
+        read_holdings(save(text), TICKERS)

@@ -19,7 +19,10 @@ from portclust.settings.reading import FileOptions
 Header = tuple[tuple[str, ...], tuple[int, ...]]  # its labels, and the columns that are wanted
 
 # A cell that only a header has. DATE is a stock.
-_HEADING = r"^\s*((?i:header|symbol|ticker|description|trade date)|[Dd]ate|Market Value)\s*$"
+_HEADING = (
+    r"^\s*((?i:header|symbol|ticker|description|trade date|ending ?cash)|[Dd]ate|Market Value"
+    r"|ClientAccountID|CurrencyPrimary)\s*$"
+)
 
 
 def open_records(source: Any, field: str, options: FileOptions) -> Table:
@@ -101,7 +104,10 @@ def _by_position(table: Table, tickers: Sequence[str], fields: list[str]) -> tup
         numbered = all(label.isdigit() for label in values)
         if numbered if table.head else has_data or words.looks_like_ticker(ticker):
             return top, (("",) * len(rows[top]), tuple(columns))
-    names, found = ["ticker", *fields], listed([cell[:30] for cell in rows[top] if cell])
+    # Titles and summaries may stand above the header, which has the most words.
+    rows = [*table.head, *map(table.row, range(min(TOP, len(table))))]
+    header = max(rows, key=lambda row: sum(not is_number(c) for c in row if c), default=[])
+    names, found = ["ticker", *fields], listed([cell[:30] for cell in header if cell])
     wanted = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
     problem = f"it must have columns named {wanted}. Found: {found or 'nothing'}."
     raise table.error(f"{problem} {table.how_to_name(*names)}" if table.file else problem)
