@@ -202,7 +202,7 @@ class ResultTables:
     def flows(self) -> pd.DataFrame:
         """Money paid in, or if negative, taken out: the dates that had any, by strategies."""
         table = pd.DataFrame({n: run.flows for n, run in self.runs.items()}, self._first.dates)
-        return table[table.any(axis=1)]
+        return table[table.any(axis=1)] + 0.0  # An empty account pays out 0, not -0.
 
     @optional_table
     def relative_equity(self) -> pd.DataFrame:

@@ -35,7 +35,7 @@ def read_flows(source: Any, currency: str | None = None, **options: Any) -> pd.S
     if isinstance(source, Mapping):
         source = pd.Series(list(source.values()), [_day(date) for date in source], name="amount")
     if isinstance(source, pd.Series | pd.DataFrame) and source.empty:
-        raise DataError("flows is empty. Give amounts by date, or leave it out.")
+        return pd.Series([], pd.DatetimeIndex([]), float, "flow")
     table = next(dated([open_table(source, FileOptions(**options).of(source))]))
     _require_only_cash(table, currency)
     paid_in, paid_out = table.find(DEPOSITS), table.find(WITHDRAWALS)

@@ -26,6 +26,7 @@ REMEDIES = (
 )
 # In most years, a unit of a higher rank has been worth more than one of a lower.
 _USUAL_RANK = {"GBP": 4, "EUR": 3, "USD": 2, "CAD": 1, "AUD": 1, "NZD": 1, "SGD": 1}
+RATE_JUMP = 1.3  # a factor from one row to the next; the franc's in January 2015 was 1.2
 _NOT_TICKERS = {"MARKET", "INDEX", "PRICE", "CLOSE", "LEVEL", "VALUE", "BENCH", "LAST", "NAV"}
 
 
@@ -72,7 +73,10 @@ class Conversion:
             for row in lacking[in_run][:1].tolist():
                 raise self._no_rate(currency, table.index, np.isnan(rates), row)
             first = max(first, int(lacking.max(initial=-1)) + 1)
-            self._check_direction(currency, rates[needed & ~np.isnan(rates)])
+            used = needed & ~np.isnan(rates)
+            self._check_direction(currency, rates[used])
+            used[: max(window, 0)] = False
+            self._check_jumps(currency, rates[used], table.index[used])
         if first:
             day = f"{table.index[first]:%Y-%m-%d}"
             self._note(f"The exchange rates are complete from {day}. Earlier prices are not used.")
@@ -192,6 +196,16 @@ class Conversion:
                 f"By fx, 1 {currency} costs about {np.median(rates):.2f} {self.currency}, but it "
                 f"has usually cost {'more' if own > account else 'less'} than 1. Check that no "
                 "rate is the other way round: EURUSD is the dollars that one euro costs."
+            )
+
+    def _check_jumps(self, currency: str, rates: Floats, dates: pd.Index) -> None:
+        """The rules on suspect prices read local prices, so they never see a wrong rate."""
+        jumps = np.abs(np.diff(np.log(rates))) > np.log(RATE_JUMP)
+        for row in np.flatnonzero(jumps)[:1] + 1:
+            self._note(
+                f"By fx, 1 {currency} goes from {rates[row - 1]:.4g} to {rates[row]:.4g} "
+                f"{self.currency} on {dates[row]:%Y-%m-%d}. Unless it was revalued, that rate is "
+                "wrong, and so are the results."
             )
 
     def _no_rate(self, currency: str, dates: pd.Index, lacking: np.ndarray, row: int) -> DataError:

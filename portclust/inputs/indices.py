@@ -16,12 +16,15 @@ from portclust.files.reader.words import match
 from portclust.files.series import read_cash_rate, read_market
 from portclust.files.side_files import read_beside
 from portclust.inputs.conversion import Conversion
+from portclust.market.notes import Note
 from portclust.market.quotes import confirmed_levels
 from portclust.settings.kinds import spelling
 from portclust.settings.market import MarketSettings
 from portclust.settings.models import is_model, model_name, model_weights
 from portclust.settings.reading import ReadOptions
 from portclust.settings.sources import FileSpec
+
+DELISTED_AFTER = 35  # calendar days without a price; monthly prices are never so far apart
 
 
 def index_levels(
@@ -30,6 +33,7 @@ def index_levels(
     reading: Mapping[str, Any],
     conversion: Conversion,
     own_prices: Callable[[], pd.DataFrame],
+    notes: list[Note],
 ) -> pd.Series | None:
     """The levels, in the account's currency, of the index that a setting names.
 
@@ -51,13 +55,29 @@ def index_levels(
         levels = confirmed_levels(read_beside(reading, read_market, source))
         return conversion.of_index(setting, levels)
 
-    last = min(holdings[ticker].last_valid_index() for ticker in holdings)
-    holdings = holdings.dropna(how="all").ffill().dropna().loc[:last]
-    if holdings.empty:
+    holdings = holdings.dropna(how="all")
+    days = day_numbers(holdings.index)[:, None]
+    age = days - pd.DataFrame(np.where(holdings.notna(), days, np.nan)).ffill().to_numpy()
+    # It runs from when all have had a price, to when any that is not delisted has had its last.
+    first = int(np.isnan(age).any(axis=1).sum())
+    end = days[-1] - age[-1][age[-1] <= DELISTED_AFTER].max()
+    span = slice(first, int((days <= end).sum()))
+    holdings, delisted = holdings.ffill().iloc[span], age[span] > DELISTED_AFTER
+    if holdings.empty or delisted[0].any():
         raise DataError(f"The holdings of the {setting} never all have prices at once.")
+    for column in np.flatnonzero(delisted.any(axis=0)):
+        day = holdings.index[delisted[:, column].argmax()]
+        message = (
+            f"The {setting} holds cash in place of {holdings.columns[column]} from {day:%Y-%m-%d}, "
+            "when it had gone five weeks without a price."
+        )
+        notes.append(Note("coverage", message))
+
     cash = _cash_levels(settings, reading, holdings.index)
+    interest = np.where(delisted, np.append(1.0, cash[1:] / cash[:-1])[:, None], 1.0)
+    levels = np.column_stack([holdings * interest.cumprod(axis=0), cash])
     shares = np.array([*weights.values(), 1 - sum(weights.values())])
-    mixed = _rebalanced_monthly(np.column_stack([holdings, cash]), shares, holdings.index)
+    mixed = _rebalanced_monthly(levels, shares, holdings.index)
     return pd.Series(mixed, holdings.index, name=model_name(weights))
 
 

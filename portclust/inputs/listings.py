@@ -16,6 +16,7 @@ from portclust.files.side_files import read_beside
 from portclust.inputs.yahoo_symbols import (
     UNITED_STATES,
     could_be_american,
+    is_numbered,
     usual_currency,
     venues_of,
 )
@@ -84,9 +85,16 @@ def listings_of(prices: pd.DataFrame, settings: MarketSettings) -> Listings:
     exchanges = first_of(np.where(np.isin(named, unknown), "", named), default, by_suffix)
     usual = {name: _usual_currency(name) for name in np.unique(exchanges).tolist()}
     quoted_in = first_of(stated, suffix_currency, [usual[name] for name in exchanges.tolist()])
+    notes = []
     if (by_suffix != "").any():  # In Yahoo's spelling, a ticker without a suffix is American.
         american = (suffix_currency == "") & np.isin(quoted_in, ("", UNITED_STATES.quoted_in))
-        american &= np.array([could_be_american(ticker) for ticker in names])
+        numbered = np.array([is_numbered(ticker) for ticker in names]) & (quoted_in == "")
+        american &= np.array([could_be_american(ticker) for ticker in names]) | numbered
+        if numbered.any():
+            notes.append(
+                f"Tickers without a suffix ({listed(tickers[numbered].tolist(), 3)}) are taken as "
+                "American. If that is wrong, give their currency and exchange in listings."
+            )
         exchanges = first_of(exchanges, np.where(american, UNITED_STATES.exchange, ""))
         quoted_in = np.where(american, UNITED_STATES.quoted_in, quoted_in)
 
@@ -99,7 +107,7 @@ def listings_of(prices: pd.DataFrame, settings: MarketSettings) -> Listings:
     in_prices = first_of([reading.get("currencies", {}).get(ticker, "") for ticker in names])
     codes = first_of(quoted_in, in_prices).tolist()
     groups["currency"] = np.array([currency_and_unit(code)[0] for code in codes])
-    notes = [
+    notes += [
         *_on_exchanges(named[(exchanges == "") & (named != "")]),
         *_on_minor_units(prices, stated, suffix_currency),
     ]

@@ -122,7 +122,7 @@ def panel_of(
         return pd.DataFrame(np.where(priced, closes, np.nan), dates, tickers)
 
     market, benchmark = (
-        index_levels(setting, settings, reading, conversion, own_prices)
+        index_levels(setting, settings, reading, conversion, own_prices, notes)
         for setting in ("market", "benchmark")
     )
     benchmark = market if benchmark is None else benchmark

@@ -70,6 +70,11 @@ def could_be_american(ticker: str) -> bool:
     return bool(re.fullmatch(r"[A-Z]{1,5}([-./ ]([A-Z]|WS|UN|WI|PR?[A-Z]))?", ticker.upper()))
 
 
+def is_numbered(ticker: str) -> bool:
+    """Whether it is letters and then digits, as US01 and VOW3 are. No real US stock's is."""
+    return bool(re.fullmatch(r"[A-Z]{1,5}_?\d{1,4}", ticker.upper()))
+
+
 def _suffix(ticker: str) -> str:
     return ticker.rpartition(".")[2].upper() if "." in ticker[1:] else ""
 
@@ -79,6 +84,6 @@ def _venue(ticker: str) -> Venue:
         return _INDICES[ticker[1:].upper()]
     if coin := re.fullmatch(r"\w+-(USD|EUR|GBP|JPY|CAD|AUD|CHF|INR|KRW)", ticker):
         return Venue("", coin[1])
-    if _suffix(ticker) == "T" and not ticker[0].isdigit():  # Tokyo's codes begin with a digit.
+    if _suffix(ticker) == "T" and not re.search(r"\d", ticker):  # Tokyo's codes have digits.
         return Venue()
     return SUFFIXES.get(_suffix(ticker), Venue())

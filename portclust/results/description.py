@@ -8,7 +8,8 @@ from portclust.trading.runs import Run
 def description(run: Run) -> str:
     """The universe, the dates and the costs, and whatever is unusual about the calendar."""
     panel, costs = run.panel, run.terms.costs
-    tranches, days = run.decided.strategy.tranches, len(run.decided.schedule.turns)
+    tranches, turns = run.decided.strategy.tranches, run.decided.schedule.turns
+    days, skipped = len(turns), len(turns.keys() - {row for row, _ in run.decided.choices})
     bps = "-".join(dict.fromkeys(f"{1e4 * x:g}" for x in (costs.spread.min(), costs.spread.max())))
     weights = run.decided.strategy.weights
     count, noun = (len(weights), "holding") if is_model(weights) else (len(panel.tickers), "stock")
@@ -16,7 +17,8 @@ def description(run: Run) -> str:
         f"{count:,} {noun}{'s' * (count > 1)}{f' in {panel.currency}' if panel.currency else ''}",
         f"{run.dates[1]:%Y-%m-%d} to {panel.date(-1)}",
         f"{days:,} trade day{'s' if days > 1 else ''}"
-        f"{f' in {tranches} tranches' if tranches > 1 else ''}",
+        f"{f' in {tranches} tranches' if tranches > 1 else ''}"
+        f"{f' ({skipped:,} skipped)' if skipped else ''}",
     ]
     if panel.periods_per_year != EXCHANGE_DAYS.periods_per_year:
         parts.append(f"{panel.periods_per_year:g} prices a year ({panel.frequency.name})")

@@ -179,6 +179,8 @@ def _kept_out(plan: Plan, view: View, choice: Choice, column: int) -> str:
         for name, rank in own.items()
         if not rank <= 1
     ]
+    if not failed:
+        return 'not picked: your own step said "hold" before anything was held.'
     return f"kept out by a screen: {', and '.join(failed)}."
 
 

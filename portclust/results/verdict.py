@@ -104,11 +104,13 @@ def _return_and_risk(card: Scorecard, beside: SideBySide | None) -> Iterator[str
         if beside.dates:
             growth = f"On the dates that it shares with {beside.label} ({beside.dates}), {growth}"
     yield f"{growth}."
-    yield f"{_risks(ours, theirs, beside.label if beside else '')}{_cash(whole_run['exposure'])}."
+    when = " over the whole run" if beside and beside.dates else ""
+    risks = _risks(ours, theirs, beside.label if beside else "")
+    yield f"{risks}{_cash(whole_run['exposure'], when)}."
     if abs(whole_run["irr"] - whole_run["cagr"]) > 1e-7:
         yield (
             "Money paid in or taken out counts as no gain or loss. Allowing for when it was, the "
-            f"investor earned {whole_run['irr']:z.1%} a year (the money-weighted return)."
+            f"investor earned {whole_run['irr']:z.1%} a year{when} (the money-weighted return)."
         )
 
 
@@ -124,11 +126,11 @@ def _risks(ours: Mapping[str, float], theirs: Mapping[str, float], rival: str) -
     return in_words(parts)
 
 
-def _cash(exposure: float) -> str:
+def _cash(exposure: float, when: str) -> str:
     if abs(1 - exposure) < NOTABLE_CASH:
         return ""
     held = "in cash" if exposure < 1 else "more than its equity in stocks"
-    return f". On average it held {abs(1 - exposure):.0%} {held}"
+    return f". On average it held {abs(1 - exposure):.0%} {held}{when}"
 
 
 def _on_the_gate(card: Scorecard, ungated: str) -> str:

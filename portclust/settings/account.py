@@ -110,6 +110,11 @@ class Account(MarketSettings):
             raise ValueError(f"there is no baseline '{name}'. {suggest(name, known.values())}")
         return tuple(known[name] for name in dict.fromkeys(names))
 
+    @field_validator("flows", mode="before")
+    @classmethod
+    def _none_is_nothing(cls, value: Any) -> Any:
+        return 0.0 if value is None else value
+
     @field_validator("factors", mode="before")
     @classmethod
     def _one_or_several(cls, value: Any) -> Any:

@@ -127,7 +127,8 @@ class Settings(BaseModel, metaclass=_Plain):
         else:
             remedy = f"{faults[-1]['msg']}."
         shown = repr(value) if isinstance(value, str | int | float | dict | list) else "this value"
-        return f"{name} cannot be {shown}. {remedy} ({name}: {cls.model_fields[name].description})"
+        meaning = str(cls.model_fields[name].description).replace("\n", " ")
+        return f"{name} cannot be {shown}. {remedy} ({name}: {meaning})"
 
     @classmethod
     def _redirect(cls, name: str) -> str:

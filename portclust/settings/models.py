@@ -11,7 +11,9 @@ ROUNDING = 1e-3  # by which typed weights, such as 0.3334 three times, may pass 
 
 
 def model_weights(given: Any) -> dict[str, float]:
-    """Checked weights from a mapping or a Series, without any that are 0."""
+    """Checked weights from a mapping, a Series or a table of one column, without any that are 0."""
+    if getattr(given, "ndim", 1) == 2 and hasattr(given, "iloc") and given.shape[1] == 1:
+        given = given.iloc[:, 0]
     if isinstance(given, str) or not hasattr(given, "items"):
         raise PydanticCustomError("model", "It must give a weight for each ticker")
     weights = {str(ticker).strip(): _fraction(ticker, weight) for ticker, weight in given.items()}

@@ -45,7 +45,10 @@ def steer_flow(book: Book, costs: Costs) -> None:
         cash += direction * shorted
         amount = direction * (cash - (1 - net) * equity)  # This would put the cash on its target.
         if abs(net - 1) > 1e-9:  # But where cash is a holding, its own drift is not traded.
-            amount = min(amount, flow * max(net, 1.0) + shorted)
+            # A withdrawal may sell at the present leverage, or what is left would borrow more.
+            invested = value - book.reserves[tranche]
+            leverage = invested / (equity + flow) if now.flow < 0 < part else 0.0
+            amount = min(amount, flow * max(net, leverage, 1.0) + shorted)
         cash -= direction * _close_gaps(book, costs, tranche, equity, 1.0, direction, amount)
         book.reserves[tranche] = cash
 

@@ -185,3 +185,24 @@ def test_a_strategy_that_tracks_has_no_gate_unless_one_is_asked_for():
     assert tracking.gate is False and pc.Strategy(weights="min_tracking_error").gate is False
     assert tracking.replace(gate=True).gate and tracking.replace(exposure={"downward": 0}).gate
     assert tracking.replace(max_tracking_error=None).gate is True
+
+
+def test_a_benchmark_model_goes_on_after_a_delisting_as_the_strategy_does():
+    prices = PRICES.copy()
+    prices.iloc[200:, 1] = np.nan
+    result = run(prices=prices, account={"benchmark": MIX, "baselines": ["equal-weight"]})
+    returns = result.equity.pct_change()[-200:]  # Before that, the strategy could not trade S01.
+    np.testing.assert_allclose(returns["benchmark"], returns["model"], atol=1e-12)
+    assert any("holds cash in place of S01" in caveat for caveat in result.caveats)
+
+
+def test_the_description_counts_the_trade_days_that_a_band_skipped():
+    every, banded = run(), run(pd.Series(MIX).to_frame("weight"), band=0.03)
+    days = len(every.targets())
+    assert f"{days} trade days, " in every.description
+    assert f"{days} trade days ({days - len(banded.targets())} skipped)" in banded.description
+
+
+def test_a_first_day_on_which_a_step_says_hold_is_explained():
+    result = run(lambda returns: "hold", lookback=20)
+    assert 'said "hold"' in result.explain("S00", PRICES.index[-1]).reason

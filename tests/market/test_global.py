@@ -137,6 +137,25 @@ def test_one_market_and_converted_prices_are_left_alone():
         panel(plain, listings={"S00": {"currency": "JPY"}}, **EUROS)
 
 
+@pytest.mark.parametrize("rows", [slice(100, 101), slice(100, None)])
+def test_a_rate_that_jumps_gets_a_caveat(rows):
+    rates = RATES.copy()
+    rates.loc[rates.index[rows], "JPY"] *= 1.6
+    (said,) = {note.message for note in panel(currency="EUR", fx=rates).notes} - {
+        note.message for note in panel(**EUROS).notes
+    }
+    assert "1 JPY goes from" in said and f"{rates.index[100]:%Y-%m-%d}" in said
+
+
+def test_numbered_tickers_beside_suffixes_show_their_currencies():
+    prices = market(3, 80).set_axis(["GB1.L", "JP1.T", "US1"], axis=1)
+    with pytest.raises(pc.DataError, match=r"GBP \(GB1.L\), JPY \(JP1.T\), USD \(US1\)"):
+        panel(prices)
+    assert any(
+        "(US1) are taken as American" in note.message for note in panel(prices, fx=False).notes
+    )
+
+
 def test_listings_come_before_settings_and_suffixes(tmp_path):
     (file := tmp_path / "listings.csv").write_text(
         "My listings\n\nCountry;Symbol;CCY;MIC;Lot size;Broker symbol;GICS Sector\n"

@@ -142,6 +142,26 @@ def test_a_withdrawal_between_rebalances_keeps_the_leverage():
     np.testing.assert_allclose(held[:3] / held.sum(), [-0.3, 0.8, 0.5], atol=0.03)
 
 
+def test_a_withdrawal_does_not_multiply_leverage_that_has_drifted_up():
+    prices = PRICES.mul(np.where(PRICES.index >= "2015-06-10", 0.9, 1.0), axis=0)
+    levered = EQUAL.replace(volatility_target=1.0, max_leverage=3)
+    plain = backtest(levered, prices, cost_bps=0)
+    flows = {"2015-06-15": -0.8 * plain.equity.loc["2015-06-15"].item()}
+    drawn = backtest(levered, prices, cost_bps=0, flows=flows)
+    before, after = (result.exposure.loc["2015-06-15"].item() for result in (plain, drawn))
+    assert before > 3.2 and after == pytest.approx(before)
+
+
+@pytest.mark.parametrize("nothing", [None, {}, pd.Series(1.0, PRICES.index)[:0]])
+def test_no_flows_at_all_change_nothing(nothing):
+    assert backtest(MIX, flows=nothing).equity.equals(backtest(MIX).equity)
+
+
+def test_beside_a_shorter_benchmark_the_irr_is_said_to_be_the_whole_runs():
+    verdict = backtest(MIX, flows=1000, benchmark=PRICES["S03"][:150]).verdict
+    assert any("a year over the whole run (the money-weighted" in line for line in verdict)
+
+
 def test_the_irr_discounts_the_flows_to_nothing_and_is_the_cagr_without_them():
     run = backtest(flows=-2000).run()
     years = (run.dates[-1] - run.dates).days / 365.25
