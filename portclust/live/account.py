@@ -46,12 +46,14 @@ class LiveAccount(NamedTuple):
         panel, statement = eve.panel, statement_of(eve.panel, holdings)
         last, renamed = last.renamed(panel, statement) if last else (None, [])
         snapshot = last.snapshot if last else None
-        now = value_account(
-            panel, statement, cash, snapshot.unit if snapshot else None, eve.doubtful
-        )
+        unit = snapshot.unit if snapshot else None
+        now = value_account(panel, statement, cash, unit, eve.doubtful)
         since = reconcile(panel, now, snapshot, flow) if snapshot else None
         dated = list(date_breaks(panel, now, snapshot))
         breaks = [*dated, *now.breaks, *(since.breaks if since else [])]
+        if snapshot and since and since.split_quotes:  # They hold if the breaks are accepted.
+            now = now.requoted(panel, since.split_quotes)
+            since = reconcile(panel, now, snapshot, flow)
         return cls(
             panel, now, last, since, flow, breaks, [*statement.notes, *renamed, *_notes(panel, now)]
         )
@@ -182,7 +184,9 @@ def _ages(panel: Panel, stocks: Ints) -> Ints:
 def _notes(panel: Panel, now: Valuation) -> Iterator[str]:
     others = now.statement.others["shares"]
     if len(others):
-        yield f"Held without any prices, and left untouched: {listed(others.index.tolist())}."
+        text = f"Held without any prices, and left untouched: {listed(others.index.tolist())}."
+        unknown = others.index.difference(pd.Index(list(now.statement.share_values)))
+        yield text + " Check that none is a pick under another ticker." * bool(len(unknown))
     if owed := others.index[others < 0].tolist():
         yield f"What is owed on {listed(owed)} is not known. Take it off the cash."
     if not now.cash_is_stated:

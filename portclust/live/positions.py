@@ -5,7 +5,7 @@ at the trade day's close, since partial fills and fills by value are normal. Pos
 by value, so a split that both the broker and the prices have is no difference.
 """
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
 import numpy as np
 import pandas as pd
@@ -20,6 +20,7 @@ from portclust.market.panel import Panel
 ADJUSTMENT = 1.22  # A greater change in a stock's price history is a split, and no dividend.
 SHARE_TOLERANCE = 0.03  # of a position: dividends that were reinvested, or that came with a split
 LATE_OF_POSITION, LATE_OF_EQUITY = 0.1, 0.001  # what a dividend that is reinvested late may add
+RECENT_ROWS = 10  # over which a day's usual move is measured
 DUST = 1e-6  # shares
 
 
@@ -118,13 +119,44 @@ class PositionChanges:
         self.filled = np.where(self.split & ~self.unfinished, ordered, explained - self.held)
         self.dividends = float(counted @ (self.at_today * dividend / self.factors))
 
+        recent = panel.closes[max(0, traded - RECENT_ROWS) : traded + 1, columns]
+        moves = np.nan_to_num(recent[1:] / recent[:-1] - 1) * self.priced
+        moves = (moves * ~is_split(1 + moves)) @ (self.filled * self.at_trade)
+        # What a usual day's move changes in the cost of the fills.
+        self.daily_move = float(np.linalg.norm(moves) / np.sqrt(max(1, len(moves))))
+        self.is_quoted = now.statement.positions[["price", "value"]].notna().any(axis=1)
+
     @property
     def unsplit(self) -> Bools:
         """The stocks whose prices have been adjusted as for a split, and whose shares have not."""
         within = (self.lower - DUST <= self.shares) & (self.shares <= self.upper + DUST)
         return np.asarray(self.split & within)
 
-    def breaks(self) -> Iterator[Break]:
+    def split_quotes(self) -> dict[str, float]:
+        """The prices that an export would state, if it stated any, after a split on one side only.
+
+        Such a position has changed by just a split's ratio, in value as in shares.
+        """
+        found = {}
+        for stock in np.flatnonzero(self.own_trade * self.priced * self.shares).tolist():
+            name, move = self.names[stock], self.at_today[stock] / self.at_eve[stock]
+            ends = np.array([self.held[stock] + self.ordered[stock], self.held[stock]])
+            ends = ends[ends * self.shares[stock] > 0]
+            if self.is_quoted[name]:
+                continue
+            if self.unsplit[stock]:
+                ratios = [1 / self.factors[stock]]
+            else:
+                ratios = [] if self.split[stock] else (self.shares[stock] / ends).tolist()
+            for ratio in ratios:
+                whole = round(larger := max(ratio, 1 / ratio))
+                # Prices that are not adjusted have moved against the shares, and so are right.
+                is_undone = abs(np.log(ratio * move)) < abs(np.log(move))
+                if whole > 1 and abs(larger / whole - 1) < 0.015 and not is_undone:
+                    found[name] = self.quotes[stock] * whole ** -np.sign(ratio - 1)
+        return found
+
+    def breaks(self, split_quotes: Mapping[str, float]) -> Iterator[Break]:
         for name in self.names[self.vanished]:
             text = f"It was a target on {self.last_date}. Its line may be missing from the export."
             yield Break(name, text)
@@ -136,9 +168,11 @@ class PositionChanges:
             )
             expected = " to ".join(dict.fromkeys(ends))
             text = f"{self.shares[stock]:,.10g} shares are held, where {expected} were expected."
-            yield Break(self.names[stock], f"{text} {self._cause(stock)}")
+            name = self.names[stock]
+            cause = self._cause(stock, split_quotes.get(name, self.quotes[stock]))
+            yield Break(name, f"{text} {cause}")
 
-    def _cause(self, stock: int) -> str:
+    def _cause(self, stock: int, quote: float) -> str:
         shares, held = self.shares[stock], self.held[stock]
         after = held + self.ordered[stock]
         # One name has gone and another has come, with the shares that the first should have had.
@@ -158,8 +192,7 @@ class PositionChanges:
             return "Its line may be missing from the export, or it was sold or taken over."
         if self.ordered[stock] and np.isclose(shares, after + self.ordered[stock]):
             return "Its order may have been sent twice."
-        # Accepting a split that only one side has would value the position wrongly.
-        each = f"If accepted, each of these shares counts at {self.quotes[stock]:,.6g}."
+        each = f"If accepted, each of these shares counts at {quote:,.6g}."
         if self.unsplit[stock]:
             text = "The prices have been adjusted for a split that the export lacks."
             return f"{text} Export again once the broker shows it. {each}"

@@ -20,6 +20,7 @@ from portclust.market.panel import Panel
 # What may move the cash unexplained:
 CASH_TOLERANCE = 0.003  # of equity, on any run: a quarter's fees
 SLIPPAGE = 0.005  # of the value traded
+COMMISSION = 10.0  # for each fill, which only matters to a small account
 OWN_PRICE = 0.05  # of the value of a trade without an order, whose day is not known
 FEES, INCOME, INTEREST = 0.03, 0.06, 0.1  # a year: of equity, of equity, and of what is borrowed
 
@@ -39,6 +40,8 @@ class Reconciliation(NamedTuple):
     """Those that the prices show, and that the cash has not shown yet."""
     fx_gain: float
     """What the cash in other currencies has gained from their rates."""
+    split_quotes: dict[str, float]
+    """For an export without prices: the broker's, as splits that only one side has imply them."""
     breaks: list[Break]
 
 
@@ -71,10 +74,12 @@ def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reco
     transfer = -float((own * ~stocks.priced) @ stocks.at_trade)
     # Shares that came or went without cash were transferred, and not traded.
     unpaid = expected + float(own @ stocks.at_trade)
+    split_quotes = {}
     if abs(now.cash - unpaid) < abs(now.cash - expected):
+        split_quotes = stocks.split_quotes()
         expected, transfer, own = unpaid, float((own * stocks.priced) @ stocks.at_today), 0 * own
     breaks = [
-        *stocks.breaks(),
+        *stocks.breaks(split_quotes),
         *_cash_breaks(
             stocks, now, last, ExpectedCash(expected, due, fx_doubt, days / YEAR), declared
         ),
@@ -90,6 +95,7 @@ def reconcile(panel: Panel, now: Valuation, last: Snapshot, flow: float) -> Reco
         transfer=transfer,
         dividends_due=float(due - np.clip(now.cash - expected, min(due, 0), max(due, 0))),
         fx_gain=fx_gain,
+        split_quotes=split_quotes,
         breaks=breaks or list(_nothing_filled(stocks, now, last)),
     )
 
@@ -158,12 +164,13 @@ def _cash_breaks(
     # The fills may have been at any time from the eve of the trade day to the day after it.
     early, late = (changes * (stocks.at_trade - other) for other in (stocks.at_eve, stocks.at_next))
     timing = [0.0, early.sum(), late.sum()]
-    slack = CASH_TOLERANCE * equity + SLIPPAGE * traded + last.costs + np.linalg.norm(early)
-    slack += fx_doubt
+    slack = CASH_TOLERANCE * equity + SLIPPAGE * traded + last.costs + fx_doubt
+    slack += max(float(np.linalg.norm(early)), stocks.daily_move)  # as for fills at the open
     own_moves = np.abs(stocks.at_today - stocks.at_trade) + OWN_PRICE * stocks.at_trade
     slack += np.abs(stocks.own_trade) @ own_moves
     residual = float(stocks.residual @ stocks.at_today)
-    fees = years * (FEES * equity + INTEREST * borrowed)
+    commissions = COMMISSION * np.count_nonzero(changes)
+    fees = years * (FEES * equity + INTEREST * borrowed) + commissions
     lower = min(timing) + min(due, 0) - slack - fees - max(residual, 0)
     upper = max(timing) + max(due, 0) + slack + years * INCOME * equity - min(residual, 0)
 
@@ -172,7 +179,7 @@ def _cash_breaks(
     moved, absent = now.cash - expected, (stocks.shares == 0) & (stocks.own_trade == 0)
     worth = np.where(stocks.held == 0, stocks.ordered, stocks.held) * stocks.at_trade
     least = SLIPPAGE / 2 * traded + np.where(stocks.held == 0, 0.1, 1) * CASH_TOLERANCE * equity
-    least += fx_doubt
+    least += fx_doubt + stocks.daily_move + commissions
     missing = stocks.names[
         absent & (np.maximum(least, worth / 4) < -moved) & (-moved < 1.5 * worth)
     ]
@@ -183,6 +190,10 @@ def _cash_breaks(
     elif len(missing):
         cause = f"The line of {listed(missing.tolist(), 4)} may be missing from the export. Or if "
         cause += f"about {-moved:,.0f} was withdrawn, declare that with --flow."
+    elif len(unsplit := stocks.names[stocks.unsplit & (stocks.shares != 0)]):
+        cause = (
+            f"The prices of {listed(unsplit.tolist(), 4)} show a split that the export may lack."
+        )
     elif stocks.own_trade.any():
         cause = "The positions that differ may be the cause."
     elif flow:

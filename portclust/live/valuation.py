@@ -1,7 +1,7 @@
 """A broker's statement beside the prices: what the account is worth, and where the two differ."""
 
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -50,6 +50,12 @@ class Valuation:
     @property
     def equity(self) -> float:
         return self.cash + float(self.values.sum())
+
+    def requoted(self, panel: Panel, quotes: dict[str, float]) -> "Valuation":
+        """With other local prices for some tickers."""
+        ratios = (pd.Series(quotes) / pd.Series(self.quotes, panel.tickers))[panel.tickers]
+        factors = ratios.fillna(1.0).to_numpy()
+        return replace(self, quotes=self.quotes * factors, share_values=self.share_values * factors)
 
 
 def statement_of(panel: Panel, source: Any) -> Statement:

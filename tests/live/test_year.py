@@ -292,3 +292,35 @@ def test_accept_takes_one_break_at_a_time_and_then_the_brokers_price(year):
     gaps = found.orders["value"].sub(slip.right.orders["value"], fill_value=0)
     assert gaps.abs().max() < 2 * slip.prices.iloc[-1].max()
     assert any(note.startswith(f"Accepted, {slip.stock}") for note in found.notes)
+
+
+@pytest.mark.parametrize("ratio", [10, 2, 0.1])
+@pytest.mark.parametrize("side", ["broker", "prices", "both, unadjusted"])
+def test_an_accepted_split_keeps_its_value_without_the_brokers_price(side, ratio):
+    prices, model = made_prices(2, 70), pc.Strategy(weights={"S00": 0.5, "S01": 0.5})
+    held = (5e6 / prices.loc["2015-01-30"]).round()
+    first = pc.next_weights(prices, model, holdings=held, cash=1e4, trade_date="2015-02-02")
+    held = held.add(first.orders["shares"], fill_value=0)
+    today = {"cash": first.cash_after, "previous": first, "trade_date": "2015-03-02"}
+    right = pc.next_weights(prices, model, holdings=held, **today)
+    held["S00"] *= 1 if side == "prices" else ratio
+    prices.loc["2015-02-16" if "both" in side else None :, "S00"] /= (
+        1 if side == "broker" else ratio
+    )
+    found = pc.next_weights(prices, model, holdings=held, **today, accept="S00")
+    assert found.snapshot.equity == pytest.approx(right.snapshot.equity)
+    assert found.orders["value"].abs().sum() < 2 * right.orders["value"].abs().sum()
+
+
+def test_fills_at_the_open_of_a_wild_day_and_a_small_accounts_commissions_are_no_break():
+    calm, model = made_prices(12, 70), pc.Strategy(picks="all", weights="equal", gate=False)
+    wild = calm.mul(1 + 0.05 * (np.arange(70) % 2) * (calm.index < "2015-02-27"), axis=0)
+    for prices, cash, gap, commission in [(wild, 1e6, 0.05, 0), (calm, 5e3, 0, 7)]:
+        model = model.replace(lookback=20)
+        first = pc.next_weights(prices, model, cash=cash, trade_date="2015-03-02")
+        shares = first.orders["shares"]
+        cash -= shares @ prices.loc["2015-03-02"] * (1 + gap) + commission * len(shares)
+        today = {"holdings": shares, "previous": first, "trade_date": "2015-03-04"}
+        assert pc.next_weights(prices, model, cash=cash, **today).snapshot.cash == cash
+        with pytest.raises(pc.ReconciliationError, match="withdrawn"):
+            pc.next_weights(prices, model, cash=cash - 0.1 * first.snapshot.cash, **today)
