@@ -54,7 +54,7 @@ def run(arguments: Namespace) -> None:
         formats = {name: (name, "") for name in result.varied} | SUMMARY
         if trials["first_trade"].nunique() > 1:
             formats["shared_sharpe"] = ("Shared Sharpe", ".2f")
-        for label, own in trials.groupby("account", sort=False):
+        for label, own in trials.dropna(subset="rank").groupby("account", sort=False):
             print(f"\nThe best by Sharpe ratio{f', with {label}' if label else ''}\n")
-            terminal.print_table(own.dropna(subset="rank").nsmallest(SHOWN, "rank"), formats)
+            terminal.print_table(own.nsmallest(SHOWN, "rank"), formats)
     terminal.note(f"Saved in {arguments.out}")

@@ -4,7 +4,7 @@ Money that waits in cash lowers volatility and drawdowns whatever the picks are,
 material shortfall is reported, and compared with nothing.
 """
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Collection, Iterable, Iterator
 
 import numpy as np
 
@@ -38,19 +38,26 @@ def run_mean(run: Run, values: np.ndarray) -> float:
 
 def unfilled_alarms(runs: Iterable[Run]) -> Iterator[str]:
     """A sentence on the runs that left much of the account unfilled, with the main cause."""
-    alike: dict[str, list[str]] = {}
+    alike: dict[str, dict[str, float]] = {}  # by the fate of the money and its cause
     for run in runs:
         if (share := unfilled(run)) >= MATERIAL:
             sold = run_mean(run, run.unfilled) + _beyond_liquidity(run) < 0
             fate = "stayed in stocks, unsold" if sold else "stayed in cash, uninvested"
-            what = f"{share:.0%} of the account {fate}, mostly because {_main_cause(run)[0]}"
-            alike.setdefault(what, []).append(run.name)
+            what = f"of the account {fate}, mostly because {_main_cause(run)[0]}"
+            alike.setdefault(what, {})[run.name] = round(share, 2)
     if alike:
-        each = (f"for {', '.join(names)}: on average {what}" for what, names in alike.items())
+        each = (
+            f"for {', '.join(shares)}: on average {_span(shares.values())} {what}"
+            for what, shares in alike.items()
+        )
         yield (
             f"Orders went unfilled {'; and '.join(each)}. What was held is not what was asked "
             "for, so no comparison is drawn from it."
         )
+
+
+def _span(shares: Collection[float]) -> str:
+    return " to ".join(dict.fromkeys(f"{end(shares):.0%}" for end in (min, max)))
 
 
 def off_target_notes(run: Run) -> Iterator[Note]:

@@ -154,3 +154,11 @@ def test_one_stock_from_crsp_without_its_permno(clean, save):
     table = pd.DataFrame({"PRC": close, "RET": close.pct_change(), "VOL": 500})
     prices = read_prices(save(table.to_csv(), "BBB.csv"))
     assert_frame_equal(prices, 100 * clean[["BBB"]] / close.iloc[0])
+
+
+@pytest.mark.parametrize(
+    ("labels", "note"), [("prccd,divd", "trfd"), ("close,dividends", "Dividends were not added")]
+)
+def test_dividends_are_not_left_out_without_a_note(labels, note, save):
+    text = f"ticker,date,{labels}\nAAA,2020-01-02,50,0\nAAA,2020-01-03,49,1\n"
+    assert note in " ".join(read_prices(save(text)).attrs["portclust"]["notes"])

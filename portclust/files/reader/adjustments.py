@@ -22,6 +22,11 @@ def adjust(layout: Layout, close: int, prices: Matrix) -> None:
         return
     if table.find(["closeunadj"]) is not None:  # Sharadar's close is adjusted for splits alone.
         _reinvest_dividends(layout, prices)
+    elif words.word(fields[close]) in ("prccd", "prccm") and table.find(_MULTIPLIERS) is None:
+        table.notes.append("Compustat's close leaves out dividends. Add its column trfd or trfm.")
+    elif table.find(["dividends"]) is not None and table.find(["stocksplits"]) is None:
+        # yfinance's close has them already, and a cut of Sharadar's has not.
+        table.notes.append(f"Dividends were not added: {fields[close]!r} is taken to include them.")
     for column, field in fields.items():
         word = words.word(field)
         if word in _DIVISORS + _MULTIPLIERS:

@@ -14,8 +14,8 @@ from portclust.files.reader.table import TOP, Dates, Table, as_text, distinct
 UNPUBLISHED = "Rows without a publication date were left out"
 _PUBLISHED = words.spaced("""
     published publisheddate publishdate publicationdate publicdate rdq filed filingdate fillingdate
-    datefiled accepteddate datekey anndate anndats announcementdate releasedate reporteddate
-    availabledate
+    datefiled accepteddate datekey anndate fanndate anndats announcementdate releasedate
+    reporteddate availabledate
 """)
 
 
