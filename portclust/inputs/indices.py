@@ -32,37 +32,50 @@ def index_levels(
     settings: MarketSettings,
     reading: Mapping[str, Any],
     conversion: Conversion,
-    own_prices: Callable[[], pd.DataFrame],
+    own_prices: Callable[[], tuple[pd.DataFrame, pd.DataFrame]],
     notes: list[Note],
 ) -> pd.Series | None:
     """The levels, in the account's currency, of the index that a setting names.
 
-    `own_prices` gives the converted price table, in which a model's tickers are sought unless they
-    follow a file's name.
+    `own_prices` gives the stocks' converted closes, and which of them were quoted on their day. A
+    model's tickers are sought there, unless they follow a file's name.
     """
     source = getattr(settings, setting)
     if source is None:
         return None
     if is_model(source):
-        weights, holdings = source, _columns(setting, own_prices(), list(source))
+        closes, quoted = own_prices()
+        weights, holdings = source, _columns(setting, closes, list(source))
     elif weights := _weights_after_name(setting, source):
         others = tuple(option for option in source.options if option[0] not in weights)
         file = replace(source, options=others).at(source.path)
         table = _columns(setting, read_beside(reading, read_prices, file), list(weights))
-        converted = (conversion.of_index(setting, confirmed_levels(table[t])) for t in table)
-        holdings = pd.concat(converted, axis=1, sort=True)
+        local = pd.concat([confirmed_levels(table[t]) for t in table], axis=1, sort=True)
+        converted = (conversion.of_index(setting, local[t].ffill().dropna()) for t in local)
+        holdings = pd.concat(converted, axis=1, sort=True).reindex(local.index)
+        quoted = local.notna() & holdings.notna()
     else:
         levels = confirmed_levels(read_beside(reading, read_market, source))
         return conversion.of_index(setting, levels)
 
-    holdings = holdings.dropna(how="all")
+    quoted = quoted[holdings.columns].loc[lambda table: table.any(axis=1)]
+    holdings, delisted = _while_held(setting, holdings.loc[quoted.index], quoted, notes)
+    cash = _cash_levels(settings, reading, holdings.index)
+    interest = np.where(delisted, np.append(1.0, cash[1:] / cash[:-1])[:, None], 1.0)
+    levels = np.column_stack([holdings * interest.cumprod(axis=0), cash])
+    shares = np.array([*weights.values(), 1 - sum(weights.values())])
+    mixed = _rebalanced_monthly(levels, shares, holdings.index)
+    return pd.Series(mixed, holdings.index, name=model_name(weights))
+
+
+def _while_held(
+    setting: str, holdings: pd.DataFrame, quoted: pd.DataFrame, notes: list[Note]
+) -> tuple[pd.DataFrame, np.ndarray]:
+    """A model's prices from when all have had one, and a mask of the cells that are delisted."""
     days = day_numbers(holdings.index)[:, None]
-    age = days - pd.DataFrame(np.where(holdings.notna(), days, np.nan)).ffill().to_numpy()
-    # It runs from when all have had a price, to when any that is not delisted has had its last.
+    age = days - pd.DataFrame(np.where(quoted, days, np.nan)).ffill().to_numpy()
     first = int(np.isnan(age).any(axis=1).sum())
-    end = days[-1] - age[-1][age[-1] <= DELISTED_AFTER].max()
-    span = slice(first, int((days <= end).sum()))
-    holdings, delisted = holdings.ffill().iloc[span], age[span] > DELISTED_AFTER
+    holdings, delisted = holdings.ffill().iloc[first:], age[first:] > DELISTED_AFTER
     if holdings.empty or delisted[0].any():
         raise DataError(f"The holdings of the {setting} never all have prices at once.")
     for column in np.flatnonzero(delisted.any(axis=0)):
@@ -72,13 +85,7 @@ def index_levels(
             "when it had gone five weeks without a price."
         )
         notes.append(Note("coverage", message))
-
-    cash = _cash_levels(settings, reading, holdings.index)
-    interest = np.where(delisted, np.append(1.0, cash[1:] / cash[:-1])[:, None], 1.0)
-    levels = np.column_stack([holdings * interest.cumprod(axis=0), cash])
-    shares = np.array([*weights.values(), 1 - sum(weights.values())])
-    mixed = _rebalanced_monthly(levels, shares, holdings.index)
-    return pd.Series(mixed, holdings.index, name=model_name(weights))
+    return holdings.mask(delisted).ffill(), delisted
 
 
 def _weights_after_name(setting: str, source: Any) -> dict[str, float]:

@@ -118,8 +118,8 @@ def panel_of(
 
     members = _members(settings, reading, dates, tickers, start, notes)
 
-    def own_prices() -> pd.DataFrame:
-        return pd.DataFrame(np.where(priced, closes, np.nan), dates, tickers)
+    def own_prices() -> tuple[pd.DataFrame, pd.DataFrame]:
+        return pd.DataFrame(closes, dates, tickers), pd.DataFrame(priced, dates, tickers)
 
     market, benchmark = (
         index_levels(setting, settings, reading, conversion, own_prices, notes)

@@ -60,11 +60,17 @@ def attribution_periods(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
         unpriced_now = float(gone["held"] @ gone["share_value"])
         return days[number].cash + float(valued(number, "held").sum()) + unpriced_now
 
+    def model_weights(start: int, end: int) -> Floats:
+        """At a mark. An order for a shut exchange counts as filled, as the account's does."""
+        filled = start + panel.tradable[start : max(end, start + 1)].argmax(axis=0)
+        fill_rows, place = np.unique(filled, return_inverse=True)
+        values = model.positions(fill_rows - model.fills.first)[place, np.arange(len(place))]
+        return values / growth(start, filled) / model.unit_value[start - model.fills.first]
+
     equity = [equity_of(number) for number in range(len(days))]
     rows = np.array(marks) - model.fills.first
     before_costs = model.unit_value[rows] + model.order_fees[rows]
     before_costs[-1] = model.unit_value[rows[-1]]
-    model_weights = model.positions(rows) / model.unit_value[rows, None]
 
     periods: list[dict[str, Any]] = [{"equity": equity[0], "flow": 0.0}]
     own = np.zeros(len(panel.tickers))
@@ -74,7 +80,7 @@ def attribution_periods(model: Run, days: Sequence[Snapshot]) -> pd.DataFrame:
         held, ordered = valued(number, "held"), valued(number, "ordered")
         filled, traded = (by_stock(following.positions[c]) / back for c in ("filled", "own_trade"))
         kept_own = np.where(ordered == 0, own, 0.0)  # An order takes a stock back to its target.
-        aimed = equity[number] * model_weights[number]
+        aimed = equity[number] * model_weights(start, end)
         target = equity[number] * by_stock(day.positions["weight"])
         state = next(state for state in reversed(model.decided.states) if state.row <= start)
         decided = equity[number] * state.drifted(panel, start).of(np.arange(len(target)))

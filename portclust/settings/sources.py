@@ -7,8 +7,9 @@ from os.path import exists
 from pathlib import Path
 from typing import Any, Self
 
-OPTIONS_BEGIN = re.compile(r":\s*(?=\w[\w -]*=)")
-_NEXT_OPTION = re.compile(r"[,;]\s*(?=\w[\w -]*=)")
+_BEFORE_KEY = r"\s*(?=[\w^][\w .&-]*=)"  # A key may be a model's ticker: VWRL.L or ^GSPC.
+OPTIONS_BEGIN = re.compile(":" + _BEFORE_KEY)
+_NEXT_OPTION = re.compile("[,;]" + _BEFORE_KEY)
 
 
 @dataclass(frozen=True)

@@ -398,3 +398,24 @@ def test_the_guides_memo_runs(real, tmp_path):
     words = shlex.split(page.split("```text")[1].split("```")[0].replace("\\\n", " "))[1:-1]
     assert main([*words, str(tmp_path / "memo"), "--start", "2024", "--no-report"]) == 0
     assert set(pc.load(tmp_path / "memo").currencies.index) <= {"USD", "JPY", "GBP", "CHF", "HKD"}
+
+
+def test_a_review_does_not_count_an_order_for_a_shut_exchange_as_cash_and_rounding(tmp_path):
+    prices, terms = world(), {"currency": "EUR", "fx": euro_rates(), "cost_bps": 0}
+    prices.loc["2019-05-20":, "7201.T"] *= 1.2  # Tokyo was shut from 27 April to 6 May.
+    mix, day = pc.Strategy(weights={"7201.T": 0.5, "AAA": 0.5}), terms | {"journal": tmp_path / "j"}
+    first = pc.next_weights(prices[:"2019-04-30"], mix, cash=1e7, cash_buffer=0, **day)
+    held = first.orders["target"].to_dict()
+    pc.next_weights(prices[:"2019-05-31"], mix, holdings=held, cash=first.cash_after, **day)
+    found = pc.review(tmp_path / "j", prices)
+    assert found.attribution["cash and rounding"] == pytest.approx(0, abs=5e-3)
+
+
+def test_a_benchmark_models_holding_moves_with_its_currency_on_a_holiday(tmp_path):
+    PRICES.to_csv(file := tmp_path / "funds.csv")
+    mix = in_euros(PRICES.ffill()).loc["2019-05-01":"2019-05-31", ["7201.T", "AAA"]]
+    expected = (mix / mix.iloc[0]).mean(axis=1).loc["2019-05-02"]  # Tokyo is shut.
+    for benchmark in ({"7201.T": 0.5, "AAA": 0.5}, f"{file}:AAA=0.5,7201.T=0.5"):
+        levels = panel(benchmark=benchmark, **EUROS).benchmark
+        assert levels.index[-1] == PRICES.index[-1]  # Tokyo is shut then too.
+        assert levels["2019-05-02"] / levels["2019-05-01"] == pytest.approx(expected, rel=1e-9)
