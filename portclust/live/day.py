@@ -13,6 +13,7 @@ from portclust.live.account import LiveAccount
 from portclust.live.breaks import Break, require_accepted
 from portclust.live.checks import data_fault_breaks, input_notes
 from portclust.live.decision import LiveDecision, decide_live
+from portclust.live.last_prices import why_incomplete
 from portclust.live.market import PreTradeMarket, pre_trade_market, prices_before, scaled_to_quotes
 from portclust.live.memory import Memory
 from portclust.live.order_list import OrderList, order_list
@@ -144,6 +145,8 @@ def _eve(request: LiveRequest) -> PreTradeMarket:
         accept=request.accept,
         accept_prices=request.accept_prices,
     )
+    if last and not request.accept_prices and (hole := why_incomplete(eve.panel, last.memory)):
+        eve.breaks.append(Break("prices", f"{hole} A file may be missing, or be another."))
     if last and account.market is None:
         eve.panel.market = last.memory.joined(eve.panel.market)
     return eve._replace(notes=[*hidden, *adjusted, *eve.notes])

@@ -8,12 +8,14 @@ import pandas as pd
 from portclust._util.arrays import Bools, Ints
 from portclust._util.days import day_numbers
 from portclust._util.text import listed
+from portclust.live.memory import Memory
 from portclust.market.calendar import MEMORY
 from portclust.market.exchanges import any_open, open_on, sessions
 from portclust.market.panel import Panel
 from portclust.market.suspects import LARGE, suspect_moves
 
 STALE_DAYS, STALE_SESSIONS = 7, 4
+LOST_ROWS, HOLE_DAYS = 10, 14  # more than a vendor revises, or than holidays last
 LACKING, FEWEST_LACKING = 0.2, 3  # the share and the number of stocks that a last row may not lack
 IF_A_HOLIDAY = (
     " If that was a holiday, name the exchange with --exchange, or each stock's in --listings."
@@ -93,6 +95,19 @@ def why_stale(panel: Panel, table: pd.DataFrame, date_given: bool) -> str | None
             f"priced just before: {listed(panel.tickers[lacking].tolist())}."
             + ("" if known[lacking].all() else IF_A_HOLIDAY)
         )
+    return None
+
+
+def why_incomplete(panel: Panel, last: Memory) -> str | None:
+    """Which rows the prices have lost since the `last` run, or lack after it, if any."""
+    known = panel.dates[:0] if last.market is None else last.market.index
+    lost = known[(known > panel.dates[0]) & (known < panel.dates[-2])].difference(panel.dates)
+    if len(lost) >= LOST_ROWS:
+        span = f"from {lost[0]:%Y-%m-%d} to {lost[-1]:%Y-%m-%d}"
+        return f"The prices lack {len(lost):,} days {span} that the last run had."
+    for row in range(max(1, last.row(panel, "date")), len(panel.dates) - 1):
+        if panel.days[row] - panel.days[row - 1] > HOLE_DAYS and _is_long(panel, row - 1, row):
+            return f"The prices skip from {panel.date(row - 1)} to {panel.date(row)}."
     return None
 
 

@@ -138,7 +138,8 @@ class PositionChanges:
         Such a position has changed by just a split's ratio, in value as in shares.
         """
         found = {}
-        for stock in np.flatnonzero(self.own_trade * self.priced * self.shares).tolist():
+        changed = self.own_trade * self.shares * self.priced * self.at_eve
+        for stock in np.flatnonzero(changed).tolist():
             name, move = self.names[stock], self.at_today[stock] / self.at_eve[stock]
             ends = np.array([self.held[stock] + self.ordered[stock], self.held[stock]])
             ends = ends[ends * self.shares[stock] > 0]

@@ -226,6 +226,15 @@ class Slip:
         self.prices = self.prices.drop(columns=spare[:4])
         return "universe", "had 16 stocks .* now have 12"
 
+    def three_weeks_of_old_prices_lost(self):
+        self.prices = self.prices.drop(self.prices.index[-45:-30])
+        return "prices", "lack 15 days"
+
+    def an_update_that_skips_two_weeks(self):
+        self.given["previous"] = self.days[self.number - 2].found
+        self.prices = self.prices.drop(self.prices.index[-13:-1])
+        return "prices", "skip from"
+
     def a_withdrawal_declared_as_a_deposit(self):
         self.export.loc["CASH", "Value"] -= 40_000 + self.given["flow"]
         self.given["flow"] = 40_000
