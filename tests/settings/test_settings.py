@@ -120,3 +120,9 @@ def test_help_shows_each_setting_with_its_meaning():
 def test_a_percentage_and_a_lone_name_are_told_how_to_be_written(settings, message):
     with pytest.raises(pc.SettingsError, match=message):
         pc.Strategy(**settings)
+
+
+@pytest.mark.parametrize("name", ["default", "steady", "least_risk"])
+def test_a_preset_that_is_made_to_track_has_no_gate(name):
+    preset = pc.Strategy.from_toml(STRATEGIES / f"{name}.toml")
+    assert preset.gate and not preset.replace(max_tracking_error=0.05).gate
