@@ -179,7 +179,7 @@ def _cash_breaks(
     moved, absent = now.cash - expected, (stocks.shares == 0) & (stocks.own_trade == 0)
     worth = np.where(stocks.held == 0, stocks.ordered, stocks.held) * stocks.at_trade
     least = SLIPPAGE / 2 * traded + np.where(stocks.held == 0, 0.1, 1) * CASH_TOLERANCE * equity
-    least += fx_doubt + stocks.daily_move + commissions
+    least += fx_doubt + (stocks.held != 0) * (stocks.daily_move + commissions)  # Sales are usual.
     missing = stocks.names[
         absent & (np.maximum(least, worth / 4) < -moved) & (-moved < 1.5 * worth)
     ]

@@ -333,3 +333,13 @@ def test_fills_at_the_open_of_a_wild_day_and_a_small_accounts_commissions_are_no
         assert pc.next_weights(prices, model, cash=cash, **today).snapshot.cash == cash
         with pytest.raises(pc.ReconciliationError, match="withdrawn"):
             pc.next_weights(prices, model, cash=cash - 0.1 * first.snapshot.cash, **today)
+
+
+def test_the_missing_line_of_a_small_purchase_is_found_among_large_ones():
+    prices, model = made_prices(2, 70), pc.Strategy(weights={"S00": 0.99, "S01": 0.01})
+    first = pc.next_weights(prices, model, cash=1e6, trade_date="2015-03-02")
+    shares = first.orders["shares"]
+    cash = 1e6 - shares @ prices.loc["2015-03-02"] * 1.001
+    today = {"cash": cash, "previous": first, "trade_date": "2015-04-01"}
+    with pytest.raises(pc.ReconciliationError, match="S01 may be missing"):
+        pc.next_weights(prices, model, holdings=shares.drop("S01"), **today)
