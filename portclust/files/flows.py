@@ -88,7 +88,8 @@ def _signed(table: Table, column: int) -> np.ndarray:
 
 
 def _amount_column(table: Table) -> int:
-    if (named := table.find(AMOUNTS)) is not None:
+    # A column that is only headed `Value` may be the account's.
+    if (named := table.find(AMOUNTS + ["value"] * ("value" in table.options.columns))) is not None:
         return named
     columns = [
         column

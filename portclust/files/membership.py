@@ -156,7 +156,10 @@ def _snapshots(table: Table, columns: list[Column], *, lists: bool = False) -> M
     members = ~np.isnan(matrix.values)
     stayed = (members[1:] & members[:-1]).sum()
     if len(members) > 1 and 3 * stayed < members[:-1].sum():
-        raise table.error(f"few tickers stay from date to date, as in a list of changes. {_FORMS}")
+        raise table.error(
+            f"few tickers stay from date to date, as in a list of changes. {_FORMS} "
+            + table.how_to_name("ticker", "start", "end")
+        )
     if len(members) == 1 and any(is_date(c) for n in table.others() for c in table.cells(n, TOP)):
         raise table.error(
             f"its second column of dates has no known meaning. {_FORMS} "

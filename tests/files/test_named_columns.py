@@ -8,6 +8,7 @@ import pytest
 import portclust as pc
 from portclust.cli import arguments
 from portclust.files.factors import read_factors
+from portclust.files.flows import read_flows
 from portclust.files.holdings import read_holdings
 from portclust.files.lookups import read_by_ticker, read_sectors
 from portclust.files.membership import read_membership
@@ -103,3 +104,11 @@ def test_flags_and_strategy_files_say_it_alike(write):
     assert pc.Account.from_toml(write(toml_text({}, account.given()), "a.toml")) == account
     beside = write(f'[account]\ncost_bps = "side.csv{named}"', "b.toml")
     assert pc.Account.from_toml(beside).cost_bps == account.cost_bps
+
+
+def test_flows_take_the_role_value_and_spells_of_unknown_headings_are_told_their_roles(write):
+    file = write("Tag,Betrag,Saldo\n2021-05-03,9,9\n2021-06-01,-4,5\n")
+    assert read_flows(f"{file}:value=Betrag").tolist() == [9, -4]
+    file = write("ticker,Von,Bis\nAA,2010-01-04,2021-06-15\nBB,2011-01-04,\nCC,2012-01-04,\n")
+    with pytest.raises(pc.DataError, match="start=COLUMN,end=COLUMN"):
+        read_membership(file)
