@@ -10,7 +10,7 @@ from portclust._util.threads import single_blas_thread
 from portclust.api.sweep_result import Sweep
 from portclust.errors import PortclustError
 from portclust.files.output import Contents, Destination
-from portclust.results.provenance import versions
+from portclust.results.provenance import user_steps, versions
 from portclust.settings.account import TRIAL_SETTINGS, Account
 from portclust.settings.grid import Grid, read_grid
 from portclust.settings.keywords import SweepKeywords
@@ -135,6 +135,7 @@ def _run(plan: SweepPlan, store: Store, workers: Workers, progress: Progress) ->
         record([])
         days = sum(len(trial.schedule.turns) for trial in left if trial.schedule)
         with closing(workers.pool(days * max(len(plan.panels[0].tickers), 50))) as pool:
+            pool.runs_user_steps = bool(user_steps(t.strategy for t in left if t.strategy))
             pool.load(plan.panels)
             dispatch(left, pool, record)
     if all("error" in outcome for outcome in store.outcomes.values()):

@@ -5,9 +5,9 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from portclust._util import formatting
+from portclust._util.imports import importing, skip_vectorbt_inits
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
-from portclust.cli.imports import importing, skip_vectorbt_inits
 from portclust.errors import SettingsError
 from portclust.settings.account import Account
 from portclust.settings.kinds import items_of

@@ -18,6 +18,7 @@ from pathlib import Path
 from tempfile import mkdtemp
 from typing import TYPE_CHECKING, Any
 
+from portclust._util.imports import skip_vectorbt_inits
 from portclust._util.threads import single_blas_thread
 from portclust.files.locks import as_output_error
 
@@ -33,6 +34,8 @@ class Pool:
 
     workers = 1
     crashes: tuple[type[BaseException], ...] = ()
+    runs_user_steps = True
+    """Whether any job may call a user's code, which could need more of vectorbt than ours does."""
 
     def load(self, panels: list["Panel"]) -> None:
         """Make the prices available to every worker, before the first job."""
@@ -68,12 +71,13 @@ class ProcessPool(Pool):
             pickle.dump(panels, file, pickle.HIGHEST_PROTOCOL)
 
     def submit(self, job: Job) -> Any:
+        task = _run, self._folder, job, self.runs_user_steps
         try:
-            return self._executor.submit(_run, self._folder, job)
+            return self._executor.submit(*task)
         except self.crashes:  # One dead worker breaks them all.
             self._executor.shutdown(kill_workers=True)
             self._executor = self._start()
-            return self._executor.submit(_run, self._folder, job)
+            return self._executor.submit(*task)
 
     def close(self) -> None:
         self._executor.shutdown(kill_workers=True)
@@ -115,6 +119,8 @@ def _panels_in(folder: Path) -> Any:
         return pickle.load(file)
 
 
-def _run(folder: Path, job: Job) -> Any:
+def _run(folder: Path, job: Job, runs_user_steps: bool) -> Any:
+    if not runs_user_steps:
+        skip_vectorbt_inits()
     with single_blas_thread():
         return job(_panels_in(folder))

@@ -1,4 +1,4 @@
-"""Importing sooner, for a command that has its process to itself and runs none of a user's code."""
+"""Importing sooner, in a process that is portclust's own and runs none of a user's code."""
 
 import sys
 from collections.abc import Iterator, Sequence
