@@ -91,7 +91,8 @@ class ProcessPool(Pool):
             self.workers,
             initializer=_start_worker,
             initargs=(self._lifeline, self._folder),
-            env=dict.fromkeys(limits, "1"),
+            # loky would take the panels for a leak, and restart each worker after its first job.
+            env=dict.fromkeys(limits, "1") | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"},
         )
         executor.submit(int)  # The processes start with the first task.
         return executor
