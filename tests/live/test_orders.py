@@ -113,9 +113,24 @@ def after(found, held, prices=PRICES):
     return shares * prices.iloc[-1][shares.index]
 
 
-FIRST = pc.next_weights(PRICES[:"2016-02"], SHORT, cash=1e6)
-BOUGHT = {"holdings": FIRST.orders["target"], "cash": FIRST.cash_after}
-MARCH, FAVOURITE = PRICES[:"2016-03"], FIRST.weights.idxmax()
+MARCH = PRICES[:"2016-03"]
+
+
+@pytest.fixture(scope="module")
+def first():
+    return pc.next_weights(PRICES[:"2016-02"], SHORT, cash=1e6)
+
+
+@pytest.fixture
+def bought(first):
+    return {"holdings": first.orders["target"], "cash": first.cash_after}
+
+
+@pytest.fixture
+def favourite(first):
+    return first.weights.idxmax()
+
+
 OUTSIDER = MARCH.pct_change().std().idxmax()
 
 
@@ -145,28 +160,30 @@ def test_tranches_invest_a_deposit_at_once():
 
 
 @pytest.mark.parametrize("factor", [1 / 3, 0.66, 1.8, 3])
-def test_no_other_order_rests_on_a_doubtful_price_either(factor):
+def test_no_other_order_rests_on_a_doubtful_price_either(factor, first, bought, favourite):
     wrong, empty = MARCH.copy(), MARCH.copy()
-    wrong.loc[MARCH.index[-1], FAVOURITE] *= factor
-    empty.loc[MARCH.index[-1], FAVOURITE] = np.nan
-    orders = (pc.next_weights(p, SHORT, previous=FIRST, **BOUGHT).orders for p in (wrong, empty))
+    wrong.loc[MARCH.index[-1], favourite] *= factor
+    empty.loc[MARCH.index[-1], favourite] = np.nan
+    orders = (pc.next_weights(p, SHORT, previous=first, **bought).orders for p in (wrong, empty))
     pd.testing.assert_frame_equal(*orders)
 
 
-def test_a_suspect_move_in_the_window_is_the_first_note():
+def test_a_suspect_move_in_the_window_is_the_first_note(first, bought, favourite):
     prices = MARCH.copy()
-    prices.loc["2016-03-15":, FAVOURITE] /= 2
-    note = pc.next_weights(prices, SHORT, previous=FIRST, **BOUGHT).notes[0]
-    assert note.startswith("Suspect prices") and f"{FAVOURITE} -" in note and "2016-03-15" in note
+    prices.loc["2016-03-15":, favourite] /= 2
+    note = pc.next_weights(prices, SHORT, previous=first, **bought).notes[0]
+    assert note.startswith("Suspect prices") and f"{favourite} -" in note and "2016-03-15" in note
 
 
-def test_an_excluded_stock_is_sold_under_a_turnover_cap_and_on_a_day_of_the_gate():
-    today = {"previous": FIRST, "exclude": [FAVOURITE], **BOUGHT}
+def test_an_excluded_stock_is_sold_under_a_turnover_cap_and_on_a_day_of_the_gate(
+    first, bought, favourite
+):
+    today = {"previous": first, "exclude": [favourite], **bought}
     capped = pc.next_weights(MARCH, SHORT.replace(max_turnover=0.01), **today)
-    assert capped.orders.loc[FAVOURITE, "target"] == 0
+    assert capped.orders.loc[favourite, "target"] == 0
     weekly = SHORT.replace(gate=lambda market: 1.0, gate_every="week")
     idle = pc.next_weights(PRICES[:"2016-03-04"], weekly, **today)
-    assert idle.orders["target"].to_dict() == {FAVOURITE: 0}
+    assert idle.orders["target"].to_dict() == {favourite: 0}
 
 
 def test_a_halted_short_still_counts_against_equity():
@@ -182,14 +199,14 @@ def test_a_first_purchase_is_a_new_pick_whatever_the_gate_did_before():
     assert set(pc.next_weights(MARCH, strategy, cash=1e5).orders["reason"]) == {"new pick"}
 
 
-def test_prices_filled_forward_and_old_side_tables_are_refused():
+def test_prices_filled_forward_and_old_side_tables_are_refused(bought):
     filled = PRICES.copy()
     filled.iloc[-8:] = filled.iloc[-9].to_numpy()
     with pytest.raises(pc.DataError, match="repeat those of 2016-03-25"):
         pc.next_weights(filled, SHORT)
     with pytest.raises(pc.DataError, match="volume has no values between 2016-02-29"):
-        pc.next_weights(PRICES, SHORT, volume=traded_value(PRICES)[:"2016-02"], **BOUGHT)
-    old = {"data": {"alpha": PRICES[:"2016-01"]}, **BOUGHT}
+        pc.next_weights(PRICES, SHORT, volume=traded_value(PRICES)[:"2016-02"], **bought)
+    old = {"data": {"alpha": PRICES[:"2016-01"]}, **bought}
     strategy = SHORT.replace(keep_highest={"alpha": 0.5})
     assert "known from 2016-01-29" in pc.next_weights(PRICES, strategy, **old).notes[0]
     with pytest.raises(pc.DataError, match="'alpha' has expired"):
