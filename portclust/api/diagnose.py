@@ -27,6 +27,7 @@ from portclust.settings.account import Account
 from portclust.settings.analysis import DiagnosisOptions
 from portclust.settings.files import plain
 from portclust.settings.keywords import DiagnosisKeywords
+from portclust.settings.models import is_model
 from portclust.settings.signatures import takes_settings
 from portclust.settings.strategy import Strategy, checked_account
 from portclust.trading.terms import account_terms
@@ -180,7 +181,7 @@ def diagnose(
 
 
 def _model_of(strategy: Strategy) -> pd.Series:
-    if not isinstance(strategy.weights, dict):
+    if not is_model(strategy.weights):
         raise SettingsError(
             "Give the holdings to diagnose (--holdings): a broker's export, a table of weights, or "
             "weights such as SPY=0.6,AGG=0.4. A strategy will do only if it is a model portfolio."

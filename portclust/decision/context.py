@@ -42,10 +42,6 @@ class DecisionContext(NamedTuple):
     labels: Ints | None = None
     """The cluster of each stock in the pool, if the strategy clusters."""
 
-    def with_pool(self, pool: Ints, labels: Ints | None) -> "DecisionContext":
-        view, previous, cash_rate, own_state, own_account, *_ = self
-        return DecisionContext(view, previous, cash_rate, own_state, own_account, pool, labels)
-
     @property
     def state(self) -> OwnState:
         assert self.own_state, "A step that reads the state must declare Reads.STATE."

@@ -15,6 +15,7 @@ from portclust.decision.state import NOTHING, ForecastRecord, Weights
 from portclust.decision.step import Reads, Step
 from portclust.decision.user_steps import Offers
 from portclust.decision.volatility_target import record_after
+from portclust.settings.models import is_model
 from portclust.settings.steps import UserStep, is_user_step
 from portclust.settings.strategy import OBJECTIVES
 from portclust.weights.allocation import Allocator, Fallback, Tracking, Turnover
@@ -82,7 +83,7 @@ class Optimiser(Step):
         objective = self._objective(context, picks, allocator)
         weights = self._within_turnover(held, picks, allocator, objective)
         # What a model leaves out, or gives to a holding that has gone, is cash.
-        scale = min(1.0, float(np.sum(objective))) if isinstance(self.weights, dict) else 1.0
+        scale = min(1.0, float(np.sum(objective))) if is_model(self.weights) else 1.0
         if not self.volatility_target:
             return Allocation(weights, scale, allocator.fallbacks)
         risk = allocator.risk

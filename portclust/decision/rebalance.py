@@ -239,4 +239,4 @@ def _noted(fallbacks: list[Fallback], date: str) -> tuple[Note, ...]:
 def _with(context: DecisionContext, candidates: Candidates) -> DecisionContext:
     """The context with the candidates' pool and clusters."""
     labels = None if candidates.partition is None else candidates.partition.labels
-    return context.with_pool(candidates.pool, labels)
+    return context._replace(pool=candidates.pool, labels=labels)

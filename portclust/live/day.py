@@ -30,6 +30,7 @@ from portclust.live.snapshot import Snapshot
 from portclust.market.panel import Panel
 from portclust.results.digest import digest
 from portclust.settings.account import Account
+from portclust.settings.models import is_model
 from portclust.settings.strategy import Strategy
 
 OF_THE_PAST = ("survivorship", "market_move")  # notes that say nothing about the next trade
@@ -98,7 +99,7 @@ def run_day(request: LiveRequest, progress: Progress) -> LiveDay:
     live = LiveAccount.of(eve, request.holdings, request.cash, last, request.flow)
     now, last = live.now, live.last
     breaks += already_filled_breaks(panel, now, request.replaced) if request.replaced else []
-    if last and last.snapshot and not isinstance(strategy.weights, Mapping):
+    if last and last.snapshot and not is_model(strategy.weights):
         breaks += universe_breaks(panel, last.snapshot)
     all_new = request.in_journal and not live.since
     breaks += [*changed, *live.breaks, *live.stopped_breaks(all_new)]

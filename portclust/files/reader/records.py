@@ -7,7 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from portclust._util.text import listed
+from portclust._util.text import in_words, listed
 from portclust.files.reader import words
 from portclust.files.reader.body import rows_where
 from portclust.files.reader.cells import holds_whole_numbers, is_blank, is_number
@@ -108,6 +108,5 @@ def _by_position(table: Table, tickers: Sequence[str], fields: list[str]) -> tup
     rows = [*table.head, *map(table.row, range(min(TOP, len(table))))]
     header = max(rows, key=lambda row: sum(not is_number(c) for c in row if c), default=[])
     names, found = ["ticker", *fields], listed([cell[:30] for cell in header if cell])
-    wanted = " and ".join(filter(None, [", ".join(names[:-1]), names[-1]]))
-    problem = f"it must have columns named {wanted}. Found: {found or 'nothing'}."
+    problem = f"it must have columns named {in_words(names)}. Found: {found or 'nothing'}."
     raise table.error(f"{problem} {table.how_to_name(*names)}" if table.file else problem)
