@@ -62,7 +62,7 @@ def summing_kernel(function: Function) -> Function:
 
 def helper(function: Function) -> Function:
     """A function that only kernels call. Without a Python wrapper it compiles sooner."""
-    return cast(Function, njit(no_cpython_wrapper=True)(function))
+    return cast(Function, njit(no_cpython_wrapper=True, forceinline=True)(function))
 
 
 @contextmanager

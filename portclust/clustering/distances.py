@@ -64,13 +64,6 @@ def standardise(window: Floats) -> Floats:
     return spreads
 
 
-def deviations(window: Floats) -> Floats:
-    """The standard deviation of each column."""
-    means, spreads = np.zeros((2, window.shape[1]))
-    _moments(window, means, spreads)
-    return spreads
-
-
 def _ranks(window: Floats) -> Floats:
     from scipy.stats import rankdata
 
@@ -78,7 +71,7 @@ def _ranks(window: Floats) -> Floats:
 
 
 @kernel
-def _moments(window: Floats, means: Floats, spreads: Floats) -> None:
+def _standardise(window: Floats, means: Floats, spreads: Floats, scales: Floats) -> None:
     rows, n = window.shape
     for t in range(rows):
         for i in range(n):
@@ -90,13 +83,6 @@ def _moments(window: Floats, means: Floats, spreads: Floats) -> None:
             spreads[i] += (window[t, i] - means[i]) * (window[t, i] - means[i])
     for i in range(n):
         spreads[i] = np.sqrt(spreads[i] / rows)
-
-
-@kernel
-def _standardise(window: Floats, means: Floats, spreads: Floats, scales: Floats) -> None:
-    rows, n = window.shape
-    _moments(window, means, spreads)
-    for i in range(n):
         if spreads[i] > FLAT * abs(means[i]):
             scales[i] = 1 / (spreads[i] * np.sqrt(rows))
     for t in range(rows):

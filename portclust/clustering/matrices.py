@@ -1,11 +1,13 @@
 """Distance matrices, square or condensed, checked and laid out for the merging kernel."""
 
 import math
+from collections.abc import Sequence
 from functools import lru_cache, partial
 from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
+from numba.extending import register_jitable
 from numpy.typing import ArrayLike, NDArray
 
 from portclust._util.arrays import Floats, Ints
@@ -26,34 +28,54 @@ Hausdorff linkage need. They take no square root, and half the memory.
 KEY_SCALE = 2.0**29
 
 
-class Triangles(NamedTuple):
-    """Both halves of a distance matrix, as keys or floats' bits, and where each row starts."""
+class Matrices(NamedTuple):
+    """Distance matrices end to end, as keys or floats' bits, and where each of their rows starts.
+
+    In matrix m, from i to j is `upper[starts[0, m, i] + j]`. If `lower` is not empty, then for
+    j < i it is `lower[starts[1, m, i] + j]` instead.
+    """
 
     upper: np.ndarray
     lower: np.ndarray
     starts: Ints
+    sizes: Sequence[int]
+    """The number of points in each."""
+
+    def only(self, number: int) -> "Matrices":
+        """One of them by itself."""
+        starts = self.starts[:, number, None, : self.sizes[number]].copy()
+        return self._replace(starts=starts, sizes=[self.sizes[number]])
 
 
-def of_square(matrix: Floats | Keys) -> Triangles:
-    """A view of a matrix that is known to be symmetric, finite and not negative."""
-    flat = matrix.reshape(-1)
+def of_squares(stack: Floats | Keys, sizes: Sequence[int]) -> Matrices:
+    """A view of the top left corners of a stack: each symmetric, finite and not negative."""
+    flat, (count, widest, _) = stack.reshape(-1), stack.shape
     bits = flat if flat.dtype == np.int32 else flat.view(np.int64)
-    return Triangles(bits, bits, _row_starts(len(matrix)))
+    return Matrices(bits, bits[:0], _row_starts(count, widest), sizes)
 
 
-def as_distances(values: np.ndarray) -> Floats:
-    """Distances from keys, from floats' bits, or from themselves."""
-    return (
-        np.sqrt(values * (2 / KEY_SCALE)) if values.dtype == np.int32 else values.view(np.float64)
-    )
+def of_square(matrix: Floats | Keys) -> Matrices:
+    """`of_squares` for one matrix."""
+    return of_squares(matrix[None], [len(matrix)])
+
+
+def as_distances(values: Floats | Keys) -> Floats:
+    """Distances from keys, or from themselves."""
+    return distance_of(values) if values.dtype == np.int32 else values.view(np.float64)
+
+
+@register_jitable
+def distance_of(keys: Any) -> Any:
+    """For an array of keys, or in a kernel for one."""
+    return np.sqrt(keys * (2 / KEY_SCALE))
 
 
 @lru_cache(maxsize=64)
-def _row_starts(n: int) -> Ints:
-    return np.arange(0, n * n, n)[None].repeat(2, axis=0)
+def _row_starts(count: int, n: int) -> Ints:
+    return np.arange(0, count * n * n, n).reshape(1, count, n).repeat(2, axis=0)
 
 
-def checked(distances: ArrayLike) -> Triangles:
+def checked(distances: ArrayLike) -> Matrices:
     """Check anybody's distances. Of a square matrix that rounding skewed, the top half counts."""
     try:
         values = np.require(distances, np.float64, ["C", "W", "E"])
@@ -85,7 +107,7 @@ def checked(distances: ArrayLike) -> Triangles:
         raise DataError("A distance matrix has a zero diagonal. Is this a correlation matrix?")
     if skew > tolerance:
         raise DataError("A square distance matrix must be symmetric.")
-    return Triangles(upper, lower, starts)
+    return Matrices(upper, lower, starts.reshape(2, 1, n), [n])
 
 
 def _points_in(condensed: int) -> int:

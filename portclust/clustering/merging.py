@@ -12,44 +12,261 @@ use, and average and Ward linkage need the floats. Unsigned indices spare numba'
 negative ones.
 """
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 from numba import uint64
 
-from portclust._util.arrays import Ints
+from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import helper, kernel
+from portclust._util.vectors import argmin_where_below, maximum, minimum
+from portclust.clustering.matrices import distance_of
 
 HAUSDORFF, SINGLE, COMPLETE, AVERAGE, WARD = range(5)
 # numpy's integers, because numba compiles a function again for each literal that it is passed.
-ZERO: Any = np.int64(0)
-ONE: Any = np.int64(1)
 NEVER: Any = np.int64(2**63 - 1)  # the distance to no neighbour
 EMPTY: Any = np.int32(2**31 - 1)  # the birth of an empty slot
+ONE: Any = np.int32(1)
 FAR, NEAR = 0, 1
-BLOCK = 256
-Size = int | np.int64  # the number of points in a cluster
+CUT = np.dtype((np.record, [(name, np.int64) for name in ("matrix", "points", "method", "count")]))
+SLOT = np.dtype((np.record, [(name, np.int32) for name in ("shelf", "node", "points", "parent")]))
+COUNTS = np.dtype((np.record, [("used", np.int64), ("shelved", np.int64)]))
+
+
+class Forest(NamedTuple):
+    """Work space for the clusters so far. One of several points has a shelf, for its distances."""
+
+    now: Any
+    """A COUNTS record: the shelves that are `used`, and the points that are `shelved` on them."""
+    births: Any
+    """By slot: the step at which its cluster formed. Lone point i has -i."""
+    slots: Any
+    """SLOT records: the shelf or -1, the node in the tree, the size, and the slot that took it."""
+    shelves: Any
+    """Row 0 lists the shelves, those in use first. Row 1 has their slots, and row 2 is spare."""
+    members: Any
+    """Row 0 lists the points that are on shelves, and row 1 has their shelves."""
+    rows: Any
+    """By shelf: FAR is the distance to each older cluster, and NEAR the least to each point."""
+    pairs: Any
+    """The distances from shelf to shelf, which are directed for Hausdorff linkage."""
+    lines: Any
+    """Room for two points' distances, and for those from each shelf to a new cluster."""
+    queues: Ints
+    """Two tournaments among the slots: that of the lone points, and today's."""
+
+    @classmethod
+    def for_points(cls, n: int, bits: np.dtype) -> "Forest":
+        shelves, line = n // 2, 64 // bits.itemsize
+        return cls(
+            np.empty(1, COUNTS)[0],
+            np.empty(n, np.int32),
+            np.empty(n, SLOT),
+            np.empty((3, n), np.int32),
+            np.empty((2, n), np.int32),
+            np.empty((shelves, 2, n), bits),  # The pages of unused shelves are never touched.
+            np.empty((shelves, (shelves // line + 1 | 1) * line), bits),  # odd in cache lines
+            np.empty((3, n), bits),
+            np.empty((2, 2 * n, 2), np.int64),
+        )
+
+
+@kernel
+def merge(
+    upper: Any,
+    lower: Any,
+    starts: Ints,
+    cuts: Any,
+    forest: Forest,
+    tree: Floats,
+    labels: Ints,
+    between: Floats,
+) -> None:
+    """For each of the `cuts`, fill a row of `labels`, and one of the distances `between` clusters.
+
+    The first three are those of `Matrices`. Cuts come sorted by matrix, by method and then by
+    falling count, so each tree is grown once. `tree` is left with the merges of the last.
+    """
+    births, slots, shelves, rows = forest.births, forest.slots, forest.shelves, forest.rows
+    lines, queues = forest.lines, forest.queues
+    matrix = method = step = -1
+    for number in range(len(cuts)):
+        cut = cuts[number]
+        n, above, below = cut.points, starts[0, cut.matrix], starts[1, cut.matrix]
+        lone, queue = queues[0, : 2 * n], queues[1, : 2 * n]
+        if cut.matrix != matrix or cut.method != method:
+            for i in range(n):
+                births[i], shelves[0, i], lines[2, i], slot = -i, i, 0, slots[i]
+                slot.shelf, slot.node, slot.points = -1, i, 1
+            if cut.matrix != matrix:
+                for i in range(2 * n):
+                    lone[i, 0] = lone[i, 1] = NEVER
+                for i in range(n):
+                    _seek(lone, births, i, upper[above[i] + i + 1 : above[i] + n], i + 1)
+            for i in range(2 * n):
+                queue[i, 0], queue[i, 1] = lone[i, 0], lone[i, 1]
+            matrix, method = cut.matrix, cut.method
+            step = forest.now.used = forest.now.shelved = 0
+
+        while step < n - cut.count:
+            height, pair = queue[1, 0], queue[1, 1]
+            a, b = pair >> 32, (pair & 0xFFFFFFFF) >> 1
+            young, old = (b, a) if pair & 1 else (a, b)
+            if births[old] < births[young]:  # Otherwise that neighbour is gone.
+                first, second = slots[a], slots[b]
+                size = first.points + second.points
+                tree[step, 0], tree[step, 1] = first.node, second.node
+                tree[step, 2], tree[step, 3] = _distance(upper, height), size
+                ours = _distances(forest, upper, lower, above, below, young, lines[0, :n])
+                theirs = _distances(forest, upper, lower, above, below, old, lines[1, :n])
+                _unite(forest, method, young, old, height, (ours, theirs))
+                first.node, first.points, second.parent, step = n + step, size, a, step + 1
+                births[a], births[b], young = step, EMPTY, a
+                _enter(queue, b, NEVER, NEVER)
+            skipped = young + 1 if slots[young].shelf < 0 else 0
+            at = above[young]
+            row = upper[at + skipped : at + n] if skipped else rows[slots[young].shelf, FAR, :n]
+            _seek(queue, births, young, row, skipped)
+
+        _write_cut(forest, upper, above, labels[number, :n], between[number])
 
 
 @helper
-def _least(bits: Any, births: Any, before: int) -> int:
-    """The first position of the least distance to a cluster born before `before`, or -1."""
-    kind, born = bits.dtype.type, np.int32(before)
-    none = kind(np.iinfo(bits.dtype).max)
-    best, position = none, -1
-    for start in range(0, len(bits), BLOCK):
-        least = none
-        for i in range(uint64(start), uint64(min(start + BLOCK, len(bits)))):
-            least = min(least, max(bits[i], none if births[i] >= born else kind(0)))
-        if least < best:
-            best, position = least, start
-    if position < 0:
-        return -1
-    first = EMPTY
-    for i in range(uint64(position), uint64(min(position + BLOCK, len(bits)))):
-        found = (bits[i] == best) & (births[i] < born)
-        first = min(first, np.int32(i) if found else EMPTY)
-    return int(first)
+def _distances(
+    forest: Forest, upper: Any, lower: Any, above: Ints, below: Ints, slot: int, line: Any
+) -> tuple[Any, Any]:
+    """A cluster's FAR and NEAR rows. For a lone point both are its row, which may need `line`."""
+    n, shelf = len(line), forest.slots[slot].shelf
+    if shelf >= 0:
+        return forest.rows[shelf, FAR, :n], forest.rows[shelf, NEAR, :n]
+    if len(lower):
+        _copy(lower[below[slot] : below[slot] + slot], line)
+        _copy(upper[above[slot] + slot + 1 : above[slot] + n], line[slot + 1 :])
+    else:
+        line = upper[above[slot] : above[slot] + n]
+    return line, line
+
+
+@helper
+def _copy(row: Any, out: Any) -> None:
+    minimum(row, row, out)
+
+
+@helper
+def _unite(forest: Forest, method: int, young: int, old: int, height: int, parts: Any) -> None:
+    """Put the union of two clusters on a shelf. `parts` has the FAR and NEAR rows of each."""
+    slots, rows, pairs, now = forest.slots, forest.rows, forest.pairs, forest.now
+    in_use, slot_of = forest.shelves[0], forest.shelves[1]
+    from_young, from_old, inward = forest.lines[0], forest.lines[1], forest.lines[2]
+    (ours, theirs), a, b = parts, slots[young].points, slots[old].points
+    side = NEAR if method == HAUSDORFF else FAR
+    of_young = rows[:, side, young] if a == 1 else pairs[slots[young].shelf]
+    of_old = rows[:, side, old] if b == 1 else pairs[slots[old].shelf]
+    shelf = _shelve(forest, young, old)
+
+    far, near = rows[shelf, FAR], rows[shelf, NEAR]
+    if method == SINGLE:
+        minimum(ours[FAR], theirs[FAR], far)
+    elif method < AVERAGE:
+        maximum(ours[FAR], theirs[FAR], far)
+    else:
+        _copy(ours[FAR], far)
+        for i in range(len(theirs[FAR])):
+            far[i] = _joined(method, far[i], theirs[FAR][i], a, b, ONE, height)
+    if method == HAUSDORFF:
+        minimum(ours[NEAR], theirs[NEAR], near)
+        points, shelf_of = forest.members[0], forest.members[1]
+        for i in range(now.shelved):  # Two maxima a shelf halve the chain of dependent stores.
+            half = uint64(2 * shelf_of[i] + (i & 1))
+            inward[half] = max(inward[half], near[uint64(points[i])])
+
+    # Columns are read and written in loops of their own, so that their cache misses overlap.
+    for k in range(now.used):
+        from_young[k], from_old[k] = of_young[uint64(in_use[k])], of_old[uint64(in_use[k])]
+    from_union, to_union, backs = pairs[shelf], pairs[:, shelf], from_young
+    for k in range(now.used):
+        other = uint64(in_use[k])
+        slot = uint64(slot_of[other])
+        out = back = _joined(method, from_young[k], from_old[k], a, b, slots[slot].points, height)
+        if method == HAUSDORFF:
+            even, odd = other + other, other + other + uint64(1)
+            back, inward[even], inward[odd] = max(inward[even], inward[odd]), 0, 0
+        from_union[other], backs[k], far[slot] = out, back, max(out, back)
+    for k in range(now.used):
+        to_union[uint64(in_use[k])] = backs[k]
+
+
+@helper
+def _shelve(forest: Forest, young: int, old: int) -> int:
+    """Give a union the shelf of its younger part, or else a free one, and free the other's."""
+    slots, now, in_use = forest.slots, forest.now, forest.shelves[0]
+    points, shelf_of = forest.members[0], forest.members[1]
+    shelf, freed = slots[young].shelf, slots[old].shelf
+    if shelf < 0:
+        shelf, now.used = in_use[now.used], now.used + 1
+        points[now.shelved], shelf_of[now.shelved], now.shelved = young, shelf, now.shelved + 1
+    if freed < 0:
+        points[now.shelved], shelf_of[now.shelved], now.shelved = old, shelf, now.shelved + 1
+    else:
+        for i in range(now.shelved):
+            shelf_of[i] = shelf if shelf_of[i] == freed else shelf_of[i]
+        place, now.used = 0, now.used - 1
+        while in_use[uint64(place)] != freed:
+            place += 1
+        in_use[place], in_use[now.used] = in_use[now.used], freed
+    slot = young if young < old else old
+    slots[slot].shelf, forest.shelves[1, shelf] = shelf, slot
+    return shelf
+
+
+@helper
+def _joined(method: int, to_a: int, to_b: int, a: int, b: int, c: int, height: int) -> Any:
+    """From the union of two clusters of sizes a and b, `height` apart, to a third of size c."""
+    if method == SINGLE:
+        return min(to_a, to_b)
+    if method < AVERAGE:
+        return max(to_a, to_b)
+    x, y = np.int64(to_a).view(np.float64), np.int64(to_b).view(np.float64)
+    apart = np.int64(height).view(np.float64)
+    if method == AVERAGE:
+        joined = (a * x + b * y) / (a + b)
+    else:
+        joined = np.sqrt(abs((a + c) * x * x + (b + c) * y * y - c * apart * apart) / (a + b + c))
+    return np.float64(joined).view(np.int64)
+
+
+@helper
+def _write_cut(forest: Forest, upper: Any, above: Ints, labels: Ints, between: Floats) -> None:
+    """Number the clusters by their slots, and write the square of their distances, flattened."""
+    births, slots, filled, count = forest.births, forest.slots, forest.shelves[2], 0
+    for i in range(len(labels)):
+        if births[i] == EMPTY:
+            labels[i] = labels[uint64(slots[i].parent)]
+        else:
+            labels[i], filled[count], count = count, i, count + 1
+    for u in range(count):
+        between[u * count + u] = 0.0
+        for v in range(u):
+            i, j = filled[u], filled[v]
+            young, old = (i, j) if births[uint64(i)] > births[uint64(j)] else (j, i)
+            shelf = slots[uint64(young)].shelf
+            bits = upper[above[young] + old] if shelf < 0 else forest.rows[shelf, FAR, old]
+            between[uint64(u * count + v)] = between[uint64(v * count + u)] = _distance(upper, bits)
+
+
+@helper
+def _distance(matrix: Any, bits: int) -> float:
+    """What an entry of the matrix stands for."""
+    return distance_of(bits) if matrix.itemsize == 4 else np.int64(bits).view(np.float64)
+
+
+@helper
+def _seek(queue: Ints, births: Any, slot: int, row: Any, skipped: int) -> None:
+    """Enter a slot's nearest older neighbour, from its distances to all but the first slots."""
+    at = argmin_where_below(row, births[skipped:], births[slot])
+    other = at + skipped
+    pair = other << 32 | slot << 1 | 1 if other < slot else slot << 32 | other << 1
+    _enter(queue, slot, row[at] if at >= 0 else NEVER, pair)
 
 
 @helper
@@ -65,171 +282,3 @@ def _enter(queue: Ints, slot: int, distance: int, pair: int) -> None:
         pair += (rival_pair - pair) & wins
         node >>= uint64(1)
         queue[node, 0], queue[node, 1] = distance, pair
-
-
-@helper
-def _join(method: int, to_a: int, to_b: int, a: Size, b: Size, c: Size, apart: float) -> int:
-    """From the union of two clusters of sizes a and b to a third of size c."""
-    if method == SINGLE:
-        return min(to_a, to_b)
-    if method < AVERAGE:
-        return max(to_a, to_b)
-    x, y = np.int64(to_a).view(np.float64), np.int64(to_b).view(np.float64)
-    if method == AVERAGE:
-        joined = (a * x + b * y) / (a + b)
-    else:
-        joined = np.sqrt(abs((a + c) * x * x + (b + c) * y * y - c * apart * apart) / (a + b + c))
-    return int(np.float64(joined).view(np.int64))
-
-
-@helper
-def _absorb(
-    method: int, row: Any, at: int, far: Any, near: Any, a: Size, b: Size, apart: float
-) -> None:
-    """Join a stretch of another cluster's distances into a row. With a = 0, start the row."""
-    ours, least = row[FAR, at:], row[NEAR, at:]
-    if a == 0:
-        for i in range(len(far)):
-            ours[i] = far[i]
-    elif method == SINGLE:
-        for i in range(len(far)):
-            ours[i] = min(ours[i], far[i])
-    elif method < AVERAGE:
-        for i in range(len(far)):
-            ours[i] = max(ours[i], far[i])
-    else:
-        for i in range(len(far)):
-            ours[i] = _join(method, ours[i], far[i], a, b, ONE, apart)
-    if method == HAUSDORFF:
-        for i in range(len(near)):
-            least[i] = min(least[i], near[i]) if a else near[i]
-
-
-@kernel
-def merge(
-    upper: Any,
-    lower: Any,
-    starts: Ints,
-    method: int,
-    tree: Ints,
-    counts: Ints,
-    labels: Ints,
-    between: Any,
-    rows: Any,
-    pairs: Any,
-    lines: Any,
-    state: Any,
-    queue: Ints,
-) -> None:
-    """Fill `tree`, and at each of the falling `counts`, the `labels` and the bits `between` them.
-
-    From i to j is `upper[starts[0, i] + j]` for j > i and `lower[starts[1, i] + j]` for j < i.
-    The last five arrays are work space. A cluster of several points has a shelf s:
-    `rows[s, FAR]` is its distance to each older cluster, and `rows[s, NEAR]` its least distance
-    to each point. `pairs[s, t]` runs from shelf to shelf, and is directed for Hausdorff linkage.
-    """
-    n = starts.shape[1]
-    births, shelf, node, size, slot_of = state[0], state[1], state[2], state[3], state[4]
-    shelves, grouped, group, slots = state[5], state[6], state[7], state[8]
-    inward, to_young, to_old, back = lines[0], lines[1], lines[2], lines[3]
-    for i in range(n):
-        births[i], shelf[i], node[i], size[i] = 0, -1, i, 1
-        queue[i, 0] = queue[i, 1] = queue[n + i, 0] = queue[n + i, 1] = NEVER
-    used = in_groups = step = cuts = 0  # shelves[:used] hold the points grouped[:in_groups]
-    stale, end = 0, n  # the slots whose nearest neighbour must be sought
-
-    while True:
-        for i in range(stale, end):
-            first, at = i + 1 if shelf[i] < 0 else 0, starts[0, i]
-            bits = upper[at + first : at + n] if first else rows[shelf[i], FAR]
-            j = _least(bits, births[first:], max(births[i], 1))
-            low, high = min(i, j + first), max(i, j + first)
-            _enter(queue, i, bits[j] if j >= 0 else NEVER, low << 32 | high << 1 | (i == high))
-
-        if cuts < len(counts) and counts[cuts] == n - step:
-            k = 0
-            for i in range(n):
-                if births[i] != EMPTY:
-                    labels[cuts, i], slots[k], k = k, i, k + 1
-            for i in range(in_groups):
-                labels[cuts, grouped[i]] = labels[cuts, slot_of[group[i]]]
-            for u in range(k):
-                for v in range(u + 1, k):
-                    i, j = slots[u], slots[v]
-                    if births[j] > births[i]:
-                        i, j = j, i
-                    gap = upper[starts[0, i] + j] if shelf[i] < 0 else rows[shelf[i], FAR, j]
-                    between[cuts, u, v] = between[cuts, v, u] = gap
-            cuts += 1
-        if step == len(tree):
-            return
-
-        a, b = queue[1, 1] >> 32, (queue[1, 1] & 0xFFFFFFFF) >> 1
-        young, old = (b, a) if queue[1, 1] & 1 else (a, b)
-        if births[old] >= max(births[young], 1):
-            stale, end = young, young + 1
-            continue
-        height = np.int64(queue[1, 0]).view(np.float64)  # Only Ward linkage reads it.
-        tree[step, 0], tree[step, 1] = min(node[a], node[b]), max(node[a], node[b])
-        tree[step, 2], tree[step, 3] = queue[1, 0], size[a] + size[b]
-
-        # The union takes over the shelf of the younger part, or a free one.
-        fresh, absorbed = shelf[young] < 0, shelf[old]
-        s = shelf[young]
-        if fresh:  # Shelves stay in rising order, so that memory is walked in order.
-            s = used
-            while s > 0 and shelves[s - 1] != s - 1:
-                shelves[s], s = shelves[s - 1], s - 1
-            shelves[s], used = s, used + 1
-        row, size_a, size_b = rows[s], np.int64(size[young]), np.int64(size[old])
-        for side in range(2):
-            point, so_far = (old, size_a) if side else (young, 0)
-            if shelf[point] < 0:
-                grouped[in_groups], group[in_groups], in_groups = point, s, in_groups + 1
-                left = lower[starts[1, point] : starts[1, point] + point]
-                right = upper[starts[0, point] + point + 1 : starts[0, point] + n]
-                _absorb(method, row, ZERO, left, left, so_far, size_b, height)
-                _absorb(method, row, point + 1, right, right, so_far, size_b, height)
-        if absorbed >= 0:
-            far, near = rows[absorbed, FAR], rows[absorbed, NEAR]
-            _absorb(method, row, ZERO, far, near, size_a, size_b, height)
-            for i in range(in_groups):
-                group[i] = s if group[i] == absorbed else group[i]
-            used -= 1
-            for k in range(used):
-                shelves[k] = shelves[k + (shelves[k] >= absorbed)]
-
-        if method == HAUSDORFF:
-            for i in range(in_groups):  # Two maxima a shelf halve the chain of dependent stores.
-                t = uint64(2 * group[i] + (i & 1))
-                inward[t] = max(inward[t], row[NEAR, uint64(grouped[i])])
-        # Columns are read and written in loops of their own, so that their cache misses overlap.
-        for side in range(2):
-            part, away = (old, to_old) if side else (young, to_young)
-            if shelf[part] < 0:
-                column = rows[:, NEAR if method == HAUSDORFF else FAR, part]
-                for k in range(used):
-                    away[k] = column[uint64(shelves[k])]
-            else:
-                line = pairs[shelf[part]]
-                for k in range(used):
-                    away[k] = line[uint64(shelves[k])]
-        slot_of[s] = a
-        for k in range(used):
-            t = uint64(shelves[k])
-            slot = uint64(slot_of[t])
-            size_c = np.int64(size[slot])
-            outward = _join(method, to_young[k], to_old[k], size_a, size_b, size_c, height)
-            even, odd = t + t, t + t + uint64(1)
-            back[k] = max(inward[even], inward[odd]) if method == HAUSDORFF else outward
-            pairs[uint64(s), t], row[FAR, slot] = outward, max(outward, back[k])
-            inward[even] = inward[odd] = 0
-        column = pairs[:, s]
-        for k in range(used):
-            column[uint64(shelves[k])] = back[k]
-
-        step += 1
-        births[a], shelf[a], node[a] = step, s, n + step - 1
-        births[b], size[a] = EMPTY, size_a + size_b
-        _enter(queue, b, NEVER, NEVER)
-        stale, end = a, a + 1

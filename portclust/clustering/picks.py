@@ -1,17 +1,20 @@
 """From clusters to picks: one stock from each of several mutually distant clusters."""
 
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import Literal
 
 import numpy as np
+from numba import uint64
 
 from portclust._util.arrays import Bools, Floats, Ints
 from portclust._util.compiled import kernel
-from portclust.clustering.matrices import Keys, Triangles, as_distances
+from portclust.clustering.matrices import Keys, Matrices, as_distances
 from portclust.clustering.trees import Partition, agglomerate, partitions_into, widest_gap
 
 Clusters = int | Literal["auto"] | None
+Cutting = tuple[int, str, int, Clusters]
+"""The number of a matrix, a linkage, a number of picks, and a `clusters` setting."""
 CASH_LIKE = 0.1
 NO_TREE = np.empty((0, 4))
 
@@ -34,18 +37,19 @@ def cluster_count(n: int, picks: int, clusters: Clusters, tree: Floats) -> int:
     )
 
 
-def partitions(
-    distances: Triangles, linkage: str, requests: list[tuple[int, Clusters]]
-) -> list[Partition]:
-    """One tree, cut for each request: a number of picks and a `clusters` setting."""
-    n = distances.starts.shape[1]
-    tree, counts = NO_TREE, []
-    for picks, clusters in requests:
-        if clusters == "auto" and tree is NO_TREE:
-            tree = agglomerate(distances, linkage)[0]
-        counts.append(cluster_count(n, picks, clusters, tree))
-    cuts = partitions_into(distances, linkage, counts)
-    return [cuts[count] for count in counts]
+def partitions(distances: Matrices, requests: Sequence[Cutting]) -> list[Partition]:
+    """A partition for each request. Those on one matrix and linkage share a tree."""
+    trees = {
+        (matrix, linkage): agglomerate(distances.only(matrix), linkage)[0]
+        for matrix, linkage in {request[:2] for request in requests if request[3] == "auto"}
+    }
+    cuts = []
+    for matrix, linkage, picks, clusters in requests:
+        tree = trees.get((matrix, linkage), NO_TREE)
+        cuts.append(
+            (matrix, linkage, cluster_count(distances.sizes[matrix], picks, clusters, tree))
+        )
+    return partitions_into(distances, cuts)
 
 
 def representative_scores(
@@ -85,10 +89,12 @@ def distant_order(
     whose score is infinite is never taken, so there may be fewer than `count`.
     """
     clusters = len(partition.between)
-    order, best = np.empty(count, np.int64), np.empty(clusters, np.int64)
-    bonus, nearest = np.empty(clusters), np.empty(clusters)
-    found = _pick(*partition, scores, held, stickiness, keep, order, best, bonus, nearest)
-    return order[:found]
+    order, best, work = (
+        np.empty(count, np.int64),
+        np.empty(clusters, np.int64),
+        np.empty((2, clusters)),
+    )
+    return order[: _pick(*partition, scores, held, stickiness, keep, order, best, work)]
 
 
 def lowest_score_order(scores: Floats, held: Bools, count: int, stickiness: float) -> Ints:
@@ -110,15 +116,14 @@ def _pick(
     keep: bool,
     order: Ints,
     best: Ints,
-    bonus: Floats,
-    nearest: Floats,
+    work: Floats,
 ) -> int:
     """`nearest` is a cluster's distance to the taken ones, and -1 once it cannot be taken."""
-    clusters = len(between)
+    clusters, bonus, nearest = len(between), work[0], work[1]
     for cluster in range(clusters):
         best[cluster], bonus[cluster], nearest[cluster] = -1, 1.0, -1.0
     for stock in range(len(labels)):
-        cluster = labels[stock]
+        cluster = uint64(labels[stock])
         if scores[stock] == np.inf:
             continue
         rival = best[cluster]
@@ -133,7 +138,7 @@ def _pick(
 
     widest, taken = -1.0, -1
     for cluster in range(clusters):
-        for other in range(cluster, clusters):
+        for other in range(uint64(cluster), uint64(clusters)):
             gap = between[cluster, other] * (bonus[cluster] * bonus[other])
             if gap > widest and best[cluster] >= 0 and best[other] >= 0:
                 widest, taken = gap, cluster

@@ -1,6 +1,6 @@
 """Linkage trees in scipy's format, and their cuts by merge order."""
 
-from collections.abc import Iterable
+from collections.abc import Iterable, Sequence
 from typing import NamedTuple
 
 import numpy as np
@@ -8,7 +8,7 @@ from numpy.typing import ArrayLike
 
 from portclust._util.arrays import Floats, Ints
 from portclust.clustering import merging
-from portclust.clustering.matrices import Triangles, as_distances, checked
+from portclust.clustering.matrices import Matrices, checked
 from portclust.errors import DataError, SettingsError, suggest
 
 METHODS = {
@@ -20,6 +20,8 @@ METHODS = {
 }
 COMPARING = tuple(name for name, code in METHODS.items() if code < merging.AVERAGE)
 """The linkages that only compare distances, and so can work on keys."""
+Cut = tuple[int, str, int]
+"""The number of a matrix, a linkage, and a count of clusters."""
 
 
 class Partition(NamedTuple):
@@ -99,44 +101,33 @@ def widest_gap(tree: Floats, fewest: int, most: int) -> int:
 
 
 def agglomerate(
-    distances: Triangles, method: str, counts: Iterable[int] = ()
+    distances: Matrices, method: str, counts: Iterable[int] = ()
 ) -> tuple[Floats, dict[int, Partition]]:
-    """The tree, and its partition into each count of clusters."""
-    merges, cuts = _merged(distances, method, counts, 1)
-    tree = merges.astype(np.float64)
-    tree[:, 2] = as_distances(merges[:, 2].astype(distances.upper.dtype))
-    return tree, cuts
+    """The tree of one matrix, and its partition into each count of clusters."""
+    counts = list(counts)
+    tree, found = _merged(distances, [(0, method, count) for count in (*counts, 1)])
+    tree[:, :2].sort()
+    return tree, dict(zip(counts, found, strict=False))
 
 
-def partitions_into(distances: Triangles, method: str, counts: list[int]) -> dict[int, Partition]:
-    """Only the partitions, so the merging stops at the fewest clusters."""
-    return _merged(distances, method, counts, min(counts))[1]
+def partitions_into(distances: Matrices, cuts: Sequence[Cut]) -> list[Partition]:
+    """Only the partitions, so each tree stops at its fewest clusters."""
+    return _merged(distances, cuts)[1]
 
 
-def _merged(
-    distances: Triangles, method: str, counts: Iterable[int], last_count: int
-) -> tuple[Ints, dict[int, Partition]]:
-    n, bits = distances.starts.shape[1], distances.upper.dtype
-    assert bits == np.int64 or method in COMPARING, "Keys cannot be averaged."
-    falling = sorted(set(counts), reverse=True)
-    widest, shelves = falling[0] if falling else 0, n // 2
-    merges, labels = np.empty((n - last_count, 4), np.int64), np.empty((len(falling), n), np.int64)
-    between = np.zeros((len(falling), widest, widest), bits)
-    line = 64 // bits.itemsize
-    merging.merge(
-        *distances,
-        METHODS[method],
-        merges,
-        np.array(falling, np.int64),
-        labels,
-        between,
-        np.empty((shelves, 2, n), bits),  # The pages of unused shelves are never touched.
-        np.empty((shelves, (shelves // line + 1 | 1) * line), bits),  # an odd count of cache lines
-        np.zeros((4, n), bits),
-        np.empty((9, n), np.int32),
-        np.empty((2 * n, 2), np.int64),
-    )
-    return merges, {
-        count: Partition(labels[i], as_distances(np.ascontiguousarray(between[i, :count, :count])))
-        for i, count in enumerate(falling)
+def _merged(distances: Matrices, cuts: Sequence[Cut]) -> tuple[Floats, list[Partition]]:
+    """The last tree, and a partition for each cut."""
+    upper, lower, starts, sizes = distances
+    assert upper.dtype == np.int64 or all(cut[1] in COMPARING for cut in cuts), "Keys have no mean."
+    in_order = sorted(set(cuts), reverse=True)
+    table = [(matrix, sizes[matrix], METHODS[method], count) for matrix, method, count in in_order]
+    widest, most = starts.shape[2], max(count for _, _, count in in_order)
+    tree, labels = np.empty((widest - 1, 4)), np.empty((len(table), widest), np.int64)
+    between = np.empty((len(table), most * most))
+    forest = merging.Forest.for_points(widest, upper.dtype)
+    merging.merge(upper, lower, starts, np.array(table, merging.CUT), forest, tree, labels, between)
+    found = {
+        cut: Partition(labels[i, :points], between[i, : count * count].reshape(count, count))
+        for i, (cut, (_, points, _, count)) in enumerate(zip(in_order, table, strict=True))
     }
+    return tree, [found[cut] for cut in cuts]

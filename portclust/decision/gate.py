@@ -1,6 +1,7 @@
 """Reading the regime on a trade day, from the weeks that the decision may know."""
 
 from collections.abc import Sequence
+from itertools import chain
 from typing import NamedTuple
 
 import numpy as np
@@ -14,12 +15,12 @@ from portclust.errors import DataError
 from portclust.market.panel import Panel
 from portclust.market.view import View
 from portclust.regimes.features import return_points, risk_points, week_ends
-from portclust.regimes.model import fit_regimes
+from portclust.regimes.model import fit_expanding
 from portclust.settings.steps import UserStep, is_user_step
 from portclust.settings.strategy import REGIME_OF
 
 WARMING_UP, OWN = "warming_up", "own"
-WORTH_THREADS = 2000  # weeks
+WORTH_A_THREAD, MOST_CELLS = 100_000, 2_000_000  # in weeks times fits
 
 
 class RegimeSignal(NamedTuple):
@@ -60,10 +61,20 @@ class RegimeModel(Step):
             points = return_points(levels[ends], self.regime_weeks)
         return points, ends[len(ends) - len(points) :]
 
-    def latest_class(self, points: Floats) -> str:
-        """The class of the last point, from a fit to all of them."""
-        fit = fit_regimes(points, self.regime_features, self.jump_penalty)
-        return fit.classes[fit.states[-1]] if fit else WARMING_UP
+    def latest_classes(self, points: Floats, counts: Sequence[int]) -> list[str]:
+        """For each count, the class of the last of so many points, from a fit to them alone."""
+
+        def classes(own: Sequence[int]) -> list[str]:
+            fits = fit_expanding(points, own, self.regime_features, self.jump_penalty)
+            return [fit.classes[fit.states[-1]] if fit else WARMING_UP for fit in fits]
+
+        cells = len(points) * len(counts)
+        threads = min(cores(), 1 + cells // WORTH_A_THREAD)
+        parts = threads * (1 + cells // MOST_CELLS)
+        shares = [counts[part::parts] for part in range(parts)]
+        found = chain.from_iterable(in_order(classes, shares, threads))
+        by_count = dict(zip(chain.from_iterable(shares), found, strict=True))
+        return [by_count[count] for count in counts]
 
     def classes(self, panel: Panel, rows: Ints, lag: int) -> list[str]:
         """For each trade day, from a fit to the weeks that are over and that it may read."""
@@ -76,9 +87,7 @@ class RegimeModel(Step):
         known = np.searchsorted(days[ends], panel.days[rows - lag], side="right")
         counts = np.minimum(over, known).tolist()
         new = sorted(set(counts) - classes.keys())
-        threads = cores() if len(points) > WORTH_THREADS and len(new) > 1 else 1
-        labels = in_order(lambda count: self.latest_class(points[:count]), new, threads)
-        classes.update(zip(new, labels, strict=True))
+        classes.update(zip(new, self.latest_classes(points, new), strict=True))
         return [classes[count] for count in counts]
 
 

@@ -4,23 +4,26 @@ They follow from prices and the previous picks alone, so they can be made ahead,
 Strategies with one pool and distance then share its matrix, and those with one linkage its tree.
 """
 
-from collections.abc import Hashable, Iterable
+from collections.abc import Hashable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Literal, NamedTuple, cast
 
 from portclust._util.arrays import Floats, Ints
 from portclust._util.sizes import MAX_ELIGIBLE
 from portclust.clustering.distances import distance_matrix
-from portclust.clustering.matrices import Keys, of_square
+from portclust.clustering.matrices import Keys, of_squares
 from portclust.clustering.picks import Clusters, partitions, pick_count, representative_scores
 from portclust.clustering.trees import COMPARING, Partition
-from portclust.decision.correlations import RollingCorrelations, fresh_keys
+from portclust.decision.correlations import RollingCorrelations
 from portclust.decision.screens import Screen
 from portclust.decision.step import Reads, Step
 from portclust.decision.user_steps import user_distance
 from portclust.errors import DataError
 from portclust.market.view import View
 from portclust.settings.steps import UserStep, is_user_step
+
+STACK_CELLS = 2**21  # Matrices are made and clustered in stacks of about this many distances.
+Users = list[tuple[int, "Clustering"]]  # of one matrix: each request's position, and its clustering
 
 
 class Candidates(NamedTuple):
@@ -62,14 +65,12 @@ class Clustering(Step):
         """Whether its tree can be built on whole-number keys, which is faster."""
         return self.distance.distance == "pearson" and self.linkage in COMPARING
 
-    def matrix(
-        self, view: View, pool: Ints, rolling: RollingCorrelations | None = None
-    ) -> Floats | Keys:
+    def matrix(self, view: View, pool: Ints) -> Floats | Keys:
         """The square matrix on which the pool's tree is built."""
         if not self.uses_keys:
             return self.distance.matrix(view, pool)
         _require_size(view, pool)
-        return rolling.keys(view, pool) if rolling else fresh_keys(view, pool)
+        return RollingCorrelations().keys([(view, pool)])[0]
 
 
 class Scanner(Step):
@@ -92,68 +93,80 @@ class Scanner(Step):
     def candidates(self, view: View, previous: Ints, wanted: int | None = None) -> Candidates:
         """`wanted` asks for more picks than the strategy's own number."""
         if wanted is not None:
-            return _clustered(view, [self.request(view, previous, wanted)])[0]
+            return clustered([self.request(view, previous, wanted)])[0]
         found: Candidates | None = view.memo.get(key := self.key(previous))
         if found is None:
-            found = view.memo[key] = _clustered(view, [self.request(view, previous)])[0]
+            found = view.memo[key] = clustered([self.request(view, previous)])[0]
         return found
 
     def request(self, view: View, previous: Ints, wanted: int | None = None) -> "Request":
         """The number of picks follows from the whole universe, whatever the screens keep."""
         universe, pool = self.screen.universe(view), self.screen.pool(view, previous)
         wanted = min(wanted or pick_count(len(universe), self.picks, self.most_picks), len(pool))
+        if not self.clustering or len(pool) < 2:
+            return Request(view, pool, wanted)
+        _require_size(view, pool)
         cut_for = pick_count(len(pool), None) if self.picks == "all" else wanted
-        return Request(pool, wanted, self.clustering, cut_for)
+        return Request(view, pool, wanted, self.clustering, cut_for)
 
 
 class Request(NamedTuple):
-    """A pool that is yet to be clustered."""
+    """A trade day's pool that is yet to be clustered, if it needs to be."""
 
+    view: View
     pool: Ints
     wanted: int
-    clustering: Clustering | None
-    cut_for: int
+    clustering: Clustering | None = None
+    cut_for: int = 0
     """The number of picks for which the tree is cut."""
 
 
-def scan(
-    view: View, scanners: Iterable[tuple[Scanner, Ints]], rolling: RollingCorrelations | None = None
-) -> None:
-    """Leave in the view each scanner's candidates, given its previous picks."""
-    requests: dict[Hashable, Request] = {}
-    for scanner, previous in scanners:
-        if (key := scanner.key(previous)) not in requests:
-            requests[key] = scanner.request(view, previous)
-    found = _clustered(view, list(requests.values()), rolling)
-    view.memo.update(zip(requests, found, strict=True))
-
-
-def _clustered(
-    view: View, requests: list[Request], rolling: RollingCorrelations | None = None
+def clustered(
+    requests: Sequence[Request], rolling: RollingCorrelations | None = None
 ) -> list[Candidates]:
-    """Each distinct matrix and tree is made once."""
-    found = [Candidates(request.pool, request.wanted) for request in requests]
-    matrices: dict[Hashable, dict[str, list[tuple[int, Clustering]]]] = {}
-    for number, (pool, _, clustering, _) in enumerate(requests):
-        if clustering and len(pool) > 1:
-            key = clustering.distance, clustering.uses_keys, pool.tobytes()
-            matrices.setdefault(key, {}).setdefault(clustering.linkage, []).append(
-                (number, clustering)
-            )
-
-    for trees in matrices.values():
-        number, clustering = next(iter(trees.values()))[0]
-        pool = requests[number].pool
-        matrix, volatility = clustering.matrix(view, pool, rolling), view.volatility[pool]
-        triangles, growth = of_square(matrix), partial(view.growth, pool)
-        for linkage, users in trees.items():
-            sizes = [(requests[number].cut_for, each.clusters) for number, each in users]
-            cuts = partitions(triangles, linkage, sizes)
-            for (number, each), cut in zip(users, cuts, strict=True):
-                rule = each.representative
-                scores = representative_scores(rule, cut.labels, matrix, volatility, growth)
+    """The candidates of each request. Each distinct matrix and tree is made once."""
+    found: dict[int, Candidates] = {}
+    for stack, users in _stacks(requests, rolling or RollingCorrelations()):
+        cuttings = [
+            (matrix, how.linkage, requests[number].cut_for, how.clusters)
+            for matrix, own in enumerate(users)
+            for number, how in own
+        ]
+        sizes = [len(requests[own[0][0]].pool) for own in users]
+        cuts = iter(partitions(of_squares(stack, sizes), cuttings))
+        for matrix, size, own in zip(stack, sizes, users, strict=True):
+            view, pool, *_ = requests[own[0][0]]
+            given = matrix[:size, :size], view.volatility[pool], partial(view.growth, pool)
+            for (number, how), cut in zip(own, cuts, strict=False):
+                scores = representative_scores(how.representative, cut.labels, *given)
                 found[number] = Candidates(pool, requests[number].wanted, scores, cut)
-    return found
+    return [
+        found.get(number) or Candidates(request.pool, request.wanted)
+        for number, request in enumerate(requests)
+    ]
+
+
+def _stacks(
+    requests: Sequence[Request], rolling: RollingCorrelations
+) -> Iterator[tuple[Floats | Keys, list[Users]]]:
+    """The matrices that the requests need, a stack at a time, with the users of each matrix."""
+    by_matrix: dict[Hashable, Users] = {}
+    for number, (view, pool, _, how, _) in enumerate(requests):
+        if how:
+            key = view, how.distance, how.uses_keys, pool.tobytes()
+            by_matrix.setdefault(key, []).append((number, how))
+    keyed, pools = [], []
+    for users in by_matrix.values():
+        (number, how), *_ = users
+        view, pool, *_ = requests[number]
+        if how.uses_keys:
+            keyed.append(users)
+            pools.append((view, pool))
+        else:
+            yield how.matrix(view, pool)[None], [users]
+    count = max(1, STACK_CELLS // max((len(pool) for _, pool in pools), default=1) ** 2)
+    for first in range(0, len(keyed), count):
+        yield rolling.keys(pools[first : first + count]), keyed[first : first + count]
 
 
 def _require_size(view: View, stocks: Ints) -> None:

@@ -1,7 +1,8 @@
 """Which rows are trade days, and whose turn each of them is."""
 
 import datetime as dt
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from itertools import islice
 from typing import NamedTuple, cast
 
 import numpy as np
@@ -14,11 +15,12 @@ from portclust.errors import DataError, SettingsError
 from portclust.market import calendar
 from portclust.market.exchanges import calendar_of, last_sessions
 from portclust.market.panel import Panel
-from portclust.market.view import View
+from portclust.market.view import View, Windows
 from portclust.settings.models import is_model
 from portclust.settings.strategy import Strategy
 
 MONTHS_IN = {"month": 1, "quarter": 3, "year": 12, "month_end": 1, "quarter_end": 3}
+VIEWS_AT_ONCE = 64
 
 
 class Schedule(NamedTuple):
@@ -38,6 +40,17 @@ class Schedule(NamedTuple):
     def view(self, panel: Panel, row: int) -> View:
         """What the decision on a row knows. Only a model starts before its window is full."""
         return View(panel, row, self.lag, min(self.lookback, row - self.lag))
+
+    def views(self, panel: Panel, rows: Iterable[int]) -> Iterator[View]:
+        """The `view` of each of these rising rows. Their windows are measured many at a time."""
+        rows = iter(rows)
+        while batch := list(islice(rows, VIEWS_AT_ONCE)):
+            lasts = [row - self.lag for row in batch if row - self.lag >= self.lookback]
+            windows = Windows(panel, lasts, self.lookback)
+            yield from (self.view(panel, row) for row in batch[: len(batch) - len(lasts)])
+            yield from (
+                View(panel, last + self.lag, self.lag, self.lookback, windows) for last in lasts
+            )
 
 
 def period_starts(days: Ints, period: str) -> Ints:

@@ -45,7 +45,7 @@ def risk_breakdown(
     clustered.
     """
     panel, values = view.panel, portfolio.values
-    faults = price_faults(panel, view.last, view.lookback)
+    faults = price_faults(panel, np.array([view.last]), view.lookback)[0]
     holdings = _holdings(panel, portfolio, faults)
     measured = np.flatnonzero((values != 0) & (faults == ELIGIBLE))
     equity = values[measured].sum() + portfolio.cash

@@ -125,7 +125,7 @@ def _limits(
     if settings.needs_clusters:
         distances = of_square(Distance.of(strategy).matrix(view, stocks))
         size = pick_count(len(stocks), None if strategy.picks == "all" else strategy.picks)
-        (cut,) = partitions(distances, strategy.linkage, [(size, strategy.clusters)])
+        (cut,) = partitions(distances, [(0, strategy.linkage, size, strategy.clusters)])
         clusters = clusters_by_stock(len(weights), stocks, cut.labels)
 
     bounds = settings.bounds(view.panel)

@@ -15,6 +15,7 @@ from portclust.live.decision import LiveDecision
 from portclust.live.last_prices import move_in_words, recent_suspects, suspects_among
 from portclust.market import eligibility
 from portclust.market.panel import Panel
+from portclust.market.view import View
 from portclust.settings.strategy import Strategy
 
 DEFECTS = (
@@ -37,7 +38,7 @@ def data_fault_breaks(
     fresh = [t.choice.picks for t in decision.after.tranches if t.choice.row == row]
     if not fresh:
         return
-    reasons = eligibility.exclusions(panel, last, min(last, lookback_of(panel, strategy)))
+    reasons = View(panel, last, 0, min(last, lookback_of(panel, strategy))).exclusions()
     if not strategy.needs_window:
         reasons[np.isin(reasons, DEFECTS)] = eligibility.ELIGIBLE
         if panel.liquidity is not None:

@@ -26,29 +26,28 @@ REASONS = (
 )
 
 
-def exclusions(panel: Panel, last: int, lookback: int) -> np.ndarray:
-    """For each stock, the position in REASONS of why it is not eligible, as of a row."""
-    reasons = price_faults(panel, last, lookback)
+def exclusions(panel: Panel, lasts: Ints, lookback: int) -> np.ndarray:
+    """Rising rows by stocks: the position in REASONS of why a stock is not eligible as of then."""
+    reasons = price_faults(panel, lasts, lookback)
     if panel.liquidity is not None:
-        reasons[(reasons == ELIGIBLE) & (panel.liquidity.adv[last] == 0)] = NO_VOLUME
+        reasons[(reasons == ELIGIBLE) & (panel.liquidity.adv[lasts] == 0)] = NO_VOLUME
     if panel.members is not None:
-        reasons[~panel.members[last]] = OUTSIDER
-    reasons[panel.excluded] = EXCLUDED
+        reasons[~panel.members[lasts]] = OUTSIDER
+    reasons[:, panel.excluded] = EXCLUDED
     return reasons
 
 
-def price_faults(panel: Panel, last: int, lookback: int) -> np.ndarray:
+def price_faults(panel: Panel, lasts: Ints, lookback: int) -> np.ndarray:
     """As `exclusions`, for only the faults in a stock's prices that hide its risk."""
-    window = slice(last - lookback, last + 1)
-    closes, current = panel.local_closes[window], panel.current[window]
-    priced = panel.priced[window]
-    counts = np.zeros((3, closes.shape[1]), np.int32)
-    reasons, quotes, moves = counts[0], counts[1], counts[2]
+    shape = len(lasts), len(panel.tickers)
+    reasons, sparse = np.zeros(shape, np.int8), np.zeros(shape, bool)
     still = min(lookback, STILL_DAYS if panel.frequency.daily else STILL_ROWS)
-    trading = min(lookback, panel.trading_rows)
-    sparse = np.zeros(len(reasons), bool)
-    if _exclude(closes, current, priced, trading, still, reasons, sparse, quotes, moves):
-        reasons[_beyond_holidays(current, np.flatnonzero(sparse))] = SPARSE
+    trading, counts = min(lookback, panel.trading_rows), np.empty((2, shape[1]), np.int32)
+    prices = panel.local_closes, panel.current, panel.priced
+    _exclude(*prices, lasts, lookback, trading, still, counts, reasons, sparse)
+    for window in np.flatnonzero(sparse.any(axis=1)):
+        current = panel.current[lasts[window] - lookback : lasts[window] + 1]
+        reasons[window, _beyond_holidays(current, np.flatnonzero(sparse[window]))] = SPARSE
     return reasons
 
 
@@ -74,35 +73,47 @@ def _exclude(
     closes: Floats,
     current: Bools,
     priced: Bools,
+    lasts: Ints,
+    lookback: int,
     trading: int,
     still: int,
+    counts: np.ndarray,
     reasons: np.ndarray,
     sparse: Bools,
-    quotes: np.ndarray,
-    moves: np.ndarray,
-) -> bool:
-    """Set every reason that prices alone give, but only mark the sparse. Are there any?"""
-    returns, any_sparse = len(closes) - 1, False
-    for row in range(1, len(closes)):
-        before, now, quoted, own = closes[row - 1], closes[row], current[row], priced[row]
-        for stock in range(len(now)):
-            quotes[stock] += quoted[stock]
-            moves[stock] += (now[stock] != before[stock]) | (quoted[stock] > own[stock])  # or shut
-    for stock in range(len(reasons)):
-        unpriced = unmoved = 0
-        while unpriced < trading and not current[returns - unpriced, stock]:
-            unpriced += 1
-        while unmoved < still and closes[returns - unmoved - 1, stock] == closes[returns, stock]:
-            unmoved += 1
-        if unpriced == trading:
-            reasons[stock] = UNPRICED
-        elif not closes[0, stock] > 0:
-            reasons[stock] = YOUNG
+) -> None:
+    """Set every reason that prices alone give, but only mark the sparse."""
+    quotes, moves = counts[0], counts[1]  # of the rows that end the window's returns
+    for window in range(len(lasts)):
+        last = lasts[window]
+        first, before = last - lookback, lasts[window - 1]
+        if not window or 2 * (last - before) >= lookback:
+            for stock in range(len(quotes)):
+                quotes[stock] = moves[stock] = 0
+            spans = (1, first, last), (-1, first, first)
         else:
-            sparse[stock] = 100 * (quotes[stock] + current[0, stock]) < COVERAGE * len(closes)
-            any_sparse |= sparse[stock]
-            if 2 * moves[stock] < returns:
-                reasons[stock] = FLAT
-            elif unmoved == still:
-                reasons[stock] = FROZEN
-    return any_sparse
+            spans = (1, before, last), (-1, before - lookback, first)
+        for sign, since, until in spans:
+            for row in range(since + 1, until + 1):
+                was, now, quoted, own = closes[row - 1], closes[row], current[row], priced[row]
+                for stock in range(len(now)):
+                    shut = quoted[stock] > own[stock]
+                    quotes[stock] += sign * quoted[stock]
+                    moves[stock] += sign * ((now[stock] != was[stock]) | shut)
+
+        for stock in range(len(quotes)):
+            unpriced = unmoved = 0
+            while unpriced < trading and not current[last - unpriced, stock]:
+                unpriced += 1
+            while unmoved < still and closes[last - unmoved - 1, stock] == closes[last, stock]:
+                unmoved += 1
+            if unpriced == trading:
+                reasons[window, stock] = UNPRICED
+            elif not closes[first, stock] > 0:
+                reasons[window, stock] = YOUNG
+            else:
+                covered = quotes[stock] + current[first, stock]
+                sparse[window, stock] = 100 * covered < COVERAGE * (lookback + 1)
+                if 2 * moves[stock] < lookback:
+                    reasons[window, stock] = FLAT
+                elif unmoved == still:
+                    reasons[window, stock] = FROZEN

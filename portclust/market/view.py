@@ -1,31 +1,55 @@
 """What a decision knows: the market up to its last row, and nothing of the trade day."""
 
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator, Mapping, Sequence
+from functools import cached_property
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Bools, Floats, Ints
-from portclust.clustering.distances import deviations
 from portclust.market.eligibility import ELIGIBLE, exclusions
 from portclust.market.panel import Panel
+from portclust.market.volatility import deviations
+
+
+class Windows:
+    """The windows of `lookback` returns up to several rising rows, which are measured together."""
+
+    def __init__(self, panel: Panel, lasts: Sequence[int], lookback: int) -> None:
+        self._panel, self._lasts, self._lookback = panel, lasts, lookback
+
+    @cached_property
+    def exclusions(self) -> dict[int, np.ndarray]:
+        """By each window's last row, as is `volatility`."""
+        return self._by_last(exclusions(self._panel, np.array(self._lasts), self._lookback))
+
+    @cached_property
+    def volatility(self) -> dict[int, Floats]:
+        returns = self._panel.log_returns
+        return self._by_last(deviations(returns, np.array(self._lasts), self._lookback))
+
+    def _by_last(self, table: np.ndarray) -> dict[int, Any]:
+        return dict(zip(self._lasts, table, strict=True))
 
 
 class View:
     """The market, point in time, for a trade on `row`: the `lookback` returns up to row `last`.
 
-    Its methods take `columns`, the positions of some stocks among the panel's tickers.
+    Its methods take `columns`, the positions of some stocks among the panel's tickers. `windows`
+    that include its own make many views faster, and change no answer.
     """
 
-    __slots__ = ("_eligible", "_volatility", "last", "lookback", "memo", "panel", "row")
+    __slots__ = ("_eligible", "_windows", "last", "lookback", "memo", "panel", "row")
 
-    def __init__(self, panel: Panel, row: int, lag: int, lookback: int) -> None:
+    def __init__(
+        self, panel: Panel, row: int, lag: int, lookback: int, windows: Windows | None = None
+    ) -> None:
         self.panel, self.row, self.last, self.lookback = panel, row, row - lag, lookback
         self.memo: dict[Hashable, Any] = {}
         """What steps have worked out from this view, by the step and all of its other inputs."""
         self._eligible: Ints | None = None
-        self._volatility: Floats | None = None
+        self._windows = windows or Windows(panel, [self.last], lookback)
 
     @property
     def eligible(self) -> Ints:
@@ -37,10 +61,7 @@ class View:
     @property
     def volatility(self) -> Floats:
         """The standard deviation of every stock's log returns in the window, per row."""
-        if self._volatility is None:
-            window = self.panel.log_returns[self.last - self.lookback + 1 : self.last + 1]
-            self._volatility = deviations(window)
-        return self._volatility
+        return self._windows.volatility[self.last]
 
     @property
     def pegged(self) -> Bools:
@@ -49,7 +70,7 @@ class View:
 
     def exclusions(self) -> np.ndarray:
         """For every stock, the code of why it is not eligible, or ELIGIBLE."""
-        return exclusions(self.panel, self.last, self.lookback)
+        return self._windows.exclusions[self.last]
 
     def returns(self, columns: Ints) -> Floats:
         """A copy of the window's simple returns: rows by columns."""

@@ -121,7 +121,7 @@ def _select(returns: Floats, held: Bools, strategy: Strategy) -> tuple[Ints, Int
     matrix = distances.correlation_distance(returns, cast(str, strategy.distance))
     stickiness = strategy.stickiness
     count = pick_count(len(matrix), strategy.picks, strategy.clusters)
-    (cut,) = partitions(of_square(matrix), strategy.linkage, [(count, strategy.clusters)])
+    (cut,) = partitions(of_square(matrix), [(0, strategy.linkage, count, strategy.clusters)])
     scores = representative_scores(
         strategy.representative,
         cut.labels,

@@ -1,12 +1,13 @@
 """Seeding the states of a regime model, and naming them."""
 
+from collections.abc import Sequence
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
-from portclust._util.arrays import Floats, Ints, read_only
-from portclust._util.compiled import kernel, summing_kernel
-from portclust.regimes.jumps import fit_states
+from portclust._util.arrays import Floats, Ints
+from portclust.regimes.jumps import Starts, fit_many
 
 CLASSES = ("upward", "low_upward", "low_downward", "downward", "no_trend")
 MIN_POINTS = 26
@@ -26,98 +27,104 @@ class Regimes(NamedTuple):
 
 def fit_regimes(points: Floats, features: str = "returns", penalty: float = 0.0) -> Regimes | None:
     """Fit the model to all the points given. None means that they are too few, or too alike."""
-    if len(points) < MIN_POINTS:
-        return None
-    return _by_risk(points, penalty) if features == "risk" else _by_returns(points, penalty)
+    return fit_expanding(points, [len(points)], features, penalty)[0]
+
+
+def fit_expanding(
+    points: Floats, counts: Sequence[int], features: str, penalty: float
+) -> list[Regimes | None]:
+    """`fit_regimes` on the first so many points, for each count."""
+    enough = np.array([count for count in counts if count >= MIN_POINTS], np.int64)
+    if not len(enough):
+        return [None] * len(counts)
+    points = points[: enough.max()]
+    seed, name = (_risk_starts, _by_risk) if features == "risk" else (_return_starts, _by_returns)
+    with np.errstate(invalid="ignore", divide="ignore"):
+        starts = seed(points, enough, penalty)
+    seeded = np.isfinite(starts.seeds).all(axis=(1, 2))
+    starts = Starts._make(part[seeded] for part in starts)
+    states, centres = fit_many(points, starts)
+    classes = name(points, starts, states, centres)
+    centres = centres * starts.units[:, None] + starts.origins[:, None]
+    fits = {
+        count: Regimes(states[fit, :count], centres[fit], classes[fit])
+        for fit, count in enumerate(starts.counts.tolist())
+    }
+    return [fits.get(count) for count in counts]
 
 
 def units(points: Floats, features: str) -> Floats:
     """The length that counts as 1 along each coordinate. A penalty is in their squares."""
-    variances = points.var(axis=0)
-    return np.sqrt(variances if features == "risk" else np.full_like(variances, variances.mean()))
+    return _units(points, np.array([len(points)]), features)[0]
 
 
-def quadrant_seeds(points: Floats) -> Floats | None:
-    """The mean of each quadrant of the first two coordinates, then the origin."""
-    seeds, counts = np.zeros((5, points.shape[1])), np.zeros(4)
-    return seeds if _average_quadrants(read_only(points), seeds, counts) else None
+def _units(points: Floats, counts: Ints, features: str) -> Floats:
+    shifted = points - points[0]  # So a constant feature has no variance at all.
+    variances = (_means(shifted**2, counts) - _means(shifted, counts) ** 2).clip(0)
+    if features != "risk":
+        variances[:] = variances.mean(axis=1, keepdims=True)
+    return np.sqrt(variances)
 
 
-@kernel
-def _average_quadrants(points: Floats, seeds: Floats, counts: Floats) -> bool:
-    """Does every quadrant have a point?"""
-    for point in points:
-        if point[0] != 0 and point[1] != 0:
-            quadrant = (point[0] < 0) + 2 * (point[1] < 0)
-            counts[quadrant] += 1
-            for axis in range(len(point)):
-                seeds[quadrant, axis] += point[axis]
+def _means(points: Floats, counts: Ints) -> Floats:
+    """Counts by features: the mean of the first so many points."""
+    return points.cumsum(axis=0)[counts - 1] / counts[:, None]
+
+
+def quadrant_seeds(points: Floats, counts: Ints) -> Floats:
+    """For each count, the mean of each quadrant of the first two coordinates, then the origin.
+
+    A quadrant without any of the first so many points has NaN.
+    """
+    seeds = np.zeros((len(counts), len(CLASSES), points.shape[1]))
+    quadrants = np.where(points[:, :2].all(axis=1), _quadrants(points), -1)
     for quadrant in range(4):
-        if not counts[quadrant]:
-            return False
-        for axis in range(points.shape[1]):
-            seeds[quadrant, axis] /= counts[quadrant]
-    return True
+        (weeks,) = np.nonzero(quadrants == quadrant)
+        known = weeks.searchsorted(counts)
+        sums = np.vstack([np.zeros(points.shape[1]), points[weeks]]).cumsum(axis=0)
+        seeds[:, quadrant] = sums[known] / known[:, None]
+    return seeds
 
 
 def _quadrants(points: Floats) -> Ints:
     """Positions in CLASSES, from the signs of this week and the previous one."""
-    return (points[:, 0] < 0) + 2 * (points[:, 1] < 0)
+    return (points[..., 0] < 0) + 2 * (points[..., 1] < 0)
 
 
-def _by_returns(points: Floats, penalty: float) -> Regimes | None:
-    seeds = quadrant_seeds(points)
-    if seeds is None:
-        return None
-    if penalty == 0:
-        return Regimes(*fit_states(points, seeds), CLASSES)
-    # A penalty drags centres far from their seeds, so each is named by where it ends up.
-    unit = units(points, "returns")[0]
-    states, centres = fit_states(points, seeds, penalty * unit**2)
-    flat = np.hypot(centres[:, 0], centres[:, 1]) < NO_TREND_RADIUS * unit
-    classes = np.where(flat, CLASSES.index("no_trend"), _quadrants(centres))
-    return Regimes(states, centres, tuple(CLASSES[position] for position in classes))
+def _return_starts(points: Floats, counts: Ints, penalty: float) -> Starts:
+    origins = np.zeros((len(counts), points.shape[1]))
+    variances = _units(points, counts, "returns")[:, 0] ** 2 if penalty else origins[:, 0]
+    return Starts(counts, quadrant_seeds(points, counts), penalty * variances, origins, origins + 1)
 
 
-def _by_risk(points: Floats, penalty: float) -> Regimes | None:
-    """Two states of standardised points. The one with more downside risk is downward."""
-    columns, n = np.array(points.T, np.float64, order="C"), len(points)
-    middle = np.partition(columns[-1], (n - 1) // 2)[(n - 1) // 2]  # the lower median
-    work = np.zeros((4, len(columns)))
-    if not _standardise_and_seed(columns, middle, work):
-        return None
-    mean, spread, seeds = work[0], work[1], work[2:]
-    scaled = columns.T
-    states, centres = fit_states(scaled, seeds, penalty)
-    if states.min() == states.max():
-        return Regimes(states, centres * spread + mean, ("no_trend", "no_trend"))
-    classes = ("upward", "downward") if centres[0, -1] <= centres[1, -1] else ("downward", "upward")
-    return Regimes(states, centres * spread + mean, classes)
+def _by_returns(points: Floats, starts: Starts, _: Ints, centres: Floats) -> list[tuple[str, ...]]:
+    """A penalty drags centres far from their seeds, so each is then named by where it ends up."""
+    if not starts.penalties.any():
+        return [CLASSES] * len(centres)
+    radius = NO_TREND_RADIUS * _units(points, starts.counts, "returns")[:, :1]
+    flat = np.hypot(centres[..., 0], centres[..., 1]) < radius
+    positions = np.where(flat, CLASSES.index("no_trend"), _quadrants(centres))
+    return [tuple(CLASSES[position] for position in own) for own in positions.tolist()]
 
 
-@summing_kernel
-def _standardise_and_seed(columns: Floats, median: float, work: Floats) -> bool:
-    """Standardise each feature's row in place. Is there any spread in all of them?
+def _risk_starts(points: Floats, counts: Ints, penalty: float) -> Starts:
+    """Standardised points, seeded by the calm weeks and by those above the median downside risk."""
+    origins, scales = _means(points, counts), _units(points, counts, "risk")
+    risk = points[:, -1]
+    medians = pd.Series(risk).expanding().quantile(0.5, "lower").to_numpy()[counts - 1]
+    stormy = (risk > medians[:, None]) & (np.arange(len(risk)) < counts[:, None])
+    storms = stormy.sum(axis=1, keepdims=True)
+    lead = (stormy @ points - storms * origins) / scales
+    seeds = np.stack([-lead / (counts[:, None] - storms), lead / storms], axis=1)
+    return Starts(counts, seeds, np.full(len(counts), float(penalty)), origins, scales)
 
-    `work` gets their means and deviations, and then the mean point of the calm weeks and of the
-    stormy ones, whose last feature is above its `median`.
-    """
-    n, risk = columns.shape[1], columns[-1]
-    for feature in range(len(columns)):  # The last is changed last.
-        values, total, squares, stormy, count = columns[feature], 0.0, 0.0, 0.0, 0
-        for week in range(n):
-            total += values[week]
-        mean = total / n
-        for week in range(n):
-            deviation = values[week] - mean
-            squares += deviation * deviation
-            stormy += deviation if risk[week] > median else 0.0
-            count += risk[week] > median
-        spread = np.sqrt(squares / n)
-        if not spread > 0 or not count:
-            return False
-        for week in range(n):
-            values[week] = (values[week] - mean) / spread
-        work[0, feature], work[1, feature] = mean, spread
-        work[2, feature], work[3, feature] = -stormy / spread / (n - count), stormy / spread / count
-    return True
+
+def _by_risk(_: Floats, __: Starts, states: Ints, centres: Floats) -> list[tuple[str, ...]]:
+    """Of two states, the one with more downside risk is downward."""
+    both = ((states == 0).any(axis=1) & (states == 1).any(axis=1)).tolist()
+    rising = (centres[:, 0, -1] <= centres[:, 1, -1]).tolist()
+    names = {True: ("upward", "downward"), False: ("downward", "upward")}
+    return [
+        names[up] if used else ("no_trend", "no_trend")
+        for used, up in zip(both, rising, strict=True)
+    ]

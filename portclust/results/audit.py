@@ -60,7 +60,7 @@ def universe_notes(runs: Sequence[Run]) -> Iterator[Note]:
     """Who was not eligible for the first run, when and why, and what the side tables cover."""
     plan, panel = runs[0].decided, runs[0].panel
     rows = np.array([row for row, tranche in plan.choices if tranche == 0])
-    reasons = np.array([plan.view(row).exclusions() for row in rows.tolist()]).T
+    reasons = np.array([view.exclusions() for view in plan.views(rows.tolist())]).T
     yield from _coverage(runs, rows, reasons == ELIGIBLE)
     if not rebalance_of(plan.strategy).scanner.screen.needs_eligibility:
         return

@@ -62,8 +62,7 @@ def _assessed(
     step = math.ceil(len(rows) / MOST_PERIODS)
     starts, ends = rows[:-1:step], rows[1::step]
     values = np.full((len(starts), len(panel.tickers)), np.nan)
-    for known, row in zip(values, starts, strict=True):
-        view = schedule.view(panel, row)
+    for known, view in zip(values, schedule.views(panel, starts), strict=True):
         known[view.eligible] = view.values(name, view.eligible)
     coefficients, stocks = _rank_correlations(values, panel.closes[ends] / panel.closes[starts])
     if not (periods := len(coefficients)):

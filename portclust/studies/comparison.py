@@ -1,12 +1,14 @@
 """The user's strategies and their baselines, run side by side."""
 
 import datetime as dt
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple, cast
 
 from portclust._util.progress import Progress
+from portclust._util.threads import cores, thread_pool
 from portclust.decision.needs import require_inputs
 from portclust.decision.pipeline import Pipeline, compile_strategy
 from portclust.decision.schedule import covered_start, schedule
@@ -24,6 +26,7 @@ from portclust.trading.terms import Terms, account_terms
 
 EQUAL_WEIGHT, MARKET, BENCHMARK = "equal-weight", "market", "benchmark"
 RESERVED = (MARKET, BENCHMARK, CONSTANT_EXPOSURE, "date")
+WORTH_THREADS = 500_000  # prices; with fewer, runs are traded one by one
 
 
 class Entry(NamedTuple):
@@ -95,14 +98,27 @@ def run_entries(
                 plans[-1][name] = planner.add(strategy, days, terms)
     planner.run(progress, go_on=failures is not None)
     runs: list[dict[str, Run]] = []
-    for (terms, _, entries), own in zip(groups, plans, strict=True):
-        progress("Trading", len(runs), len(groups))
-        runs.append({})
-        for name, plan in own.items():
-            with attempt(name):
-                if plan in planner.failures:
-                    raise planner.failures[plan]
-                runs[-1][name] = Run.of(name, entries[name].role, plan, terms)
+    with thread_pool(cores()) as pool:
+
+        def begin(name: str, role: Role, plan: Plan, terms: Terms) -> Callable[[], Run]:
+            """A plan with a ledger may call a user's steps again, so it stays on this thread."""
+            trade = partial(Run.of, name, role, plan, terms)
+            if plan.ledger or plan in planner.failures or panel.closes.size < WORTH_THREADS:
+                return trade
+            return pool.submit(trade).result
+
+        for (terms, _, entries), own in zip(groups, plans, strict=True):
+            progress("Trading", len(runs), len(groups))
+            # Equal weight comes last and takes longest, so it is begun first.
+            trades = {
+                name: begin(name, entries[name].role, own[name], terms) for name in reversed(own)
+            }
+            runs.append({})
+            for name, plan in own.items():
+                with attempt(name):
+                    if plan in planner.failures:
+                        raise planner.failures[plan]
+                    runs[-1][name] = trades[name]()
     return runs
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from portclust._util.arrays import Floats
+from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import helper, kernel
 from portclust.trading.costs import Costs, cost_rates, holding_costs
 from portclust.trading.flows import scale_tranches, steer_flow
@@ -70,8 +70,10 @@ def run_days(
         if flows is not None:
             now.flow = flows[row]
         active = has_target or now.flow != 0 or now.waiting > 0
+        if has_target:
+            _involve(book, targets.stocks[targets.starts[target] : targets.starts[target + 1]])
         if active:
-            for column in range(len(book.stocks)):
+            for column in book.involved[: book.now.involved]:
                 stock = book.stocks[column]
                 stock.price, stock.tradable = (
                     market.closes[row, column],
@@ -96,7 +98,8 @@ def run_days(
             day.written_off, now.cash, now.ruined = -now.cash, 0.0, row
         day.holdings, day.equity = now.holdings, now.equity
         now.row += 1
-        for column in range(len(book.stocks) if band < np.inf else 0):
+        for place in range(now.involved if band < np.inf else 0):
+            column = book.involved[place]
             gap = book.stocks[column].value - book.claims[0, column].weight * now.equity
             if abs(gap) >= band * now.equity:
                 return True
@@ -122,6 +125,18 @@ def mark_to_market(book: Book, history: History, prices: Floats, row: int) -> No
         invested, shorts = invested + stock.value, shorts + max(-stock.value, 0.0)
     history.days[row].invested = invested
     now.equity, now.shorts = now.cash + invested, shorts
+
+
+@helper
+def _involve(book: Book, columns: Ints) -> None:
+    """List the involved stocks again, with these among them."""
+    for place in range(len(columns)):
+        book.is_involved[columns[place]] = True
+    count = 0
+    for column in range(len(book.stocks)):
+        book.involved[count] = column
+        count += book.is_involved[column]
+    book.now.involved = count
 
 
 @helper
@@ -193,11 +208,16 @@ def _list_holdings(book: Book, history: History) -> None:
     """List the stocks that are held after the day's orders, and add up what is left unfilled."""
     now = book.now
     now.holdings, history.days[now.row].active = 0, True
-    for column in range(len(book.stocks)):
+    for column in book.involved[: book.now.involved]:
         stock = book.stocks[column]
         if stock.shares != 0:
             history.held[now.holdings] = column
             now.holdings += 1
+        matters = stock.shares != 0 or stock.obstacle != NO_OBSTACLE or stock.queued
+        for tranche in range(len(book.claims)):
+            claim = book.claims[tranche, column]
+            matters |= (claim.weight != 0) | (claim.shares != 0)
+        book.is_involved[column] = matters
         if stock.obstacle != NO_OBSTACLE:
             value = (stock.target - stock.shares) * stock.price
             history.unfilled[now.row, stock.obstacle, 1 if value < 0 else 0] += abs(value)
@@ -207,7 +227,7 @@ def _list_holdings(book: Book, history: History) -> None:
 def _close_account(book: Book, history: History, costs: Costs, reason: int) -> None:
     """Close every position at its last price, whatever the volume, and cancel the open orders."""
     now = book.now
-    for column in range(len(book.stocks)):
+    for column in book.involved[: book.now.involved]:
         stock = book.stocks[column]
         stock.after, stock.queued, stock.obstacle = 0.0, False, NO_OBSTACLE
         _record_order(book, history, costs, column, reason)

@@ -1,6 +1,6 @@
 """A strategy's plan: the decision step, looped over its trade days."""
 
-from collections.abc import Hashable, Iterator
+from collections.abc import Hashable, Iterable, Iterator
 from dataclasses import replace
 from functools import cached_property
 
@@ -42,6 +42,7 @@ class Plan:
     ) -> None:
         self.panel, self.terms, self.strategy = panel, terms, strategy
         self.pipeline, self.schedule, self._fixed_signal = pipeline, schedule, signal
+        self.scanner = pipeline.chooser.scanner
         self.weekly = signal is None and pipeline.weekly
         rows = list(schedule.turns)
         if self.weekly:
@@ -121,6 +122,10 @@ class Plan:
     def view(self, row: int) -> View:
         """What the decision on a row knows."""
         return self.schedule.view(self.panel, row)
+
+    def views(self, rows: Iterable[int]) -> Iterator[View]:
+        """The same for many rising rows."""
+        return self.schedule.views(self.panel, rows)
 
     @cached_property
     def picks_key(self) -> Hashable:

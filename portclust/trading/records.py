@@ -78,6 +78,7 @@ TOTALS = _record(
         "exits",  # the delistings so far
         "orders",  # the orders so far
         "waiting",  # the length of the queue
+        "involved",  # the length of that list
         "holdings",  # the number of positions
         "empty",  # whether withdrawals have taken everything
         "ruined",  # the row on which losses took everything, or 0
@@ -106,6 +107,11 @@ class Book(NamedTuple):
     """The cash that each tranche asks for. It is negative for one that borrows."""
     queue: Ints
     """Its first `now.waiting` entries are the stocks with open orders."""
+    involved: Ints
+    """Its first `now.involved` entries include, in order, each stock that is held, asked for or
+    has an order. The day's work is on those alone."""
+    is_involved: Bools
+    """For each stock, whether it belongs in that list."""
     scratch: Ints
     """Room for a list of stocks."""
 
@@ -115,7 +121,9 @@ class Book(NamedTuple):
         now, stocks = np.zeros(1, TOTALS)[0], np.zeros(count, STOCK)
         now.row, now.capital, now.cash, now.equity = row, cash, cash, cash
         claims = np.zeros((tranches, count), CLAIM)
-        return cls(now, stocks, claims, np.zeros(tranches), *np.zeros((2, count), np.int64))
+        now.involved, (queue, scratch) = count, np.zeros((2, count), np.int64)
+        involved = np.arange(count), np.ones(count, bool)
+        return cls(now, stocks, claims, np.zeros(tranches), queue, *involved, scratch)
 
 
 class History(NamedTuple):

@@ -1,28 +1,46 @@
-"""Scanning the coming trade days on threads, while the earlier ones are decided."""
+"""Scanning the coming trade days on threads, while the earlier ones are decided.
+
+The screens run here, and a thread clusters their pools for a batch of days. That takes only a few
+long calls without the GIL, so it hardly ever holds up the decisions.
+"""
 
 from collections import deque
-from collections.abc import Generator, Iterator
-from concurrent.futures import Future
+from collections.abc import Callable, Generator, Hashable, Iterator
 from contextlib import ExitStack, suppress
-from itertools import groupby
+from functools import partial
+from itertools import cycle, groupby, pairwise
+from statistics import median
+from typing import NamedTuple
 
 import numpy as np
 
-from portclust._util.arrays import Ints
 from portclust._util.threads import cores, thread_pool
 from portclust.decision.correlations import RollingCorrelations
-from portclust.decision.scan import Scanner, scan
+from portclust.decision.scan import Candidates, Request, clustered
 from portclust.errors import PortclustError
+from portclust.market.panel import Panel
 from portclust.market.view import View, overlapping_log_returns
 from portclust.settings.steps import is_user_step
 from portclust.trading.plan import Plan
 
 THREAD_MEMORY, BYTES_A_PAIR = 1.5e9, 22  # for the matrices of all threads together
-# With fewer stocks, threads mostly wait for the GIL: the more so if they also wait for the picks.
-WORTH_THREADS, WORTH_WAITING_THREADS = 100, 700
-BATCH_ROWS = 252  # A thread takes the trade days of so many rows at a time, if it need not wait.
+WORTH_A_THREAD = 50  # With fewer stocks, a thread would mostly wait for the GIL.
+MOSTLY_TREES = 700  # With fewer, the screens and the decisions need a core of their own.
+BATCH_ROWS = 252  # A batch has the trade days of so many rows, if it need not wait for any picks.
 
-Work = list[tuple[View, list[tuple[Scanner, Ints]]]]  # views, with the scans that are due on each
+
+class Batch(NamedTuple):
+    """Some views, with the requests that are due on them by their place in the views' memos."""
+
+    views: list[View]
+    requests: dict[tuple[View, Hashable], Request]
+    candidates: Callable[[], list[Candidates]]
+
+    def finished(self) -> list[View]:
+        with suppress(PortclustError):  # The plans that it concerns then meet it by themselves.
+            for (view, key), found in zip(self.requests, self.candidates(), strict=True):
+                view.memo[key] = found
+        return self.views
 
 
 def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generator[View, None, None]:
@@ -31,60 +49,69 @@ def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generato
     The plans have one lag and lookback. Scanning only fills a view's memo, so it changes no result:
     a decision that does not find its own inputs there scans for itself.
     """
-    view_of, panel = plans[0].view, plans[0].panel
-    scanners = {plan: s for plan in plans if (s := plan.pipeline.chooser.scanner) and s.clustering}
-    if not scanners or any(is_user_step(plan.strategy.distance) for plan in scanners):
-        yield from map(view_of, rows)  # A user's own distance is never called from a thread.
+    panel, views = plans[0].panel, _views(plans, rows)
+    scanned = [plan for plan in plans if plan.scanner and plan.scanner.clustering]
+    if not scanned or any(is_user_step(plan.strategy.distance) for plan in scanned):
+        yield from views  # A user's own distance is never called from a thread.
         return
 
-    def work(batch: list[int]) -> Work:
-        due = ([plan for plan in scanners if row in plan.schedule.turns] for row in batch)
-        return [
-            (view_of(row), [(scanners[plan], plan.previous_picks(row)) for plan in own])
-            for row, own in zip(batch, due, strict=True)
-        ]
-
-    waits_for = _waits_for([plan for plan, scanner in scanners.items() if scanner.reads_picks])
-    listed = max(1, int(np.count_nonzero(panel.priced[rows], axis=1).max()))
-    fewest = WORTH_WAITING_THREADS if waits_for else WORTH_THREADS
-    if not threads or cores() == 1 or listed < fewest:
-        rolling = RollingCorrelations()
-        for batch in _batches(rows, 1 if waits_for else BATCH_ROWS):
-            yield from _scan(work(batch), rolling)
-        return
-
-    # A lane is a thread with its own rolling correlations, which takes its batches in time order.
-    count = min(cores(), max(1, int(THREAD_MEMORY / (BYTES_A_PAIR * listed**2))))
-    span = 1 if waits_for else min(BATCH_ROWS, max(1, (rows[-1] - rows[0]) // count))
+    waits_for = _waits_for(scanned)
+    count = _thread_count(panel, rows, waits_for) if threads else 0
+    # A batch ends before it needs its own picks, or where possible those of the batch before it.
+    wait = median([row - needed for row, needed in waits_for.items()] or [2 * BATCH_ROWS])
+    span = max(1, min(BATCH_ROWS, int(wait) // 2, (rows[-1] - rows[0]) // max(count, 1)))
     overlapping_log_returns(panel)  # Computed once, before the threads race for it.
     with ExitStack() as stack:
-        lanes = [(stack.enter_context(thread_pool(1)), RollingCorrelations()) for _ in range(count)]
-        begun: deque[tuple[int, Future[list[View]]]] = deque()  # with the first row of each
-        for number, batch in enumerate(_batches(rows, span)):
-            needed = waits_for.get(batch[0], -1)
-            while begun and (len(begun) > 2 * count + 1 or begun[0][0] <= needed):
-                yield from begun.popleft()[1].result()
-            thread, rolling = lanes[number % count]
-            begun.append((batch[0], thread.submit(_scan, work(batch), rolling)))
+        # A lane has its own thread and rolling correlations, and takes its batches in time order.
+        pools = [stack.enter_context(thread_pool(1)) if count else None for _ in range(count or 1)]
+        lanes = cycle([(pool, RollingCorrelations()) for pool in pools])
+        begun: deque[Batch] = deque()
+        for _, group in groupby(views, lambda view: (view.row - rows[0]) // span):
+            batch = list(group)
+            needed = max(waits_for.get(view.row, -1) for view in batch)
+            while begun and (len(begun) > 2 * count + 1 or begun[0].views[0].row <= needed):
+                yield from begun.popleft().finished()
+            requests, (thread, rolling) = _requests(scanned, batch), next(lanes)
+            work = partial(clustered, list(requests.values()), rolling)
+            begun.append(Batch(batch, requests, thread.submit(work).result if thread else work))
         while begun:
-            yield from begun.popleft()[1].result()
+            yield from begun.popleft().finished()
 
 
-def _scan(work: Work, rolling: RollingCorrelations) -> list[View]:
-    for view, requests in work:
-        with suppress(PortclustError):  # The plans that it concerns then meet it by themselves.
-            scan(view, requests, rolling)
-    return [view for view, _ in work]
+def _thread_count(panel: Panel, rows: list[int], waits_for: dict[int, int]) -> int:
+    """How many threads are worth having beside this one."""
+    listed = int(np.count_nonzero(panel.priced[rows], axis=1).max())
+    one_by_one = waits_for and all(waits_for[b] == a for a, b in pairwise(sorted(waits_for)))
+    if cores() == 1 or listed < WORTH_A_THREAD or one_by_one:
+        return 0
+    spare = cores() - 1 if waits_for and listed < MOSTLY_TREES else cores()
+    return min(spare, max(1, int(THREAD_MEMORY / (BYTES_A_PAIR * listed**2))))
 
 
-def _waits_for(path_dependent: list[Plan]) -> dict[int, int]:
-    """For each trade day of these plans, the last row whose picks its screens need."""
+def _views(plans: list[Plan], rows: list[int]) -> Iterator[View]:
+    """Only those of trade days are worth measuring together."""
+    trade_days = set[int]().union(*(plan.schedule.turns for plan in plans))
+    together = plans[0].views(sorted(trade_days))
+    return (next(together) if row in trade_days else plans[0].view(row) for row in rows)
+
+
+def _requests(plans: list[Plan], views: list[View]) -> dict[tuple[View, Hashable], Request]:
+    requests = {}
+    for view in views:
+        for plan in plans:
+            if view.row in plan.schedule.turns and (scanner := plan.scanner):
+                previous = plan.previous_picks(view.row)
+                if (place := (view, scanner.key(previous))) not in requests:
+                    with suppress(PortclustError):
+                        requests[place] = scanner.request(view, previous)
+    return requests
+
+
+def _waits_for(plans: list[Plan]) -> dict[int, int]:
+    """For each trade day on which a screen reads the previous picks, the last row that it needs."""
     needed: dict[int, int] = {}
-    for plan in path_dependent:
-        for row, previous in plan.previous_turns():
-            needed[row] = max(previous, needed.get(row, -1))
+    for plan in plans:
+        if plan.scanner and plan.scanner.reads_picks:
+            for row, previous in plan.previous_turns():
+                needed[row] = max(previous, needed.get(row, -1))
     return needed
-
-
-def _batches(rows: list[int], span: int) -> Iterator[list[int]]:
-    return (list(batch) for _, batch in groupby(rows, lambda row: (row - rows[0]) // span))

@@ -109,8 +109,9 @@ def test_several_strategies_start_together_and_are_tested_in_pairs():
 
 
 def test_several_strategies_share_their_distances(monkeypatch):
-    calls, real = [], correlations.fresh_keys
-    monkeypatch.setattr(correlations, "fresh_keys", lambda *given: calls.append(1) or real(*given))
+    rolling = correlations.RollingCorrelations
+    calls, real = [], rolling.keys
+    monkeypatch.setattr(rolling, "keys", lambda own, pools: calls.extend(pools) or real(own, pools))
     changes = [{}, {"picks": 3}, {"weights": "risk_parity"}, {"rebalance": "quarter"}]
     result = pc.backtest(market(), [pc.Strategy(lookback=60, **each) for each in changes])
     assert len(calls) == len(result.targets())

@@ -5,10 +5,11 @@ import pandas as pd
 import pytest
 
 import portclust as pc
-from portclust.clustering.matrices import as_distances, of_square
-from portclust.clustering.trees import COMPARING, agglomerate
-from portclust.decision import correlations
-from portclust.trading import scans
+from portclust.clustering.matrices import as_distances, checked, of_square, of_squares
+from portclust.clustering.trees import COMPARING, agglomerate, partitions_into
+from portclust.decision import correlations, scan
+from portclust.studies import comparison
+from portclust.trading import planner, scans
 from tests.markets import ragged
 
 
@@ -24,14 +25,19 @@ def test_rolling_keys_are_the_windows_distances_and_exactly_symmetric(seed, days
     strategy = pc.Strategy(lookback=100, rebalance=4, picks="all", weights="equal")
     plan = pc.backtest(awkward(seed), strategy, return_days=days, baselines=False).run().plan
     rolling = correlations.RollingCorrelations()
-    for number, view in enumerate(map(plan.view, plan.rows)):
-        pool = view.eligible[number % 3 :]
-        window = pd.DataFrame(np.log1p(view.returns(pool))).rolling(days).sum().dropna()
-        keys = rolling.keys(view, pool)
-        varies = view.panel.tickers[pool] != "STEADY"  # Its correlations are those of rounding.
-        found, expected = as_distances(keys) ** 2, pc.correlation_distance(window) ** 2
-        np.testing.assert_allclose(found[varies][:, varies], expected[varies][:, varies], atol=4e-9)
-        np.testing.assert_array_equal(keys, keys.T)
+    pools = [(view, view.eligible[view.row % 3 :]) for view in map(plan.view, plan.rows)]
+    pools += pools[::-9] + [(view, pool[:5]) for view, pool in pools[:7]]  # back in time, and few
+    for first in range(0, len(pools), 7):
+        batch = pools[first : first + 7]
+        for (view, pool), corner in zip(batch, rolling.keys(batch), strict=True):
+            window = pd.DataFrame(np.log1p(view.returns(pool))).rolling(days).sum().dropna()
+            keys = corner[: len(pool), : len(pool)]
+            varies = view.panel.tickers[pool] != "STEADY"  # Its correlations are those of rounding.
+            found, expected = as_distances(keys) ** 2, pc.correlation_distance(window) ** 2
+            np.testing.assert_allclose(
+                *(x[varies][:, varies] for x in (found, expected)), atol=4e-9
+            )
+            np.testing.assert_array_equal(keys, keys.T)
 
 
 @pytest.mark.parametrize("linkage", COMPARING)
@@ -44,16 +50,38 @@ def test_keys_give_the_tree_of_their_distances_even_with_ties(linkage):
         np.testing.assert_array_equal(agglomerate(of_square(keys), linkage)[0], expected)
 
 
-def test_rolling_and_threads_change_no_result(monkeypatch):
+@pytest.mark.parametrize("seed", range(3))
+def test_a_stack_of_matrices_gives_the_cuts_of_each_alone(seed):
+    random, sizes = np.random.default_rng(seed), [40, 2, 17, 15, 33]
+    stack = np.triu(random.integers(30, size=(len(sizes), 40, 40), dtype=np.int32), 1)
+    stack = stack + stack.transpose(0, 2, 1)
+    cuts = [
+        (matrix, COMPARING[random.integers(3)], int(random.integers(sizes[matrix])) + 1)
+        for matrix in random.integers(len(sizes), size=60).tolist()
+    ]
+    found = partitions_into(of_squares(stack, sizes), cuts)
+    for (matrix, linkage, count), partition in zip(cuts, found, strict=True):
+        distances = as_distances(stack[matrix, : sizes[matrix], : sizes[matrix]])
+        tree, alone = agglomerate(checked(distances), linkage, [count])
+        np.testing.assert_array_equal(partition.labels, pc.cut(tree, count))
+        np.testing.assert_array_equal(partition.between, alone[count].between)
+
+
+def test_batches_rolling_and_threads_change_no_result(monkeypatch):
     strategies = [pc.Strategy(lookback=100, tranches=4), pc.Strategy(lookback=100, rebalance=7)]
     screened = pc.Strategy(lookback=100, tranches=4, keep_lowest={"volatility": 0.9})
+    varied = pc.Strategy(lookback=100, clusters="auto", representative="medoid")
 
-    def equities(**constants):
-        for name, value in constants.items():
-            monkeypatch.setattr(scans if hasattr(scans, name) else correlations, name, value)
-        return [pc.backtest(awkward(0), each).equity for each in (strategies, screened)]
+    def equities():
+        return [pc.backtest(awkward(0), each).equity for each in (strategies, screened, varied)]
 
-    fresh = equities(FEWEST_STOCKS=1000)
-    threaded = equities(FEWEST_STOCKS=0, WORTH_THREADS=0, WORTH_WAITING_THREADS=0, cores=lambda: 2)
-    for found, expected in zip(threaded, fresh, strict=True):
+    with monkeypatch.context() as patch:  # Each decision then scans for itself, from nothing.
+        patch.setattr(
+            planner, "scanned_views", lambda plans, rows, _: (plans[0].view(r) for r in rows)
+        )
+        alone = equities()
+    monkeypatch.setattr(scans, "cores", lambda: 3)
+    monkeypatch.setattr(scan, "STACK_CELLS", 20_000)
+    monkeypatch.setattr(comparison, "WORTH_THREADS", 0)
+    for found, expected in zip(equities(), alone, strict=True):
         pd.testing.assert_frame_equal(found, expected, check_exact=True)

@@ -13,7 +13,8 @@ from portclust._util.days import day_numbers
 from portclust.cli.main import main
 from portclust.inputs.panels import build_panel, next_trade_day
 from portclust.market import exchanges
-from portclust.market.eligibility import ELIGIBLE, FROZEN, UNPRICED, exclusions
+from portclust.market.eligibility import ELIGIBLE, FROZEN, UNPRICED
+from portclust.market.view import View
 from tests.markets import WORLD, euro_rates, market, traded_value, world
 
 PRICES, RATES = world(), euro_rates()
@@ -214,7 +215,7 @@ def test_a_holiday_drops_no_row_and_no_stock():
     assert found.dates.equals(PRICES.index) and not len(found.exits.rows)
     assert (found.return_days, found.periods_per_year) == (3, 260)
     for last in range(15, len(PRICES)):
-        assert (exclusions(found, last, 10) == ELIGIBLE).all()
+        assert (View(found, last, 0, 10).exclusions() == ELIGIBLE).all()
     checked = pc.check(PRICES, **EUROS)
     assert checked.gaps.empty and checked.dropped.empty and not checked.warnings
     assert not pc.check(PRICES.loc["2019-04-29":], **EUROS).late
@@ -228,7 +229,9 @@ def test_stale_frozen_and_suspect_prices_are_judged_in_local_terms():
     prices.loc["2019-12-02":, ["SAP.DE", "7201.T"]] = np.nan
     rates.loc["2019-07":, "JPY"] *= 2.5
     found = panel(prices, currency="EUR", fx=rates)
-    reasons = pd.Series(exclusions(found, found.dates.get_loc("2019-12-10"), 200), found.tickers)
+    reasons = pd.Series(
+        View(found, found.dates.get_loc("2019-12-10"), 0, 200).exclusions(), found.tickers
+    )
     expected = {"7201.T": UNPRICED, "BP.L": FROZEN, "SAP.DE": UNPRICED}
     assert reasons[reasons != ELIGIBLE].to_dict() == expected
     assert not set(found.suspects["ticker"]) - {"BP.L"}

@@ -7,7 +7,7 @@ from sklearn.cluster import KMeans
 import portclust as pc
 from portclust.regimes.features import return_points, risk_points, week_ends
 from portclust.regimes.jumps import fit_states, online_states
-from portclust.regimes.model import CLASSES, fit_regimes, quadrant_seeds
+from portclust.regimes.model import CLASSES, fit_expanding, fit_regimes, quadrant_seeds
 
 
 @pytest.fixture(scope="module")
@@ -47,7 +47,9 @@ def test_a_risk_point_reads_no_later_row(market):
 @pytest.mark.parametrize("count", [60, 400, 1700])
 def test_no_penalty_is_scikit_learns_k_means(count, weekly):
     points = weekly["returns"].to_numpy()[:count]
-    theirs = KMeans(5, init=quadrant_seeds(points), n_init=1, tol=0, max_iter=1000).fit(points)
+    theirs = KMeans(
+        5, init=quadrant_seeds(points, np.array([len(points)]))[0], n_init=1, tol=0, max_iter=1000
+    ).fit(points)
     ours = fit_regimes(points)
     np.testing.assert_array_equal(ours.states, theirs.labels_)
     np.testing.assert_allclose(ours.centres, theirs.cluster_centers_, atol=1e-12)
@@ -115,3 +117,18 @@ def test_a_penalty_does_not_depend_on_the_scale_of_the_points(features, weekly):
     points = weekly[features].to_numpy()
     small, large = (fit_regimes(scale * points, features, 2).states for scale in (1, 64))
     np.testing.assert_array_equal(small, large)
+
+
+@pytest.mark.parametrize(("features", "penalty"), [("returns", 0), ("returns", 1), ("risk", 5)])
+def test_fits_made_together_are_those_made_alone(features, penalty):
+    points = np.random.default_rng(0).standard_t(4, (300, 3))
+    points[:40] = np.abs(points[:40]) if features == "returns" else 1.0  # too alike to fit
+    counts = list(range(1, 300, 7))
+    together = fit_expanding(points, counts, features, penalty)
+    assert 5 < together.count(None) < 12
+    for count, found in zip(counts, together, strict=True):
+        alone = fit_regimes(points[:count], features, penalty)
+        assert (found and found.classes) == (alone and alone.classes)
+        if found:
+            np.testing.assert_array_equal(found.states, alone.states)
+            np.testing.assert_allclose(found.centres, alone.centres, atol=1e-12)

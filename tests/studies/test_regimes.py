@@ -51,7 +51,7 @@ def test_hindsight_is_k_means_on_this_week_and_the_previous(history):
     returns = (1 + PRICES.pct_change().mean(axis=1).fillna(0)).cumprod().resample("W").last()
     returns = returns.pct_change()
     points = pd.concat([returns, returns.shift()], axis=1).dropna().to_numpy()
-    theirs = KMeans(5, init=quadrant_seeds(points), tol=0).fit(points)
+    theirs = KMeans(5, init=quadrant_seeds(points, np.array([len(points)]))[0], tol=0).fit(points)
     assert np.allclose(history.centres[["return_0", "return_1"]], theirs.cluster_centers_)
     assert history.centres["weeks"].tolist() == np.bincount(theirs.labels_).tolist()
 

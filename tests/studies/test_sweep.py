@@ -181,18 +181,20 @@ def test_the_exported_files_repeat_the_best_trials(swept):
 def test_shared_work_is_done_once(monkeypatch):
     calls = {}
 
-    def counted(module, name):
-        real = getattr(module, name)
+    def counted(owner, name, pieces):
+        real = getattr(owner, name)
 
         def count(*arguments):
-            calls[name] = calls.get(name, 0) + 1
+            calls[name] = calls.get(name, 0) + len(pieces(arguments[1]))
             return real(*arguments)
 
-        monkeypatch.setattr(module, name, count)
+        monkeypatch.setattr(owner, name, count)
 
-    counted(correlations, "fresh_keys"), counted(scan, "partitions"), counted(gate, "fit_regimes")
+    counted(correlations.RollingCorrelations, "keys", list)
+    counted(scan, "partitions", lambda requests: {request[:2] for request in requests})
+    counted(gate, "fit_expanding", list)
     days = len(pc.sweep(PRICES, GRID, workers=1).returns().resample("MS"))
-    assert calls == {"fresh_keys": 2 * days, "partitions": 4 * days, "fit_regimes": days}
+    assert calls == {"keys": 2 * days, "partitions": 4 * days, "fit_expanding": days}
 
 
 def test_processes_and_a_cluster_give_the_same_file(swept, cluster, tmp_path):

@@ -13,7 +13,6 @@ import pandas as pd
 from portclust._util.days import day_numbers
 from portclust._util.formatting import p_text
 from portclust._util.progress import Progress
-from portclust._util.threads import cores, in_order, single_blas_thread
 from portclust.decision.gate import WARMING_UP, RegimeModel
 from portclust.errors import DataError
 from portclust.files.prices import read_prices
@@ -29,7 +28,7 @@ from portclust.studies.histories.seeds import compare, random_fits
 
 LABELS = ("walk_forward", "hindsight")
 REGIMES = ("upward", "no_trend", "downward")
-WEEKS_A_YEAR = 52
+WEEKS_A_YEAR, WEEKS_A_STEP = 52, 520  # the latter between reports of progress
 TWIN = " (again)"  # ends the name of the copy of a single series
 CAUTION = "Hindsight labels are fitted on the whole sample: for description only, never to trade."
 
@@ -87,14 +86,10 @@ class RegimeAnalysis:
             )
         self.hindsight = fit
         self._known: list[str] = []
-        with single_blas_thread():
-            for known in in_order(
-                lambda week: RegimeModel.of(self.strategy).latest_class(points[: week + 1]),
-                shown,
-                cores(),
-            ):
-                progress("Walking forward", len(self._known), len(shown))
-                self._known.append(known)
+        model, counts = RegimeModel.of(strategy), range(shown.start + 1, shown.stop + 1)
+        for done in range(0, len(counts), WEEKS_A_STEP):
+            progress("Walking forward", done, len(counts))
+            self._known += model.latest_classes(points, counts[done : done + WEEKS_A_STEP])
 
     @property
     def description(self) -> str:
