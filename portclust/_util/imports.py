@@ -4,14 +4,19 @@ import sys
 from collections.abc import Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import contextmanager
+from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec, module_from_spec
+from typing import Any
 
 # The __init__ files of these packages import all of vectorbt, with scikit-learn, yfinance and much
 # else: three quarters of its import time. Filling orders needs only a few modules inside them.
 VECTORBT_PACKAGES = ("vectorbt", "vectorbt.portfolio", "vectorbt.records", "vectorbt.utils")
 TESTED_VECTORBT = "1.2."  # Any other version is imported whole.
+# cvxpy takes one function from scipy.stats, for an atom that no problem here has. That is three
+# quarters of its import time. scipy.linalg touches every part of numpy.
+UNUSED = {"scipy.stats": ("entropy",), "numpy.f2py": (), "numpy.testing": ()}
 SWITCH_SECONDS = 2e-4  # Python's 5 ms would keep a thread waiting after each of its kernels.
 
 
@@ -33,6 +38,12 @@ def importing(modules: Sequence[str]) -> Iterator[None]:
         thread.shutdown(cancel_futures=True)
 
 
+def postpone_unused() -> None:
+    """Have the modules that libraries import in vain load only when something asks for them."""
+    for name, functions in UNUSED.items():
+        _postpone(name, functions)
+
+
 def skip_vectorbt_inits() -> None:
     """Register vectorbt's packages as empty, so that only the modules asked for are imported."""
     if "vectorbt" in sys.modules or not version("vectorbt").startswith(TESTED_VECTORBT):
@@ -40,3 +51,26 @@ def skip_vectorbt_inits() -> None:
     for name in VECTORBT_PACKAGES:
         if spec := find_spec(name):
             sys.modules[name] = module_from_spec(spec)
+    _postpone("plotly.graph_objects", ("Figure", "FigureWidget"))  # Those would import IPython.
+
+
+def _postpone(name: str, functions: Sequence[str]) -> None:
+    """The module is run at its first use. Taking one of these `functions` from it is no use yet."""
+    if name in sys.modules or not (spec := find_spec(name)) or not (loader := spec.loader):
+        return
+    module = sys.modules[name] = module_from_spec(spec)
+
+    def load(attribute: str) -> Any:
+        if vars(module).get("__getattr__") is load:
+            for stand_in in stand_ins:
+                delattr(module, stand_in)
+            loader.exec_module(module)
+        return getattr(module, attribute)
+
+    def call(function: str, *given: Any, **named: Any) -> Any:
+        return load(function)(*given, **named)
+
+    stand_ins = {"__getattr__": load} | {each: partial(call, each) for each in functions}
+    vars(module).update(stand_ins)
+    package, _, own = name.rpartition(".")
+    setattr(sys.modules[package], own, module)

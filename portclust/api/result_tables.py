@@ -52,9 +52,11 @@ class ResultTables:
         account: Account,
         factors: pd.DataFrame | None,
         progress: Progress = silent,
+        offsets: Offsets | None = None,
     ) -> None:
         self.runs, self.account = comparison.runs, account
         self._comparison, self._factor_returns, self._progress = comparison, factors, progress
+        self._given_offsets = offsets
         self._first = first = next(iter(self.runs.values()))
         self.name, self.panel, self.strategy = first.name, first.panel, first.decided.strategy
         self._planned = {name: run for name, run in self.runs.items() if run.plan}
@@ -283,7 +285,7 @@ class ResultTables:
 
     @cached_property
     def _offsets(self) -> Offsets:
-        return run_offsets(self._comparison, self._progress)
+        return self._given_offsets or run_offsets(self._comparison, self._progress)
 
     @cached_property
     def _diversification(self) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -5,7 +5,7 @@ from contextlib import AbstractContextManager, nullcontext
 from typing import TYPE_CHECKING, Any
 
 from portclust._util import formatting
-from portclust._util.imports import importing, skip_vectorbt_inits
+from portclust._util.imports import importing, postpone_unused, skip_vectorbt_inits
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.errors import SettingsError
@@ -71,10 +71,10 @@ def run(arguments: Namespace) -> None:
     folder = shared.output_of(arguments, "backtest")
     prices = shared.prices_of(arguments)
     account = shared.with_own_volume(arguments, account, prices)
-    from portclust.api.backtest import backtest
+    from portclust.api.backtest import backtest_with_offsets
 
     with _importing_ahead(arguments, strategies), terminal.progress() as progress:
-        result = backtest(prices, strategies, account=account, progress=progress)
+        result = backtest_with_offsets(prices, strategies, account, progress)
         capacity = result.capacity(sizes, progress=progress) if sizes else None
         skill = (
             result.skill(arguments.random, arguments.seed, progress) if arguments.random else None
@@ -115,6 +115,7 @@ def _importing_ahead(arguments: Namespace, strategies: list[Strategy]) -> Abstra
 
     if not arguments.own_process or user_steps(strategies):
         return nullcontext()
+    postpone_unused()
     skip_vectorbt_inits()
     report = [] if arguments.no_report else ["portclust.report.backtest"]
     return importing(["vectorbt.portfolio.dispatch", *report])

@@ -39,7 +39,7 @@ class Parser(argparse.ArgumentParser):
 
 def program() -> NoReturn:
     """`main` as a whole process. The collector would spend a second on the libraries' objects."""
-    gc.set_threshold(200_000)
+    gc.set_threshold(1_000_000)
     code = main()
     gc.freeze()
     sys.exit(code)

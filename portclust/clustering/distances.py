@@ -3,7 +3,7 @@
 import numpy as np
 from numpy.typing import ArrayLike
 
-from portclust._util.arrays import Floats
+from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import kernel
 from portclust.errors import DataError, SettingsError, suggest
 
@@ -65,9 +65,21 @@ def standardise(window: Floats) -> Floats:
 
 
 def _ranks(window: Floats) -> Floats:
-    from scipy.stats import rankdata
+    """Within each column. Ties share their mean rank."""
+    series, ranks = np.ascontiguousarray(window.T), np.empty(window.shape[::-1])
+    _average_ranks(series, series.argsort(), ranks)
+    return np.ascontiguousarray(ranks.T)
 
-    return np.array(rankdata(np.ascontiguousarray(window.T), axis=1).T, np.float64, order="C")
+
+@kernel
+def _average_ranks(series: Floats, orders: Ints, ranks: Floats) -> None:
+    for i in range(len(series)):
+        values, order, first = series[i], orders[i], 0
+        for end in range(1, len(order) + 1):
+            if end == len(order) or values[order[end]] != values[order[first]]:
+                for place in range(first, end):
+                    ranks[i, order[place]] = (first + end + 1) / 2
+                first = end
 
 
 @kernel

@@ -18,7 +18,7 @@ from portclust.live.market import price_table
 from portclust.live.previous import PreviousRun, changed_settings
 from portclust.settings.account import Account
 from portclust.settings.strategy import Strategy
-from portclust.studies.comparison import Entry, run_entries
+from portclust.studies.entries import Entry, Group, run_entries
 from portclust.trading.runs import Role, Run
 from portclust.trading.terms import account_terms
 from portclust.trading.unit_value import irr
@@ -67,7 +67,7 @@ def model_of(
         panel, [strategy], counted_from if isinstance(strategy.rebalance, int) else None
     )
     entries = {"model": Entry(Role.OWN, strategy)}
-    return run_entries(panel, [(terms, row, entries)], origin, progress)[0]["model"]
+    return run_entries(panel, [Group(terms, row, entries)], origin, progress)[0]["model"]
 
 
 def summary_of(periods: pd.DataFrame) -> pd.DataFrame:

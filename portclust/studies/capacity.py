@@ -14,7 +14,8 @@ from portclust.results.figures import figures, sharpe_lead
 from portclust.results.unfilled import MATERIAL
 from portclust.settings.account import Account
 from portclust.settings.kinds import items_of
-from portclust.studies.comparison import Comparison, Entry, run_entries
+from portclust.studies.comparison import Comparison
+from portclust.studies.entries import Entry, Group, run_entries
 from portclust.trading.runs import Run
 
 FIGURES = ["cagr", "sharpe", "costs", "volatility", "turnover", "exposure", "unfilled"]
@@ -55,8 +56,8 @@ def _at_capital(comparison: Comparison, capital: float) -> dict[str, Run]:
     terms, planned = first.terms._replace(capital=capital), [r for r in runs.values() if r.plan]
     sized = {r.name: Entry(r.role, r.decided.strategy) for r in planned}
     sized = {name: entry for name, entry in sized.items() if runs[name].decided.ledger}
-    job = terms, first.decided.schedule.first, sized
-    (anew,) = run_entries(first.panel, [job], comparison.start, silent)
+    group = Group(terms, first.decided.schedule.first, sized)
+    (anew,) = run_entries(first.panel, [group], comparison.start, silent)
     traded = {
         r.name: Run.of(r.name, r.role, r.decided, terms) for r in planned if r.name not in anew
     }

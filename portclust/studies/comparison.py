@@ -1,39 +1,27 @@
 """The user's strategies and their baselines, run side by side."""
 
 import datetime as dt
-from collections.abc import Callable, Collection, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Collection, Iterator, Sequence
 from dataclasses import replace
-from functools import partial
 from typing import NamedTuple, cast
 
 from portclust._util.progress import Progress
-from portclust._util.threads import cores, thread_pool
 from portclust.decision.needs import require_inputs
 from portclust.decision.pipeline import Pipeline, compile_strategy
 from portclust.decision.schedule import covered_start, schedule
 from portclust.decision.timing import Timing
-from portclust.errors import PortclustError, SettingsError
+from portclust.errors import SettingsError
 from portclust.market.panel import Panel
 from portclust.results.benchmarks import covers_run
 from portclust.settings.account import DEFAULT_BASELINES, Account
 from portclust.settings.models import is_model
 from portclust.settings.strategy import Linkage, Strategy
-from portclust.trading.plan import Plan
-from portclust.trading.planner import Planner
+from portclust.studies.entries import Entry, Group, run_entries
 from portclust.trading.runs import CONSTANT_EXPOSURE, Role, Run, hold
-from portclust.trading.terms import Terms, account_terms
+from portclust.trading.terms import account_terms
 
 EQUAL_WEIGHT, MARKET, BENCHMARK = "equal-weight", "market", "benchmark"
 RESERVED = (MARKET, BENCHMARK, CONSTANT_EXPOSURE, "date")
-WORTH_THREADS = 500_000  # prices; with fewer, runs are traded one by one
-
-
-class Entry(NamedTuple):
-    """A strategy that is yet to be run, and why it is in the comparison."""
-
-    role: Role
-    strategy: Strategy
 
 
 class Comparison(NamedTuple):
@@ -47,79 +35,34 @@ class Comparison(NamedTuple):
 def compare(
     panel: Panel, strategies: Sequence[Strategy], account: Account, progress: Progress
 ) -> Comparison:
-    """Run the user's strategies, their baselines and any indices, all from one first trade day.
+    """Run the user's strategies, their baselines and any indices, all from one first trade day."""
+    group, start = line_up(panel, strategies, account)
+    (runs,) = run_entries(panel, [group], start, progress)
+    return Comparison(with_indices(runs, account), start)
 
-    That day is the latest of the strategies' own first trade days.
-    """
+
+def line_up(
+    panel: Panel, strategies: Sequence[Strategy], account: Account
+) -> tuple[Group, dt.date | None]:
+    """The strategies and their baselines, from the latest of their first days, and `start`."""
     entries = with_baselines(strategies, account)
     for strategy in strategies:
         require_inputs(panel, strategy)
     start = covered_start(panel, strategies, account.start)
     first = max(schedule(panel, strategy, start).first for _, strategy in entries.values())
-    terms = account_terms(panel, account, first)
-    runs = dict(run_entries(panel, [(terms, first, entries)], start, progress)[0])
-    if account.baselines:
-        if account.market is not None:
-            runs[MARKET] = hold(MARKET, panel.market, panel, terms, first)
-        tested = next(iter(runs.values()))
-        if account.benchmark is not None and covers_run(panel.benchmark, tested):
-            runs[BENCHMARK] = hold(BENCHMARK, panel.benchmark, panel, terms, first)
-    return Comparison(runs, start)
+    return Group(account_terms(panel, account, first), first, entries), start
 
 
-def run_entries(
-    panel: Panel,
-    groups: Sequence[tuple[Terms, int, dict[str, Entry]]],
-    start: dt.date | None,
-    progress: Progress,
-    failures: dict[str, PortclustError] | None = None,
-) -> list[dict[str, Run]]:
-    """Decide and trade groups of strategies, which share their work. Return each group's runs.
-
-    A group has its terms, the row of its first trade day, and its entries by name. If `failures` is
-    given, an entry that is refused on some day is put there and left out.
-    """
-    planner, plans = Planner(panel), list[dict[str, Plan]]()
-
-    @contextmanager
-    def attempt(name: str) -> Iterator[None]:
-        try:
-            yield
-        except PortclustError as error:
-            if failures is None:
-                raise
-            failures.setdefault(name, error)
-
-    for terms, first, entries in groups:
-        plans.append({})
-        for name, (_, strategy) in entries.items():
-            with attempt(name):
-                days = schedule(panel, strategy, start, first)
-                plans[-1][name] = planner.add(strategy, days, terms)
-    planner.run(progress, go_on=failures is not None)
-    runs: list[dict[str, Run]] = []
-    with thread_pool(cores()) as pool:
-
-        def begin(name: str, role: Role, plan: Plan, terms: Terms) -> Callable[[], Run]:
-            """A plan with a ledger may call a user's steps again, so it stays on this thread."""
-            trade = partial(Run.of, name, role, plan, terms)
-            if plan.ledger or plan in planner.failures or panel.closes.size < WORTH_THREADS:
-                return trade
-            return pool.submit(trade).result
-
-        for (terms, _, entries), own in zip(groups, plans, strict=True):
-            progress("Trading", len(runs), len(groups))
-            # Equal weight comes last and takes longest, so it is begun first.
-            trades = {
-                name: begin(name, entries[name].role, own[name], terms) for name in reversed(own)
-            }
-            runs.append({})
-            for name, plan in own.items():
-                with attempt(name):
-                    if plan in planner.failures:
-                        raise planner.failures[plan]
-                    runs[-1][name] = trades[name]()
-    return runs
+def with_indices(runs: dict[str, Run], account: Account) -> dict[str, Run]:
+    """The runs, and then the account's market and benchmark, held from the same day."""
+    tested, indices = next(iter(runs.values())), {}
+    if account.baselines and account.market is not None:
+        indices[MARKET] = tested.panel.market
+    benchmark = None if account.benchmark is None else tested.panel.benchmark
+    if account.baselines and benchmark is not None and covers_run(benchmark, tested):
+        indices[BENCHMARK] = benchmark
+    given = tested.panel, tested.terms, tested.decided.schedule.first
+    return runs | {name: hold(name, index, *given) for name, index in indices.items()}
 
 
 def whole_universe(strategy: Strategy, weights: str = "equal") -> Strategy:

@@ -1,5 +1,6 @@
 """The same strategies on other trade days, and their blends: the method, apart from one path."""
 
+from collections.abc import Sequence
 from typing import Any, NamedTuple
 
 import pandas as pd
@@ -9,14 +10,19 @@ from portclust._util.progress import Progress
 from portclust.decision.schedule import period_rows
 from portclust.errors import PortclustError
 from portclust.market.notes import Note
+from portclust.market.panel import Panel
 from portclust.results.evidence import ReturnSeries
 from portclust.results.figures import figures
 from portclust.results.performance import performance
 from portclust.results.scorecard import BLEND
-from portclust.studies.comparison import Comparison, Entry, run_entries
+from portclust.settings.account import Account
+from portclust.settings.strategy import Strategy
+from portclust.studies.comparison import Comparison, line_up, with_indices
+from portclust.studies.entries import Entry, Group, run_entries
 from portclust.trading.runs import Role, Run
 
 OFFSETS = 4
+Failures = dict[str, PortclustError]
 
 
 class Offsets(NamedTuple):
@@ -40,40 +46,59 @@ class Offsets(NamedTuple):
 
 
 def run_offsets(comparison: Comparison, progress: Progress) -> Offsets:
-    """Run each strategy again with its trade days delayed, by up to three offsets.
-
-    Equal weight hardly depends on the trade day, and an index not at all, so they are left out.
-    """
-    runs = {n: r for n, r in comparison.runs.items() if r.role not in (Role.EQUAL, Role.HELD)}
+    """Run each strategy again with its trade days delayed, by up to three offsets."""
+    runs = {name: run for name, run in comparison.runs.items() if run.plan}
     first = next(iter(runs.values()))
-    groups: dict[tuple[int, int], dict[str, Entry]] = {}
-    for name, run in runs.items():
-        strategy = run.decided.strategy
-        for shift in _shifts(run):
-            moved = strategy.replace(rebalance_offset=strategy.rebalance_offset + shift)
-            row = run.decided.schedule.first + shift
-            if row < len(first.panel.dates):
-                groups.setdefault((shift, row), {})[name] = Entry(run.role, moved)
-    jobs = [(first.terms, row, entries) for (_, row), entries in sorted(groups.items())]
-    failures: dict[str, PortclustError] = {}
+    entries = {name: Entry(run.role, run.decided.strategy) for name, run in runs.items()}
+    group, failures = Group(first.terms, first.decided.schedule.first, entries), Failures()
 
     def tick(_: str, done: int, total: int) -> None:
         progress("Other trade days", done, total)
 
-    others = run_entries(first.panel, jobs, comparison.start, tick, failures)
-    why = "its range and its blend leave out trade days on which it cannot run."
-    return Offsets(
-        {name: [run, *(g[name] for g in others if name in g)] for name, run in runs.items()},
-        [Note("offsets", f"{why} {error}", strategy=name) for name, error in failures.items()],
-    )
+    later = _delayed(first.panel, group, failures)
+    return _gathered(runs, run_entries(first.panel, later, comparison.start, tick), failures)
 
 
-def _shifts(run: Run) -> range:
+def compare_with_offsets(
+    panel: Panel, strategies: Sequence[Strategy], account: Account, progress: Progress
+) -> tuple[Comparison, Offsets]:
+    """`compare` and `run_offsets` in one pass over the dates, which takes less time than two."""
+    (group, start), failures = line_up(panel, strategies, account), Failures()
+    runs, *others = run_entries(panel, [group, *_delayed(panel, group, failures)], start, progress)
+    return Comparison(with_indices(runs, account), start), _gathered(runs, others, failures)
+
+
+def _delayed(panel: Panel, group: Group, failures: Failures) -> list[Group]:
+    """A group for each delay. Equal weight hardly depends on the trade day, so it is left out."""
+    by_shift: dict[int, dict[str, Entry]] = {}
+    for name, (role, strategy) in group.entries.items():
+        for shift in () if role is Role.EQUAL else _shifts(panel, strategy):
+            moved = strategy.replace(rebalance_offset=strategy.rebalance_offset + shift)
+            by_shift.setdefault(shift, {})[name] = Entry(role, moved)
+    return [
+        Group(group.terms, group.first + shift, entries, failures)
+        for shift, entries in sorted(by_shift.items())
+        if group.first + shift < len(panel.dates)
+    ]
+
+
+def _shifts(panel: Panel, strategy: Strategy) -> range:
     """Evenly over the rows from one trade day to the next, which with tranches are few."""
-    strategy = run.decided.strategy
-    period = period_rows(run.panel, strategy)
+    period = period_rows(panel, strategy)
     step = max(1, period // strategy.tranches // OFFSETS)
     return range(step, min(step * OFFSETS, period), step)
+
+
+def _gathered(runs: dict[str, Run], others: list[dict[str, Run]], failures: Failures) -> Offsets:
+    why = "its range and its blend leave out trade days on which it cannot run."
+    return Offsets(
+        {
+            name: [run, *(group[name] for group in others if name in group)]
+            for name, run in runs.items()
+            if run.role is not Role.EQUAL
+        },
+        [Note("offsets", f"{why} {error}", strategy=name) for name, error in failures.items()],
+    )
 
 
 def _blended(runs: list[Run]) -> dict[str, float]:

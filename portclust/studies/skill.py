@@ -18,7 +18,8 @@ from portclust.results.figures import figures, sharpe_lead
 from portclust.results.findings import WORDS
 from portclust.results.scorecard import BLEND
 from portclust.results.unfilled import MATERIAL, unfilled
-from portclust.studies.comparison import Comparison, Entry, run_entries, whole_universe
+from portclust.studies.comparison import Comparison, whole_universe
+from portclust.studies.entries import Entry, Group, run_entries
 from portclust.studies.random_portfolios import random_portfolio, with_picks
 from portclust.trading.runs import Role, Run
 from portclust.trading.terms import BASIS_POINTS
@@ -149,8 +150,8 @@ def _attribution(comparison: Comparison, run: Run) -> pd.DataFrame:
         picks = plan.choices[view.row, tranche].picks
         return Candidates(picks, len(picks), np.zeros(len(picks)))
 
-    job = run.terms, plan.schedule.first, {"": Entry(Role.EQUAL, equal)}
-    everything = run_entries(run.panel, [job], comparison.start, silent)[0][""]
+    group = Group(run.terms, plan.schedule.first, {"": Entry(Role.EQUAL, equal)})
+    everything = run_entries(run.panel, [group], comparison.start, silent)[0][""]
     picked = with_picks(run, equal.replace(tranches=plan.strategy.tranches), its_picks)
     stages = {
         "equal-weight": everything,

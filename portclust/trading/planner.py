@@ -24,29 +24,32 @@ class Planner:
     def __init__(self, panel: Panel) -> None:
         self._panel = panel
         self._plans: dict[Hashable, Plan] = {}
+        self._needed: set[Plan] = set()
         self.failures: dict[Plan, Exception] = {}
 
-    def add(self, strategy: Strategy, schedule: Schedule, terms: Terms) -> Plan:
-        """Register a strategy, and return its plan, which is empty until `run`."""
+    def add(
+        self, strategy: Strategy, schedule: Schedule, terms: Terms, *, may_fail: bool = False
+    ) -> Plan:
+        """Register a strategy, and return its plan, which is empty until `run`.
+
+        If it `may_fail`, its error goes into `failures`, and the other plans are finished.
+        """
         require_inputs(self._panel, strategy)
         pipeline = compile_strategy(strategy)
         account = id(terms) if pipeline.reads_ledger else terms.cash_rates.tobytes()
         if (key := (strategy.key(), schedule.first, schedule.origin, account)) not in self._plans:
             self._plans[key] = Plan(self._panel, terms, strategy, pipeline, schedule)
+        if not may_fail:
+            self._needed.add(self._plans[key])
         return self._plans[key]
 
-    def run(
-        self, progress: Progress = silent, *, threads: bool = True, go_on: bool = False
-    ) -> None:
-        """Make every plan's decisions, in time order.
-
-        With `go_on`, a plan that fails is put in `failures`, and the others are finished.
-        """
+    def run(self, progress: Progress = silent, *, threads: bool = True) -> None:
+        """Make every plan's decisions, in time order."""
         by_window: dict[tuple[int, int], list[Plan]] = {}
         with single_blas_thread():
             for plan in self._plans.values():
                 if plan.skips_days:
-                    self._attempt(plan, plan.decide_alone, go_on)
+                    self._attempt(plan, plan.decide_alone)
                 else:
                     window = plan.schedule.lag, plan.schedule.lookback
                     by_window.setdefault(window, []).append(plan)
@@ -61,13 +64,13 @@ class Planner:
                         if done % REPORT_EVERY == 0:
                             progress("Deciding", done, len(rows))
                         for plan in deciding[view.row]:
-                            self._attempt(plan, partial(plan.decide, view), go_on)
+                            self._attempt(plan, partial(plan.decide, view))
 
-    def _attempt(self, plan: Plan, decide: Callable[[], None], go_on: bool) -> None:
+    def _attempt(self, plan: Plan, decide: Callable[[], None]) -> None:
         try:
             if plan not in self.failures:
                 decide()
         except Exception as error:
-            if not go_on:
+            if plan in self._needed:
                 raise
             self.failures[plan] = error

@@ -27,6 +27,7 @@ THREAD_MEMORY, BYTES_A_PAIR = 1.5e9, 22  # for the matrices of all threads toget
 WORTH_A_THREAD = 50  # With fewer stocks, a thread would mostly wait for the GIL.
 MOSTLY_TREES = 700  # With fewer, the screens and the decisions need a core of their own.
 BATCH_ROWS = 252  # A batch has the trade days of so many rows, if it need not wait for any picks.
+STOCKS_AHEAD = 1_000_000  # in the pools that wait for their decisions, at about 40 bytes each
 
 
 class Batch(NamedTuple):
@@ -34,6 +35,8 @@ class Batch(NamedTuple):
 
     views: list[View]
     requests: dict[tuple[View, Hashable], Request]
+    stocks: int
+    """In all of their pools together."""
     candidates: Callable[[], list[Candidates]]
 
     def finished(self) -> list[View]:
@@ -69,13 +72,23 @@ def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generato
         for _, group in groupby(views, lambda view: (view.row - rows[0]) // span):
             batch = list(group)
             needed = max(waits_for.get(view.row, -1) for view in batch)
-            while begun and (len(begun) > 2 * count + 1 or begun[0].views[0].row <= needed):
+            while begun and (_far_ahead(begun, count) or begun[0].views[0].row <= needed):
                 yield from begun.popleft().finished()
             requests, (thread, rolling) = _requests(scanned, batch), next(lanes)
             work = partial(clustered, list(requests.values()), rolling)
-            begun.append(Batch(batch, requests, thread.submit(work).result if thread else work))
+            stocks = sum(len(request.pool) for request in requests.values())
+            begun.append(
+                Batch(batch, requests, stocks, thread.submit(work).result if thread else work)
+            )
         while begun:
             yield from begun.popleft().finished()
+
+
+def _far_ahead(begun: deque[Batch], threads: int) -> bool:
+    """Threads may run well ahead, so that they go on while a first decision imports cvxpy."""
+    if len(begun) <= 2 * threads:
+        return False
+    return not threads or sum(batch.stocks for batch in begun) > STOCKS_AHEAD
 
 
 def _thread_count(panel: Panel, rows: list[int], waits_for: dict[int, int]) -> int:

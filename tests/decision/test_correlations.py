@@ -8,7 +8,7 @@ import portclust as pc
 from portclust.clustering.matrices import as_distances, checked, of_square, of_squares
 from portclust.clustering.trees import COMPARING, agglomerate, partitions_into
 from portclust.decision import correlations, scan
-from portclust.studies import comparison
+from portclust.studies import entries
 from portclust.trading import planner, scans
 from tests.markets import ragged
 
@@ -82,6 +82,6 @@ def test_batches_rolling_and_threads_change_no_result(monkeypatch):
         alone = equities()
     monkeypatch.setattr(scans, "cores", lambda: 3)
     monkeypatch.setattr(scan, "STACK_CELLS", 20_000)
-    monkeypatch.setattr(comparison, "WORTH_THREADS", 0)
+    monkeypatch.setattr(entries, "WORTH_THREADS", 0)
     for found, expected in zip(equities(), alone, strict=True):
         pd.testing.assert_frame_equal(found, expected, check_exact=True)

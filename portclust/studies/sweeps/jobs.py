@@ -45,10 +45,11 @@ class Job:
         planner, plans = Planner(panel), dict[int, tuple[Plan, Terms]]()
         for trial, strategy, schedule, given in self.specs:
             try:
-                plans[trial] = planner.add(strategy, schedule, terms[id(given)]), terms[id(given)]
+                own = terms[id(given)]
+                plans[trial] = planner.add(strategy, schedule, own, may_fail=True), own
             except Exception as error:
                 outcomes.append({"trial": trial, "error": describe(error)})
-        planner.run(threads=False, go_on=True)
+        planner.run(threads=False)
         for trial, (plan, own) in plans.items():
             try:
                 if plan in planner.failures:
