@@ -1,22 +1,26 @@
 """How every kernel is compiled: cached on disk, and without the GIL so that threads can run it."""
 
+import gc
 import hashlib
 import re
-from collections.abc import Callable, Iterator
-from contextlib import contextmanager, suppress
+from collections.abc import Callable
+from contextlib import suppress
 from functools import cache, partial
 from pathlib import Path
 from typing import Any, TypeVar, cast
 
 import numba
 import numpy as np
-from numba.core import event
+from numba.core.codegen import JITCodeLibrary
+from numba.core.compiler import Compiler
 
 Function = TypeVar("Function", bound=Callable[..., Any])
 # Kernels allocate nothing, so they do without reference counts, and both compile and run sooner.
 njit: Any = partial(numba.njit, error_model="numpy", no_cfunc_wrapper=True, _nrt=False)
 PACKAGE = Path(__file__).parents[1]
 _IMPORT = re.compile(rb"^from portclust\.([\w.]+) import (\([^)]*|.*)", re.MULTILINE)
+before_loading: list[Callable[[str], None]] = []
+"""Each is told a kernel's module before that kernel is loaded from the cache, or else compiled."""
 
 
 def kernel(function: Function, **options: Any) -> Function:
@@ -28,7 +32,43 @@ def kernel(function: Function, **options: Any) -> Function:
         return np.errstate(all="ignore")(function)
     with suppress(RuntimeError):  # No folder is writable, so each process compiles for itself.
         compiled.enable_caching()
+    compiled.compile = partial(_load, function.__module__, compiled.compile)
     return cast(Function, compiled)
+
+
+def summing_kernel(function: Function) -> Function:
+    """A kernel whose sums may be reordered, which lets them use vector instructions."""
+    return kernel(function, fastmath={"reassoc"})
+
+
+def helper(function: Function) -> Function:
+    """A function that only kernels call. It becomes part of each, and is optimised only there."""
+    options = {"no_cpython_wrapper": True, "forceinline": True, "pipeline_class": _HelperCompiler}
+    return cast(Function, njit(**options)(function))
+
+
+class _Unoptimised(JITCodeLibrary):
+    def _optimize_final_module(self) -> None:
+        """Should numba rename this step, it is taken again, which costs only time."""
+
+
+class _HelperCompiler(Compiler):
+    def define_pipelines(self) -> Any:
+        self.state.library = _Unoptimised(self.state.targetctx.codegen(), "helper")
+        return super().define_pipelines()
+
+
+def _load(module: str, compile_for: Callable[[Any], Any], signature: Any) -> Any:
+    """numba makes so many objects that the collector would add a fifth to its time."""
+    for tell in before_loading:
+        tell(module)
+    collecting = gc.isenabled()
+    gc.disable()
+    try:
+        return compile_for(signature)
+    finally:
+        if collecting:
+            gc.enable()
 
 
 @cache
@@ -53,32 +93,3 @@ def _read(file: Path) -> tuple[bytes, list[Path]]:
         modules = [path / "__init__", *inside] if path.is_dir() else [path]
         imported += [found for m in modules if (found := m.with_suffix(".py")).is_file()]
     return source, imported
-
-
-def summing_kernel(function: Function) -> Function:
-    """A kernel whose sums may be reordered, which lets them use vector instructions."""
-    return kernel(function, fastmath={"reassoc"})
-
-
-def helper(function: Function) -> Function:
-    """A function that only kernels call. Without a Python wrapper it compiles sooner."""
-    return cast(Function, njit(no_cpython_wrapper=True, forceinline=True)(function))
-
-
-@contextmanager
-def announcing_compilation(say: Callable[[str], None]) -> Iterator[None]:
-    """Say, once, why a run is slow if it has to compile anything."""
-
-    class Announcer(event.Listener):
-        said = False
-
-        def on_start(self, _: event.Event) -> None:
-            if not self.said:
-                self.said = True
-                say("Compiling the numerical kernels for this machine. Later runs reuse them.")
-
-        def on_end(self, _: event.Event) -> None:
-            """There is nothing to add."""
-
-    with event.install_listener("numba:compile", Announcer()):
-        yield

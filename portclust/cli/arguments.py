@@ -139,6 +139,18 @@ def strategy_of(arguments: Namespace) -> tuple[Strategy, Account]:
     return strategy, account
 
 
+def import_less(arguments: Namespace, strategies: list[Strategy]) -> bool:
+    """Leave out the libraries' unused parts, unless other code than ours may run. Say if so."""
+    from portclust._util.imports import postpone_unused, skip_vectorbt_inits
+    from portclust.results.provenance import user_steps
+
+    if not arguments.own_process or user_steps(strategies):
+        return False
+    postpone_unused()
+    skip_vectorbt_inits()
+    return True
+
+
 def add_prices(
     parser: ArgumentParser,
     text: str = "Price files or a folder",

@@ -1,11 +1,12 @@
 """`portclust backtest`"""
 
 from argparse import ArgumentParser, Namespace
-from contextlib import AbstractContextManager, nullcontext
+from collections.abc import Iterator
+from contextlib import contextmanager
 from typing import TYPE_CHECKING, Any
 
 from portclust._util import formatting
-from portclust._util.imports import importing, postpone_unused, skip_vectorbt_inits
+from portclust._util.imports import importing
 from portclust.cli import arguments as shared
 from portclust.cli import terminal
 from portclust.errors import SettingsError
@@ -73,7 +74,7 @@ def run(arguments: Namespace) -> None:
     account = shared.with_own_volume(arguments, account, prices)
     from portclust.api.backtest import backtest_with_offsets
 
-    with _importing_ahead(arguments, strategies), terminal.progress() as progress:
+    with _starting_sooner(arguments, strategies), terminal.progress() as progress:
         result = backtest_with_offsets(prices, strategies, account, progress)
         capacity = result.capacity(sizes, progress=progress) if sizes else None
         skill = (
@@ -109,16 +110,17 @@ def run(arguments: Namespace) -> None:
     terminal.note(f"Saved in {folder}{more}")
 
 
-def _importing_ahead(arguments: Namespace, strategies: list[Strategy]) -> AbstractContextManager:
-    """The slow imports, in the order in which the backtest will need them."""
-    from portclust.results.provenance import user_steps
+@contextmanager
+def _starting_sooner(arguments: Namespace, strategies: list[Strategy]) -> Iterator[None]:
+    """In a process that is portclust's alone, import and compile ahead."""
+    from portclust.cli.compiling import compiling_trading_aside
 
-    if not arguments.own_process or user_steps(strategies):
-        return nullcontext()
-    postpone_unused()
-    skip_vectorbt_inits()
+    if not shared.import_less(arguments, strategies):
+        yield
+        return
     report = [] if arguments.no_report else ["portclust.report.backtest"]
-    return importing(["vectorbt.portfolio.dispatch", *report])
+    with importing(["vectorbt.portfolio.dispatch", *report]), compiling_trading_aside():
+        yield
 
 
 def _amount(text: str) -> float:

@@ -117,7 +117,7 @@ def print_json(content: Mapping[str, Any]) -> None:
 @contextmanager
 def progress() -> Iterator[Callable[[str, int, int], None]]:
     """A bar on a terminal; elsewhere a line now and then."""
-    from portclust._util.compiled import announcing_compilation
+    from portclust.cli.compiling import announcing_compilation
 
     with announcing_compilation(note):
         if not sys.stderr.isatty():

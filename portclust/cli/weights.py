@@ -87,6 +87,7 @@ def run(arguments: Namespace) -> None:
     from portclust.api.next_weights import next_weights
     from portclust.files.price_files import PriceFiles
 
+    shared.import_less(arguments, [strategy])
     prices: Any = PriceFiles(paths, options)
     if record and not paths:
         # A folder that starts a journal names no files, but it may be of the sample.

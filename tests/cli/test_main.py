@@ -2,10 +2,14 @@ import json
 import os
 import subprocess
 import sys
+from unittest.mock import Mock
 
 import pytest
+from numba.core import event
 
 import portclust as pc
+from portclust._util.compiled import before_loading
+from portclust.cli import compiling
 from portclust.cli.main import COMMANDS, main
 from tests.markets import market
 
@@ -171,13 +175,33 @@ def test_the_whole_process_imports_little_of_vectorbt_and_gets_the_same_equity(r
 import sys
 from portclust.cli.main import main
 assert main() == 0 and "vectorbt.portfolio.dispatch" in sys.modules
-assert not {"vectorbt.portfolio.base", "sklearn", "matplotlib"} & set(sys.modules)
+unused = {"vectorbt.portfolio.base", "sklearn", "matplotlib", "ipywidgets", "scipy.stats._stats_py"}
+assert "cvxpy" in sys.modules and not unused & set(sys.modules)
+from scipy.stats import entropy, norm  # What was postponed is there when it is needed.
+assert entropy([1, 1], base=2) == 1 and norm.cdf(0) == 0.5
 import vectorbt.portfolio.nb  # what vectorbt falls back on without its Rust engine
 """
-    line = "backtest prices.csv --picks all --weights equal --no-baselines --no-report --out o"
+    line = "backtest prices.csv --no-baselines --no-report --out o"
     subprocess.run([sys.executable, "-c", script, *line.split()], check=True)
-    same = pc.backtest("prices.csv", pc.Strategy(picks="all", weights="equal"), baselines=False)
+    same = pc.backtest("prices.csv", baselines=False)
     assert pc.load("o").equity.equals(same.equity)
+
+
+def test_a_second_process_compiles_only_for_an_empty_cache_and_is_awaited(monkeypatch):
+    child = Mock()
+    monkeypatch.setattr(compiling.subprocess, "Popen", child)
+    monkeypatch.setattr(compiling, "cores", lambda: 2)
+    for cached, children in ((1, 0), (0, 1)):
+        with compiling.compiling_trading_aside():
+            for _ in range(cached + 1):
+                before_loading[-1]("portclust.market.quotes")
+            with event.trigger_event("numba:compile"):
+                assert child.call_count == children and not child.return_value.wait.called
+            before_loading[-1]("portclust.trading.bookkeeping")
+            assert child.return_value.wait.call_count == children
+    assert not before_loading and child.return_value.kill.called
+    monkeypatch.setattr(sys, "argv", ["-c", *sys.path])
+    exec(compiling.MODEL_BACKTEST.replace("gc.disable()", "").replace("_inits()", "_inits"), {})
 
 
 def test_kernels_run_where_no_cache_can_be_written(tmp_path):
