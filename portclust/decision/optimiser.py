@@ -157,7 +157,7 @@ class Optimiser(Step):
         if not len(held.columns):
             return Weights(picks, allocator.weights(objective, None))
         cap, kept = self.max_turnover, held.of(picks)
-        covered = float(kept.clip(max=0).sum() - held.values.clip(max=0).sum())
+        covered = float(np.minimum(kept, 0).sum() - np.minimum(held.values, 0).sum())
         spare = round(1 - float(held.values.sum()), 9)  # Investing cash is no turnover.
         turnover = Turnover(kept, cap and cap + spare, self.turnover_penalty, covered)
         wanted = Weights(picks, allocator.weights(objective, turnover))

@@ -93,10 +93,10 @@ class Scanner(Step):
     def candidates(self, view: View, previous: Ints, wanted: int | None = None) -> Candidates:
         """`wanted` asks for more picks than the strategy's own number."""
         if wanted is not None:
-            return clustered([self.request(view, previous, wanted)])[0]
+            return self.request(view, previous, wanted).answer()
         found: Candidates | None = view.memo.get(key := self.key(previous))
         if found is None:
-            found = view.memo[key] = clustered([self.request(view, previous)])[0]
+            found = view.memo[key] = self.request(view, previous).answer()
         return found
 
     def request(self, view: View, previous: Ints, wanted: int | None = None) -> "Request":
@@ -120,6 +120,10 @@ class Request(NamedTuple):
     cut_for: int = 0
     """The number of picks for which the tree is cut."""
 
+    def answer(self) -> Candidates:
+        """Its candidates, made by themselves."""
+        return clustered([self])[0] if self.clustering else Candidates(self.pool, self.wanted)
+
 
 def clustered(
     requests: Sequence[Request], rolling: RollingCorrelations | None = None
@@ -140,10 +144,7 @@ def clustered(
             for (number, how), cut in zip(own, cuts, strict=False):
                 scores = representative_scores(how.representative, cut.labels, *given)
                 found[number] = Candidates(pool, requests[number].wanted, scores, cut)
-    return [
-        found.get(number) or Candidates(request.pool, request.wanted)
-        for number, request in enumerate(requests)
-    ]
+    return [found.get(number) or request.answer() for number, request in enumerate(requests)]
 
 
 def _stacks(

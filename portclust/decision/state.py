@@ -22,11 +22,12 @@ class Weights(NamedTuple):
     values: Floats
 
     def of(self, columns: Ints) -> Floats:
-        """The weights of other `columns`, given in ascending order, with 0 for any not held."""
-        values = np.zeros(len(columns))
-        _, ours, theirs = np.intersect1d(self.columns, columns, True, return_indices=True)
-        values[theirs] = self.values[ours]
-        return values
+        """The weights of other `columns`, with 0 for any not held."""
+        if not len(self.columns):
+            return np.zeros(len(columns))
+        order = self.columns.argsort()
+        places = order.take(self.columns[order].searchsorted(columns), mode="clip")
+        return np.where(self.columns[places] == columns, self.values[places], 0.0)
 
     def normalised(self) -> "Weights":
         """Scaled to sum to 1, without zeros. It is empty if the sum is not positive."""

@@ -75,7 +75,7 @@ def listings_of(prices: pd.DataFrame, settings: MarketSettings) -> Listings:
             found = np.where(found != "", found, np.asarray(choice, str))
         return found
 
-    by_suffix, suffix_currency = np.array(venues_of(names)).T
+    by_suffix, suffix_currency = map(np.array, zip(*venues_of(names), strict=True))
     stated = first_of(given.get("currency", ""))
     named = first_of(given.get("exchange", ""))
     default = first_of(_known_exchange(settings.exchange))

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Collection
+from functools import lru_cache
 from typing import NamedTuple
 
 from portclust.files.reader.words import CURRENCIES
@@ -79,6 +80,7 @@ def _suffix(ticker: str) -> str:
     return ticker.rpartition(".")[2].upper() if "." in ticker[1:] else ""
 
 
+@lru_cache(maxsize=1 << 16)
 def _venue(ticker: str) -> Venue:
     if ticker.startswith("^") and ticker[1:].upper() in _INDICES:
         return _INDICES[ticker[1:].upper()]

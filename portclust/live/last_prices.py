@@ -41,8 +41,7 @@ def last_session_rows(panel: Panel) -> Ints:
 def recent_suspects(panel: Panel, stocks: Ints, lookback: int) -> pd.DataFrame:
     """The suspect moves of some stocks in the last window, latest first."""
     window = slice(max(0, len(panel.dates) - 2 - lookback), None)
-    moves = suspect_moves(panel.local_prices(window))
-    return moves[moves["ticker"].isin(panel.tickers[stocks])][::-1]
+    return suspect_moves(panel.local_prices(window, np.unique(stocks)))[::-1]
 
 
 def suspects_among(panel: Panel, stocks: Ints, lookback: int) -> list[str]:

@@ -65,7 +65,7 @@ def first_needed_row(
         return 0
     if RiskModel.of(strategy).floors_pegs:  # That rule reads years of history.
         return 0
-    if memory.earliest <= dates[0] or (dates != dates.normalize()).any() or dates.has_duplicates:
+    if memory.earliest <= dates[0] or not dates.is_normalized or dates.has_duplicates:
         return 0
     known = int(dates.searchsorted(memory.earliest))
     window = strategy.lookback or frequency_at(day_numbers(dates), known).lookback

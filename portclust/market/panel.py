@@ -166,9 +166,9 @@ class Panel:
 
     def returns(self, last: int, count: int, columns: Ints) -> Floats:
         """A copy of the `count` simple returns up to a row."""
-        window = np.empty((count, len(columns)))
+        window = np.empty((count + 1, len(columns)))
         _simple_returns(self.closes, last - count, columns, window)
-        return window
+        return window[:count]
 
     def delisted(self, since: int, until: int) -> Ints:
         """The stocks that left after one row and up to another."""
@@ -199,15 +199,15 @@ class Panel:
 
     def prices(self, rows: slice = EVERY) -> pd.DataFrame:
         """Dates by tickers in the account's currency, with NaN where a stock has no price."""
-        return self._where_priced(self.closes, rows)
+        return self._where_priced(self.closes, rows, EVERY)
 
-    def local_prices(self, rows: slice = EVERY) -> pd.DataFrame:
+    def local_prices(self, rows: slice = EVERY, columns: Ints | slice = EVERY) -> pd.DataFrame:
         """Dates by tickers as the exchanges quote them, with NaN where there is no price."""
-        return self._where_priced(self.local_closes, rows)
+        return self._where_priced(self.local_closes, rows, columns)
 
-    def _where_priced(self, closes: Floats, rows: slice) -> pd.DataFrame:
-        values = np.where(self.priced[rows], closes[rows], np.nan)
-        return pd.DataFrame(values, self.dates[rows], self.tickers, copy=False)
+    def _where_priced(self, closes: Floats, rows: slice, columns: Ints | slice) -> pd.DataFrame:
+        values = np.where(self.priced[rows, columns], closes[rows, columns], np.nan)
+        return pd.DataFrame(values, self.dates[rows], self.tickers[columns], copy=False)
 
 
 def levels_on(index: pd.Series, days: Ints) -> Floats:
@@ -219,8 +219,10 @@ def levels_on(index: pd.Series, days: Ints) -> Floats:
 
 @kernel
 def _simple_returns(closes: Floats, first: int, columns: Ints, window: Floats) -> None:
+    """`window` has a spare last row. The prices are gathered first, so that division vectorises."""
     for t in range(len(window)):
-        before, now = closes[first + t], closes[first + t + 1]
+        prices, now, before = closes[first + t], window[t], window[t - 1]
         for k in range(len(columns)):
-            column = np.uint64(columns[k])
-            window[t, k] = now[column] / before[column] - 1
+            now[k] = prices[np.uint64(columns[k])]
+        for k in range(len(columns) if t else 0):
+            before[k] = now[k] / before[k] - 1

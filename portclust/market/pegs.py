@@ -9,7 +9,7 @@ import math
 import numpy as np
 
 from portclust._util.arrays import Floats
-from portclust._util.compiled import kernel
+from portclust._util.compiled import helper, kernel
 
 COLLAPSE = 0.4  # A stock is pegged while its recent moves are under this share of its usual ones.
 RECENT_YEARS, FEWEST_RECENT_ROWS = 0.25, 13
@@ -24,25 +24,31 @@ def pegged_variances(closes: Floats, periods_per_year: float) -> Floats:
     """
     recent = max(round(RECENT_YEARS * periods_per_year), FEWEST_RECENT_ROWS)
     variances = np.zeros(closes.shape)  # Few cells are written, so it takes almost no memory.
-    _mark_pegs(closes, recent, USUAL_SPANS * recent, np.zeros((3, closes.shape[1])), variances)
+    _mark_pegs(closes, recent, USUAL_SPANS * recent, np.zeros((4, closes.shape[1])), variances)
     return variances
 
 
 @kernel
 def _mark_pegs(closes: Floats, recent: int, usual: int, sums: Floats, variances: Floats) -> None:
-    recent_moves, usual_moves, counts = sums[0], sums[1], sums[2]
+    recent_moves, usual_moves, counts, found = sums[0], sums[1], sums[2], sums[3]
     for t in range(1, len(closes)):
+        old, older = max(t - recent, 1), max(t - usual, 1)
         for i in range(closes.shape[1]):
-            if not closes[t - 1, i] > 0:
-                continue
-            move = abs(closes[t, i] / closes[t - 1, i] - 1)
-            recent_moves[i] += move
-            usual_moves[i] += move
-            counts[i] += 1
-            if counts[i] > recent:
-                recent_moves[i] -= abs(closes[t - recent, i] / closes[t - recent - 1, i] - 1)
-            if counts[i] > usual:
-                usual_moves[i] -= abs(closes[t - usual, i] / closes[t - usual - 1, i] - 1)
+            move = _move(closes, t, i)
+            counts[i] += closes[t - 1, i] > 0
+            recent_moves[i] = recent_moves[i] + move - (t > recent) * _move(closes, old, i)
+            usual_moves[i] = usual_moves[i] + move - (t > usual) * _move(closes, older, i)
+        for i in range(closes.shape[1]):
             mean = usual_moves[i] / min(counts[i], usual)
-            if counts[i] > recent and recent_moves[i] < COLLAPSE * recent * mean:
-                variances[t, i] = math.pi / 2 * mean * mean  # as for normal returns
+            pegged = (counts[i] > recent) & (recent_moves[i] < COLLAPSE * recent * mean)
+            found[i] = math.pi / 2 * mean * mean if pegged else 0.0  # as for normal returns
+        for i in range(closes.shape[1]):
+            if found[i]:
+                variances[t, i] = found[i]
+
+
+@helper
+def _move(closes: Floats, t: int, i: int) -> float:
+    """The size of the return that ends on a row, or 0 up to the stock's first price."""
+    move = abs(closes[t, i] / closes[t - 1, i] - 1)
+    return move if move == move else 0.0

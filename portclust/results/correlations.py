@@ -10,10 +10,12 @@ import numpy as np
 
 from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import summing_kernel
+from portclust._util.threads import cores, in_order
 from portclust.market.panel import Panel
 from portclust.trading.plan import Plan
 
 ROUNDING = 1e-12  # of the sum of squares: a series that varies by less is constant
+WORTH_A_THREAD = 500_000  # returns
 # Plans with the same picks share one answer, for as long as any of them lives.
 _BY_PICKS: WeakValueDictionary[Hashable, Floats] = WeakValueDictionary()
 _KEPT: WeakKeyDictionary[Plan, Floats] = WeakKeyDictionary()
@@ -42,9 +44,14 @@ def mean_correlations(
     """
     sizes, means = np.array([0, *map(len, groups)]), np.full(len(groups), np.nan)
     stocks = np.concatenate([np.empty(0, np.int64), *groups]).astype(np.uint64)
-    window, (sums, scales) = np.empty((length, sizes.max())), np.empty((2, sizes.max()))
     inputs = panel.log_returns, panel.return_days, np.array(rows, np.int64), sizes.cumsum(), stocks
-    _mean_correlations(*inputs, window, sums, scales, means)
+    threads = min(cores(), 1 + length * len(stocks) // WORTH_A_THREAD)
+
+    def fill(share: int) -> None:
+        window, (sums, scales) = np.empty((length, sizes.max())), np.empty((2, sizes.max()))
+        _mean_correlations(*inputs, share, threads, window, sums, scales, means)
+
+    list(in_order(fill, range(threads), threads))
     return means
 
 
@@ -55,6 +62,8 @@ def _mean_correlations(
     rows: Ints,
     starts: Ints,
     stocks: np.ndarray,
+    share: int,
+    shares: int,
     window: Floats,
     sums: Floats,
     scales: Floats,
@@ -62,7 +71,7 @@ def _mean_correlations(
 ) -> None:
     """The sum of n standardised series has the sum of squares n + n (n - 1) x the mean."""
     count = len(window) - days + 1
-    for group in range(len(rows)):
+    for group in range(share, len(rows), shares):
         if rows[group] + len(window) >= len(log_returns):
             continue
         own = stocks[starts[group] : starts[group + 1]]
@@ -70,11 +79,10 @@ def _mean_correlations(
             sums[i] = scales[i] = 0.0
         for t in range(count):
             longer = window[t]
-            for i in range(len(own)):
-                longer[i] = log_returns[rows[group] + 1 + t, own[i]]
-            for day in range(1, days):
+            for day in range(days):
+                returns = log_returns[rows[group] + 1 + t + day]
                 for i in range(len(own)):
-                    longer[i] += log_returns[rows[group] + 1 + t + day, own[i]]
+                    longer[i] = returns[own[i]] + (longer[i] if day else 0.0)
             for i in range(len(own)):
                 sums[i] += longer[i]
                 scales[i] += longer[i] * longer[i]

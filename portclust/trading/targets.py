@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from portclust._util.arrays import Ints
-from portclust.decision.state import ALL, NO_STOCKS, State, Weights
+from portclust.decision.state import ALL, NOTHING, State, Weights
 from portclust.market.panel import Panel
 from portclust.trading.records import Targets
 
@@ -13,19 +13,17 @@ from portclust.trading.records import Targets
 def targets_of(states: Sequence[State]) -> Targets:
     """One target for each state, with the weights of the tranches that it moves, and its sales."""
     moved = [
-        (target, number, tranche.invested, *tranche.weights)
+        (target, number, tranche)
         for target, state in enumerate(states)
         for number, tranche in enumerate(state.tranches)
         if state.traded in (ALL, number)
     ]
-    owners, numbers, invested, stocks, weights = zip(
-        (0, 0, 0.0, NO_STOCKS, []), *moved, strict=True
-    )
-    sizes = [len(part) for part in stocks]
-    scaled = np.concatenate(weights) * np.repeat(invested, sizes)
-    held = scaled != 0
-    entries = [np.repeat(owners, sizes), np.repeat(numbers, sizes), np.concatenate(stocks), scaled]
-    entries = [column[held] for column in entries]
+    owners = np.array([(target, number) for target, number, _ in moved], np.int64).reshape(-1, 2)
+    stocks, weights = zip(NOTHING, *(tranche.weights for *_, tranche in moved), strict=True)
+    owner = np.arange(len(moved)).repeat([len(part) for part in stocks[1:]])
+    scaled = np.concatenate(weights) * np.array([tranche.invested for *_, tranche in moved])[owner]
+    (held,) = scaled.nonzero()
+    entries = [*owners.T.take(owner[held], axis=1), np.concatenate(stocks)[held], scaled[held]]
     sales = [(target, *sale, 0.0) for target, state in enumerate(states) for sale in state.sales]
     if sales:
         added = list(zip(*sales, strict=True))

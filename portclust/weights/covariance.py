@@ -31,6 +31,7 @@ class Risk:
     diagonal: Floats | float
     _factors: Floats | None
     _products: Floats | None = None  # F'F. At least one of the two is given.
+    _squares: Floats | None = None  # the diagonal of F'F, if that is known
 
     @classmethod
     def of(cls, matrix: Floats) -> "Risk":
@@ -68,9 +69,11 @@ class Risk:
     @property
     def variances(self) -> Floats:
         """The variance of each stock."""
-        if self._products is None:
-            return self.weight * np.einsum("ti,ti->i", self.factors, self.factors) + self.diagonal
-        return self.weight * self._products.diagonal() + self.diagonal
+        if self._products is not None:
+            return self.weight * self._products.diagonal() + self.diagonal
+        if self._squares is None:
+            self._squares = np.einsum("ti,ti->i", self.factors, self.factors)
+        return self.weight * self._squares + self.diagonal
 
     def common_rows(self, stocks: Ints) -> Floats:
         """These stocks' rows of F'F, shaped (stocks, n)."""
@@ -91,7 +94,7 @@ class Risk:
     def times(self, scale: float) -> "Risk":
         """This covariance multiplied by a number, such as the rows in a year."""
         sizes = scale * self.average_variance, scale * self.weight, scale * self.diagonal
-        return Risk(self.n, *sizes, self._factors, self._products)
+        return Risk(self.n, *sizes, self._factors, self._products, self._squares)
 
     def relative(self) -> "Risk":
         """In units of the stocks' mean variance, as solvers need."""
@@ -101,7 +104,7 @@ class Risk:
         """With specific variance added to each stock that has less than these variances."""
         added = np.maximum(variances - self.variances, 0.0)
         sizes = self.average_variance + float(added.mean()), self.weight, self.diagonal + added
-        return Risk(self.n, *sizes, self._factors, self._products)
+        return Risk(self.n, *sizes, self._factors, self._products, self._squares)
 
     def plus(self, other: "Risk") -> "Risk":
         """The sum of two covariances of the same stocks."""
@@ -162,7 +165,8 @@ def _factor(returns: Floats, decay: Floats) -> Risk:
     factors, sums = np.empty((rows + 1, n)), np.zeros((5, n))
     _fill_factors(returns, decay, sums, factors)
     variances, specific = sums[3], sums[4]
-    return Risk(n, float(variances.sum()) / n, 0.5, specific, *_smaller_form(factors))
+    squares = 2 * (variances - specific)
+    return Risk(n, float(variances.sum()) / n, 0.5, specific, *_smaller_form(factors), squares)
 
 
 def _smaller_form(factors: Floats) -> tuple[Floats | None, Floats | None]:
