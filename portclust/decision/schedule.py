@@ -115,8 +115,8 @@ def schedule(
     """The trade days from `start` on. `first` is the first of them, whether it is due or not."""
     lookback, origin = lookback_of(panel, strategy), _origin(panel, strategy, start)
     history = history_of(panel, strategy)
-    first = first_due(panel, strategy, start) if first is None else first
-    if first is None or first < history:
+    first = first_day(panel, strategy, start) if first is None else first
+    if first < history:
         raise _no_trade_day(panel, strategy, start)
     if (checked := ("one calendar", first - history)) not in panel.memo:
         _require_one_calendar(panel, first - history, history)
@@ -124,6 +124,13 @@ def schedule(
     turns = {first: tuple(range(strategy.tranches))} | turns_after(panel, strategy, origin, first)
     _require_fresh_data(panel, strategy, np.array(list(turns)) - strategy.lag)
     return Schedule(turns, lookback, strategy.lag, origin)
+
+
+def first_day(panel: Panel, strategy: Strategy, start: dt.date | None) -> int:
+    """`first_due`, for a strategy that must have one."""
+    if (first := first_due(panel, strategy, start)) is None:
+        raise _no_trade_day(panel, strategy, start)
+    return first
 
 
 def first_due(panel: Panel, strategy: Strategy, start: dt.date | None) -> int | None:

@@ -8,7 +8,7 @@ from typing import NamedTuple, cast
 from portclust._util.progress import Progress
 from portclust.decision.needs import require_inputs
 from portclust.decision.pipeline import Pipeline, compile_strategy
-from portclust.decision.schedule import covered_start, schedule
+from portclust.decision.schedule import covered_start, first_day
 from portclust.decision.timing import Timing
 from portclust.errors import SettingsError
 from portclust.market.panel import Panel
@@ -49,7 +49,7 @@ def line_up(
     for strategy in strategies:
         require_inputs(panel, strategy)
     start = covered_start(panel, strategies, account.start)
-    first = max(schedule(panel, strategy, start).first for _, strategy in entries.values())
+    first = max(first_day(panel, strategy, start) for _, strategy in entries.values())
     return Group(account_terms(panel, account, first), first, entries), start
 
 

@@ -1,6 +1,7 @@
 """Skipping the days on which a model portfolio is sure to stay inside its band."""
 
 from collections.abc import Mapping
+from itertools import groupby
 from typing import NamedTuple, Self
 
 import numpy as np
@@ -46,8 +47,10 @@ class IdleDays(NamedTuple):
             return None
         if strategy.tranches > 1 or pipeline.chooser != rebalance_of(Strategy(weights=model)):
             return None
-        exposures = [signal.exposure for signal in signals.values()]
-        gate_moves = np.array(list(signals))[1:][np.diff(exposures) != 0]
+        runs = (
+            groupby(signals.items(), lambda reading: reading[1].exposure) if pipeline.gate else ()
+        )
+        gate_moves = np.array([next(readings)[0] for _, readings in runs][1:], np.int64)
         exits = panel.exits.rows[panel.among(panel.exits.columns, model_on(panel, model).columns)]
         return cls(
             rules[0].band, strategy.lag, gate_moves, int(exits.min(initial=len(panel.dates)))

@@ -17,6 +17,7 @@ import pytest
 
 import portclust as pc
 from portclust.cli.main import main
+from portclust.files import locks
 from portclust.files.output import Destination, atomic_file, write_folder
 from tests.markets import market
 
@@ -66,6 +67,11 @@ def everything():
 
 def leavings():
     return sorted(Path().rglob(".*"))
+
+
+@pytest.fixture(autouse=True)
+def impatient(monkeypatch):
+    monkeypatch.setattr(locks, "TIMEOUT", 0.02)
 
 
 @pytest.mark.parametrize("earlier", ["nothing", "an empty folder", "a result"])
