@@ -67,6 +67,14 @@ class CrossProducts(NamedTuple):
         return _write_keys(self, table, columns, stack, rows, work, _dsyrk(), *blas)
 
 
+def fresh_keys(returns: Floats, window: Window) -> Keys:
+    """One window's square matrix of keys. Each is written over products that are read already."""
+    own, n = CrossProducts.of(returns, window.columns), len(window.columns)
+    stack = own.products.view(np.int32).reshape(2, n, n)
+    own.write_keys([window], stack)
+    return np.asarray(stack[0])
+
+
 @cache
 def _dsyrk() -> Any:
     """BLAS's C = alpha A A' + beta C. scipy's own wrapper holds the GIL, and numpy has none."""

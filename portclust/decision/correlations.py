@@ -6,7 +6,7 @@ import numpy as np
 
 from portclust._util.arrays import Ints
 from portclust.clustering.matrices import Keys
-from portclust.clustering.products import RESTART, CrossProducts, Window
+from portclust.clustering.products import RESTART, CrossProducts, Window, fresh_keys
 from portclust.market.view import View, overlapping_log_returns
 
 MOST_STOCKS = 5000  # with more, keeping the products beside the trees takes too much memory
@@ -35,12 +35,12 @@ class RollingCorrelations:
         listed = view.panel.trading(view.last)
         listed[np.concatenate([pool for _, pool in pools])] = True
         if SMALLEST_SHARE * np.count_nonzero(listed) <= widest <= MOST_STOCKS:
-            self._products, self._listed_on = (
-                CrossProducts.of(returns, listed.nonzero()[0]),
-                view.last,
-            )
+            self._products = CrossProducts.of(returns, listed.nonzero()[0])
             self._products.write_keys(windows, stack)
+            self._listed_on = view.last
+        elif len(windows) == 1:
+            return fresh_keys(returns, windows[0])[None]
         else:
-            for number, window in enumerate(windows):
-                CrossProducts.of(returns, window.columns).write_keys([window], stack[number:])
+            for square, window in zip(stack, windows, strict=True):
+                square[: len(window.columns), : len(window.columns)] = fresh_keys(returns, window)
         return stack

@@ -23,7 +23,6 @@ from portclust.market.view import View
 from portclust.settings.steps import UserStep, is_user_step
 
 STACK_CELLS = 2**21  # Matrices are made and clustered in stacks of about this many distances.
-Users = list[tuple[int, "Clustering"]]  # of one matrix: each request's position, and its clustering
 
 
 class Candidates(NamedTuple):
@@ -129,45 +128,49 @@ def clustered(
     requests: Sequence[Request], rolling: RollingCorrelations | None = None
 ) -> list[Candidates]:
     """The candidates of each request. Each distinct matrix and tree is made once."""
+    matrices: dict[Hashable, _Matrix] = {}
+    for number, (view, pool, wanted, how, cut_for) in enumerate(requests):
+        if how:
+            if (key := (view, how.distance, how.uses_keys, pool.tobytes())) not in matrices:
+                matrices[key] = _Matrix(view, pool, how, [])
+            matrices[key].users.append((number, wanted, how, cut_for))
+
     found: dict[int, Candidates] = {}
-    for stack, users in _stacks(requests, rolling or RollingCorrelations()):
-        cuttings = [
-            (matrix, how.linkage, requests[number].cut_for, how.clusters)
-            for matrix, own in enumerate(users)
-            for number, how in own
-        ]
-        sizes = [len(requests[own[0][0]].pool) for own in users]
-        cuts = iter(partitions(of_squares(stack, sizes), cuttings))
-        for matrix, size, own in zip(stack, sizes, users, strict=True):
-            view, pool, *_ = requests[own[0][0]]
-            given = matrix[:size, :size], view.volatility[pool], partial(view.growth, pool)
-            for (number, how), cut in zip(own, cuts, strict=False):
-                scores = representative_scores(how.representative, cut.labels, *given)
-                found[number] = Candidates(pool, requests[number].wanted, scores, cut)
+    for matrix in matrices.values():
+        if not matrix.how.uses_keys:
+            found.update(_cut(matrix.how.matrix(matrix.view, matrix.pool)[None], [matrix]))
+    keyed = [matrix for matrix in matrices.values() if matrix.how.uses_keys]
+    count = max(1, STACK_CELLS // max((len(matrix.pool) for matrix in keyed), default=1) ** 2)
+    rolling = rolling or RollingCorrelations()
+    for first in range(0, len(keyed), count):
+        some = keyed[first : first + count]
+        found.update(_cut(rolling.keys([(matrix.view, matrix.pool) for matrix in some]), some))
     return [found.get(number) or request.answer() for number, request in enumerate(requests)]
 
 
-def _stacks(
-    requests: Sequence[Request], rolling: RollingCorrelations
-) -> Iterator[tuple[Floats | Keys, list[Users]]]:
-    """The matrices that the requests need, a stack at a time, with the users of each matrix."""
-    by_matrix: dict[Hashable, Users] = {}
-    for number, (view, pool, _, how, _) in enumerate(requests):
-        if how:
-            key = view, how.distance, how.uses_keys, pool.tobytes()
-            by_matrix.setdefault(key, []).append((number, how))
-    keyed, pools = [], []
-    for users in by_matrix.values():
-        (number, how), *_ = users
-        view, pool, *_ = requests[number]
-        if how.uses_keys:
-            keyed.append(users)
-            pools.append((view, pool))
-        else:
-            yield how.matrix(view, pool)[None], [users]
-    count = max(1, STACK_CELLS // max((len(pool) for _, pool in pools), default=1) ** 2)
-    for first in range(0, len(keyed), count):
-        yield rolling.keys(pools[first : first + count]), keyed[first : first + count]
+class _Matrix(NamedTuple):
+    """A matrix of distances that is yet to be made."""
+
+    view: View
+    pool: Ints
+    how: Clustering
+    users: list[tuple[int, int, Clustering, int]]
+    """For each request that needs it: its position, `wanted`, `clustering` and `cut_for`."""
+
+
+def _cut(stack: Floats | Keys, matrices: list[_Matrix]) -> Iterator[tuple[int, Candidates]]:
+    """Grow and cut the trees of a stack in one call. Give each user's position and candidates."""
+    cuttings = [
+        (place, how.linkage, cut_for, how.clusters)
+        for place, matrix in enumerate(matrices)
+        for _, _, how, cut_for in matrix.users
+    ]
+    cuts = iter(partitions(of_squares(stack, [len(each.pool) for each in matrices]), cuttings))
+    for square, (view, pool, _, users) in zip(stack, matrices, strict=True):
+        given = square[: len(pool), : len(pool)], view.volatility[pool], partial(view.growth, pool)
+        for (number, wanted, how, _), cut in zip(users, cuts, strict=False):
+            scores = representative_scores(how.representative, cut.labels, *given)
+            yield number, Candidates(pool, wanted, scores, cut)
 
 
 def _require_size(view: View, stocks: Ints) -> None:

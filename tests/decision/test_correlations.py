@@ -20,8 +20,9 @@ def awkward(seed):
     return prices.assign(TWIN=prices["S07"], STEADY=steady, WOBBLING=wobbling)
 
 
-@pytest.mark.parametrize(("seed", "days"), [(0, 1), (1, 1), (2, 3)])
-def test_rolling_keys_are_the_windows_distances_and_exactly_symmetric(seed, days):
+@pytest.mark.parametrize(("seed", "days", "most"), [(0, 1, 99), (1, 1, 9), (2, 3, 99)])
+def test_keys_are_the_windows_distances_and_exactly_symmetric(seed, days, most, monkeypatch):
+    monkeypatch.setattr(correlations, "MOST_STOCKS", most)
     strategy = pc.Strategy(lookback=100, rebalance=4, picks="all", weights="equal")
     plan = pc.backtest(awkward(seed), strategy, return_days=days, baselines=False).run().plan
     rolling = correlations.RollingCorrelations()
