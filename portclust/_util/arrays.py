@@ -25,3 +25,10 @@ def read_only(values: Floats) -> Floats:
     values = np.ascontiguousarray(values, np.float64).view()
     values.flags.writeable = False
     return values
+
+
+def record_type(whole: tuple[str, ...], real: tuple[str, ...] = ()) -> np.dtype:
+    """A record of integers and floats, whose fields kernels read and write as attributes."""
+    # Without compilation, a field named as one of numpy's attributes, such as size, is hidden.
+    assert not set(dir(np.record)) & {*whole, *real}
+    return np.dtype((np.record, [(n, np.int64) for n in whole] + [(n, np.float64) for n in real]))

@@ -17,7 +17,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
-from portclust._util.arrays import Floats, Ints
+from portclust._util.arrays import Floats, Ints, record_type
 from portclust._util.compiled import helper, kernel
 from portclust._util.vectors import argmin_where_below, maximum, minimum
 from portclust.clustering.matrices import distance_of
@@ -26,11 +26,12 @@ HAUSDORFF, SINGLE, COMPLETE, AVERAGE, WARD = range(5)
 # numpy's integers, because numba compiles a function again for each literal that it is passed.
 NEVER: Any = np.int64(2**63 - 1)  # the distance to no neighbour
 EMPTY: Any = np.int32(2**31 - 1)  # the birth of an empty slot
-ONE: Any = np.int32(1)
+ONE: Any = np.int64(1)
 FAR, NEAR = 0, 1
-CUT = np.dtype((np.record, [(name, np.int64) for name in ("matrix", "points", "method", "count")]))
-SLOT = np.dtype((np.record, [(name, np.int32) for name in ("shelf", "node", "points", "parent")]))
-COUNTS = np.dtype((np.record, [("used", np.int64), ("shelved", np.int64)]))
+# A matrix and its size, a method, a count of clusters, and where their distances are to start.
+CUT = record_type(("matrix", "points", "method", "count", "offset"))
+SLOT = record_type(("shelf", "node", "points", "parent"))
+COUNTS = record_type(("used", "shelved"))
 
 
 class Forest(NamedTuple):
@@ -82,7 +83,7 @@ def merge(
     labels: Ints,
     between: Floats,
 ) -> None:
-    """For each of the `cuts`, fill a row of `labels`, and one of the distances `between` clusters.
+    """For each of the `cuts`, fill a row of `labels`, and the distances `between` its clusters.
 
     The first three are those of `Matrices`. Cuts come sorted by matrix, by method and then by
     falling count, so each tree is grown once. `tree` is left with the merges of the last.
@@ -128,7 +129,7 @@ def merge(
             row = upper[at + skipped : at + n] if skipped else rows[slots[young].shelf, FAR, :n]
             _seek(queue, births, young, row, skipped)
 
-        _write_cut(forest, upper, above, labels[number, :n], between[number])
+        _write_cut(forest, upper, above, labels[number, :n], between[cut.offset :])
 
 
 @helper

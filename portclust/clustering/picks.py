@@ -27,28 +27,26 @@ def pick_count(n: int, picks: int | Literal["all"] | None, clusters: Clusters = 
     return min(n, wanted, clusters if isinstance(clusters, int) else n)
 
 
-def cluster_count(n: int, picks: int, clusters: Clusters, tree: Floats) -> int:
-    """How many clusters the tree of n stocks is cut into, by the `clusters` setting.
+def most_clusters(n: int, picks: int, clusters: Clusters) -> int:
+    """How many clusters the tree of n stocks is cut into, or with `auto`, how many at most."""
+    return min(n, 4 * picks if clusters == "auto" else clusters or 2 * picks)
 
-    Only `auto` reads the tree: it cuts at the greatest rise, among 1 to 4 clusters a pick.
-    """
-    return (
-        widest_gap(tree, picks, 4 * picks) if clusters == "auto" else min(n, clusters or 2 * picks)
-    )
+
+def cluster_count(n: int, picks: int, clusters: Clusters, tree: Floats) -> int:
+    """Only `auto` reads the tree: it cuts at the greatest rise, among 1 to 4 clusters a pick."""
+    most = most_clusters(n, picks, clusters)
+    return widest_gap(tree, picks, most) if clusters == "auto" else most
 
 
 def partitions(distances: Matrices, requests: Sequence[Cutting]) -> list[Partition]:
     """A partition for each request. Those on one matrix and linkage share a tree."""
-    trees = {
-        (matrix, linkage): agglomerate(distances.only(matrix), linkage)[0]
-        for matrix, linkage in {request[:2] for request in requests if request[3] == "auto"}
-    }
+    trees: dict[tuple[int, str], Floats] = {}
     cuts = []
     for matrix, linkage, picks, clusters in requests:
-        tree = trees.get((matrix, linkage), NO_TREE)
-        cuts.append(
-            (matrix, linkage, cluster_count(distances.sizes[matrix], picks, clusters, tree))
-        )
+        if clusters == "auto" and (matrix, linkage) not in trees:
+            trees[matrix, linkage] = agglomerate(distances.only(matrix), linkage)[0]
+        n, tree = distances.sizes[matrix], trees.get((matrix, linkage), NO_TREE)
+        cuts.append((matrix, linkage, cluster_count(n, picks, clusters, tree)))
     return partitions_into(distances, cuts)
 
 

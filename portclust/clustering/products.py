@@ -9,7 +9,7 @@ from typing import Any, NamedTuple
 import numpy as np
 from numba import uint64
 
-from portclust._util.arrays import Floats, Ints
+from portclust._util.arrays import Floats, Ints, record_type
 from portclust._util.compiled import helper, kernel
 from portclust.clustering.distances import FLAT
 from portclust.clustering.matrices import KEY_SCALE, Keys
@@ -17,7 +17,7 @@ from portclust.clustering.matrices import KEY_SCALE, Keys
 RESTART = 504  # rows after which the products are taken afresh, so that no rounding builds up
 TILE = 32
 # The rows from `first` to `end` are in the sums, which were `begun` on a window with that end.
-SPAN = np.dtype((np.record, [(name, np.int64) for name in ("first", "end", "begun")]))
+SPAN = record_type(("first", "end", "begun"))
 
 
 class Window(NamedTuple):

@@ -1,6 +1,7 @@
 """Linkage trees in scipy's format, and their cuts by merge order."""
 
 from collections.abc import Iterable, Sequence
+from itertools import accumulate
 from typing import NamedTuple
 
 import numpy as np
@@ -120,14 +121,17 @@ def _merged(distances: Matrices, cuts: Sequence[Cut]) -> tuple[Floats, list[Part
     upper, lower, starts, sizes = distances
     assert upper.dtype == np.int64 or all(cut[1] in COMPARING for cut in cuts), "Keys have no mean."
     in_order = sorted(set(cuts), reverse=True)
-    table = [(matrix, sizes[matrix], METHODS[method], count) for matrix, method, count in in_order]
-    widest, most = starts.shape[2], max(count for _, _, count in in_order)
+    *offsets, cells = accumulate((count * count for _, _, count in in_order), initial=0)
+    table = [
+        (matrix, sizes[matrix], METHODS[method], count, offset)
+        for (matrix, method, count), offset in zip(in_order, offsets, strict=True)
+    ]
+    widest = starts.shape[2]
     tree, labels = np.empty((widest - 1, 4)), np.empty((len(table), widest), np.int64)
-    between = np.empty((len(table), most * most))
-    forest = merging.Forest.for_points(widest, upper.dtype)
+    between, forest = np.empty(cells), merging.Forest.for_points(widest, upper.dtype)
     merging.merge(upper, lower, starts, np.array(table, merging.CUT), forest, tree, labels, between)
     found = {
-        cut: Partition(labels[i, :points], between[i, : count * count].reshape(count, count))
-        for i, (cut, (_, points, _, count)) in enumerate(zip(in_order, table, strict=True))
+        cut: Partition(own[:points], between[at : at + count * count].reshape(count, count))
+        for cut, own, (_, points, _, count, at) in zip(in_order, labels, table, strict=True)
     }
     return tree, [found[cut] for cut in cuts]

@@ -12,7 +12,13 @@ from portclust._util.arrays import Floats, Ints
 from portclust._util.sizes import MAX_ELIGIBLE
 from portclust.clustering.distances import distance_matrix
 from portclust.clustering.matrices import Keys, of_squares
-from portclust.clustering.picks import Clusters, partitions, pick_count, representative_scores
+from portclust.clustering.picks import (
+    Clusters,
+    most_clusters,
+    partitions,
+    pick_count,
+    representative_scores,
+)
 from portclust.clustering.trees import COMPARING, Partition
 from portclust.decision.correlations import RollingCorrelations
 from portclust.decision.screens import Screen
@@ -118,6 +124,12 @@ class Request(NamedTuple):
     clustering: Clustering | None = None
     cut_for: int = 0
     """The number of picks for which the tree is cut."""
+
+    @property
+    def most_clusters(self) -> int:
+        """A bound on their number, before the tree is known."""
+        setting = self.clustering and self.clustering.clusters
+        return most_clusters(len(self.pool), self.cut_for, setting)
 
     def answer(self) -> Candidates:
         """Its candidates, made by themselves."""

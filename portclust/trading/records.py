@@ -7,7 +7,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from portclust._util.arrays import Bools, Floats, Ints
+from portclust._util.arrays import Bools, Floats, Ints, record_type
 from portclust.trading.costs import HOLDING_COSTS, ORDER_COSTS
 
 NOISE = 1e-13  # a smaller amount, as a share of equity, is floating-point error
@@ -26,15 +26,9 @@ OBSTACLES = ("none", "halt", "participation", "min_trade", "lots", "cash")
 NO_OBSTACLE, HALT, PARTICIPATION, MIN_TRADE, LOTS, CASH = _codes(OBSTACLES)
 
 
-def _record(whole: tuple[str, ...], real: tuple[str, ...]) -> np.dtype:
-    # Without compilation, a field named as one of numpy's attributes, such as size, is hidden.
-    assert not set(dir(np.record)) & {*whole, *real}
-    return np.dtype((np.record, [(n, np.int64) for n in whole] + [(n, np.float64) for n in real]))
-
-
 # An order of `quantity` shares leaves a position of `shares`. Its costs are fractions of its value.
-ORDER = _record(("row", "stock", "reason"), ("quantity", "shares", "price", *ORDER_COSTS))
-DAY = _record(
+ORDER = record_type(("row", "stock", "reason"), ("quantity", "shares", "price", *ORDER_COSTS))
+DAY = record_type(
     (
         "holdings",  # the number of positions at the close
         "active",  # whether any order was open
@@ -48,7 +42,7 @@ DAY = _record(
         "equity",
     ),
 )
-STOCK = _record(
+STOCK = record_type(
     (
         "tradable",  # today
         "untouched",  # whether it gets no orders at all
@@ -70,8 +64,8 @@ STOCK = _record(
     ),
 )
 # What one tranche asks for of one stock: its last target weight, and the shares, in fractions.
-CLAIM = _record((), ("weight", "shares"))
-TOTALS = _record(
+CLAIM = record_type((), ("weight", "shares"))
+TOTALS = record_type(
     (
         "row",  # the day being traded, or between calls the next
         "target_row",  # that of the last target that moved a tranche
@@ -146,9 +140,9 @@ class History(NamedTuple):
 
 # What is given for each row: the years and the return on cash since the row before, and the yearly
 # rate that cash earned meanwhile.
-CALENDAR = _record((), ("years", "cash_return", "cash_rate"))
+CALENDAR = record_type((), ("years", "cash_return", "cash_rate"))
 # A delisting, and what it pays for a share.
-EXIT = _record(("row", "stock"), ("price",))
+EXIT = record_type(("row", "stock"), ("price",))
 
 
 class Market(NamedTuple):

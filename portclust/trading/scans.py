@@ -4,12 +4,13 @@ The screens run here, and a thread clusters their pools for a batch of days. Tha
 long calls without the GIL, so it hardly ever holds up the decisions.
 """
 
+import math
 from collections import deque
 from collections.abc import Callable, Generator, Hashable, Iterator
 from contextlib import ExitStack, suppress
 from functools import partial
 from itertools import cycle, groupby, pairwise
-from statistics import median
+from statistics import median_low
 from typing import NamedTuple
 
 import numpy as np
@@ -26,8 +27,8 @@ from portclust.trading.plan import Plan
 THREAD_MEMORY, BYTES_A_PAIR = 1.5e9, 22  # for the matrices of all threads together
 WORTH_A_THREAD = 50  # With fewer stocks, a thread would mostly wait for the GIL.
 MOSTLY_TREES = 700  # With fewer, the screens and the decisions need a core of their own.
-BATCH_ROWS = 252  # A batch has the trade days of so many rows, if it need not wait for any picks.
-STOCKS_AHEAD = 1_000_000  # in the pools that wait for their decisions, at about 40 bytes each
+BATCH_ROWS = 252  # A batch has the trade days of up to so many rows.
+NUMBERS_AHEAD = 6_000_000  # in the batches that wait for their decisions
 
 
 class Batch(NamedTuple):
@@ -35,8 +36,8 @@ class Batch(NamedTuple):
 
     views: list[View]
     requests: dict[tuple[View, Hashable], Request]
-    stocks: int
-    """In all of their pools together."""
+    numbers: int
+    """About how many it keeps in memory."""
     candidates: Callable[[], list[Candidates]]
 
     def finished(self) -> list[View]:
@@ -60,9 +61,7 @@ def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generato
 
     waits_for = _waits_for(scanned)
     count = _thread_count(panel, rows, waits_for) if threads else 0
-    # A batch ends before it needs its own picks, or where possible those of the batch before it.
-    wait = median([row - needed for row, needed in waits_for.items()] or [2 * BATCH_ROWS])
-    span = max(1, min(BATCH_ROWS, int(wait) // 2, (rows[-1] - rows[0]) // max(count, 1)))
+    span = _batch_rows(rows, waits_for, count or 1)
     overlapping_log_returns(panel)  # Computed once, before the threads race for it.
     with ExitStack() as stack:
         # A lane has its own thread and rolling correlations, and takes its batches in time order.
@@ -76,10 +75,9 @@ def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generato
                 yield from begun.popleft().finished()
             requests, (thread, rolling) = _requests(scanned, batch), next(lanes)
             work = partial(clustered, list(requests.values()), rolling)
-            stocks = sum(len(request.pool) for request in requests.values())
-            begun.append(
-                Batch(batch, requests, stocks, thread.submit(work).result if thread else work)
-            )
+            candidates = thread.submit(work).result if thread else work
+            numbers = sum(len(panel.tickers) + each.most_clusters**2 for each in requests.values())
+            begun.append(Batch(batch, requests, numbers, candidates))
         while begun:
             yield from begun.popleft().finished()
 
@@ -88,7 +86,7 @@ def _far_ahead(begun: deque[Batch], threads: int) -> bool:
     """Threads may run well ahead, so that they go on while a first decision imports cvxpy."""
     if len(begun) <= 2 * threads:
         return False
-    return not threads or sum(batch.stocks for batch in begun) > STOCKS_AHEAD
+    return not threads or sum(batch.numbers for batch in begun) > NUMBERS_AHEAD
 
 
 def _thread_count(panel: Panel, rows: list[int], waits_for: dict[int, int]) -> int:
@@ -99,6 +97,14 @@ def _thread_count(panel: Panel, rows: list[int], waits_for: dict[int, int]) -> i
         return 0
     spare = cores() - 1 if waits_for and listed < MOSTLY_TREES else cores()
     return min(spare, max(1, int(THREAD_MEMORY / (BYTES_A_PAIR * listed**2))))
+
+
+def _batch_rows(rows: list[int], waits_for: dict[int, int], lanes: int) -> int:
+    """The rows in a batch. Lanes get equal shares, and no batch waits for the one before it."""
+    whole = rows[-1] - rows[0] + 1
+    span = math.ceil(whole / (lanes * math.ceil(whole / (lanes * BATCH_ROWS))))
+    waits = [row - needed for row, needed in waits_for.items()]
+    return max(1, min(span, median_low(waits) // 2)) if waits else span
 
 
 def _views(plans: list[Plan], rows: list[int]) -> Iterator[View]:
