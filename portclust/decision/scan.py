@@ -128,7 +128,7 @@ class Request(NamedTuple):
     @property
     def most_clusters(self) -> int:
         """A bound on their number, before the tree is known."""
-        setting = self.clustering and self.clustering.clusters
+        setting = self.clustering.clusters if self.clustering else None
         return most_clusters(len(self.pool), self.cut_for, setting)
 
     def answer(self) -> Candidates:
