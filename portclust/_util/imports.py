@@ -8,6 +8,7 @@ from functools import partial
 from importlib import import_module
 from importlib.metadata import version
 from importlib.util import find_spec, module_from_spec
+from threading import RLock
 from typing import Any
 
 # The __init__ files of these packages import all of vectorbt, with scikit-learn, yfinance and much
@@ -59,18 +60,23 @@ def _postpone(name: str, functions: Sequence[str]) -> None:
     if name in sys.modules or not (spec := find_spec(name)) or not (loader := spec.loader):
         return
     module = sys.modules[name] = module_from_spec(spec)
+    running, begun = RLock(), False
 
     def load(attribute: str) -> Any:
-        if vars(module).get("__getattr__") is load:
-            for stand_in in stand_ins:
-                delattr(module, stand_in)
-            loader.exec_module(module)
+        nonlocal begun
+        with running:
+            if not begun:
+                begun = True
+                for function in functions:
+                    delattr(module, function)
+                loader.exec_module(module)
+        if attribute not in vars(module) and vars(module)["__getattr__"] is load:
+            raise AttributeError(f"module {name!r} has no attribute {attribute!r}")
         return getattr(module, attribute)
 
     def call(function: str, *given: Any, **named: Any) -> Any:
         return load(function)(*given, **named)
 
-    stand_ins = {"__getattr__": load} | {each: partial(call, each) for each in functions}
-    vars(module).update(stand_ins)
+    vars(module).update({each: partial(call, each) for each in functions}, __getattr__=load)
     package, _, own = name.rpartition(".")
     setattr(sys.modules[package], own, module)

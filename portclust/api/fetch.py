@@ -6,13 +6,14 @@ from typing import Literal, NamedTuple, overload
 
 import pandas as pd
 
+from portclust._util.currencies import currency_and_unit
 from portclust._util.days import day_numbers
 from portclust._util.text import listed
 from portclust.errors import DataError, SettingsError
 from portclust.files.prices import read_prices
 from portclust.files.yahoo import History, download
 from portclust.inputs.yahoo_symbols import UNITED_STATES, could_be_american, venues_of
-from portclust.market.rates import MAX_AGE, ExchangeRates, currency_and_unit
+from portclust.market.rates import MAX_AGE, ExchangeRates
 from portclust.settings.market import MarketSettings
 
 

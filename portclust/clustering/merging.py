@@ -27,9 +27,11 @@ HAUSDORFF, SINGLE, COMPLETE, AVERAGE, WARD = range(5)
 NEVER: Any = np.int64(2**63 - 1)  # the distance to no neighbour
 EMPTY: Any = np.int32(2**31 - 1)  # the birth of an empty slot
 ONE: Any = np.int64(1)
-FAR, NEAR = 0, 1
+FAR, NEAR = range(2)
+YOUNG, OLD, INWARD = range(3)
+ORDER, SLOT_OF, POINTS, SHELF_OF, FILLED = range(5)
 # A matrix and its size, a method, a count of clusters, and where their distances are to start.
-CUT = record_type(("matrix", "points", "method", "count", "offset"))
+CUT_ROW = record_type(("matrix", "points", "method", "count", "offset"))
 SLOT = record_type(("shelf", "node", "points", "parent"))
 COUNTS = record_type(("used", "shelved"))
 
@@ -44,15 +46,15 @@ class Forest(NamedTuple):
     slots: Any
     """SLOT records: the shelf or -1, the node in the tree, the size, and the slot that took it."""
     shelves: Any
-    """Row 0 lists the shelves, those in use first. Row 1 has their slots, and row 2 is spare."""
-    members: Any
-    """Row 0 lists the points that are on shelves, and row 1 has their shelves."""
+    """Rows of a number each. ORDER lists the shelves, those in use first, and SLOT_OF has their
+    slots. POINTS lists the points on them, and SHELF_OF has the shelf of each. FILLED is a cut's
+    list of slots."""
     rows: Any
     """By shelf: FAR is the distance to each older cluster, and NEAR the least to each point."""
     pairs: Any
     """The distances from shelf to shelf, which are directed for Hausdorff linkage."""
     lines: Any
-    """Room for two points' distances, and for those from each shelf to a new cluster."""
+    """Room for distances: from the YOUNG and the OLD part of a union, and INWARD to it."""
     queues: Ints
     """Two tournaments among the slots: that of the lone points, and today's."""
 
@@ -63,8 +65,7 @@ class Forest(NamedTuple):
             np.empty(1, COUNTS)[0],
             np.empty(n, np.int32),
             np.empty(n, SLOT),
-            np.empty((3, n), np.int32),
-            np.empty((2, n), np.int32),
+            np.empty((5, n), np.int32),
             np.empty((shelves, 2, n), bits),  # The pages of unused shelves are never touched.
             np.empty((shelves, (shelves // line + 1 | 1) * line), bits),  # odd in cache lines
             np.empty((3, n), bits),
@@ -97,7 +98,7 @@ def merge(
         lone, queue = queues[0, : 2 * n], queues[1, : 2 * n]
         if cut.matrix != matrix or cut.method != method:
             for i in range(n):
-                births[i], shelves[0, i], lines[2, i], slot = -i, i, 0, slots[i]
+                births[i], shelves[ORDER, i], lines[INWARD, i], slot = -i, i, 0, slots[i]
                 slot.shelf, slot.node, slot.points = -1, i, 1
             if cut.matrix != matrix:
                 for i in range(2 * n):
@@ -118,8 +119,8 @@ def merge(
                 size = first.points + second.points
                 tree[step, 0], tree[step, 1] = first.node, second.node
                 tree[step, 2], tree[step, 3] = _distance(upper, height), size
-                ours = _distances(forest, upper, lower, above, below, young, lines[0, :n])
-                theirs = _distances(forest, upper, lower, above, below, old, lines[1, :n])
+                ours = _distances(forest, upper, lower, above, below, young, lines[YOUNG, :n])
+                theirs = _distances(forest, upper, lower, above, below, old, lines[OLD, :n])
                 _unite(forest, method, young, old, height, (ours, theirs))
                 first.node, first.points, second.parent, step = n + step, size, a, step + 1
                 births[a], births[b], young = step, EMPTY, a
@@ -150,6 +151,7 @@ def _distances(
 
 @helper
 def _copy(row: Any, out: Any) -> None:
+    """The least of a row and itself is the row, and numba's own copy would allocate."""
     minimum(row, row, out)
 
 
@@ -157,8 +159,8 @@ def _copy(row: Any, out: Any) -> None:
 def _unite(forest: Forest, method: int, young: int, old: int, height: int, parts: Any) -> None:
     """Put the union of two clusters on a shelf. `parts` has the FAR and NEAR rows of each."""
     slots, rows, pairs, now = forest.slots, forest.rows, forest.pairs, forest.now
-    in_use, slot_of = forest.shelves[0], forest.shelves[1]
-    from_young, from_old, inward = forest.lines[0], forest.lines[1], forest.lines[2]
+    in_use, slot_of = forest.shelves[ORDER], forest.shelves[SLOT_OF]
+    from_young, from_old, inward = forest.lines[YOUNG], forest.lines[OLD], forest.lines[INWARD]
     (ours, theirs), a, b = parts, slots[young].points, slots[old].points
     side = NEAR if method == HAUSDORFF else FAR
     of_young = rows[:, side, young] if a == 1 else pairs[slots[young].shelf]
@@ -176,7 +178,7 @@ def _unite(forest: Forest, method: int, young: int, old: int, height: int, parts
             far[i] = _joined(method, far[i], theirs[FAR][i], a, b, ONE, height)
     if method == HAUSDORFF:
         minimum(ours[NEAR], theirs[NEAR], near)
-        points, shelf_of = forest.members[0], forest.members[1]
+        points, shelf_of = forest.shelves[POINTS], forest.shelves[SHELF_OF]
         for i in range(now.shelved):  # Two maxima a shelf halve the chain of dependent stores.
             half = uint64(2 * shelf_of[i] + (i & 1))
             inward[half] = max(inward[half], near[uint64(points[i])])
@@ -200,8 +202,8 @@ def _unite(forest: Forest, method: int, young: int, old: int, height: int, parts
 @helper
 def _shelve(forest: Forest, young: int, old: int) -> int:
     """Give a union the shelf of its younger part, or else a free one, and free the other's."""
-    slots, now, in_use = forest.slots, forest.now, forest.shelves[0]
-    points, shelf_of = forest.members[0], forest.members[1]
+    slots, now, in_use = forest.slots, forest.now, forest.shelves[ORDER]
+    points, shelf_of = forest.shelves[POINTS], forest.shelves[SHELF_OF]
     shelf, freed = slots[young].shelf, slots[old].shelf
     if shelf < 0:
         shelf, now.used = in_use[now.used], now.used + 1
@@ -216,7 +218,7 @@ def _shelve(forest: Forest, young: int, old: int) -> int:
             place += 1
         in_use[place], in_use[now.used] = in_use[now.used], freed
     slot = young if young < old else old
-    slots[slot].shelf, forest.shelves[1, shelf] = shelf, slot
+    slots[slot].shelf, forest.shelves[SLOT_OF, shelf] = shelf, slot
     return shelf
 
 
@@ -239,7 +241,7 @@ def _joined(method: int, to_a: int, to_b: int, a: int, b: int, c: int, height: i
 @helper
 def _write_cut(forest: Forest, upper: Any, above: Ints, labels: Ints, between: Floats) -> None:
     """Number the clusters by their slots, and write the square of their distances, flattened."""
-    births, slots, filled, count = forest.births, forest.slots, forest.shelves[2], 0
+    births, slots, filled, count = forest.births, forest.slots, forest.shelves[FILLED], 0
     for i in range(len(labels)):
         if births[i] == EMPTY:
             labels[i] = labels[uint64(slots[i].parent)]

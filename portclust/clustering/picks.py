@@ -13,7 +13,7 @@ from portclust.clustering.matrices import Keys, Matrices, as_distances
 from portclust.clustering.trees import Partition, agglomerate, partitions_into, widest_gap
 
 Clusters = int | Literal["auto"] | None
-Cutting = tuple[int, str, int, Clusters]
+TreeRequest = tuple[int, str, int, Clusters]
 """The number of a matrix, a linkage, a number of picks, and a `clusters` setting."""
 CASH_LIKE = 0.1
 NO_TREE = np.empty((0, 4))
@@ -38,7 +38,7 @@ def cluster_count(n: int, picks: int, clusters: Clusters, tree: Floats) -> int:
     return widest_gap(tree, picks, most) if clusters == "auto" else most
 
 
-def partitions(distances: Matrices, requests: Sequence[Cutting]) -> list[Partition]:
+def partitions(distances: Matrices, requests: Sequence[TreeRequest]) -> list[Partition]:
     """A partition for each request. Those on one matrix and linkage share a tree."""
     trees: dict[tuple[int, str], Floats] = {}
     cuts = []
@@ -87,11 +87,8 @@ def distant_order(
     whose score is infinite is never taken, so there may be fewer than `count`.
     """
     clusters = len(partition.between)
-    order, best, work = (
-        np.empty(count, np.int64),
-        np.empty(clusters, np.int64),
-        np.empty((2, clusters)),
-    )
+    order, best = np.empty(count, np.int64), np.empty(clusters, np.int64)
+    work = np.empty((2, clusters))
     return order[: _pick(*partition, scores, held, stickiness, keep, order, best, work)]
 
 

@@ -15,13 +15,16 @@ from portclust.clustering.distances import FLAT
 from portclust.clustering.matrices import KEY_SCALE, Keys
 
 RESTART = 504  # rows after which the products are taken afresh, so that no rounding builds up
+# They are also taken afresh when a stock's variance falls to this share of what its sums have held,
+# since rounding would then be much of what is left.
+CANCELLED = 1e-7
 TILE = 32
 # The rows from `first` to `end` are in the sums, which were `begun` on a window with that end.
 SPAN = record_type(("first", "end", "begun"))
 
 
-class Window(NamedTuple):
-    """The rows from `first` up to `end`, in some rising columns."""
+class Slice(NamedTuple):
+    """A window of the returns: the rows from `first` up to `end`, in some rising columns."""
 
     first: int
     end: int
@@ -43,6 +46,8 @@ class CrossProducts(NamedTuple):
     centres: Floats
     """What is taken from each return first. Any value near the mean keeps the products exact."""
     sums: Floats
+    peaks: Floats
+    """The greatest sum of squares of each column, since the products were begun."""
     products: Floats
     """Only the upper triangle."""
 
@@ -50,25 +55,37 @@ class CrossProducts(NamedTuple):
     def of(cls, returns: Floats, columns: Ints) -> "CrossProducts":
         n, places = len(columns), np.full(returns.shape[1], -1)
         places[columns] = np.arange(n)
-        span = np.zeros(1, SPAN)[0]
-        return cls(returns, columns, places, span, np.empty(n), np.empty(n), np.empty((n, n)))
+        span, (centres, sums, peaks) = np.zeros(1, SPAN)[0], np.empty((3, n))
+        return cls(returns, columns, places, span, centres, sums, peaks, np.empty((n, n)))
 
-    def write_keys(self, windows: Sequence[Window], stack: Keys) -> bool:
+    def write_keys(self, windows: Sequence[Slice], stack: Keys) -> bool:
         """Put each window's distance keys in the top left corner of a matrix of the stack.
 
-        It is fastest in time order. It stops, with False, at a column that it does not have.
+        It is fastest in time order. It writes nothing, and gives False, if it lacks a column.
         """
         ends = accumulate(len(window.columns) for window in windows)
         table = np.array([(*window[:2], end) for window, end in zip(windows, ends, strict=True)])
         columns = np.concatenate([window.columns for window in windows])
         longest, n = max(window.end - window.first for window in windows), len(self.columns)
-        blas = np.array([0, 0, ord("L"), ord("N")], np.intc), np.empty(2)
-        rows, work = np.empty((longest, n)), np.empty((3, n))
-        return _write_keys(self, table, columns, stack, rows, work, _dsyrk(), *blas)
+        blas = _Blas(np.empty((longest, n)), np.empty(2, np.intc), np.empty(2))
+        return _write_keys(self, table, columns, stack, np.empty((3, n)), blas, _dsyrk())
 
 
-def fresh_keys(returns: Floats, window: Window) -> Keys:
-    """One window's square matrix of keys. Each is written over products that are read already."""
+class _Blas(NamedTuple):
+    """Room for the arguments of `dsyrk`, which takes them all by address."""
+
+    rows: Floats
+    sizes: Any
+    factors: Floats
+    # The lower triangle, not transposed. To Fortran, an array in C order is transposed already.
+    flags: Any = np.array([ord("L"), ord("N")], np.uint8)
+
+
+def fresh_keys(returns: Floats, window: Slice) -> Keys:
+    """One window's square matrix of keys, in the memory of its products.
+
+    Keys are half as wide, so their row i lands in the products' row i / 2, which has been read.
+    """
     own, n = CrossProducts.of(returns, window.columns), len(window.columns)
     stack = own.products.view(np.int32).reshape(2, n, n)
     own.write_keys([window], stack)
@@ -90,57 +107,80 @@ def _write_keys(
     windows: Ints,
     columns: Ints,
     stack: Keys,
-    rows: Floats,
     work: Floats,
+    blas: _Blas,
     dsyrk: Any,
-    integers: Any,
-    factors: Floats,
 ) -> bool:
-    """A row of `windows` is its first row, its end, and the end of its entries in `columns`."""
-    span, n, start = own.span, len(own.columns), 0
-    for number in range(len(windows)):
-        first, end, places = (
-            windows[number, 0],
-            windows[number, 1],
-            columns[start : windows[number, 2]],
-        )
-        start += len(places)
-        for i in range(len(places)):
-            places[i] = own.places[places[i]]
-            if places[i] < 0:
-                return False
+    """A row of `windows` is a first row, an end, and where its part of `columns` ends.
 
+    The columns are replaced by their places.
+    """
+    for i in range(len(columns)):
+        columns[i] = own.places[columns[i]]
+        if columns[i] < 0:
+            return False
+    span, start = own.span, 0
+    for number in range(len(windows)):
+        first, end = windows[number, 0], windows[number, 1]
+        places = columns[start : windows[number, 2]]
+        start += len(places)
         entering, leaving = end - span.end, first - span.first
-        moves = entering >= 0 and leaving >= 0 and entering + leaving < end - first
-        if not moves or end - span.begun > RESTART:
-            moves, span.first, span.end, span.begun = False, first, first, end
-            for i in range(n):
-                last = own.returns[end - 1, own.columns[i]]
-                own.centres[i], own.sums[i] = last if last == last else 0.0, 0.0
-        for sign, since, until in ((1.0, span.end, end), (-1.0, span.first, first)):
-            _centre(own, own.returns[since:until], sign, rows)
-            integers[0], integers[1], factors[0], factors[1] = n, until - since, sign, moves
-            size, count, lower, plain = integers, integers[1:], integers[2:], integers[3:]
-            # To Fortran, an array in C order is transposed: its lower triangle is our upper one.
-            dsyrk(
-                lower.ctypes, plain.ctypes, size.ctypes, count.ctypes, factors.ctypes,
-                rows.ctypes, size.ctypes, factors[1:].ctypes, own.products.ctypes, size.ctypes,
-            )  # fmt: skip
-            moves = True
-        span.first, span.end = first, end
+        overlaps = entering >= 0 and leaving >= 0 and entering + leaving < end - first
+        afresh = not overlaps or end - span.begun > RESTART
+        while True:
+            _move(own, first, end, afresh, blas, dsyrk)
+            if _is_precise(own, places, end - first) or afresh:
+                break
+            afresh = True
         _keys(own, places, end - first, work, stack[number])
     return True
 
 
 @helper
-def _centre(own: CrossProducts, returns: Floats, sign: float, rows: Floats) -> None:
-    """Copy the returns less their centres into `rows`, and add those to the sums, or take them."""
-    columns, centres, sums = own.columns, own.centres, own.sums
-    for t in range(len(returns)):
+def _move(own: CrossProducts, first: int, end: int, afresh: bool, blas: _Blas, dsyrk: Any) -> None:
+    """Add the rows that enter the window, and take away those that leave."""
+    span, columns, centres, sums = own.span, own.columns, own.centres, own.sums
+    rows, sizes, factors, flags = blas
+    if afresh:
+        span.first, span.end, span.begun = first, first, end
         for i in range(len(columns)):
-            deviation = returns[t, uint64(columns[i])] - centres[i]
-            rows[t, i] = deviation if deviation == deviation else 0.0
-            sums[i] += sign * rows[t, i]
+            last = own.returns[end - 1, columns[i]]
+            centres[i], sums[i], own.peaks[i] = last if last == last else 0.0, 0.0, 0.0
+    for sign, since, until in ((1.0, span.end, end), (-1.0, span.first, first)):
+        for t in range(until - since):
+            for i in range(len(columns)):
+                deviation = own.returns[since + t, uint64(columns[i])] - centres[i]
+                rows[t, i] = deviation if deviation == deviation else 0.0
+                sums[i] += sign * rows[t, i]
+        sizes[0], sizes[1] = len(columns), until - since
+        factors[0], factors[1] = sign, 0.0 if afresh and sign > 0 else 1.0
+        n, k, alpha, beta = sizes.ctypes, sizes[1:].ctypes, factors.ctypes, factors[1:].ctypes
+        dsyrk(
+            flags.ctypes,
+            flags[1:].ctypes,
+            n,
+            k,
+            alpha,
+            rows.ctypes,
+            n,
+            beta,
+            own.products.ctypes,
+            n,
+        )
+    span.first, span.end = first, end
+
+
+@helper
+def _is_precise(own: CrossProducts, places: Ints, length: int) -> bool:
+    """Note the `peaks`. Is each of these columns' variance still well clear of their rounding?"""
+    for i in range(len(own.peaks)):
+        own.peaks[i] = max(own.peaks[i], own.products[i, i])
+    for i in range(len(places)):
+        place = places[i]
+        squares = own.products[place, place] - own.sums[place] * own.sums[place] / length
+        if squares < CANCELLED * own.peaks[place]:
+            return False
+    return True
 
 
 @helper

@@ -129,7 +129,9 @@ def _merged(distances: Matrices, cuts: Sequence[Cut]) -> tuple[Floats, list[Part
     widest = starts.shape[2]
     tree, labels = np.empty((widest - 1, 4)), np.empty((len(table), widest), np.int64)
     between, forest = np.empty(cells), merging.Forest.for_points(widest, upper.dtype)
-    merging.merge(upper, lower, starts, np.array(table, merging.CUT), forest, tree, labels, between)
+    merging.merge(
+        upper, lower, starts, np.array(table, merging.CUT_ROW), forest, tree, labels, between
+    )
     found = {
         cut: Partition(own[:points], between[at : at + count * count].reshape(count, count))
         for cut, own, (_, points, _, count, at) in zip(in_order, labels, table, strict=True)

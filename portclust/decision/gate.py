@@ -20,7 +20,7 @@ from portclust.settings.steps import UserStep, is_user_step
 from portclust.settings.strategy import REGIME_OF
 
 WARMING_UP, OWN = "warming_up", "own"
-WORTH_A_THREAD, MOST_CELLS = 100_000, 2_000_000  # in weeks times fits
+CELLS_A_THREAD, MOST_CELLS = 100_000, 2_000_000  # in weeks times fits
 
 
 class RegimeSignal(NamedTuple):
@@ -69,7 +69,7 @@ class RegimeModel(Step):
             return [fit.classes[fit.states[-1]] if fit else WARMING_UP for fit in fits]
 
         cells = len(points) * len(counts)
-        threads = min(cores(), 1 + cells // WORTH_A_THREAD)
+        threads = min(cores(), 1 + cells // CELLS_A_THREAD)
         parts = threads * (1 + cells // MOST_CELLS)
         shares = [counts[part::parts] for part in range(parts)]
         found = chain.from_iterable(in_order(classes, shares, threads))

@@ -4,7 +4,7 @@ They follow from prices and the previous picks alone, so they can be made ahead,
 Strategies with one pool and distance then share its matrix, and those with one linkage its tree.
 """
 
-from collections.abc import Hashable, Iterator, Sequence
+from collections.abc import Callable, Hashable, Iterator, Sequence
 from functools import cached_property, partial
 from typing import Literal, NamedTuple, cast
 
@@ -20,7 +20,7 @@ from portclust.clustering.picks import (
     representative_scores,
 )
 from portclust.clustering.trees import COMPARING, Partition
-from portclust.decision.correlations import RollingCorrelations
+from portclust.decision.correlations import Pools, separate_keys
 from portclust.decision.screens import Screen
 from portclust.decision.step import Reads, Step
 from portclust.decision.user_steps import user_distance
@@ -74,8 +74,7 @@ class Clustering(Step):
         """The square matrix on which the pool's tree is built."""
         if not self.uses_keys:
             return self.distance.matrix(view, pool)
-        _require_size(view, pool)
-        return RollingCorrelations().keys([(view, pool)])[0]
+        return separate_keys([(view, pool)])[0]
 
 
 class Scanner(Step):
@@ -137,7 +136,7 @@ class Request(NamedTuple):
 
 
 def clustered(
-    requests: Sequence[Request], rolling: RollingCorrelations | None = None
+    requests: Sequence[Request], keys_of: Callable[[Pools], Keys] = separate_keys
 ) -> list[Candidates]:
     """The candidates of each request. Each distinct matrix and tree is made once."""
     matrices: dict[Hashable, _Matrix] = {}
@@ -150,13 +149,12 @@ def clustered(
     found: dict[int, Candidates] = {}
     for matrix in matrices.values():
         if not matrix.how.uses_keys:
-            found.update(_cut(matrix.how.matrix(matrix.view, matrix.pool)[None], [matrix]))
+            found.update(_candidates(matrix.how.matrix(matrix.view, matrix.pool)[None], [matrix]))
     keyed = [matrix for matrix in matrices.values() if matrix.how.uses_keys]
     count = max(1, STACK_CELLS // max((len(matrix.pool) for matrix in keyed), default=1) ** 2)
-    rolling = rolling or RollingCorrelations()
     for first in range(0, len(keyed), count):
         some = keyed[first : first + count]
-        found.update(_cut(rolling.keys([(matrix.view, matrix.pool) for matrix in some]), some))
+        found.update(_candidates(keys_of([(matrix.view, matrix.pool) for matrix in some]), some))
     return [found.get(number) or request.answer() for number, request in enumerate(requests)]
 
 
@@ -170,14 +168,14 @@ class _Matrix(NamedTuple):
     """For each request that needs it: its position, `wanted`, `clustering` and `cut_for`."""
 
 
-def _cut(stack: Floats | Keys, matrices: list[_Matrix]) -> Iterator[tuple[int, Candidates]]:
+def _candidates(stack: Floats | Keys, matrices: list[_Matrix]) -> Iterator[tuple[int, Candidates]]:
     """Grow and cut the trees of a stack in one call. Give each user's position and candidates."""
-    cuttings = [
+    tree_requests = [
         (place, how.linkage, cut_for, how.clusters)
         for place, matrix in enumerate(matrices)
         for _, _, how, cut_for in matrix.users
     ]
-    cuts = iter(partitions(of_squares(stack, [len(each.pool) for each in matrices]), cuttings))
+    cuts = iter(partitions(of_squares(stack, [len(each.pool) for each in matrices]), tree_requests))
     for square, (view, pool, _, users) in zip(stack, matrices, strict=True):
         given = square[: len(pool), : len(pool)], view.volatility[pool], partial(view.growth, pool)
         for (number, wanted, how, _), cut in zip(users, cuts, strict=False):

@@ -7,6 +7,7 @@ from typing import NamedTuple
 
 import numpy as np
 
+from portclust._util.currencies import MINOR_UNITS, spelled
 from portclust.files.reader import words
 from portclust.files.reader.cells import is_number, read_numbers
 from portclust.files.reader.spellings import read_day
@@ -44,13 +45,15 @@ class _Balance(NamedTuple):
 def currency_code(text: str) -> str:
     """The ISO code that a cell holds, with GBP for pence and the like; or ""."""
     code = text.strip().upper()
-    code = {"GBX": "GBP", "ZAC": "ZAR", "ILA": "ILS", "RMB": "CNY", "CNH": "CNY"}.get(code, code)
+    code = MINOR_UNITS[code][0] if code in MINOR_UNITS else code
+    code = "CNY" if code in ("RMB", "CNH") else code
     return code if code in words.CURRENCIES else ""
 
 
 def unit_of_cash(cells: list[str]) -> float:
-    """0.01 if a row of cash says that it is in pence, cents or agorot, and otherwise 1."""
-    return 1.0 if {"GBX", "GBp", "ZAC", "ZAc", "ILA"}.isdisjoint(cells) else 0.01
+    """0.01 if a row of cash says that it is in pence, or as much for another minor unit; or 1."""
+    codes = (code for code in map(spelled, cells) if code in MINOR_UNITS)
+    return next((MINOR_UNITS[code][1] for code in codes), 1.0)
 
 
 def currency_of_amount(cell: str, listed_in: Collection[str] = ()) -> str:

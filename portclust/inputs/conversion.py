@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Floats, Ints
+from portclust._util.currencies import currency_and_unit
 from portclust._util.days import day_numbers
 from portclust._util.text import listed
 from portclust.errors import DataError, SettingsError, suggest
@@ -17,7 +18,7 @@ from portclust.inputs.listings import Listings
 from portclust.inputs.yahoo_symbols import UNITED_STATES, could_be_american, index_currency
 from portclust.market.calendar import frequency_at
 from portclust.market.notes import Note
-from portclust.market.rates import MAX_AGE, ExchangeRates, currency_and_unit
+from portclust.market.rates import MAX_AGE, ExchangeRates
 from portclust.settings.market import MarketSettings
 
 REMEDIES = (

@@ -8,6 +8,7 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Bools, Floats
+from portclust._util.currencies import currency_and_unit
 from portclust._util.text import listed
 from portclust.errors import SettingsError, suggest
 from portclust.files.listings import FACTS, read_listings, rows_for
@@ -22,7 +23,6 @@ from portclust.inputs.yahoo_symbols import (
 )
 from portclust.market.exchanges import calendar_names, calendar_of
 from portclust.market.notes import Note
-from portclust.market.rates import currency_and_unit
 from portclust.settings.market import MarketSettings
 
 

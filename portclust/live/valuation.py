@@ -8,17 +8,15 @@ import numpy as np
 import pandas as pd
 
 from portclust._util.arrays import Bools, Floats
+from portclust._util.currencies import MINOR_UNITS, quote_code
 from portclust.errors import DataError
 from portclust.files.holdings import Statement, read_holdings
 from portclust.files.side_files import read_beside
 from portclust.files.symbols import PRICE_TOLERANCE, Securities
 from portclust.live.breaks import Break
 from portclust.market.panel import Panel
-from portclust.market.rates import quote_code
 
 HUNDREDTH = 0.01
-# The currencies whose home exchange quotes in a minor unit, and what 1 of that unit is worth.
-MINOR_UNITS = {"GBP": HUNDREDTH, "ZAR": HUNDREDTH, "ILS": HUNDREDTH, "KWD": 0.001}
 RECENT_ROWS = 70  # how far back a statement's prices are looked for
 MOST_DIFFER = "Most prices differ: one file may be old, in another currency, or adjusted since."
 
@@ -137,7 +135,7 @@ def quote_currencies(panel: Panel) -> list[str]:
 def _unconverted_minor_unit(panel: Panel) -> float | None:
     """0.01 if all the stocks are of a market that quotes pence, say, and the panel keeps pence."""
     first, *others = set(_listed_in(panel))
-    return None if panel.currency or others else MINOR_UNITS.get(first)
+    return None if panel.currency or others else dict(MINOR_UNITS.values()).get(first)
 
 
 def _listed_in(panel: Panel) -> np.ndarray:

@@ -1,7 +1,6 @@
 """Exchange rates: the one conversion between currencies."""
 
 from collections.abc import Iterator, Mapping
-from functools import cache
 from itertools import pairwise
 
 import numpy as np
@@ -13,24 +12,6 @@ from portclust.market.quotes import confirmed
 
 MAX_AGE = 10  # days for which a rate stands
 MAX_LEGS = 3  # pairs in a cross rate
-# Quotes in a fraction of a currency: pence, South African cents, agorot, US cents and fils.
-_MINOR_UNITS = {
-    "GBX": ("GBP", 0.01), "ZAC": ("ZAR", 0.01), "ILA": ("ILS", 0.01), "USX": ("USD", 0.01),
-    "KWF": ("KWD", 0.001),
-}  # fmt: skip
-
-
-@cache
-def currency_and_unit(quoted_in: str) -> tuple[str, float]:
-    """The currency behind a quote's code, and what 1 in the quote is in it: GBp is 0.01 GBP."""
-    code = "GBX" if quoted_in == "GBp" else quoted_in.upper()
-    return _MINOR_UNITS.get(code, (code, 1.0))
-
-
-def quote_code(currency: str, unit: float) -> str:
-    """The inverse of `currency_and_unit`: GBP in units of 0.01 is GBX."""
-    codes = (code for code, minor in _MINOR_UNITS.items() if minor == (currency, unit))
-    return next(codes, currency)
 
 
 class ExchangeRates:

@@ -6,13 +6,14 @@ from portclust._util.arrays import Floats, Ints
 from portclust._util.compiled import helper, kernel
 
 BLOCK = 16  # rows
+ROUNDING = 1e-14  # of the mean square: a series with less variance is constant
 
 
 def deviations(returns: Floats, lasts: Ints, length: int) -> Floats:
     """Windows by columns: the standard deviation of the `length` rows up to each rising row.
 
-    Windows share the sums of fixed blocks of rows. Unlike with a running sum, each answer follows
-    from its own window alone, to the last digit.
+    Windows share the sums of fixed blocks of rows. Unlike with a running sum, no row outside a
+    window leaves its rounding there.
     """
     blocks = np.empty((length // BLOCK + 2, 2, returns.shape[1]))
     spreads = np.empty((len(lasts), returns.shape[1]))
@@ -45,7 +46,9 @@ def _deviations(
             row += BLOCK
         for i in range(len(sums)):
             variance = (squares[i] - sums[i] * sums[i] / length) / length
-            spreads[window, i] = 0.0 if variance < 0 else np.sqrt(variance)
+            spreads[window, i] = (
+                0.0 if variance < ROUNDING * squares[i] / length else np.sqrt(variance)
+            )
 
 
 @helper

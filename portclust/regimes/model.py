@@ -38,13 +38,15 @@ def fit_expanding(
     if not len(enough):
         return [None] * len(counts)
     points = points[: enough.max()]
-    seed, name = (_risk_starts, _by_risk) if features == "risk" else (_return_starts, _by_returns)
+    by_risk = features == "risk"
     with np.errstate(invalid="ignore", divide="ignore"):
-        starts = seed(points, enough, penalty)
+        starts = (_risk_starts if by_risk else _return_starts)(points, enough, penalty)
     seeded = np.isfinite(starts.seeds).all(axis=(1, 2))
     starts = Starts._make(part[seeded] for part in starts)
     states, centres = fit_many(points, starts)
-    classes = name(points, starts, states, centres)
+    classes = (
+        _risk_classes(states, centres) if by_risk else _return_classes(points, starts, centres)
+    )
     centres = centres * starts.units[:, None] + starts.origins[:, None]
     fits = {
         count: Regimes(states[fit, :count], centres[fit], classes[fit])
@@ -97,7 +99,7 @@ def _return_starts(points: Floats, counts: Ints, penalty: float) -> Starts:
     return Starts(counts, quadrant_seeds(points, counts), penalty * variances, origins, origins + 1)
 
 
-def _by_returns(points: Floats, starts: Starts, _: Ints, centres: Floats) -> list[tuple[str, ...]]:
+def _return_classes(points: Floats, starts: Starts, centres: Floats) -> list[tuple[str, ...]]:
     """A penalty drags centres far from their seeds, so each is then named by where it ends up."""
     if not starts.penalties.any():
         return [CLASSES] * len(centres)
@@ -119,7 +121,7 @@ def _risk_starts(points: Floats, counts: Ints, penalty: float) -> Starts:
     return Starts(counts, seeds, np.full(len(counts), float(penalty)), origins, scales)
 
 
-def _by_risk(_: Floats, __: Starts, states: Ints, centres: Floats) -> list[tuple[str, ...]]:
+def _risk_classes(states: Ints, centres: Floats) -> list[tuple[str, ...]]:
     """Of two states, the one with more downside risk is downward."""
     both = ((states == 0).any(axis=1) & (states == 1).any(axis=1)).tolist()
     rising = (centres[:, 0, -1] <= centres[:, 1, -1]).tolist()

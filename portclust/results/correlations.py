@@ -15,7 +15,7 @@ from portclust.market.panel import Panel
 from portclust.trading.plan import Plan
 
 ROUNDING = 1e-12  # of the sum of squares: a series that varies by less is constant
-WORTH_A_THREAD = 500_000  # returns
+RETURNS_A_THREAD = 500_000
 # Plans with the same picks share one answer, for as long as any of them lives.
 _BY_PICKS: WeakValueDictionary[Hashable, Floats] = WeakValueDictionary()
 _KEPT: WeakKeyDictionary[Plan, Floats] = WeakKeyDictionary()
@@ -45,7 +45,7 @@ def mean_correlations(
     sizes, means = np.array([0, *map(len, groups)]), np.full(len(groups), np.nan)
     stocks = np.concatenate([np.empty(0, np.int64), *groups]).astype(np.uint64)
     inputs = panel.log_returns, panel.return_days, np.array(rows, np.int64), sizes.cumsum(), stocks
-    threads = min(cores(), 1 + length * len(stocks) // WORTH_A_THREAD)
+    threads = min(cores(), 1 + length * len(stocks) // RETURNS_A_THREAD)
 
     def fill(share: int) -> None:
         window, (sums, scales) = np.empty((length, sizes.max())), np.empty((2, sizes.max()))

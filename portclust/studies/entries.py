@@ -55,10 +55,8 @@ def run_entries(
         plans.append({})
         for name, (_, strategy) in group.entries.items():
             with group.attempt(name):
-                days, may_fail = (
-                    schedule(panel, strategy, start, group.first),
-                    group.failures is not None,
-                )
+                days = schedule(panel, strategy, start, group.first)
+                may_fail = group.failures is not None
                 plans[-1][name] = planner.add(strategy, days, group.terms, may_fail=may_fail)
     planner.run(progress)
 

@@ -73,7 +73,7 @@ def run_days(
         if has_target:
             _involve(book, targets.stocks[targets.starts[target] : targets.starts[target + 1]])
         if active:
-            for column in book.involved[: book.now.involved]:
+            for column in book.involved[: book.now.listed]:
                 stock = book.stocks[column]
                 stock.price, stock.tradable = (
                     market.closes[row, column],
@@ -98,7 +98,7 @@ def run_days(
             day.written_off, now.cash, now.ruined = -now.cash, 0.0, row
         day.holdings, day.equity = now.holdings, now.equity
         now.row += 1
-        for place in range(now.involved if band < np.inf else 0):
+        for place in range(now.listed if band < np.inf else 0):
             column = book.involved[place]
             gap = book.stocks[column].value - book.claims[0, column].weight * now.equity
             if abs(gap) >= band * now.equity:
@@ -136,7 +136,7 @@ def _involve(book: Book, columns: Ints) -> None:
     for column in range(len(book.stocks)):
         book.involved[count] = column
         count += book.is_involved[column]
-    book.now.involved = count
+    book.now.listed = count
 
 
 @helper
@@ -208,7 +208,7 @@ def _list_holdings(book: Book, history: History) -> None:
     """List the stocks that are held after the day's orders, and add up what is left unfilled."""
     now = book.now
     now.holdings, history.days[now.row].active = 0, True
-    for column in book.involved[: book.now.involved]:
+    for column in book.involved[: book.now.listed]:
         stock = book.stocks[column]
         if stock.shares != 0:
             history.held[now.holdings] = column
@@ -227,7 +227,7 @@ def _list_holdings(book: Book, history: History) -> None:
 def _close_account(book: Book, history: History, costs: Costs, reason: int) -> None:
     """Close every position at its last price, whatever the volume, and cancel the open orders."""
     now = book.now
-    for column in book.involved[: book.now.involved]:
+    for column in book.involved[: book.now.listed]:
         stock = book.stocks[column]
         stock.after, stock.queued, stock.obstacle = 0.0, False, NO_OBSTACLE
         _record_order(book, history, costs, column, reason)

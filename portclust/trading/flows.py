@@ -11,7 +11,7 @@ def scale_tranches(book: Book, factor: float) -> None:
     """On a trade day every tranche grows or shrinks alike, so the flow changes no weight."""
     for tranche in range(len(book.claims)):
         book.reserves[tranche] *= factor
-        for column in book.involved[: book.now.involved]:
+        for column in book.involved[: book.now.listed]:
             claim = book.claims[tranche, column]
             if claim.shares != 0:
                 claim.shares *= factor
@@ -37,7 +37,7 @@ def steer_flow(book: Book, costs: Costs) -> None:
         equity, flow = part * now.equity, part * abs(now.flow)
         cash = book.reserves[tranche] + equity - value
         net = short = 0.0
-        for column in book.involved[: book.now.involved]:
+        for column in book.involved[: book.now.listed]:
             weight = book.claims[tranche, column].weight
             net, short = net + weight, short + max(-weight, 0.0)
 
@@ -52,7 +52,7 @@ def steer_flow(book: Book, costs: Costs) -> None:
         cash -= direction * _close_gaps(book, costs, tranche, equity, 1.0, direction, amount)
         book.reserves[tranche] = cash
 
-    for column in book.involved[: book.now.involved]:
+    for column in book.involved[: book.now.listed]:
         target, held = target_shares(book, column), book.stocks[column].shares
         if direction * (abs(target) - abs(held)) > 0:
             open_order(book, column)
@@ -73,7 +73,7 @@ def _close_gaps(
     They move towards their weights of `equity`. Return the money moved, which is at most `amount`.
     """
     count, gaps = 0, 0.0
-    for column in book.involved[: book.now.involved]:
+    for column in book.involved[: book.now.listed]:
         claim, stock = book.claims[tranche, column], book.stocks[column]
         gap = direction * side * (claim.weight * equity - claim.shares * stock.price)
         if claim.weight * side > 0 and gap > 0 and not stock.untouched:

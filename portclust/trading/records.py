@@ -72,7 +72,7 @@ TOTALS = record_type(
         "exits",  # the delistings so far
         "orders",  # the orders so far
         "waiting",  # the length of the queue
-        "involved",  # the length of that list
+        "listed",  # the number of involved stocks
         "holdings",  # the number of positions
         "empty",  # whether withdrawals have taken everything
         "ruined",  # the row on which losses took everything, or 0
@@ -102,7 +102,7 @@ class Book(NamedTuple):
     queue: Ints
     """Its first `now.waiting` entries are the stocks with open orders."""
     involved: Ints
-    """Its first `now.involved` entries include, in order, each stock that is held, asked for or
+    """Its first `now.listed` entries include, in order, each stock that is held, asked for or
     has an order. The day's work is on those alone."""
     is_involved: Bools
     """For each stock, whether it belongs in that list."""
@@ -115,7 +115,7 @@ class Book(NamedTuple):
         now, stocks = np.zeros(1, TOTALS)[0], np.zeros(count, STOCK)
         now.row, now.capital, now.cash, now.equity = row, cash, cash, cash
         claims = np.zeros((tranches, count), CLAIM)
-        now.involved, (queue, scratch) = count, np.zeros((2, count), np.int64)
+        now.listed, (queue, scratch) = count, np.zeros((2, count), np.int64)
         involved = np.arange(count), np.ones(count, bool)
         return cls(now, stocks, claims, np.zeros(tranches), queue, *involved, scratch)
 

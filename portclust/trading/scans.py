@@ -25,7 +25,7 @@ from portclust.settings.steps import is_user_step
 from portclust.trading.plan import Plan
 
 THREAD_MEMORY, BYTES_A_PAIR = 1.5e9, 22  # for the matrices of all threads together
-WORTH_A_THREAD = 50  # With fewer stocks, a thread would mostly wait for the GIL.
+FEWEST_STOCKS = 50  # With fewer stocks, a thread would mostly wait for the GIL.
 MOSTLY_TREES = 700  # With fewer, the screens and the decisions need a core of their own.
 BATCH_ROWS = 252  # A batch has the trade days of up to so many rows.
 NUMBERS_AHEAD = 6_000_000  # in the batches that wait for their decisions
@@ -74,7 +74,7 @@ def scanned_views(plans: list[Plan], rows: list[int], threads: bool) -> Generato
             while begun and (_far_ahead(begun, count) or begun[0].views[0].row <= needed):
                 yield from begun.popleft().finished()
             requests, (thread, rolling) = _requests(scanned, batch), next(lanes)
-            work = partial(clustered, list(requests.values()), rolling)
+            work = partial(clustered, list(requests.values()), rolling.keys)
             candidates = thread.submit(work).result if thread else work
             numbers = sum(len(panel.tickers) + each.most_clusters**2 for each in requests.values())
             begun.append(Batch(batch, requests, numbers, candidates))
@@ -93,7 +93,7 @@ def _thread_count(panel: Panel, rows: list[int], waits_for: dict[int, int]) -> i
     """How many threads are worth having beside this one."""
     listed = int(np.count_nonzero(panel.priced[rows], axis=1).max())
     one_by_one = waits_for and all(waits_for[b] == a for a, b in pairwise(sorted(waits_for)))
-    if cores() == 1 or listed < WORTH_A_THREAD or one_by_one:
+    if cores() == 1 or listed < FEWEST_STOCKS or one_by_one:
         return 0
     spare = cores() - 1 if waits_for and listed < MOSTLY_TREES else cores()
     return min(spare, max(1, int(THREAD_MEMORY / (BYTES_A_PAIR * listed**2))))

@@ -50,7 +50,7 @@ def set_target(book: Book, costs: Costs, targets: Targets, target: int) -> None:
     free = now.equity
     for tranche in range(len(claims)):
         if traded < 0 or traded == tranche:
-            for column in book.involved[: book.now.involved]:
+            for column in book.involved[: book.now.listed]:
                 claim = claims[tranche, column]
                 if claim.shares != 0:
                     open_order(book, column)
@@ -183,7 +183,7 @@ def target_shares(book: Book, column: int) -> float:
 def tranche_value(book: Book, tranche: int) -> float:
     """What the shares and the cash that a tranche asks for are worth today."""
     value = book.reserves[tranche]
-    for column in book.involved[: book.now.involved]:
+    for column in book.involved[: book.now.listed]:
         shares = book.claims[tranche, column].shares
         if shares != 0:
             value += shares * book.stocks[column].price

@@ -179,6 +179,7 @@ unused = {"vectorbt.portfolio.base", "sklearn", "matplotlib", "ipywidgets", "sci
 assert "cvxpy" in sys.modules and not unused & set(sys.modules)
 from scipy.stats import entropy, norm  # What was postponed is there when it is needed.
 assert entropy([1, 1], base=2) == 1 and norm.cdf(0) == 0.5
+assert not hasattr(sys.modules["scipy.stats"], "nothing")
 import vectorbt.portfolio.nb  # what vectorbt falls back on without its Rust engine
 """
     line = "backtest prices.csv --no-baselines --no-report --out o"

@@ -17,7 +17,9 @@ def awkward(seed):
     prices = ragged(60, seed=seed)
     steady = 1.0002 ** np.arange(len(prices))
     wobbling = steady * np.random.default_rng(seed).normal(1, 1e-6, len(prices))
-    return prices.assign(TWIN=prices["S07"], STEADY=steady, WOBBLING=wobbling)
+    moves = np.random.default_rng(seed).normal(1, 0.02, len(prices))
+    calmed = np.where(np.arange(len(prices)) < 150, moves, 1 + (moves - 1) * 1e-5).cumprod()
+    return prices.assign(TWIN=prices["S07"], STEADY=steady, WOBBLING=wobbling, CALMED=calmed)
 
 
 @pytest.mark.parametrize(("seed", "days", "most"), [(0, 1, 99), (1, 1, 9), (2, 3, 99)])

@@ -220,14 +220,16 @@ def test_the_date_of_a_statement(text, date, save):
     assert str(read_holdings(save(text), TICKERS).date) == date
 
 
-@pytest.mark.parametrize(("code", "currency"), [("GBX", "GBP"), ("GBp", "GBP"), ("ZAC", "ZAR")])
+@pytest.mark.parametrize(
+    ("code", "currency"), [("GBX", "GBP"), ("GBp", "GBP"), ("ZAc", "ZAR"), ("KWF", "KWD")]
+)
 @pytest.mark.parametrize(
     "export",
     ["Symbol,Qty,Currency\nAAA,30,\nCASH,5000,{}\n", "Cash,5000,{}\n\nSymbol,Qty\nAAA,30\n"],
 )
 def test_cash_in_a_minor_unit_is_counted_in_the_whole_one(export, code, currency, tmp_path):
     (tmp_path / "h.csv").write_text(export.format(code))
-    assert read_holdings(tmp_path / "h.csv", TICKERS).cash == {currency: 50}
+    assert read_holdings(tmp_path / "h.csv", TICKERS).cash == {currency: 5 if code == "KWF" else 50}
 
 
 def test_a_flex_querys_cash_report_may_follow_its_positions(save):

@@ -25,3 +25,10 @@ def test_exclusions_and_volatility_are_those_of_the_window_alone(lookback):
         expected = panel.log_returns[last + 1 - lookback : last + 1].std(axis=0)
         np.testing.assert_allclose(alone.volatility, expected, rtol=1e-10)
     assert len(np.unique(list(windows.exclusions.values()))) > 3
+
+
+def test_constant_growth_has_no_volatility_at_all():
+    prices = ragged()
+    for rate in (0.02, 0.035, 0.05):
+        prices[f"CASH{rate}"] = (1 + rate) ** (np.arange(len(prices)) / 252)
+    assert not View(build_panel(prices, pc.Account()), 200, 0, 100).volatility[:3].any()
