@@ -393,3 +393,16 @@ def test_random_tables_in_random_forms(seed, save):
     text = any_of("", "My prices\n\n", "# exported\n") + text + any_of("", "\n\n", "\nThe end\n")
     data = any_of(bytes, gzip.compress)(text.encode(any_of("utf-8", "utf-8-sig", "utf-16")))
     assert_frame_equal(read_prices(save(data)), table, check_exact=True)
+
+
+def test_words_at_the_ends_of_a_column_hide_nothing_between_them(save):
+    def column(*cells):
+        rows = [f"2024-01-{day:02},{cell},1" for day, cell in enumerate(cells, 8)]
+        return read_prices(save("\n".join(["date,AAA,BBB", *rows, ""])))["AAA"]
+
+    np.testing.assert_equal(
+        column("NA", "10.5", "n/a", "10.25", "#N/A").to_numpy(),
+        [np.nan, 10.5, np.nan, 10.25, np.nan],
+    )
+    with pytest.raises(DataError, match="'NAB' is not a number"):
+        column("NA", "10.5", "NAB", "10.25", "NA")

@@ -25,7 +25,7 @@ _AMOUNT = r"^\D{0,4}[\d,]+[.,]\d+\D*$|^\W{0,2}\d+ ?[KMB]$"
 _NEGATIVE = r"^\( *(.*?) *\)$|^(.*\d)-$"  # as accountants write it
 _MARKS = {"point": (r"\.", ","), "comma": (",", r"\.")}  # the decimal mark, the thousands mark
 _SAMPLE = 2_000
-_BATCH = 32  # columns converted at a time
+_BATCH = 32  # the most columns that a thread converts at a time
 
 
 def is_number(cell: str) -> bool:
@@ -38,7 +38,7 @@ def holds_words(column: Column) -> bool:
     if not is_text(column):
         return pa.types.is_temporal(column.type) and column.null_count < len(column)
     cells = column.drop_null()
-    if not len(cells) or is_number(cells[0].as_py()):
+    if not len(cells) or any(map(is_number, _ends(cells))):
         return False
     cells = cells.unique()
     return not matches(cells, _NUMBER).any() and not matches(cells, _MISSING).all()
@@ -72,13 +72,14 @@ def read_numbers(
     if len(columns) == 1:
         return convert(columns[0])[:, None]
     values = np.empty((len(table), len(columns)))
+    width = min(_BATCH, len(columns) // pa.cpu_count() + 1)
 
     def fill(left: int) -> None:
-        batch = slice(left, left + _BATCH)
+        batch = slice(left, left + width)
         values[:, batch] = np.array([convert(column) for column in columns[batch]]).T
 
     with ThreadPoolExecutor(pa.cpu_count()) as pool:
-        list(pool.map(fill, range(0, len(columns), _BATCH)))
+        list(pool.map(fill, range(0, len(columns), width)))
     return values
 
 
@@ -88,7 +89,7 @@ def _convert(
     cells = table.columns[column]
     if not pa.types.is_temporal(cells.type) and (decimal == "point" or not is_text(cells)):
         with suppress(pa.ArrowInvalid):
-            return _floats(cells)
+            return _floats(_without_padding(cells))
     text = as_text(cells)
     text = pc.if_else(matches(text, f"{_MISSING}|{codes}" if codes else _MISSING), None, text)
     if decimal == "point":
@@ -117,6 +118,21 @@ def _convert(
         raise table.error(f"{cell[:60]!r} is {problem}.", row, column)
     text = pc.replace_substring(pc.replace_substring_regex(text, group, ""), ",", ".")
     return _floats(text) * scale
+
+
+def _ends(cells: Column) -> list[str]:
+    """A text column's first and last cell, unless they are empty."""
+    return [cell for end in (0, -1) if len(cells) and (cell := cells[end].as_py())]
+
+
+def _without_padding(cells: Column) -> Column:
+    """Empty the cells that repeat a word such as NA at either end: before a listing, or after it.
+
+    This only saves time, since a cast that fails is twenty times slower than one that works.
+    """
+    if is_text(cells) and (words := [cell for cell in _ends(cells) if re.match(_MISSING, cell)]):
+        return pc.if_else(pc.is_in(cells, pa.array(words)), None, cells)
+    return cells
 
 
 def _floats(cells: Column) -> np.ndarray:

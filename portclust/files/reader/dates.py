@@ -28,10 +28,10 @@ _ORDER_NAMES = {"dmy": "day/month/year", "mdy": "month/day/year", "ymd": "year/m
 
 def is_date(cell: str) -> bool:
     """Whether a cell can be nothing but a date."""
-    stamp = re.match(_STAMP, cell)
-    if not stamp or re.fullmatch(r"\d{0,7}([.,]\d*)?", cell):
+    if re.fullmatch(r"\D*|\d{0,7}([.,]\d*)?", cell):
         return False
-    return any(read_day(stamp["day"], order) for order in ORDERS)
+    stamp = re.match(_STAMP, cell)
+    return stamp is not None and any(read_day(stamp["day"], order) for order in ORDERS)
 
 
 def may_be_date(cell: str) -> bool:

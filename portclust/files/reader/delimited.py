@@ -6,7 +6,7 @@ import re
 from collections import Counter
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
-from itertools import count
+from itertools import count, islice
 
 import numpy as np
 import pyarrow as pa
@@ -24,7 +24,7 @@ _MOST_ODD_LINES = 1_000_000
 def split_text(data: bytes, name: str, encoding: str | None) -> Table:
     data, notes = _as_utf8(data, encoding)
     top = data[:_SAMPLE_BYTES].decode(errors="ignore")
-    sample = [line for line in re.findall(r"[^\r\n]+", top)[:100] if line.strip()]
+    sample = [line[0] for line in islice(re.finditer(r"[^\r\n]+", top), 100) if line[0].strip()]
     if not sample:
         raise DataError(f"{name}: the file is empty. Export or download it again.")
     if re.search("[\x01-\x08]|\0{64}", top[:4096]):
