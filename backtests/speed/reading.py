@@ -21,6 +21,8 @@ def rows() -> Iterator[Row]:
     yield _compare(
         "Read a long CSV, 10 million rows", "pandas.read_csv and pivot", _long(2_000), _read_long
     )
+    work = "Read a wide CSV with NA before each listing, 5,000 x 1,000"
+    yield _compare(work, "pandas.read_csv", _listed_in_turn(1_000), _read_wide)
 
 
 def _prices(stocks: int) -> tuple[list[str], np.ndarray]:
@@ -31,6 +33,14 @@ def _prices(stocks: int) -> tuple[list[str], np.ndarray]:
 def _wide(stocks: int) -> pa.Table:
     tickers, values = _prices(stocks)
     return pa.table({"date": list(DAYS), **dict(zip(tickers, values.T, strict=True))})
+
+
+def _listed_in_turn(stocks: int) -> pa.Table:
+    """As R writes it."""
+    tickers, values = _prices(stocks)
+    listed = np.arange(len(DAYS))[:, None] >= 4 * np.arange(stocks)
+    cells = np.where(listed, values.astype(str), "NA")
+    return pa.table({"date": list(DAYS), **dict(zip(tickers, cells.T, strict=True))})
 
 
 def _long(stocks: int) -> pa.Table:
@@ -57,5 +67,5 @@ def _compare(work: str, beside: str, table: pa.Table, plain: Callable[[Path], pd
     theirs = theirs.set_index("date") if "date" in theirs else theirs
     assert list(ours.columns) == list(theirs.columns)
     assert list(ours.index.strftime("%Y-%m-%d")) == list(theirs.index)
-    assert np.allclose(ours, theirs, rtol=1e-12, atol=0)
+    assert np.allclose(ours, theirs, rtol=1e-12, atol=0, equal_nan=True)
     return Row(work, beside, our_seconds, their_seconds)
