@@ -92,6 +92,7 @@ WIDE = {
         f"missing as {word}": lambda f, word=word: f.to_csv(na_rep=word)
         for word in ["NA", "n/a", "#N/A", "#N/A N/A", "null", "NaN", "None", "-", ".", " "]
     },
+    "missing as a no-break space": lambda f: f.to_csv(na_rep="\u00a0"),
     **{
         f"dates as {spelling}": lambda f, spelling=spelling: dated(f, spelling)
         for spelling in [
@@ -401,8 +402,15 @@ def test_words_at_the_ends_of_a_column_hide_nothing_between_them(save):
         return read_prices(save("\n".join(["date,AAA,BBB", *rows, ""])))["AAA"]
 
     np.testing.assert_equal(
-        column("NA", "10.5", "n/a", "10.25", "#N/A").to_numpy(),
+        column("NA", "10.5", "\u00a0", "10.25", "#N/A").to_numpy(),
         [np.nan, 10.5, np.nan, 10.25, np.nan],
     )
     with pytest.raises(DataError, match="'NAB' is not a number"):
         column("NA", "10.5", "NAB", "10.25", "NA")
+
+
+def test_a_frame_of_text_may_write_na_too(clean):
+    text = clean.map(repr, na_action="ignore").fillna("NA").astype("str")
+    text.iloc[0, 0], expected = "NA", clean.copy()
+    expected.iloc[0, 0] = np.nan
+    assert_frame_equal(read_prices(text), read_prices(expected), check_exact=True)

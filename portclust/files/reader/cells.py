@@ -13,9 +13,10 @@ import pyarrow.compute as pc
 from portclust.files.reader.table import Column, Table, as_text, is_text, matches
 from portclust.files.reader.words import CURRENCIES
 
+_SPACES = "[\\s\u00a0\u202f]*"  # A table from a web page has no-break spaces in its empty cells.
 _MISSING = (
-    r"(?i)^\s*(|[-–—.?]+|n\.?/?a\.?|<na>|nan|nat|nd|n/d|null|none|nil|missing|no data|\\N"  # noqa: RUF001
-    r"|#n/?[avd].*)\s*$"
+    rf"(?i)^{_SPACES}(|[-–—.?]+|n\.?/?a\.?|<na>|nan|nat|nd|n/d|null|none|nil|missing|no data|\\N"  # noqa: RUF001
+    rf"|#n/?[avd].*){_SPACES}$"
 )
 _CURRENCY = rf"[A-Z]{{0,2}}[$€£¥₹₩₽₺₪฿円元원]|{'|'.join(CURRENCIES)}|kr\.?|zł|Kč|Rs\.?"
 _NUMBER = (
@@ -130,7 +131,8 @@ def _without_padding(cells: Column) -> Column:
 
     This only saves time, since a cast that fails is twenty times slower than one that works.
     """
-    if is_text(cells) and (words := [cell for cell in _ends(cells) if re.match(_MISSING, cell)]):
+    ends = _ends(cells) if is_text(cells) else []
+    if words := [cell for cell in ends if re.match(_MISSING, cell, re.ASCII)]:
         return pc.if_else(pc.is_in(cells, pa.array(words)), None, cells)
     return cells
 
