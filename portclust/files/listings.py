@@ -7,6 +7,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from portclust._util.currencies import spelled
 from portclust._util.text import listed
 from portclust.files.lookups import SECTORS, labels_of
 from portclust.files.reader import words
@@ -97,4 +98,4 @@ def _currency(code: str, table: Table, row: int, column: int) -> str:
     if not re.fullmatch("[A-Za-z]{3}", code):
         problem = f"{code!r} is no currency. Give its code, such as USD, or GBX for pence."
         raise table.error(problem, row, column)
-    return {"GBp": "GBX", "RMB": "CNY"}.get(code, code.upper())
+    return "CNY" if code == "RMB" else spelled(code)
