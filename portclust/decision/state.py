@@ -25,8 +25,7 @@ class Weights(NamedTuple):
         """The weights of other `columns`, with 0 for any not held."""
         if not len(self.columns):
             return np.zeros(len(columns))
-        order = self.columns.argsort()
-        places = order.take(self.columns[order].searchsorted(columns), mode="clip")
+        places = np.minimum(self.columns.searchsorted(columns), len(self.columns) - 1)
         return np.where(self.columns[places] == columns, self.values[places], 0.0)
 
     def normalised(self) -> "Weights":
